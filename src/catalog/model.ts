@@ -1,0 +1,147 @@
+import type { Oid } from '../sql/values.js';
+
+/** What the proxy knows of one database at one moment: its objects, and what the policy makes of them. */
+export interface Catalog {
+  readonly serverVersion: number;
+  /** Changes whenever the stored policy does, and is the same on every proxy. */
+  readonly policyVersion: string;
+  /** Every table, view and sequence, system ones included; temporary ones are left out. */
+  readonly relations: ReadonlyMap<Oid, Relation>;
+  readonly relationsByName: ReadonlyMap<string, readonly Relation[]>;
+  readonly types: ReadonlyMap<Oid, Type>;
+  readonly typesByName: ReadonlyMap<string, readonly Type[]>;
+  readonly functionsByName: ReadonlyMap<string, readonly Routine[]>;
+  readonly operatorsByName: ReadonlyMap<string, readonly Operator[]>;
+  /** Keyed by `${source}>${target}`. */
+  readonly casts: ReadonlyMap<string, Cast>;
+  readonly nondeterministicCollations: ReadonlySet<Oid>;
+  /** Login roles that may use the proxy, by name. */
+  readonly roles: ReadonlyMap<string, Role>;
+}
+
+export interface Role {
+  readonly name: string;
+  /** A superuser or a member of `pacsql_admin`. */
+  readonly admin: boolean;
+  /** For an analyst who can reach a private table without the proxy: the statements that end that. */
+  readonly revocations: readonly string[];
+  /** Privacy settings the DBA has set for this role, as text. */
+  readonly defaults: ReadonlyMap<string, string>;
+}
+
+export interface Relation {
+  readonly oid: Oid;
+  readonly schema: string;
+  readonly name: string;
+  readonly kind: 'table' | 'partitioned' | 'foreign' | 'view' | 'materialized' | 'sequence';
+  /** User columns, in order. */
+  readonly columns: readonly TableColumn[];
+  /**
+   * Column sets on which no two rows of a scan are equal, primary key first. Partial, deferrable, invalid and
+   * expression indexes are left out, as is every key of a table with inheritance children.
+   */
+  readonly uniqueKeys: readonly (readonly string[])[];
+  readonly primaryKey?: readonly string[];
+  readonly rowSecurity: boolean;
+  /** The planner's estimate, or undefined before the first ANALYZE. Present for public relations only. */
+  readonly estimatedRows?: number;
+  /** A user view's query, with every name outside `pg_catalog` qualified. */
+  readonly definition?: string;
+  readonly exposure: Exposure;
+}
+
+export interface TableColumn {
+  readonly name: string;
+  readonly type: Oid;
+  readonly typmod: number;
+  readonly notNull: boolean;
+  /** 0 for types without one. */
+  readonly collation: Oid;
+}
+
+export type Exposure =
+  | { readonly kind: 'public' }
+  | { readonly kind: 'private'; readonly policy: TablePolicy }
+  /** A view that reads, at any depth, something that is not public. */
+  | { readonly kind: 'privateView' }
+  /** The empty stand-in for a private release. */
+  | { readonly kind: 'release' }
+  | { readonly kind: 'refused'; readonly reason: string; readonly hint: string };
+
+export interface TablePolicy {
+  /** The table the policy was declared on: the relation itself, or its ancestor if it is a partition or child. */
+  readonly declaredOn: Oid;
+  /** The PU table at the end of the chain. */
+  readonly unitTable: Oid;
+  readonly owner: { readonly kind: 'key'; readonly columns: readonly string[] } | Link;
+  /** Key, link, referenced and PROTECTED columns. */
+  readonly protectedColumns: ReadonlySet<string>;
+}
+
+/** The one link that decides whose a row is. */
+export interface Link {
+  readonly kind: 'link';
+  readonly columns: readonly string[];
+  /** A private table. `references` is its privacy key, or else is unique in it. */
+  readonly parent: Oid;
+  readonly references: readonly string[];
+  /** A validated, non-deferrable foreign key says the same, so a non-null link never dangles. */
+  readonly enforced: boolean;
+}
+
+export interface Type {
+  readonly oid: Oid;
+  readonly schema: string;
+  readonly name: string;
+  /** As `format_type` prints it. */
+  readonly display: string;
+  /** `pg_type.typtype`. */
+  readonly kind: 'b' | 'c' | 'd' | 'e' | 'm' | 'p' | 'r';
+  /** `pg_type.typcategory`. */
+  readonly category: string;
+  readonly preferred: boolean;
+  /** Each of these is 0 where it does not apply. `element` is set for true arrays only. */
+  readonly element: Oid;
+  readonly array: Oid;
+  readonly base: Oid;
+  readonly baseTypmod: number;
+  readonly rangeSubtype: Oid;
+}
+
+export interface Routine {
+  readonly oid: Oid;
+  readonly schema: string;
+  readonly name: string;
+  /** `pg_proc.prokind`. */
+  readonly kind: 'f' | 'a' | 'w' | 'p';
+  readonly argumentTypes: readonly Oid[];
+  /** Names of the input arguments; empty if they have none. */
+  readonly argumentNames: readonly string[];
+  readonly defaultCount: number;
+  /** Element type of the variadic argument, or 0. */
+  readonly variadic: Oid;
+  readonly returnType: Oid;
+  readonly returnsSet: boolean;
+  readonly outputColumns: readonly { readonly name: string; readonly type: Oid }[];
+  readonly strict: boolean;
+  readonly volatility: 'i' | 's' | 'v';
+  readonly securityDefiner: boolean;
+  readonly language: string;
+  readonly extension?: string;
+}
+
+export interface Operator {
+  readonly schema: string;
+  readonly name: string;
+  /** One type for a prefix operator, two otherwise. */
+  readonly argumentTypes: readonly Oid[];
+  readonly returnType: Oid;
+  readonly routine: Routine;
+}
+
+export interface Cast {
+  /** `pg_cast.castcontext` and `castmethod`. */
+  readonly context: 'i' | 'a' | 'e';
+  readonly method: 'f' | 'b' | 'i';
+  readonly routine?: Routine;
+}

@@ -1,0 +1,82 @@
+import type { Field, Oid } from '../sql/values.js';
+
+/** One aggregation across privacy units, as the rewriter hands it over. */
+export interface Measurement {
+  /**
+   * A SELECT that cannot fail on any row, and whose every row belongs to one unit. It yields the columns named
+   * below, and may use parameters, which the caller supplies and numbers from $1.
+   */
+  readonly source: string;
+  /** Equal keys have equal bytes. */
+  readonly keys: readonly GroupKey[];
+  readonly unit: UnitIdentity;
+  readonly inputs: readonly Input[];
+  readonly aggregates: readonly Aggregate[];
+}
+
+export interface GroupKey {
+  readonly column: string;
+  readonly type: { readonly oid: Oid; readonly array: Oid };
+}
+
+export interface UnitIdentity {
+  /** Rows belong to the same unit exactly when GROUP BY puts these together. */
+  readonly columns: readonly { readonly column: string; readonly type: Oid; readonly nullable: boolean }[];
+  /** No unit has two rows in the source. */
+  readonly oneRowEach: boolean;
+  /** No unit has rows in two groups. */
+  readonly oneGroupEach: boolean;
+}
+
+/** A column of the source that aggregates read. It is NULL on the rows an aggregate skips. */
+export type Input =
+  /** Any type with equality; only counted. Equal values have equal text. */
+  | { readonly kind: 'opaque'; readonly column: string; readonly nullable: boolean }
+  | {
+      readonly kind: 'number';
+      readonly column: string;
+      /** Numeric and float8 values may be NaN only where `maybeNaN` says so; it stands for NULL. */
+      readonly type: 'int4' | 'int8' | 'numeric' | 'float8';
+      readonly nullable: boolean;
+      readonly maybeNaN: boolean;
+      /**
+       * Values have at most this many decimal places, if known. In any case each is under 1e60 in magnitude, and a
+       * multiple of something over 1e-60, so sums and pairwise products in float8 neither overflow nor underflow.
+       */
+      readonly scale?: number;
+    };
+
+/** Numbers are positions in `inputs`. */
+export type Additive =
+  /** Rows where the input is not NULL; all rows if there is none. */
+  | { readonly kind: 'count'; readonly input?: number }
+  /** Units with at least one such row. */
+  | { readonly kind: 'countUnits'; readonly input?: number }
+  | { readonly kind: 'sum'; readonly input: number };
+
+export type Aggregate =
+  | Additive
+  | { readonly kind: 'ratio'; readonly numerator: Additive; readonly denominator: Additive }
+  | { readonly kind: 'avg' | 'min' | 'max' | 'countDistinct'; readonly input: number }
+  | { readonly kind: 'variance' | 'stddev'; readonly input: number; readonly sample: boolean }
+  /** The two inputs are NULL on the same rows. */
+  | { readonly kind: 'covariance'; readonly inputs: readonly [number, number]; readonly sample: boolean }
+  | { readonly kind: 'correlation'; readonly inputs: readonly [number, number] }
+  | {
+      readonly kind: 'quantile';
+      readonly input: number;
+      readonly fraction: number;
+      readonly continuous: boolean;
+      readonly descending: boolean;
+    };
+
+/** A released value with its standard error and 95% interval, all safe to show. */
+export interface Cell {
+  readonly value: number;
+  readonly stderr: number;
+  readonly low: number;
+  readonly high: number;
+}
+
+/** One row for each released group, in an order that depends on the keys alone; exactly one if there are no keys. */
+export type ReleasedRows = readonly { readonly key: readonly Field[]; readonly cells: readonly (Cell | null)[] }[];

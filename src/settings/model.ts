@@ -1,0 +1,35 @@
+export type PrivacyMode = 'pac' | 'dp_standard' | 'dp_elastic';
+
+/** The privacy settings in force for one statement, already checked against what the role may choose. */
+export interface Settings {
+  readonly privacy_noise: boolean;
+  readonly privacy_mode: PrivacyMode;
+  readonly privacy_seed: string | null;
+  /** Seconds. */
+  readonly privacy_answer_ttl: number;
+  /** Whether each private result carries its NOTICE. */
+  readonly privacy_notice: boolean;
+  readonly pac_mi: number;
+  readonly pac_clip_support: number | null;
+  readonly pac_clip_scale: boolean;
+  readonly pac_hash_repair: boolean;
+  readonly dp_epsilon: number;
+  readonly dp_delta: number;
+  readonly dp_sum_bound: number | null;
+  readonly dp_count_bound: number | null;
+  readonly dp_max_groups_contributed: number | null;
+}
+
+/** What a private query must know of the client's own connection. */
+export interface SessionState {
+  readonly loginRole: string;
+  readonly admin: boolean;
+  /** The effective search path, implicit schemas included. */
+  readonly schemas: readonly string[];
+  readonly settings: Settings;
+  /** Postgres settings that change what an expression yields (TimeZone, DateStyle, ...), by name. */
+  readonly locale: Readonly<Record<string, string>>;
+  /** Milliseconds; 0 for none. */
+  readonly statementTimeout: number;
+  readonly hasUncommittedWrites: boolean;
+}
