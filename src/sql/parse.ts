@@ -1,0 +1,70 @@
+import type { Node } from '@pgsql/types';
+import { hasSqlDetails, loadModule, parseSync, scanSync, type ScanToken } from 'libpg-query';
+import { Refusal, SqlState } from './refusal.js';
+import { byteOffset } from './text.js';
+import { forEachNode } from './walk.js';
+
+/** Parsing blocks the event loop, so the length of a query string is bounded. */
+export const MAX_QUERY_BYTES = 2 * 1024 * 1024;
+/** Levels of the parse tree. Passes over a tree may recurse this deep. */
+export const MAX_NESTING = 500;
+
+export interface ParsedStatement {
+  readonly node: Node;
+  /** Byte offsets into the parsed text, without the closing semicolon. */
+  readonly start: number;
+  readonly end: number;
+}
+
+/** `start` and `end` are byte offsets, and `text` is as it was typed. */
+export type Token = Readonly<ScanToken>;
+
+export const loadParser: () => Promise<void> = loadModule;
+
+export function parseStatements(text: string): ParsedStatement[] {
+  return (read(text, parseSync)?.stmts ?? []).flatMap(({ stmt: node, stmt_location: start = 0, stmt_len: length }) => {
+    if (!node) return [];
+    // Each level takes at least a character, so short statements need no walk.
+    if (text.length > MAX_NESTING) checkNesting(node);
+    return [{ node, start, end: length ? start + length : Buffer.byteLength(text) }];
+  });
+}
+
+/** Postgres's own tokens, without comments. The text need not follow Postgres's grammar. */
+export function scanTokens(text: string): Token[] {
+  return (read(text, scanSync)?.tokens ?? []).filter((token) => !token.tokenName.endsWith('_COMMENT'));
+}
+
+function read<Result>(text: string, reader: (text: string) => Result): Result | undefined {
+  if (text === '') return undefined;
+  if (Buffer.byteLength(text) > MAX_QUERY_BYTES) {
+    throw new Refusal('query is too long', {
+      sqlstate: SqlState.programLimitExceeded,
+      detail: `A query string may hold at most ${MAX_QUERY_BYTES} bytes.`,
+      hint: 'Send long values as parameters, or load them with COPY.',
+    });
+  }
+  if (text.includes('\0')) throw new Refusal('query holds a zero byte', { sqlstate: SqlState.syntaxError });
+  try {
+    return reader(text);
+  } catch (error) {
+    if (!hasSqlDetails(error)) throw error;
+    if (/^(stack depth limit|memory exhausted)/.test(error.message)) throw nestedTooDeeply();
+    const location = byteOffset(text, error.sqlDetails?.cursorPosition ?? 0);
+    throw new Refusal(error.message, { sqlstate: SqlState.syntaxError, location });
+  }
+}
+
+function checkNesting(tree: Node): void {
+  forEachNode(tree, (_, depth) => {
+    if (depth > MAX_NESTING) throw nestedTooDeeply();
+  });
+}
+
+function nestedTooDeeply(): Refusal {
+  return new Refusal('statement is nested too deeply', {
+    sqlstate: SqlState.statementTooComplex,
+    detail: `Expressions, subqueries, joins and set operations may nest ${MAX_NESTING} levels deep.`,
+    hint: 'Replace a long chain of operators or UNIONs with an array or a VALUES list.',
+  });
+}
