@@ -12,6 +12,37 @@ export interface Measurement {
   readonly unit: UnitIdentity;
   readonly inputs: readonly Input[];
   readonly aggregates: readonly Aggregate[];
+  /** False if nothing reads any cell's `stderr`, `low` or `high`. They are then NaN, and are not paid for. */
+  readonly errorBars?: boolean;
+  /**
+   * A SELECT that reads nothing private and yields the key columns, with a row for every key the source can have.
+   * It may repeat keys, and may use the source's parameters. The DP modes then need not select keys.
+   */
+  readonly publicKeys?: string;
+  /** How the source's rows arise. `dp_elastic` refuses a measurement without it. */
+  readonly joins?: JoinTree;
+}
+
+/** Scans and inner equijoins. Filters and projections anywhere in the tree are left out. */
+export type JoinTree =
+  | { readonly kind: 'scan'; readonly table: Oid; readonly private: boolean }
+  | {
+      readonly kind: 'join';
+      readonly left: JoinTree;
+      readonly right: JoinTree;
+      /** One of the equalities that the join requires. A unique side gives the least noise. */
+      readonly on: readonly [left: JoinKey, right: JoinKey];
+    };
+
+/** Columns of one scanned table. */
+export interface JoinKey {
+  /** The very node, within that side of the join, that they come from. */
+  readonly scan: JoinTree;
+  /**
+   * A SELECT of one int8: the most rows of the whole table that share a non-NULL value of them, as the join compares
+   * them, or 0. Absent if a unique index says that it is 1.
+   */
+  readonly maxFrequency?: string;
 }
 
 export interface GroupKey {
@@ -44,6 +75,8 @@ export type Input =
        * multiple of something over 1e-60, so sums and pairwise products in float8 neither overflow nor underflow.
        */
       readonly scale?: number;
+      /** Values have at most this many digits in all, if known: the `p` of `numeric(p, scale)`. */
+      readonly precision?: number;
     };
 
 /** Numbers are positions in `inputs`. */
