@@ -82,9 +82,15 @@ export async function startScratchServer(options: ScratchOptions = {}): Promise<
   }
 }
 
-export async function freePort(): Promise<number> {
-  const listener = createServer().listen(0, HOST);
-  await once(listener, 'listening');
+/** A loopback port that nothing listens on: `preferred`, if that one is free. */
+export async function freePort(preferred = 0): Promise<number> {
+  const listener = createServer().listen(preferred, HOST);
+  try {
+    await once(listener, 'listening');
+  } catch (error) {
+    if (preferred === 0) throw error;
+    return freePort();
+  }
   const { port } = listener.address() as AddressInfo;
   await once(listener.close(), 'close');
   return port;

@@ -1,0 +1,63 @@
+import { readFile } from 'node:fs/promises';
+import type { Logger } from 'pino';
+import { type ProxyOptions, type RunningProxy, startProxy } from '../proxy/server.js';
+import { createLogger, stopRequested } from './lifetime.js';
+
+interface ServeFlags {
+  readonly upstream: string;
+  readonly replica?: string;
+  readonly host: string;
+  readonly port: number;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly allowPlaintext?: boolean;
+  readonly httpPort?: number;
+  readonly httpHost: string;
+  readonly httpAllowedHost?: string[];
+  readonly maxConnections: number;
+  readonly poolSize: number;
+  readonly loginMs: number;
+  readonly shutdownMs: number;
+  readonly logLevel: string;
+}
+
+type Shared = Pick<ProxyOptions, 'tls' | 'allowPlaintext'> & { readonly logger: Logger };
+
+export async function serve(flags: ServeFlags): Promise<void> {
+  const { upstream, replica, host, port, allowPlaintext, loginMs, shutdownMs } = flags;
+  const logger = createLogger(flags.logLevel);
+  const shared = { tls: await readTls(flags), allowPlaintext, logger };
+  const limits = { connections: flags.maxConnections, servicePool: flags.poolSize, loginMs, shutdownMs };
+  const proxy = await startProxy({ upstream, replica, host, port, limits, ...shared });
+  try {
+    const http = await startConsole(proxy, flags, shared);
+    const stopping = stopRequested();
+    logger.info({ host, port: proxy.port, database: proxy.database, http: http?.url }, 'pacsql is ready');
+    logger.info({ signal: await stopping }, 'shutting down');
+    await http?.close();
+  } finally {
+    await proxy.close();
+  }
+}
+
+async function readTls({ tlsCert, tlsKey }: ServeFlags): Promise<ProxyOptions['tls']> {
+  if (tlsCert === undefined && tlsKey === undefined) return undefined;
+  if (tlsCert === undefined || tlsKey === undefined) throw new Error('--tls-cert and --tls-key go together');
+  return { cert: await readFile(tlsCert), key: await readFile(tlsKey) };
+}
+
+async function startConsole(
+  proxy: RunningProxy,
+  flags: ServeFlags,
+  shared: Shared,
+): Promise<{ readonly url: string; close(): Promise<void> } | undefined> {
+  if (flags.httpPort === undefined) return undefined;
+  const { startHttp } = await import('../http/server.js');
+  return startHttp({
+    proxy,
+    host: flags.httpHost,
+    port: flags.httpPort,
+    allowedHosts: flags.httpAllowedHost,
+    ...shared,
+  });
+}

@@ -1,0 +1,10 @@
+export { check, formatFindings } from './admin/check.js';
+export { exportPolicy } from './admin/export.js';
+export { suggest } from './admin/suggest.js';
+export { uninstall } from './admin/uninstall.js';
+export { install } from './ddl/install.js';
+export { type Demo, type DemoOptions, startDemo } from './demo/demo.js';
+export { type HttpOptions, type HttpServer, startHttp } from './http/server.js';
+export { DEFAULT_LIMITS, type Limits } from './proxy/limits.js';
+export { type ProxyOptions, type RunningProxy, startProxy } from './proxy/server.js';
+export { Refusal, type RefusalFields } from './sql/refusal.js';
