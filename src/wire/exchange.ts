@@ -1,0 +1,92 @@
+import { serialize } from 'pg-protocol';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import type { Field, SqlRunner, Statement } from '../sql/values.js';
+import { UpstreamError, decodeDataRow, decodeReport } from './backend.js';
+import { BINARY_FORMAT, encodeBind, encodeParse, encodeSubject } from './frontend.js';
+import { SWALLOW, type Link, type Reply } from './link.js';
+import { Frontend, upstreamLost } from './protocol.js';
+
+/** The statement and the portal that the proxy uses for its own SQL, which clients may not touch. */
+export const RESERVED = 'pacsql.internal';
+export const CLOSE_RESERVED_STATEMENT: Buffer = encodeSubject(Frontend.close, { type: 'S', name: RESERVED });
+export const CLOSE_RESERVED_PORTAL: Buffer = encodeSubject(Frontend.close, { type: 'P', name: RESERVED });
+export const EXECUTE_RESERVED: Buffer = serialize.execute({ portal: RESERVED });
+
+/** The requests that prepare `statement` under the reserved name and bind it to `portal` in place of what is there. */
+export function bindRequests({ sql, parameters }: Statement, portal: string, formats: readonly number[]): Buffer[] {
+  const types = parameters.map(({ type }) => type);
+  return [
+    CLOSE_RESERVED_STATEMENT,
+    encodeSubject(Frontend.close, { type: 'P', name: portal }),
+    encodeParse(RESERVED, sql, types),
+    encodeBind({ portal, statement: RESERVED, values: parameters, resultFormats: formats }),
+  ];
+}
+
+/** Chooses the error that stands for one that Postgres raised in answer to a request of the given type. */
+export type ErrorFilter = (error: UpstreamError, request: number) => Refusal;
+
+/** The proxy's own requests on a link. They end in Flush, never Sync, so they leave its batch and transaction open. */
+export class Exchange implements SqlRunner {
+  private failure?: Refusal;
+
+  constructor(
+    private readonly link: Link,
+    private readonly filter: ErrorFilter = (error) => error,
+  ) {}
+
+  /** The error, not yet passed on to anyone, that has failed the link's batch. */
+  takeFailure(): Refusal | undefined {
+    const { failure } = this;
+    this.failure = undefined;
+    return failure;
+  }
+
+  /** Sends without waiting. If the request fails, so does the next call that waits. */
+  post(request: Buffer, reply: Reply = SWALLOW): void {
+    this.link.send(request, {
+      ...reply,
+      onError: (error) => {
+        this.failure ??= this.filter(new UpstreamError(decodeReport(error)), request.readUInt8(0));
+      },
+    });
+  }
+
+  /** Resolves with the messages, rows aside, that answer the request. */
+  ask(request: Buffer): Promise<Buffer[]> {
+    return new Promise((resolve, reject) => {
+      const messages: Buffer[] = [];
+      this.post(request, {
+        ...SWALLOW,
+        onMessage: (message) => messages.push(message),
+        onEnd: (succeeded) => (succeeded ? resolve(messages) : reject(this.whyFailed())),
+      });
+      this.link.demand();
+    });
+  }
+
+  stream(statement: Statement, onRow: (fields: readonly Field[]) => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let wanted = true;
+      for (const request of bindRequests(statement, RESERVED, [BINARY_FORMAT])) this.post(request);
+      this.post(EXECUTE_RESERVED, {
+        ...SWALLOW,
+        onRow: (row) => {
+          try {
+            if (wanted) onRow(decodeDataRow(row));
+          } catch (error) {
+            wanted = false;
+            reject(error as Error);
+          }
+        },
+      });
+      this.ask(CLOSE_RESERVED_PORTAL).then(() => resolve(), reject);
+    });
+  }
+
+  private whyFailed(): Refusal {
+    if (this.failure) return this.failure;
+    if (this.link.mode === 'closed') return upstreamLost();
+    return new Refusal('skipped after an earlier error', { sqlstate: SqlState.objectNotInPrerequisiteState });
+  }
+}

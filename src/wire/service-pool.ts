@@ -1,0 +1,202 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { serialize } from 'pg-protocol';
+import { Pool, TimeoutError } from 'tarn';
+import type { SessionState } from '../settings/model.js';
+import { quoteLiteral, quoteName } from '../sql/quote.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import type { SqlRunner } from '../sql/values.js';
+import type { UpstreamError } from './backend.js';
+import { UpstreamConnection } from './connection.js';
+import { Exchange } from './exchange.js';
+import { Link } from './link.js';
+import { passwordAuthenticator } from './password.js';
+import { ConnectionState, Frontend } from './protocol.js';
+import { hangUp } from './socket.js';
+import { CONNECT_TIMEOUT_MS, parseTarget, type Target } from './target.js';
+
+export const DEFAULT_POOL_SIZE = 8;
+const MAX_WAIT_MS = 300_000;
+const IDLE_MS = 60_000;
+const CANCEL_ATTEMPTS = 20;
+const CANCEL_INTERVAL_MS = 100;
+
+const SERVICE_SETTINGS = {
+  application_name: 'pacsql measure',
+  search_path: 'pg_catalog',
+  row_security: 'off',
+  lock_timeout: '5s',
+  join_collapse_limit: '16',
+  from_collapse_limit: '16',
+};
+
+/** Failures that say nothing about a row, by SQLSTATE or its class. */
+const PLAIN_FAILURES: Readonly<Record<string, readonly [message: string, hint: string]>> = {
+  '57014': ['canceling statement due to statement timeout', 'Ask a lighter question, or raise statement_timeout.'],
+  '55P03': ['a table of this query is locked', 'End any transaction of yours that locks it, or try again later.'],
+  '40': ['the query conflicted with other work on the server', 'Try again.'],
+  '42501': ['the service role may not read a table of this query', 'Ask the DBA to run "pacsql check".'],
+  '53': ['the database server ran out of resources', 'Try again later.'],
+};
+
+/** Only Parse fails without having looked at data: planning already runs operators on sampled values. */
+function withoutRowData(error: UpstreamError, request: number): Refusal {
+  if (request === Frontend.parse || request === Frontend.query) return error;
+  const { sqlstate } = error.fields;
+  const plain = PLAIN_FAILURES[sqlstate] ?? PLAIN_FAILURES[sqlstate.slice(0, 2)];
+  if (plain) return new Refusal(plain[0], { sqlstate, hint: plain[1] });
+  return new Refusal('the private query failed on the database server', {
+    sqlstate: SqlState.internalError,
+    detail: 'The reason is withheld, since it could describe a private row.',
+    hint: "The DBA can find it in the server's log.",
+  });
+}
+
+interface ServiceConnection {
+  readonly upstream: UpstreamConnection;
+  readonly link: Link;
+}
+
+async function connect(target: Target): Promise<ServiceConnection> {
+  const upstream = await UpstreamConnection.open(target, {
+    user: target.user,
+    settings: SERVICE_SETTINGS,
+    authenticator: passwordAuthenticator(target.user, target.password),
+    signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS),
+  });
+  const { socket, reader } = upstream;
+  // Notices can quote rows, so nothing is passed on.
+  const link = new Link({ write: (bytes) => socket.write(bytes), pass: () => undefined }, reader);
+  socket.on('close', () => link.close());
+  socket.on('data', (chunk: Buffer) => {
+    try {
+      link.receive(chunk);
+    } catch {
+      socket.destroy();
+    }
+  });
+  socket.resume();
+  return { upstream, link };
+}
+
+async function disconnect({ upstream, link }: ServiceConnection): Promise<void> {
+  // A cancel that arrives between two statements is ignored, so one may not be enough.
+  for (let attempt = 0; attempt < CANCEL_ATTEMPTS && !link.idle; attempt++) {
+    await upstream.cancel();
+    await Promise.race([link.drain(), sleep(CANCEL_INTERVAL_MS)]);
+  }
+  if (upstream.socket.writable) upstream.socket.write(serialize.end());
+  link.close();
+  hangUp(upstream.socket);
+}
+
+export type SnapshotSession = Pick<SessionState, 'locale' | 'statementTimeout'>;
+
+function beginSnapshot({ locale, statementTimeout }: SnapshotSession): Buffer {
+  const settings = Object.entries({ ...locale, statement_timeout: String(statementTimeout) }).map(
+    ([name, value]) => `SET LOCAL ${quoteName(name)} = ${quoteLiteral(value)}`,
+  );
+  return serialize.query(['BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', ...settings].join(';'));
+}
+
+/** Settles like `promise`, unless `signal` aborts first. */
+function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    signal.addEventListener('abort', abort);
+    if (signal.aborted) abort();
+    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+export interface PoolUse {
+  readonly size: number;
+  readonly busy: number;
+  readonly waiting: number;
+}
+
+/** The service role's read-only connections, on which private rows are measured. */
+export class ServicePool {
+  private readonly pool: Pool<ServiceConnection>;
+  private readonly size: number;
+
+  constructor(url: string, { size = DEFAULT_POOL_SIZE }: { readonly size?: number } = {}) {
+    const target = parseTarget(url);
+    this.size = size;
+    this.pool = new Pool({
+      create: () => connect(target),
+      destroy: disconnect,
+      validate: ({ link }) => link.mode !== 'closed',
+      min: 0,
+      max: size,
+      acquireTimeoutMillis: MAX_WAIT_MS,
+      idleTimeoutMillis: IDLE_MS,
+      propagateCreateError: true,
+    });
+  }
+
+  get use(): PoolUse {
+    return { size: this.size, busy: this.pool.numUsed(), waiting: this.pool.numPendingAcquires() };
+  }
+
+  /** Everything that `work` runs sees one snapshot. On abort its statements reject with the signal's reason. */
+  async withSnapshot<T>(
+    session: SnapshotSession,
+    signal: AbortSignal,
+    work: (runner: SqlRunner) => Promise<T>,
+  ): Promise<T> {
+    const connection = await this.acquire(signal);
+    const exchange = new Exchange(connection.link, withoutRowData);
+    let open = true;
+    exchange.post(beginSnapshot(session));
+    try {
+      return await work({
+        stream: async (statement, onRow) => {
+          if (!open) throw new Error('a statement was run after its snapshot had ended');
+          signal.throwIfAborted();
+          const rows = exchange.stream(statement, (fields) => {
+            if (open && !signal.aborted) onRow(fields);
+          });
+          return abortable(rows, signal);
+        },
+      });
+    } finally {
+      open = false;
+      void this.release(connection);
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.pool.destroy();
+  }
+
+  private async acquire(signal: AbortSignal): Promise<ServiceConnection> {
+    const pending = this.pool.acquire();
+    try {
+      return await abortable(pending.promise, signal);
+    } catch (error) {
+      pending.abort();
+      pending.promise.then(
+        (late) => this.pool.release(late),
+        () => undefined,
+      );
+      if (!(error instanceof TimeoutError)) throw error;
+      throw new Refusal('too many private queries are running', {
+        sqlstate: ConnectionState.tooManyConnections,
+        hint: 'Try again later.',
+      });
+    }
+  }
+
+  private async release(connection: ServiceConnection): Promise<void> {
+    const { link } = connection;
+    if (link.idle) {
+      link.send(serialize.sync());
+      link.send(serialize.query('ROLLBACK'));
+      link.flush();
+    } else {
+      // It is never used again, so that a late cancel cannot strike someone else's query.
+      await disconnect(connection);
+    }
+    this.pool.release(connection);
+  }
+}
