@@ -1,0 +1,41 @@
+import { setTimeout } from 'node:timers/promises';
+import type pg from 'pg';
+import { type Suite, timeQuery } from '../harness/compare.js';
+import { visits } from '../harness/datasets.js';
+import { atMost, megabytes, milliseconds, times } from '../harness/report.js';
+import { withSite } from '../harness/site.js';
+
+const QUERY = 'SELECT page, count(*) FROM visits GROUP BY 1';
+
+/** An admin releases very many groups while a bystander keeps asking for something trivial. */
+export const groupsSuite: Suite = (bench, report) =>
+  withSite(bench, visits(Math.ceil(100_000 * bench.scale)), async ({ plain, admin, analyst, proxy }) => {
+    const bystander = (await analyst()).client;
+    await timeQuery(plain, QUERY);
+    const plainTime = await timeQuery(plain, QUERY);
+
+    const finished = new AbortController();
+    const start = performance.now();
+    // The direct connection shows how much of a wait is the busy machine's, or this process's own.
+    const [{ rows }, wait, directWait] = await Promise.all([
+      admin.query({ text: QUERY, rowMode: 'array' }).finally(() => finished.abort()),
+      longestWait(bystander, finished.signal),
+      longestWait(plain, finished.signal),
+    ]);
+    const time = performance.now() - start;
+
+    const work = `${rows.length} groups, one run`;
+    report({ work, baseline: milliseconds(plainTime), proxied: milliseconds(time), figure: times(time / plainTime) });
+    report({ work: 'peak resident memory', ...atMost(proxy.peakResidentBytes(), 500e6, megabytes) });
+    const waits = { baseline: milliseconds(directWait), proxied: milliseconds(wait) };
+    report({ work: "another client's longest wait", ...waits, ...atMost(wait, 50, milliseconds) });
+  });
+
+async function longestWait(client: pg.Client, finished: AbortSignal): Promise<number> {
+  let longest = 0;
+  while (!finished.aborted) {
+    longest = Math.max(longest, await timeQuery(client, 'SELECT 1'));
+    await setTimeout(2);
+  }
+  return longest;
+}
