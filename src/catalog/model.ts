@@ -17,6 +17,42 @@ export interface Catalog {
   readonly nondeterministicCollations: ReadonlySet<Oid>;
   /** Login roles that may use the proxy, by name. */
   readonly roles: ReadonlyMap<string, Role>;
+  /** The stored policy in today's names, whether or not it is complete. */
+  readonly declarations: readonly Declaration[];
+  readonly roleSettings: readonly RoleSetting[];
+}
+
+/** What the DBA has said about one table. */
+export interface Declaration {
+  readonly id: number;
+  /** Absent once the table is dropped. */
+  readonly relation?: Oid;
+  /** Qualified, and quoted where it must be. */
+  readonly lastName: string;
+  readonly isUnit: boolean;
+  readonly isPublic: boolean;
+  readonly clauses: readonly Clause[];
+}
+
+export interface Clause {
+  readonly kind: 'key' | 'link' | 'protected';
+  readonly columns: readonly string[];
+  /** Each existing column it may mean. After a rename that can be more than `columns`. */
+  readonly covered: readonly string[];
+  /** Chosen by SET PRIVACY_PATH. */
+  readonly isPath: boolean;
+  /** For a link: the id of the parent's declaration, and its columns. */
+  readonly parent?: number;
+  readonly references?: readonly string[];
+  /** Why it no longer fits the table. */
+  readonly fault?: { readonly reason: string; readonly hint: string };
+}
+
+export interface RoleSetting {
+  readonly role: string;
+  readonly exists: boolean;
+  readonly setting: string;
+  readonly value: string;
 }
 
 export interface Role {
@@ -42,12 +78,25 @@ export interface Relation {
    */
   readonly uniqueKeys: readonly (readonly string[])[];
   readonly primaryKey?: readonly string[];
+  /** Qualified, and quoted where it must be: for messages and for statements shown to people. */
+  readonly display: string;
+  /** Tables it is a partition or an inheritance child of. */
+  readonly parents: readonly Oid[];
+  readonly foreignKeys: readonly ForeignKey[];
   readonly rowSecurity: boolean;
   /** The planner's estimate, or undefined before the first ANALYZE. Present for public relations only. */
   readonly estimatedRows?: number;
-  /** A user view's query, with every name outside `pg_catalog` qualified. */
+  /** The query of a view or materialized view outside `pg_catalog`, with every name outside `pg_catalog` qualified. */
   readonly definition?: string;
   readonly exposure: Exposure;
+}
+
+export interface ForeignKey {
+  readonly columns: readonly string[];
+  readonly parent: Oid;
+  readonly references: readonly string[];
+  /** Validated and not deferrable. */
+  readonly enforced: boolean;
 }
 
 export interface TableColumn {
@@ -66,7 +115,14 @@ export type Exposure =
   | { readonly kind: 'privateView' }
   /** The empty stand-in for a private release. */
   | { readonly kind: 'release' }
-  | { readonly kind: 'refused'; readonly reason: string; readonly hint: string };
+  | {
+      readonly kind: 'refused';
+      /** A full sentence, as is `hint`. */
+      readonly reason: string;
+      readonly hint: string;
+      /** The policy itself says that its rows are private, so analysts may hold no privilege on it. */
+      readonly declared?: boolean;
+    };
 
 export interface TablePolicy {
   /** The table the policy was declared on: the relation itself, or its ancestor if it is a partition or child. */
@@ -106,6 +162,10 @@ export interface Type {
   readonly base: Oid;
   readonly baseTypmod: number;
   readonly rangeSubtype: Oid;
+  /** A user domain's CHECK expressions. */
+  readonly checks?: readonly string[];
+  /** Attribute types of a user composite type or row type. */
+  readonly fields?: readonly Oid[];
 }
 
 export interface Routine {
@@ -128,6 +188,8 @@ export interface Routine {
   readonly securityDefiner: boolean;
   readonly language: string;
   readonly extension?: string;
+  /** The source of a user function in language SQL. */
+  readonly body?: string;
 }
 
 export interface Operator {

@@ -1,0 +1,156 @@
+import type { Oid } from '../sql/values.js';
+import { FIRST_USER_OID } from './fingerprint.js';
+import type { Exposure, Relation } from './model.js';
+import { nameList } from './names.js';
+import type { RelationFacts } from './objects.js';
+import { groupBy, reach } from './rows.js';
+import type { StoredPolicy } from './stored-policy.js';
+import { TablePolicies } from './table-policy.js';
+
+/** Built-in ways to read the catalogs, the counters or a table named in a string. Postgres records none of them. */
+const READS_UNSEEN = /\b(pg_\w+|information_schema|\w+_to_xml\w*|ts_stat|ts_rewrite|dblink\w*|crosstab\d?|connectby)\b/;
+
+interface Dependency {
+  readonly from: RelationFacts;
+  readonly on: Oid;
+  /** What `from` becomes once `on`, named here, is not public. */
+  readonly makes: (source: string) => Exposure;
+}
+
+const refused = (reason: string, hint: string, declared = false): Exposure => ({
+  kind: 'refused',
+  reason,
+  hint,
+  declared,
+});
+
+/** Decides what analysts may do with each relation. Whatever depends on something not public is not public either. */
+export function applyPolicy(facts: readonly RelationFacts[], policy: StoredPolicy): Map<Oid, Relation> {
+  const byOid = new Map(facts.map((relation) => [relation.oid, relation]));
+  const tables = new TablePolicies(byOid, policy);
+  const markedPublic = (relation: RelationFacts): boolean =>
+    tables.declarationsOver(relation.oid).some((declaration) => declaration.isPublic);
+  const userRelations = facts.filter((relation) => relation.oid >= FIRST_USER_OID);
+
+  const exposures = new Map<Oid, Exposure>();
+  const settle = (oid: Oid, decide: (relation: RelationFacts) => Exposure | undefined): void => {
+    const relation = byOid.get(oid);
+    const exposure = relation && !exposures.has(oid) && decide(relation);
+    if (exposure) exposures.set(oid, exposure);
+  };
+  const dependents = groupBy(
+    userRelations.flatMap((relation) => dependenciesOf(relation, tables.lineage(relation.oid), markedPublic(relation))),
+    (dependency) => dependency.on,
+  );
+  const spread = (): void => {
+    for (const oid of exposures.keys()) {
+      const source = byOid.get(oid)?.display ?? '';
+      for (const { from, makes } of dependents.get(oid) ?? []) settle(from.oid, () => makes(source));
+    }
+  };
+
+  for (const { oid } of userRelations) settle(oid, (relation) => tables.exposureOf(relation));
+  const namesakes = new Set(policy.namesakes.map(({ relation }) => relation));
+  for (const { oid, kind } of userRelations) {
+    const heir = kind === 'view' ? undefined : tables.lineage(oid).find((table) => namesakes.has(table.oid));
+    if (heir) settle(oid, () => namesake(heir));
+  }
+  for (const { relation } of policy.descendants) settle(relation, detached);
+  for (const { relation } of policy.standIns) settle(relation, () => ({ kind: 'release' }));
+  for (const { oid } of userRelations) {
+    settle(oid, (it) => internal(it) ?? unreadable(it) ?? (markedPublic(it) ? undefined : opaqueCopy(it, byOid)));
+  }
+  spread();
+  // A view may take over a private table's name, provided that it reads private tables.
+  for (const oid of namesakes) settle(oid, namesake);
+  spread();
+
+  return new Map(
+    facts.map(({ sources: _sources, callsUserCode: _calls, estimatedRows, ...relation }) => {
+      const exposure = exposures.get(relation.oid);
+      return [
+        relation.oid,
+        exposure ? { ...relation, exposure } : { ...relation, estimatedRows, exposure: { kind: 'public' } },
+      ];
+    }),
+  );
+}
+
+function dependenciesOf(from: RelationFacts, lineage: readonly RelationFacts[], markedPublic: boolean): Dependency[] {
+  const { display } = from;
+  const viaSource = (source: string): Exposure => {
+    if (from.kind === 'view') return { kind: 'privateView' };
+    return from.kind === 'sequence'
+      ? refused(`${display} numbers the rows of ${source}, which is not public.`, 'Use count(*) on that table.')
+      : refused(`${display} is a stored copy of ${source}, which is not public.`, 'Use an ordinary view instead.');
+  };
+  const keys = markedPublic
+    ? []
+    : lineage.toReversed().flatMap((table) => table.foreignKeys.map((key) => ({ table, ...key })));
+  const viaKeys = keys.map(({ table, parent, columns, references }) => ({
+    from,
+    on: parent,
+    makes: (source: string) =>
+      refused(
+        `${display} has a foreign key into ${source}, which is not public, but no privacy link.`,
+        `Run ALTER TABLE ${table.display} ADD PRIVACY_LINK (${nameList(columns)}) REFERENCES ${source} ` +
+          `(${nameList(references)}), or SET PUBLIC if its rows say nothing about individuals.`,
+      ),
+  }));
+  const ofAncestors = lineage.slice(1).map((ancestor) => ({
+    from: ancestor,
+    on: from.oid,
+    makes: () =>
+      refused(
+        `${ancestor.display} includes the rows of ${display}, which is not public.`,
+        `Query its other parts one by one, or declare ${ancestor.display}.`,
+      ),
+  }));
+  return [...from.sources.map((on) => ({ from, on, makes: viaSource })), ...viaKeys, ...ofAncestors];
+}
+
+function namesake({ display }: RelationFacts): Exposure {
+  return refused(
+    `${display} bears a name that a private table has had, but has no policy of its own.`,
+    `Declare it, or run DROP PRIVACY ON ${display} if it holds nothing about individuals.`,
+    true,
+  );
+}
+
+function detached({ display }: RelationFacts): Exposure {
+  return refused(
+    `${display} was a partition or child of a private table, and has no policy of its own.`,
+    `Declare it, or run DROP PRIVACY ON ${display} if it holds nothing about individuals.`,
+    true,
+  );
+}
+
+function internal({ schema, display, kind }: RelationFacts): Exposure | undefined {
+  if (schema !== 'pacsql') return undefined;
+  return refused(`${display} is internal to pacsql.`, 'Use SHOW PRIVACY or SHOW PRIVACY BUDGET.', kind === 'table');
+}
+
+/** A view whose query could not be read when the catalog was loaded. */
+export function isUnread({ oid, kind, definition }: Omit<Relation, 'exposure'>): boolean {
+  return oid >= FIRST_USER_OID && (kind === 'view' || kind === 'materialized') && definition === undefined;
+}
+
+function unreadable(relation: RelationFacts): Exposure | undefined {
+  if (!isUnread(relation)) return undefined;
+  return refused(`Another transaction has locked what ${relation.display} reads.`, 'Try again when it has ended.');
+}
+
+/** A materialized view whose rows came, at some depth, from code that may have read anything. */
+function opaqueCopy(relation: RelationFacts, byOid: ReadonlyMap<Oid, RelationFacts>): Exposure | undefined {
+  if (relation.kind !== 'materialized') return undefined;
+  const views = (view: RelationFacts): RelationFacts[] =>
+    view.sources.flatMap((oid) => byOid.get(oid) ?? []).filter((source) => source.kind === 'view');
+  const opaque = [...reach([relation], views)].some(
+    (view) => view.callsUserCode || READS_UNSEEN.test(view.definition ?? ''),
+  );
+  if (!opaque) return undefined;
+  return refused(
+    `${relation.display} is filled by a function or a system view, which may read private tables.`,
+    `If it holds nothing about individuals, run ALTER TABLE ${relation.display} SET PUBLIC.`,
+  );
+}

@@ -1,0 +1,79 @@
+import { createHash } from 'node:crypto';
+import type pg from 'pg';
+import { loadParser } from '../sql/parse.js';
+import { applyPolicy } from './exposure.js';
+import { requireInstalled } from './format.js';
+import type { Catalog } from './model.js';
+import { readObjectsOf, type Objects } from './objects.js';
+import { buildRoles, readAccess } from './roles.js';
+import { groupBy } from './rows.js';
+import { readStoredPolicy, type StoredPolicy } from './stored-policy.js';
+
+/** View definitions and names must print the same whatever the login's own defaults are. */
+const CATALOG_SETTINGS = Object.entries({
+  search_path: 'pg_catalog, pg_temp',
+  DateStyle: 'ISO',
+  IntervalStyle: 'postgres',
+  extra_float_digits: 3,
+  standard_conforming_strings: 'on',
+  quote_all_identifiers: 'off',
+  jit: 'off',
+})
+  .map(([name, value]) => `SET LOCAL ${name} = ${value}`)
+  .join('; ');
+
+/** Runs `work` in one snapshot. The client must not be in a transaction. */
+export async function inCatalogSnapshot<T>(client: pg.ClientBase, work: () => Promise<T>): Promise<T> {
+  await client.query(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ${CATALOG_SETTINGS}`);
+  try {
+    await requireInstalled(client);
+    return await work();
+  } finally {
+    await client.query('ROLLBACK');
+  }
+}
+
+export function loadCatalog(client: pg.ClientBase): Promise<Catalog> {
+  return inCatalogSnapshot(client, async () => readCatalog(client, await readObjectsOf(client, 'server')));
+}
+
+/** To be called inside `inCatalogSnapshot`. */
+export async function readCatalog(client: pg.ClientBase, builtIn: Objects): Promise<Catalog> {
+  await loadParser();
+  const own = await readObjectsOf(client, 'user');
+  const policy = await readStoredPolicy(client);
+  const access = await readAccess(client);
+  const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num');
+
+  const relations = applyPolicy([...builtIn.relations, ...own.relations], policy);
+  const types = [...builtIn.types, ...own.types];
+  const routines = new Map([...builtIn.routines, ...own.routines].map((routine) => [routine.oid, routine]));
+  // An operator that is only a shell has no function.
+  const operators = [...builtIn.operators, ...own.operators].flatMap((operator) => {
+    const routine = routines.get(operator.routine);
+    return routine ? [{ ...operator, routine }] : [];
+  });
+  const casts = [...builtIn.casts, ...own.casts];
+  const collations = [...builtIn.nondeterministicCollations, ...own.nondeterministicCollations];
+  return {
+    serverVersion: Number(rows[0]?.server_version_num),
+    policyVersion: versionOf(policy),
+    relations,
+    relationsByName: groupBy(relations.values(), ({ name }) => name),
+    types: new Map(types.map((type) => [type.oid, type])),
+    typesByName: groupBy(types, ({ name }) => name),
+    functionsByName: groupBy(routines.values(), ({ name }) => name),
+    operatorsByName: groupBy(operators, ({ name }) => name),
+    casts: new Map(casts.map(({ key, routine, ...cast }) => [key, { ...cast, routine: routines.get(routine) }])),
+    nondeterministicCollations: new Set(collations.map(({ oid }) => oid)),
+    roles: buildRoles(access, relations, policy.roleSettings),
+    declarations: policy.declarations,
+    roleSettings: policy.roleSettings,
+  };
+}
+
+/** Oids are left out, so that reloading a table under its old name keeps the version. */
+function versionOf({ declarations, roleSettings }: StoredPolicy): string {
+  const content = JSON.stringify([declarations.map(({ relation: _oid, ...declaration }) => declaration), roleSettings]);
+  return createHash('sha256').update(content).digest('hex').slice(0, 32);
+}

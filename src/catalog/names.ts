@@ -1,0 +1,29 @@
+import { scanTokens } from '../sql/parse.js';
+import { quoteName } from '../sql/quote.js';
+import type { Catalog, Relation } from './model.js';
+
+const UNRESERVED_KEYWORD = 1;
+
+/** Resolves a name as Postgres does. `schemas` is the effective search path, implicit schemas included. */
+export function findRelation(
+  catalog: Catalog,
+  { schema, name }: { readonly schema?: string; readonly name: string },
+  schemas: readonly string[],
+): Relation | undefined {
+  const candidates = catalog.relationsByName.get(name) ?? [];
+  for (const searched of schema === undefined ? schemas : [schema]) {
+    const found = candidates.find((relation) => relation.schema === searched);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** A name as one would type it: quoted only if it must be. Needs the parser loaded. */
+export function displayName(name: string): string {
+  const plain = /^[a-z_][a-z0-9_]*$/.test(name) && (scanTokens(name)[0]?.keywordKind ?? 0) <= UNRESERVED_KEYWORD;
+  return plain ? name : quoteName(name);
+}
+
+export function nameList(names: Iterable<string>): string {
+  return [...names].map(displayName).join(', ');
+}

@@ -1,0 +1,184 @@
+import type pg from 'pg';
+import type { Oid } from '../sql/values.js';
+import { FIRST_USER_OID } from './fingerprint.js';
+import type { Relation, Role, RoleSetting } from './model.js';
+import { groupBy, reach, readObjects } from './rows.js';
+
+interface Account {
+  readonly oid: Oid;
+  readonly name: string;
+  readonly quoted: string;
+  readonly login: boolean;
+  readonly superuser: boolean;
+  /** Attributes that open every table, such as REPLICATION. */
+  readonly powers: readonly string[];
+}
+
+interface Membership {
+  readonly member: Oid;
+  readonly group: Oid;
+  readonly undo: string;
+}
+
+/** A privilege on a relation, or its ownership. A holder of 0 is PUBLIC. */
+interface Holding {
+  readonly relation: Oid;
+  readonly holder: Oid;
+  readonly undo: string;
+}
+
+export interface Access {
+  readonly accounts: readonly Account[];
+  readonly memberships: readonly Membership[];
+  readonly holdings: readonly Holding[];
+}
+
+const PUBLIC = 0;
+
+/** Groups that read or write private rows, their statistics or the files that hold them. */
+const OPEN_EVERYTHING = new Set([
+  'pacsql_service',
+  'pg_read_all_data',
+  'pg_write_all_data',
+  'pg_monitor',
+  'pg_read_all_stats',
+  'pg_stat_scan_tables',
+  'pg_maintain',
+  'pg_read_server_files',
+  'pg_write_server_files',
+  'pg_execute_server_program',
+]);
+
+const BEFORE_16 = "current_setting('server_version_num')::int < 160000";
+
+// Before version 16, CREATEROLE can grant itself any other role.
+const ACCOUNTS = `
+  SELECT oid::int8, rolname AS name, quote_ident(rolname) AS quoted, rolcanlogin AS login, rolsuper AS superuser,
+    array_remove(ARRAY[CASE WHEN rolsuper THEN 'SUPERUSER' END, CASE WHEN rolreplication THEN 'REPLICATION' END,
+      CASE WHEN rolcreaterole AND ${BEFORE_16} THEN 'CREATEROLE' END], NULL) AS powers
+  FROM pg_roles`;
+
+// Every membership counts, inherited or not, since SET ROLE follows the rest.
+const MEMBERSHIPS = `
+  SELECT member::int8, roleid::int8 AS group, format('REVOKE %s FROM %s', roleid::regrole, member::regrole)
+    || CASE WHEN ${BEFORE_16} THEN '' ELSE format(' GRANTED BY %s', grantor::regrole) END AS undo
+  FROM pg_auth_members
+  UNION ALL
+  SELECT datdba::int8, 'pg_database_owner'::regrole::oid::int8, format('ALTER DATABASE %I OWNER TO CURRENT_USER', datname)
+  FROM pg_database WHERE datname = current_database()
+  ORDER BY undo`;
+
+// REVOKE on a table takes its column privileges too, but only those from the same grantor.
+const HOLDINGS = `
+  WITH relation AS (
+    SELECT oid, relowner, relacl FROM pg_class
+    WHERE oid >= ${FIRST_USER_OID} AND relkind IN ('r', 'p', 'f', 'v', 'm') AND relpersistence <> 't'
+  ), list AS (
+    SELECT oid, relowner, relacl FROM relation
+    UNION ALL
+    SELECT oid, relowner, attacl FROM relation JOIN pg_attribute ON attrelid = oid AND NOT attisdropped
+    WHERE attacl IS NOT NULL
+  )
+  SELECT oid::int8 AS relation, grantee::int8 AS holder, format(
+    CASE WHEN grantor = relowner THEN '%2$s' ELSE 'SET ROLE %s; %s; RESET ROLE' END, grantor::regrole,
+    format('REVOKE ALL ON %s FROM %s%s', oid::regclass, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END,
+      CASE WHEN bool_or(is_grantable) THEN ' CASCADE' END)) AS undo
+  FROM list, aclexplode(relacl) WHERE grantee <> relowner
+  GROUP BY oid, relowner, grantor, grantee
+  UNION ALL
+  SELECT oid::int8, relowner::int8, format('ALTER TABLE %s OWNER TO CURRENT_USER', oid::regclass) FROM relation
+  ORDER BY undo`;
+
+export async function readAccess(client: pg.ClientBase): Promise<Access> {
+  return {
+    accounts: await readObjects(client, ACCOUNTS),
+    memberships: await readObjects(client, MEMBERSHIPS),
+    holdings: await readObjects(client, HOLDINGS),
+  };
+}
+
+/** Who can act as whom, and what each holds. */
+class RoleGraph {
+  private readonly accounts: ReadonlyMap<Oid, Account>;
+  private readonly memberships: ReadonlyMap<Oid, readonly Membership[]>;
+  private readonly holdings: ReadonlyMap<Oid, readonly Holding[]>;
+
+  constructor({ accounts, memberships, holdings }: Access) {
+    this.accounts = new Map(accounts.map((account) => [account.oid, account]));
+    this.memberships = groupBy(memberships, (membership) => membership.member);
+    this.holdings = groupBy(holdings, (holding) => holding.holder);
+  }
+
+  /** The role itself and every group above it, nearest first. */
+  identities(role: Oid): Account[] {
+    const oids = reach([role], (oid) => this.memberships.get(oid)?.map(({ group }) => group) ?? []);
+    return [...oids].flatMap((oid) => this.accounts.get(oid) ?? []);
+  }
+
+  belongsTo(role: Oid, group: string): boolean {
+    return this.identities(role).some(({ name }) => name === group);
+  }
+
+  /** Logins that may use the proxy. */
+  logins(): (Account & { readonly admin: boolean })[] {
+    return [...this.accounts.values()]
+      .filter((account) => account.login)
+      .map((account) => ({ ...account, admin: account.superuser || this.belongsTo(account.oid, 'pacsql_admin') }))
+      .filter((account) => account.admin || this.belongsTo(account.oid, 'pacsql_analyst'));
+  }
+
+  /**
+   * Analysts and their teams lose the privilege itself. Any other group keeps it, as an application may depend on
+   * that, and loses the analyst.
+   */
+  revocations(analyst: Oid): string[] {
+    const isTeam = ({ oid, superuser }: Account): boolean => !superuser && this.belongsTo(oid, 'pacsql_analyst');
+    const direct = (oid: Oid): string[] => {
+      const { powers = [], quoted = '' } = this.accounts.get(oid) ?? {};
+      return [
+        ...powers.map((power) => `ALTER ROLE ${quoted} NO${power}`),
+        ...(this.holdings.get(oid) ?? []).map(({ undo }) => undo),
+      ];
+    };
+    const opensAny = (group: Oid): boolean =>
+      this.identities(group).some(({ oid, name }) => OPEN_EVERYTHING.has(name) || direct(oid).length > 0);
+    const teams = this.identities(analyst)
+      .filter(isTeam)
+      .map(({ oid }) => oid);
+    const exits = teams
+      .flatMap((oid) => this.memberships.get(oid) ?? [])
+      .filter(({ group }) => !teams.includes(group) && opensAny(group));
+    return [...new Set([...[PUBLIC, ...teams].flatMap(direct), ...exits.map(({ undo }) => undo)])];
+  }
+}
+
+export function buildRoles(
+  access: Access,
+  relations: ReadonlyMap<Oid, Relation>,
+  settings: readonly RoleSetting[],
+): Map<string, Role> {
+  const holdsPrivateRows = (oid: Oid): boolean => {
+    const exposure = relations.get(oid)?.exposure;
+    return exposure?.kind === 'private' || (exposure?.kind === 'refused' && exposure.declared === true);
+  };
+  const graph = new RoleGraph({
+    ...access,
+    holdings: access.holdings.filter(({ relation }) => holdsPrivateRows(relation)),
+  });
+  const settingsOf = groupBy(settings, ({ role }) => role);
+  return new Map(
+    graph.logins().map(({ oid, name, admin }) => {
+      // An admin is often a member of analysts' groups merely to manage them.
+      const sources = admin
+        ? ['pacsql_admin', name]
+        : graph
+            .identities(oid)
+            .map((group) => group.name)
+            .reverse();
+      const defaults = new Map(
+        sources.flatMap((source) => settingsOf.get(source) ?? []).map(({ setting, value }) => [setting, value]),
+      );
+      return [name, { name, admin, defaults, revocations: admin ? [] : graph.revocations(oid) }];
+    }),
+  );
+}

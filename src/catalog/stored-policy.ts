@@ -1,0 +1,51 @@
+import type pg from 'pg';
+import type { Oid } from '../sql/values.js';
+import type { Declaration, RoleSetting } from './model.js';
+import { readObjects } from './rows.js';
+
+export interface StoredPolicy {
+  readonly declarations: readonly Declaration[];
+  /** Relations that bear a name some private table has had. */
+  readonly namesakes: readonly { readonly relation: Oid }[];
+  /** Tables that are, or once were, below a declared table. */
+  readonly descendants: readonly { readonly relation: Oid }[];
+  readonly standIns: readonly { readonly relation: Oid }[];
+  readonly roleSettings: readonly RoleSetting[];
+}
+
+const DECLARATIONS = `
+  SELECT d.id, b.relation::int8, coalesce(b.relation::regclass::text, d.last_name) AS "lastName",
+    d.is_unit AS "isUnit", d.is_public AS "isPublic", coalesce(c.clauses, '[]') AS clauses
+  FROM pacsql.declaration d
+  LEFT JOIN pacsql.bindings() b ON b.declaration = d.id
+  LEFT JOIN (
+    SELECT declaration, json_agg(json_build_object('kind', kind, 'columns', columns, 'covered', covered,
+      'isPath', is_path, 'parent', parent, 'references', refs,
+      'fault', CASE WHEN code IS NOT NULL THEN json_build_object('reason', message, 'hint', hint) END)
+      ORDER BY id) AS clauses
+    FROM pacsql.clauses() GROUP BY declaration
+  ) c ON c.declaration = d.id
+  ORDER BY d.id`;
+
+// A name guards its table even if a partial restore has lost the declaration itself.
+const NAMESAKES = `
+  SELECT c.oid::int8 AS relation
+  FROM pacsql.known_name k
+  JOIN pg_namespace n ON n.nspname = k.schema_name
+  JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = k.table_name
+  WHERE k.declaration NOT IN (SELECT id FROM pacsql.declaration WHERE is_public)`;
+
+const ROLE_SETTINGS = `
+  SELECT coalesce(r.rolname, s.role_name) AS role, r.oid IS NOT NULL AS exists, s.setting, s.value
+  FROM pacsql.role_settings() s LEFT JOIN pg_roles r ON r.oid = s.role_oid
+  ORDER BY 1, 3, s.role_name = r.rolname`;
+
+export async function readStoredPolicy(client: pg.ClientBase): Promise<StoredPolicy> {
+  return {
+    declarations: await readObjects(client, DECLARATIONS),
+    namesakes: await readObjects(client, NAMESAKES),
+    descendants: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.descendant'),
+    standIns: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.stand_in'),
+    roleSettings: await readObjects(client, ROLE_SETTINGS),
+  };
+}
