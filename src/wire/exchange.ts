@@ -2,13 +2,14 @@ import { serialize } from 'pg-protocol';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Field, SqlRunner, Statement } from '../sql/values.js';
 import { UpstreamError, decodeDataRow, decodeReport } from './backend.js';
-import { BINARY_FORMAT, encodeBind, encodeParse, encodeSubject } from './frontend.js';
+import { BINARY_FORMAT, encodeBind, encodeParse, encodeSubject, type Subject } from './frontend.js';
 import { SWALLOW, type Link, type Reply } from './link.js';
 import { Frontend, upstreamLost } from './protocol.js';
 
 /** The statement and the portal that the proxy uses for its own SQL, which clients may not touch. */
 export const RESERVED = 'pacsql.internal';
-export const CLOSE_RESERVED_STATEMENT: Buffer = encodeSubject(Frontend.close, { type: 'S', name: RESERVED });
+export const RESERVED_ARGUMENTS = 'pacsql.arguments';
+const CLOSE_RESERVED_STATEMENT = encodeSubject(Frontend.close, { type: 'S', name: RESERVED });
 export const CLOSE_RESERVED_PORTAL: Buffer = encodeSubject(Frontend.close, { type: 'P', name: RESERVED });
 export const EXECUTE_RESERVED: Buffer = serialize.execute({ portal: RESERVED });
 
@@ -50,6 +51,11 @@ export class Exchange implements SqlRunner {
         this.failure ??= this.filter(new UpstreamError(decodeReport(error)), request.readUInt8(0));
       },
     });
+  }
+
+  /** Closing never fails, even if there is nothing to close. */
+  close(subject: Subject): void {
+    this.post(encodeSubject(Frontend.close, subject));
   }
 
   /** Resolves with the messages, rows aside, that answer the request. */

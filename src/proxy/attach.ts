@@ -1,0 +1,57 @@
+import type { Logger } from 'pino';
+import { hangUp, type Dialogue } from '../wire/socket.js';
+import type { Login } from './login.js';
+import type { Services } from './services.js';
+import { Session } from './session.js';
+
+/** Reading goes on for a while behind a slow statement, so that a client that leaves is noticed. */
+const MAX_BACKLOG_BYTES = 64 * 1024;
+
+/** Runs a session between two sockets. Each is read only as fast as the other takes what it is given. */
+export function attach(dialogue: Dialogue, login: Login, services: Services, logger: Logger): Session {
+  const { socket: client } = dialogue;
+  const { socket: upstream } = login.upstream;
+
+  function regulate(): void {
+    const stopClient = upstream.writableNeedDrain || session.backlog > MAX_BACKLOG_BYTES;
+    if (stopClient !== client.isPaused()) client[stopClient ? 'pause' : 'resume']();
+    const stopUpstream = client.writableNeedDrain;
+    if (stopUpstream !== upstream.isPaused()) upstream[stopUpstream ? 'pause' : 'resume']();
+  }
+
+  const session: Session = new Session(
+    {
+      toClient: (bytes) => client.writable && client.write(bytes),
+      toUpstream: (bytes) => upstream.writable && upstream.write(bytes),
+      cancelUpstream: () => login.upstream.cancel(),
+      onProgress: regulate,
+      onEnd() {
+        hangUp(client);
+        hangUp(upstream);
+      },
+    },
+    services,
+    { user: login.user, logger, fromClient: dialogue.reader, fromUpstream: login.upstream.reader },
+  );
+
+  client.on('data', (chunk: Buffer) => {
+    session.fromClient(chunk);
+    regulate();
+  });
+  upstream.on('data', (chunk: Buffer) => {
+    session.fromUpstream(chunk);
+    regulate();
+  });
+  client
+    .on('drain', regulate)
+    .on('end', () => session.end())
+    .on('close', () => session.end());
+  upstream.on('drain', regulate).on('close', () => session.upstreamClosed());
+
+  client.write(login.welcome);
+  if (client.destroyed || client.readableEnded) session.end();
+  else if (upstream.destroyed) session.upstreamClosed();
+  else session.fromClient(Buffer.alloc(0));
+  regulate();
+  return session;
+}

@@ -1,0 +1,171 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { CATALOG_LEASE_MS } from '../catalog/cache.js';
+import { SqlState } from '../sql/refusal.js';
+import { characterPosition } from '../sql/text.js';
+import type { Oid } from '../sql/values.js';
+import { decodeReport, encodeCommandComplete, encodeError, encodeNotice, encodeReport } from '../wire/backend.js';
+import { Exchange, RESERVED } from '../wire/exchange.js';
+import type { Outbox } from '../wire/framing.js';
+import { decodeSql, encodeParse, type RawSql } from '../wire/frontend.js';
+import { PASS, type Link, type Reply } from '../wire/link.js';
+import { Backend, TransactionStatus } from '../wire/protocol.js';
+import { checkParameterTypes } from '../gate/judge.js';
+import { admit } from './admission.js';
+import { notSupported, toRefusal } from './errors.js';
+import { Registry } from './registry.js';
+import type { Effect, Forward, Prepared, Route } from './route.js';
+import type { Services } from './services.js';
+
+/** A portal that needs more than forwarding. */
+export type Portal =
+  /** Bound to a stand-in. Its work is done at the first Execute. */
+  | { readonly kind: 'deferred'; readonly statement: Prepared; readonly bind: Buffer }
+  | { readonly kind: 'bound'; readonly effect: Effect; readonly tag?: string };
+
+/** Fails after parsing, so that in a transaction that has already failed Postgres says that instead. */
+const FAILING_PARSE = encodeParse(RESERVED, 'SELECT "statement refused by pacsql"', []);
+const IN_FAILED_TRANSACTION = '25P02';
+
+/** One client's way to its upstream session, and what the proxy knows of that session. */
+export class Channel {
+  readonly exchange: Exchange;
+  readonly statements: Registry<Prepared>;
+  readonly portals: Registry<Portal>;
+  /** What the open transaction may have changed, and the last batch that did so. */
+  private changed?: { readonly of: 'catalog' | 'policy'; readonly batch: number };
+  private mayHaveCommitted = false;
+
+  constructor(
+    readonly link: Link,
+    readonly client: Outbox,
+    readonly user: string,
+    readonly services: Services,
+    readonly logger: Logger,
+  ) {
+    const { retainedBytes } = services.limits;
+    this.exchange = new Exchange(link);
+    this.statements = new Registry(link, retainedBytes, ({ sql, substitute = '' }) => sql.length + substitute.length);
+    this.portals = new Registry(link, retainedBytes, (portal) =>
+      portal.kind === 'deferred' ? portal.bind.length + portal.statement.sql.length : 0,
+    );
+  }
+
+  get changesPolicy(): boolean {
+    return this.changed?.of === 'policy';
+  }
+
+  count(route: Route): void {
+    const kind = route.kind === 'forward' ? 'public' : route.counted;
+    if (kind) this.services.counters.statements[kind]++;
+  }
+
+  /** The route of a query string that can be forwarded without waiting for anything. */
+  quickRoute(sql: RawSql, parameterTypes: readonly Oid[] = []): Forward | undefined {
+    const catalog = this.changesPolicy ? undefined : this.services.catalog.recent();
+    if (!catalog) return undefined;
+    try {
+      const role = admit(this.user, catalog);
+      if (parameterTypes.length > 0) checkParameterTypes(parameterTypes, { catalog, role });
+      return this.services.readings.forward(sql, catalog, role);
+    } catch {
+      // The slow way meets the same error, against a fresh catalog, and reports it.
+      return undefined;
+    }
+  }
+
+  /** Notes that a statement with this effect is about to be sent, and extends its reply to note the outcome. */
+  track(effect: Effect, reply: Reply): Reply {
+    switch (effect.kind) {
+      case 'none':
+      case 'copyIn':
+        return reply;
+      case 'transaction':
+        this.mayHaveCommitted ||= this.changed !== undefined;
+        return reply;
+      case 'change':
+        this.changed = { of: this.changesPolicy ? 'policy' : effect.of, batch: this.link.batch };
+        return reply;
+      case 'fetch':
+        if (this.portals.get(effect.portal)?.kind !== 'deferred') return reply;
+        throw notSupported('cannot FETCH from a private portal that has not been executed', 'Use DECLARE instead.');
+      case 'declare':
+        return { ...reply, onEnd: this.portals.change(effect.portal, undefined) };
+      case 'prepare':
+        return { ...reply, onEnd: this.statements.change(effect.name, effect.statement) };
+      case 'deallocate':
+        if (effect.name !== undefined) return { ...reply, onEnd: this.statements.change(effect.name, undefined) };
+        return { ...reply, onEnd: (succeeded) => succeeded && this.statements.clear({ keepUnnamed: true }) };
+    }
+  }
+
+  /** Sends a Sync or a Query. If it commits a change of policy, ReadyForQuery waits until every proxy knows. */
+  endBatch(message: Buffer, reply: Reply = PASS): Promise<void> | undefined {
+    const { changed, link } = this;
+    if (!changed) return void link.send(message, reply);
+    const { batch } = link;
+    const { mayHaveCommitted } = this;
+    this.mayHaveCommitted = false;
+    let held: Buffer | undefined;
+    const onMessage = (answer: Buffer): void => {
+      if (answer[0] !== Backend.readyForQuery)
+        return reply.onMessage ? reply.onMessage(answer) : this.client.add(answer);
+      const ended = link.status === TransactionStatus.idle;
+      if (ended || mayHaveCommitted) this.services.catalog.invalidate();
+      if (ended && this.changed && this.changed.batch <= batch) this.changed = undefined;
+      if (changed.of === 'policy' && (ended || mayHaveCommitted)) held = answer;
+      else this.client.add(answer);
+    };
+    link.send(message, { ...reply, onMessage });
+    if (changed.of !== 'policy') return undefined;
+    return link.drain().then(async () => {
+      if (!held) return;
+      // Timers round down to the millisecond.
+      await sleep(CATALOG_LEASE_MS + 2);
+      this.client.add(held);
+    });
+  }
+
+  /**
+   * Passes on the reply to SQL that is not the client's text as it was sent. `offset` is the number of characters
+   * that precede it there; without one the SQL is the proxy's, and errors do not point into it.
+   */
+  relay({ tag, offset }: { readonly tag?: string; readonly offset?: () => number } = {}): Reply {
+    const place = (message: Buffer): void => {
+      const report = decodeReport(message);
+      const P = offset && report.P ? String(Number(report.P) + offset()) : undefined;
+      const hidden = offset ? {} : { p: undefined, q: undefined, W: undefined };
+      this.client.add(encodeReport(message.readUInt8(0), { ...report, ...hidden, P }));
+    };
+    const onMessage = (message: Buffer): void =>
+      this.client.add(tag && message[0] === Backend.commandComplete ? encodeCommandComplete(tag) : message);
+    return { onError: place, onNotice: place, onMessage };
+  }
+
+  /** Only while no reply is owed, or it would overtake that. */
+  notice(text: string): void {
+    this.client.add(encodeNotice(text));
+  }
+
+  /**
+   * Reports an error, whose location if any is in `sql`. Postgres is made to fail as well, so that the batch is
+   * skipped and the transaction aborted exactly as if the error had been its own.
+   */
+  refuse(error: unknown, sql?: RawSql): void {
+    const alreadyFailed = this.exchange.takeFailure() !== undefined;
+    if (this.link.halted && !alreadyFailed) return;
+    const refusal = toRefusal(error, { logger: this.logger, counters: this.services.counters });
+    const { sqlstate, location } = refusal.fields;
+    const position = sql && location !== undefined ? characterPosition(decodeSql(sql), location) : undefined;
+    const report = encodeError(refusal, 'ERROR', position);
+    this.services.counters.statements.refused++;
+    this.logger.debug({ sqlstate }, 'statement refused');
+    if (alreadyFailed) return this.client.add(report);
+    this.link.send(FAILING_PARSE, {
+      onError: (own) => {
+        const comesFirst = decodeReport(own).C === IN_FAILED_TRANSACTION && sqlstate !== SqlState.syntaxError;
+        this.client.add(comesFirst ? own : report);
+      },
+    });
+  }
+}

@@ -1,0 +1,150 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { Duplex } from 'node:stream';
+import type { SecureContext } from 'node:tls';
+import { Refusal } from '../sql/refusal.js';
+import { encodeError } from '../wire/backend.js';
+import { ConnectionState } from '../wire/protocol.js';
+import { PeerClosed, hangUp, isLoopback } from '../wire/socket.js';
+import type { CancelKey } from '../wire/startup.js';
+import type { Target } from '../wire/target.js';
+import { attach } from './attach.js';
+import type { Peer } from './authentication.js';
+import { toRefusal } from './errors.js';
+import { Handshake } from './handshake.js';
+import { logIn } from './login.js';
+import type { Services } from './services.js';
+import { shuttingDown, type Session } from './session.js';
+
+export interface Door {
+  readonly target: Target;
+  readonly secureContext?: SecureContext;
+  readonly allowPlaintext: boolean;
+}
+
+export interface ConnectionCounts {
+  readonly open: number;
+  readonly accepted: number;
+  readonly rejected: number;
+}
+
+/** Every client of one proxy, from its first byte to its last. */
+export class Clients {
+  private readonly sockets = new Set<Duplex>();
+  /** By upstream process. */
+  private readonly sessions = new Map<number, { readonly key: CancelKey; readonly session: Session }>();
+  private readonly tally = { accepted: 0, rejected: 0 };
+  private onEmpty?: () => void;
+
+  constructor(
+    private readonly door: Door,
+    private readonly services: Services,
+  ) {}
+
+  get counts(): ConnectionCounts {
+    return { open: this.sessions.size, ...this.tally };
+  }
+
+  get closing(): boolean {
+    return this.onEmpty !== undefined;
+  }
+
+  async accept(socket: Duplex, peer: Peer): Promise<void> {
+    const { limits, counters } = this.services;
+    const handshake = new Handshake(socket, this.door.secureContext);
+    // Some are let in beyond the limit, to be told why they are refused or to cancel a query.
+    if (this.sockets.size >= 2 * limits.connections) {
+      this.tally.rejected++;
+      return void socket.destroy();
+    }
+    const gone = new AbortController();
+    const timer = setTimeout(() => socket.destroy(), limits.loginMs);
+    this.sockets.add(socket);
+    socket.once('close', () => {
+      clearTimeout(timer);
+      gone.abort();
+      this.sockets.delete(socket);
+      if (this.sockets.size === 0) this.onEmpty?.();
+    });
+    const logger = this.services.logger.child({ peer: peer.address });
+    try {
+      await this.serve(handshake, peer, gone.signal);
+      clearTimeout(timer);
+    } catch (error) {
+      const client = handshake.dialogue.socket;
+      // libpq hangs up to ask its user for a password, and health checks say nothing at all.
+      if (error instanceof PeerClosed || !client.writable) return void socket.destroy();
+      const refusal = toRefusal(error, { logger, counters });
+      this.tally.rejected++;
+      logger.warn({ sqlstate: refusal.fields.sqlstate, user: handshake.user }, 'connection refused');
+      client.write(encodeError(refusal, 'FATAL'));
+      hangUp(client);
+    }
+  }
+
+  async cancel({ processId, secret }: CancelKey): Promise<void> {
+    const client = this.sessions.get(processId);
+    const matches = client?.key.secret.length === secret.length && timingSafeEqual(client.key.secret, secret);
+    if (matches) await client.session.cancel();
+  }
+
+  /** Lets each client finish its transaction, and ends those that have not after `graceMs`. */
+  async close(graceMs: number): Promise<void> {
+    const empty = new Promise<void>((resolve) => (this.onEmpty = resolve));
+    const timer = setTimeout(() => {
+      for (const { session } of this.sessions.values()) session.end(shuttingDown());
+      for (const socket of this.sockets) hangUp(socket);
+    }, graceMs);
+    for (const { session } of this.sessions.values()) session.shutDown();
+    if (this.sockets.size > 0) await empty;
+    clearTimeout(timer);
+  }
+
+  private async serve(handshake: Handshake, origin: Peer, signal: AbortSignal): Promise<void> {
+    const startup = await handshake.run();
+    const client = handshake.dialogue;
+    if (startup.kind === 'cancel') {
+      // Clients wait for the close, and take it to mean that the cancel can no longer strike a later statement.
+      await this.cancel(startup.key);
+      return hangUp(client.socket);
+    }
+    const peer = { address: origin.address, confidential: origin.confidential || handshake.encrypted };
+    if (!peer.confidential && !this.door.allowPlaintext && !isLoopback(peer.address)) throw tlsRequired();
+    this.checkRoom();
+    const login = await logIn({ client, peer, startup, signal }, this.door.target, this.services);
+    try {
+      this.checkRoom();
+    } catch (error) {
+      hangUp(login.upstream.socket);
+      throw error;
+    }
+
+    const { user, key } = login;
+    const logger = this.services.logger.child({ peer: peer.address, user, pid: key.processId });
+    const entry = { key, session: attach(client, login, this.services, logger) };
+    this.tally.accepted++;
+    if (client.socket.destroyed) return;
+    this.sessions.set(key.processId, entry);
+    logger.info({ tls: handshake.encrypted }, 'session started');
+    client.socket.once('close', () => {
+      if (this.sessions.get(key.processId) === entry) this.sessions.delete(key.processId);
+      logger.info('session closed');
+    });
+  }
+
+  private checkRoom(): void {
+    const { connections } = this.services.limits;
+    if (this.closing) throw shuttingDown();
+    if (this.sessions.size < connections) return;
+    throw new Refusal('sorry, too many clients already', {
+      sqlstate: ConnectionState.tooManyConnections,
+      detail: `This proxy serves at most ${connections} connections.`,
+    });
+  }
+}
+
+function tlsRequired(): Refusal {
+  return new Refusal('pacsql requires TLS from other hosts', {
+    sqlstate: ConnectionState.invalidAuthorization,
+    hint: 'Connect with sslmode=require, or better verify-full.',
+  });
+}

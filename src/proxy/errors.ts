@@ -1,0 +1,56 @@
+import type { Logger } from 'pino';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { UpstreamError } from '../wire/backend.js';
+import type { Counters } from './services.js';
+
+/** Errors of node-postgres and the network that mean the server is away. */
+const SERVER_AWAY = /^(08...|57P0[1-3]|ECONN\w+|EPIPE|ETIMEDOUT|E\w+UNREACH|ENOTFOUND|EAI_AGAIN)$/;
+
+/** What the client may be told of `error`. An unexpected one could quote anything, so its text goes nowhere. */
+export function toRefusal(error: unknown, { logger, counters }: { logger: Logger; counters: Counters }): Refusal {
+  if (error instanceof Refusal) return error;
+  const { name, code, message, stack } = (error ?? {}) as NodeJS.ErrnoException;
+  if (SERVER_AWAY.test(code ?? '') || /^Connection terminated|^timeout exceeded when trying/.test(message)) {
+    logger.warn({ code }, 'the database server is not answering');
+    return new Refusal('the database server is not answering', { sqlstate: '08006', hint: 'Try again shortly.' });
+  }
+  counters.internalErrors++;
+  const frames = stack?.slice(stack.indexOf(message) + String(message).length).trim();
+  logger.error({ name, code, frames }, 'internal error');
+  return new Refusal('internal error in pacsql', {
+    sqlstate: SqlState.internalError,
+    hint: "The proxy's log says where it happened. Please report it.",
+  });
+}
+
+/** The same error, for a text that starts `offset` bytes into the client's, or that the client did not send. */
+export function relocated(error: unknown, offset: number | undefined): unknown {
+  if (!(error instanceof Refusal) || error.fields.location === undefined) return error;
+  const location = offset === undefined ? undefined : error.fields.location + offset;
+  return new Refusal(error.message, { ...error.fields, location });
+}
+
+export async function within<T>(offset: number | undefined, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw relocated(error, offset);
+  }
+}
+
+export function notSupported(message: string, hint: string): Refusal {
+  return new Refusal(message, { sqlstate: SqlState.featureNotSupported, hint });
+}
+
+export function canceled(reason: 'user request' | 'statement timeout'): Refusal {
+  return new Refusal(`canceling statement due to ${reason}`, { sqlstate: SqlState.queryCanceled });
+}
+
+/** Postgres's own error, routine included, since drivers answer it by preparing the statement again. */
+export function resultTypeChanged(): Refusal {
+  return new UpstreamError({
+    C: SqlState.featureNotSupported,
+    M: 'cached plan must not change result type',
+    R: 'RevalidateCachedQuery',
+  });
+}

@@ -1,0 +1,137 @@
+import { splitStatements } from '../ddl/split.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import type { Oid } from '../sql/values.js';
+import { bindRequests } from '../wire/exchange.js';
+import {
+  decodeBind,
+  decodeBindNames,
+  decodeExecute,
+  decodeParse,
+  decodeSql,
+  decodeSubject,
+  encodeParse,
+  type Parse,
+} from '../wire/frontend.js';
+import { PASS, SWALLOW } from '../wire/link.js';
+import type { Channel, Portal } from './channel.js';
+import { within } from './errors.js';
+import { checkColumns, describe, restate } from './restate.js';
+import { NO_EFFECT, isCurrent, stepOf, toPrepared, type Effect, type Prepared, type Route } from './route.js';
+import { route } from './router.js';
+import type { Outcome, Task, Turn } from './turn.js';
+
+export function onParse(channel: Channel, message: Buffer): Outcome {
+  const parse = decodeParse(message);
+  const forward = channel.quickRoute(parse.sql, parse.parameterTypes);
+  if (forward) return sendParse(channel, message, parse, forward);
+  return {
+    sql: parse.sql,
+    run: async (turn) =>
+      sendParse(channel, message, parse, await routeOne(turn, decodeSql(parse.sql), parse.parameterTypes)),
+  };
+}
+
+function sendParse(channel: Channel, message: Buffer, { name, sql, parameterTypes }: Parse, chosen: Route): undefined {
+  const statement = toPrepared(sql, parameterTypes, chosen);
+  const onEnd = channel.statements.change(name, statement);
+  if (statement.substitute === undefined) return void channel.link.send(message, { onEnd });
+  channel.link.send(encodeParse(name, statement.substitute, statement.parameterTypes), { ...channel.relay(), onEnd });
+}
+
+/** Routes the text of a Parse, which may hold comments and semicolons but only one statement. */
+async function routeOne(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
+  const [piece, another] = splitStatements(text);
+  if (!piece) return { kind: 'forward', effect: NO_EFFECT };
+  if (another) {
+    throw new Refusal('cannot insert multiple commands into a prepared statement', { sqlstate: SqlState.syntaxError });
+  }
+  return within(piece.offset, () => route(turn, piece.text, parameterTypes));
+}
+
+export function onBind(channel: Channel, message: Buffer): Outcome {
+  const { portal, statement: name } = decodeBindNames(message);
+  if (!channel.statements.knows(name)) return { run: async (turn) => resume(turn, onBind(channel, message)) };
+  const statement = channel.statements.get(name);
+  if (statement?.kind !== 'forward') return sendBind(channel, message, portal, statement, NO_EFFECT);
+  const forward = channel.quickRoute(statement.sql);
+  if (forward && isCurrent(statement, forward)) return sendBind(channel, message, portal, statement, forward.effect);
+  return {
+    sql: statement.sql,
+    async run(turn) {
+      const now = await restate(channel, name, statement, (text, types) => routeOne(turn, text, types));
+      sendBind(channel, message, portal, now.statement, now.route.kind === 'forward' ? now.route.effect : NO_EFFECT);
+    },
+  };
+}
+
+function sendBind(
+  { link, portals }: Channel,
+  bind: Buffer,
+  name: string,
+  statement: Prepared | undefined,
+  effect: Effect,
+): undefined {
+  let portal: Portal | undefined;
+  if (statement?.kind === 'handled') portal = { kind: 'deferred', statement, bind };
+  else if (effect.kind !== 'none') portal = { kind: 'bound', effect };
+  const nothingToNote = portal === undefined && portals.knows(name) && portals.get(name) === undefined;
+  link.send(bind, nothingToNote ? PASS : { onEnd: portals.change(name, portal) });
+}
+
+export function onExecute(channel: Channel, message: Buffer): Outcome {
+  const name = decodeExecute(message);
+  if (!channel.portals.knows(name)) return { run: async (turn) => resume(turn, onExecute(channel, message)) };
+  const portal = channel.portals.get(name);
+  if (portal?.kind === 'deferred') {
+    return { sql: portal.statement.sql, run: (turn) => firstExecute(turn, message, name, portal) };
+  }
+  if (portal?.tag === undefined) channel.services.counters.statements.public++;
+  if (!portal) return void channel.link.send(message);
+  channel.link.send(message, channel.track(portal.effect, portal.tag ? channel.relay(portal) : PASS));
+  return portal.effect.kind === 'copyIn' ? channel.link.drain() : undefined;
+}
+
+/** Does the portal's work, and binds the last step in its place so that Postgres pages through one answer. */
+async function firstExecute(
+  turn: Turn,
+  message: Buffer,
+  name: string,
+  { statement, bind }: Extract<Portal, { kind: 'deferred' }>,
+): Promise<void> {
+  const { channel } = turn;
+  const text = decodeSql(statement.sql);
+  // Describing it proves that the portal is still there.
+  const described = describe(channel, { type: 'P', name });
+  const [description, chosen] = await Promise.all([described, routeOne(turn, text, statement.parameterTypes)]);
+  if (!isCurrent(statement, chosen)) await checkColumns(channel, statement, chosen, description);
+  const { values, resultFormats } = decodeBind(bind);
+  const parameters = values.map((value, index) => ({ ...value, type: statement.parameterTypes[index] ?? 0 }));
+  channel.count(chosen);
+  const step = await within(splitStatements(text)[0]?.offset, () => stepOf(chosen, text, parameters));
+
+  const relay = channel.relay(step);
+  const reply = channel.track(step.effect, relay);
+  for (const request of bindRequests(step.statement, name, resultFormats)) {
+    channel.link.send(request, { ...relay, ...SWALLOW });
+  }
+  channel.portals.change(name, { kind: 'bound', effect: NO_EFFECT, tag: step.tag ?? '' })(true);
+  channel.link.send(message, reply);
+  if (step.effect.kind === 'copyIn') await channel.link.drain();
+}
+
+export function onDescribe(channel: Channel, message: Buffer): undefined {
+  const { type, name } = decodeSubject(message);
+  const statement = type === 'S' ? channel.statements.get(name) : undefined;
+  channel.link.send(message, statement?.substitute === undefined ? PASS : channel.relay());
+}
+
+export function onClose(channel: Channel, message: Buffer): undefined {
+  const { type, name } = decodeSubject(message);
+  const registry = type === 'S' ? channel.statements : channel.portals;
+  channel.link.send(message, { onEnd: registry.change(name, undefined) });
+}
+
+/** Carries on with a message that only had to wait for earlier replies. */
+async function resume(turn: Turn, outcome: Outcome): Promise<void> {
+  await (outcome instanceof Promise ? outcome : (outcome satisfies Task | undefined)?.run(turn));
+}

@@ -1,0 +1,89 @@
+import { randomBytes } from 'node:crypto';
+import { serialize } from 'pg-protocol';
+import { Refusal } from '../sql/refusal.js';
+import { encodeAuthentication, encodeBackendKey, encodeNegotiation } from '../wire/backend.js';
+import { UpstreamConnection } from '../wire/connection.js';
+import { message } from '../wire/fields.js';
+import { Authentication, Backend, ConnectionState, TransactionStatus } from '../wire/protocol.js';
+import { hangUp, type Dialogue } from '../wire/socket.js';
+import type { CancelKey, Startup } from '../wire/startup.js';
+import type { Target } from '../wire/target.js';
+import { admit } from './admission.js';
+import { clientAuthenticator, type Peer } from './authentication.js';
+import type { Services } from './services.js';
+import { PROTOCOL_OPTION_PREFIX, startupSettings } from './startup-settings.js';
+
+const NEWEST_MINOR_VERSION = 2;
+const MAX_USER_BYTES = 63;
+
+export interface LoginRequest {
+  readonly client: Dialogue;
+  readonly peer: Peer;
+  readonly startup: Startup;
+  readonly signal: AbortSignal;
+}
+
+export interface Login {
+  readonly user: string;
+  readonly upstream: UpstreamConnection;
+  /** The client's key. Its secret is the proxy's own, so that a cancel must come by way of the proxy. */
+  readonly key: CancelKey;
+  /** What to send the client once its session is ready. */
+  readonly welcome: Buffer;
+}
+
+/** Logs the client in upstream, as itself. */
+export async function logIn(request: LoginRequest, target: Target, services: Services): Promise<Login> {
+  const { client, peer, startup, signal } = request;
+  const { parameters, minorVersion } = startup;
+  const unknownOptions = [...parameters.keys()].filter((name) => name.startsWith(PROTOCOL_OPTION_PREFIX));
+  if (minorVersion > NEWEST_MINOR_VERSION || unknownOptions.length > 0) {
+    client.socket.write(encodeNegotiation(Math.min(minorVersion, NEWEST_MINOR_VERSION), unknownOptions));
+  }
+  const user = userOf(startup);
+  const catalog = await services.catalog.fresh();
+  // The proxy's own objections wait until the password is checked: before that they would tell which roles exist.
+  let checked: { settings: Record<string, string> } | { objection: unknown };
+  try {
+    checkDatabase(parameters.get('database') || user, target);
+    checked = { settings: startupSettings(parameters, admit(user, catalog)) };
+  } catch (objection) {
+    checked = { objection };
+  }
+  const settings = 'settings' in checked ? checked.settings : {};
+  const authenticator = clientAuthenticator(client, peer, user);
+  const upstream = await UpstreamConnection.open(target, { user, settings, authenticator, signal });
+  const accepted = encodeAuthentication(Authentication.ok);
+  if ('objection' in checked) {
+    upstream.socket.write(serialize.end());
+    hangUp(upstream.socket);
+    client.socket.write(accepted);
+    throw checked.objection;
+  }
+  // Protocol 3.0 has room for four bytes of secret.
+  const key = { processId: upstream.processId, secret: randomBytes(minorVersion >= 2 ? 32 : 4) };
+  const ready = message(Backend.readyForQuery, [Buffer.of(TransactionStatus.idle)]);
+  return {
+    user,
+    upstream,
+    key,
+    welcome: Buffer.concat([accepted, ...upstream.greeting, encodeBackendKey(key), ready]),
+  };
+}
+
+function userOf({ parameters }: Startup): string {
+  const user = parameters.get('user') ?? '';
+  // Postgres would shorten a longer name, and log in another role than the one checked here.
+  if (user !== '' && Buffer.byteLength(user) <= MAX_USER_BYTES) return user;
+  throw new Refusal(`the startup packet must name a user, in at most ${MAX_USER_BYTES} bytes`, {
+    sqlstate: ConnectionState.invalidAuthorization,
+  });
+}
+
+function checkDatabase(database: string, target: Target): void {
+  if (database === target.database) return;
+  throw new Refusal(`database "${database}" is not served by this proxy`, {
+    sqlstate: ConnectionState.unknownDatabase,
+    hint: `Connect to the database "${target.database}".`,
+  });
+}

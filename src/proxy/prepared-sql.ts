@@ -1,0 +1,102 @@
+import type { Node } from '@pgsql/types';
+import { TokenCursor } from '../ddl/tokens.js';
+import { parseStatements } from '../sql/parse.js';
+import { quoteName, quoteQualified } from '../sql/quote.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { TypeOid, allRows, textParameter, type Oid, type Parameter } from '../sql/values.js';
+import { decodeSql, encodeParse, rawSql } from '../wire/frontend.js';
+import { RESERVED_ARGUMENTS } from '../wire/exchange.js';
+import { notSupported, within } from './errors.js';
+import { executeIn } from './readings.js';
+import { restate } from './restate.js';
+import { NO_EFFECT, toPrepared, type Effect, type Handled, type Step } from './route.js';
+import type { Scope } from './turn.js';
+
+/** PREPARE of the query that the inner statement's route calls for. */
+export function routePrepare(scope: Scope, text: string): Handled {
+  const cursor = new TokenCursor(text);
+  cursor.expect('prepare');
+  const name = cursor.name();
+  const typeNames = cursor.at('(') ? cursor.list(() => cursor.textUntil(',')) : [];
+  cursor.expect('as');
+  const opening = cursor.source(0, cursor.location);
+  const inner = cursor.source(cursor.location);
+
+  async function run(): Promise<Step> {
+    const declaredTypes = await Promise.all(typeNames.map((typeName) => typeOidOf(scope, typeName)));
+    const route = await within(cursor.location, () => scope.route(inner, declaredTypes));
+    const sql =
+      route.kind === 'forward'
+        ? opening + (route.masked ?? inner)
+        : `PREPARE ${quoteName(name)}${typeList(scope, route.parameterTypes)} AS ${route.standIn}`;
+    const statement = toPrepared(rawSql(inner), declaredTypes, route);
+    return { statement: { sql, parameters: [] }, effect: { kind: 'prepare', name, statement } };
+  }
+  return { kind: 'handled', counted: 'public', standIn: '', parameterTypes: [], run };
+}
+
+async function typeOidOf({ channel }: Scope, typeName: string): Promise<Oid> {
+  const [row] = await allRows(channel.exchange, {
+    sql: 'SELECT $1::pg_catalog.regtype',
+    parameters: [textParameter(TypeOid.text, typeName)],
+  });
+  return row?.[0]?.readUInt32BE() ?? 0;
+}
+
+function typeList({ catalog }: Scope, types: readonly Oid[]): string {
+  const names = types.map((oid) => quoteQualified(catalog.types.get(oid) ?? { schema: 'pg_catalog', name: 'unknown' }));
+  return names.length > 0 ? ` (${names.join(', ')})` : '';
+}
+
+/** EXECUTE, whose statement is judged again each time. `sql` is its text with the arguments vetted. */
+export function routeExecute(scope: Scope, node: Node, sql: string, effect: Effect): Handled {
+  const { channel } = scope;
+  const { name = '', params = [] } = executeIn(node) ?? {};
+  const asTyped = { sql, parameters: [] };
+
+  async function run(): Promise<Step> {
+    const was = channel.statements.get(name);
+    if (!was) return { statement: asTyped, effect: NO_EFFECT };
+    if (was.kind === 'handled') checkNotExecute(decodeSql(was.sql));
+    const { route, statement } = await within(undefined, () =>
+      restate(channel, name, was, (text, types) => scope.route(text, types)),
+    );
+    channel.count(route);
+    if (route.kind === 'forward') return { statement: asTyped, effect: 'ExecuteStmt' in node ? route.effect : effect };
+    if (!('ExecuteStmt' in node)) {
+      throw notSupported('a private prepared statement can only be run by a plain EXECUTE', 'Write its query instead.');
+    }
+    const types = statement.parameterTypes;
+    if (params.length !== types.length) {
+      throw new Refusal(`wrong number of parameters for prepared statement "${name}"`, {
+        sqlstate: SqlState.syntaxError,
+        detail: `Expected ${types.length} parameters but got ${params.length}.`,
+      });
+    }
+    const parameters = types.length > 0 ? await evaluateArguments(scope, sql, types) : [];
+    return within(undefined, () => route.run(parameters));
+  }
+  return { kind: 'handled', standIn: sql, parameterTypes: [], run };
+}
+
+/** The protocol can prepare an EXECUTE, even of the statement's own name. */
+function checkNotExecute(text: string): void {
+  if (!/\bexecute\b/i.test(text) || !parseStatements(text).some(({ node }) => executeIn(node))) return;
+  throw notSupported('cannot EXECUTE a statement that is itself an EXECUTE', 'Execute the inner statement.');
+}
+
+/** Has Postgres evaluate and convert the arguments, by giving them to a statement that returns its parameters. */
+async function evaluateArguments({ channel }: Scope, sql: string, types: readonly Oid[]): Promise<Parameter[]> {
+  const cursor = new TokenCursor(sql);
+  cursor.expect('execute');
+  cursor.name();
+  const echo = { type: 'S', name: RESERVED_ARGUMENTS } as const;
+  channel.exchange.close(echo);
+  channel.exchange.post(encodeParse(echo.name, `SELECT ${types.map((_, index) => `$${index + 1}`).join(', ')}`, types));
+  const [values = []] = await allRows(channel.exchange, {
+    sql: `EXECUTE ${quoteName(echo.name)} ${cursor.source(cursor.location)}`,
+    parameters: [],
+  });
+  channel.exchange.close(echo);
+  return types.map((type, index) => ({ type, format: 'binary', value: values[index] ?? null }));
+}

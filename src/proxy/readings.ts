@@ -1,0 +1,169 @@
+import type { Node } from '@pgsql/types';
+import { LRUCache } from 'lru-cache';
+import type { Catalog, Role } from '../catalog/model.js';
+import { splitStatements } from '../ddl/split.js';
+import { tokenize } from '../ddl/tokens.js';
+import { translatePrivacyStatement } from '../ddl/translate.js';
+import type { Translation, TranslationContext } from '../ddl/translation.js';
+import { judge } from '../gate/judge.js';
+import { translateBudgetStatement } from '../ledger/statements.js';
+import type { Command } from '../release/command.js';
+import { translateReleaseStatement } from '../release/statements.js';
+import { parseStatements } from '../sql/parse.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { splice } from '../sql/text.js';
+import { decodeSql, type RawSql } from '../wire/frontend.js';
+import { effectOf } from './effect.js';
+import { NO_EFFECT, type Effect, type Forward } from './route.js';
+
+export type Judgement = ReturnType<typeof judge> | { readonly kind: 'refused'; readonly refusal: Refusal };
+
+/** What one statement's text means for a role under a catalog, whatever the state of the session. */
+export type Reading =
+  | { readonly kind: 'translation'; readonly translation: Translation }
+  | { readonly kind: 'command'; readonly command: Command }
+  | { readonly kind: 'sql'; readonly node: Node; readonly judgement: Judgement };
+
+export function judgementOf(...statement: Parameters<typeof judge>): Judgement {
+  try {
+    return judge(...statement);
+  } catch (error) {
+    if (error instanceof Refusal) return { kind: 'refused', refusal: error };
+    throw error;
+  }
+}
+
+export function forwardOf(node: Node, text: string, sql: string, role: Role): Forward {
+  return { kind: 'forward', masked: sql === text ? undefined : sql, effect: effectOf(node, role) };
+}
+
+/** With no quote, comment or dollar sign, a run of digits between delimiters can only be an integer literal. */
+const PLAIN_SELECT = /^\s*select\s(?!.*(?:--|\/\*))[\w\s,.()*=<>!+\-/%]*;?\s*$/is;
+const INTEGER = /(?<![\w.])\d{1,9}(?![\w.])/g;
+
+/** The same for all plain SELECTs that differ only in literals of type integer. No statement holds a zero byte. */
+export function shapeOf(sql: RawSql): string | undefined {
+  return sql.length <= MAX_SHAPE_BYTES && PLAIN_SELECT.test(sql) ? sql.replace(INTEGER, '\0') : undefined;
+}
+
+const MAX_SHAPE_BYTES = 4096;
+const MAX_NAME_BYTES = 63;
+const ENTRY_OVERHEAD = 128;
+
+/** Bounded by the length of the statements, which are the keys. */
+function textCache<T extends object>(maxSize: number): LRUCache<string, T> {
+  return new LRUCache({ maxSize, maxEntrySize: maxSize / 8, sizeCalculation: (_, key) => key.length + ENTRY_OVERHEAD });
+}
+
+/** Reads statements for every session of a proxy, and remembers the results until the catalog changes. */
+export class Readings {
+  private catalog?: Catalog;
+  private readonly forwards = textCache<Forward>(8_000_000);
+  /** A parse tree is many times the size of its text. */
+  private readonly readings = textCache<Reading>(500_000);
+
+  constructor(
+    private readonly commandOf: (text: string, context: TranslationContext) => Command | undefined,
+    private readonly serverEncoding: string,
+  ) {}
+
+  /** The catalog that statements were last read under, which is nearly always still the current one. */
+  get lastCatalog(): Catalog | undefined {
+    return this.catalog;
+  }
+
+  /** The route of a whole query string, if it may go upstream whatever the state of the session. */
+  forward(sql: RawSql, catalog: Catalog, role: Role): Forward | undefined {
+    this.use(catalog);
+    const shape = shapeOf(sql);
+    const key = `${role.name}\0${sql}`;
+    const shapeKey = shape && `${role.name}\0${shape}`;
+    const known = (shapeKey ? this.forwards.get(shapeKey) : undefined) ?? this.forwards.get(key);
+    if (known) return known;
+    const forward = this.combine(decodeSql(sql), catalog, role);
+    if (forward) this.forwards.set(shapeKey && forward.masked === undefined ? shapeKey : key, forward);
+    return forward;
+  }
+
+  /** `text` is one statement. Throws a Refusal if it cannot be understood. */
+  read(text: string, catalog: Catalog, role: Role): Reading {
+    this.use(catalog);
+    const key = `${role.name}\0${text}`;
+    const reading = this.readings.get(key) ?? this.interpret(text, { catalog, role });
+    this.readings.set(key, reading);
+    return reading;
+  }
+
+  private use(catalog: Catalog): void {
+    if (catalog === this.catalog) return;
+    this.catalog = catalog;
+    this.forwards.clear();
+    this.readings.clear();
+  }
+
+  private interpret(text: string, context: TranslationContext): Reading {
+    if (this.serverEncoding !== 'UTF8') checkNames(text, this.serverEncoding);
+    const command = this.commandOf(text, context);
+    if (command) return { kind: 'command', command };
+    const translation =
+      translateBudgetStatement(text, context) ??
+      translateReleaseStatement(text, context) ??
+      translatePrivacyStatement(text, context);
+    if (translation) return { kind: 'translation', translation };
+    const [statement, another] = parseStatements(text);
+    if (!statement || another) {
+      throw new Refusal('cannot tell where this statement ends', { sqlstate: SqlState.syntaxError });
+    }
+    return { kind: 'sql', node: statement.node, judgement: judgementOf(statement.node, text, context) };
+  }
+
+  private combine(text: string, catalog: Catalog, role: Role): Forward | undefined {
+    const pieces = splitStatements(text);
+    const edits = [];
+    let effect = NO_EFFECT;
+    for (const piece of pieces) {
+      const reading = this.read(piece.text, catalog, role);
+      if (reading.kind !== 'sql' || reading.judgement.kind !== 'public') return undefined;
+      const { node, judgement } = reading;
+      // These depend on the session's prepared statements, and an admin's masks on privacy_noise.
+      if (usesPreparedStatement(node) || (role.admin && judgement.sql !== piece.text)) return undefined;
+      const own = effectOf(node, role);
+      if (pieces.length > 1 && !canShareQuery(own)) return undefined;
+      if (own.kind !== 'none' && effect.kind !== 'change') effect = own;
+      edits.push({ start: piece.offset, end: piece.offset + Buffer.byteLength(piece.text), text: judgement.sql });
+    }
+    const sql = splice(text, edits);
+    return { kind: 'forward', masked: sql === text ? undefined : sql, effect };
+  }
+}
+
+/** Other effects need to know whether their own statement succeeded. */
+function canShareQuery({ kind }: Effect): boolean {
+  return kind === 'none' || kind === 'transaction' || kind === 'change';
+}
+
+/** The EXECUTE that a statement is, or that it wraps in EXPLAIN or CREATE TABLE AS. */
+export function executeIn(node: Node): Extract<Node, { ExecuteStmt: unknown }>['ExecuteStmt'] | undefined {
+  if ('ExecuteStmt' in node) return node.ExecuteStmt;
+  const inner =
+    'ExplainStmt' in node ? node.ExplainStmt.query : 'CreateTableAsStmt' in node && node.CreateTableAsStmt.query;
+  return inner ? executeIn(inner) : undefined;
+}
+
+function usesPreparedStatement(node: Node): boolean {
+  return 'PrepareStmt' in node || executeIn(node) !== undefined;
+}
+
+/** In other encodings Postgres folds and shortens names outside ASCII by other rules than the parser's. */
+function checkNames(text: string, serverEncoding: string): void {
+  const doubtful = tokenize(text).find(({ kind, text: name }) => {
+    const mayBeShortened = kind === 'quotedName' && Buffer.byteLength(name) > MAX_NAME_BYTES + '""'.length;
+    return (kind === 'word' || mayBeShortened) && /\P{ASCII}|\\/u.test(name);
+  });
+  if (!doubtful) return;
+  throw new Refusal(`this name could be misread in a database whose encoding is ${serverEncoding}`, {
+    sqlstate: SqlState.featureNotSupported,
+    hint: `Write names outside ASCII in double quotes, and in at most ${MAX_NAME_BYTES} bytes of UTF-8.`,
+    location: doubtful.start,
+  });
+}

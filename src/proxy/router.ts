@@ -1,0 +1,113 @@
+import type { Node } from '@pgsql/types';
+import type { Catalog } from '../catalog/model.js';
+import type { Translation } from '../ddl/translation.js';
+import { checkParameterTypes } from '../gate/judge.js';
+import type { Command } from '../release/command.js';
+import type { SessionState } from '../settings/model.js';
+import { readSessionState } from '../settings/session.js';
+import type { Oid } from '../sql/values.js';
+import { admit } from './admission.js';
+import { routeExecute, routePrepare } from './prepared-sql.js';
+import { routePrivate } from './private-query.js';
+import { executeIn, forwardOf, judgementOf, type Judgement } from './readings.js';
+import { NO_EFFECT, type Effect, type Handled, type Route } from './route.js';
+import { execute, type Scope, type Turn } from './turn.js';
+
+/** Routes one statement under a catalog that was checked after this call. Nothing is run or charged. */
+export async function route(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
+  const { catalog: cache, readings } = turn.channel.services;
+  const under = async (catalog: Catalog): Promise<Route> => scopeOf(turn, catalog).route(text, parameterTypes);
+  // The catalog seldom changes, so the statement is routed under the last one while that is checked.
+  const last = readings.lastCatalog;
+  const [checked, guess] = await Promise.allSettled([cache.fresh(), last && under(last)]);
+  if (checked.status === 'rejected') throw checked.reason;
+  if (checked.value !== last) return under(checked.value);
+  if (guess.status === 'rejected') throw guess.reason;
+  return guess.value ?? under(last);
+}
+
+function scopeOf(turn: Turn, catalog: Catalog): Scope {
+  const role = admit(turn.channel.user, catalog);
+  let session: Promise<SessionState> | undefined;
+  const scope: Scope = {
+    ...turn,
+    catalog,
+    role,
+    session: () => (session ??= readSessionState(turn.channel.exchange, role)),
+    route: (text, parameterTypes) => routeIn(scope, text, parameterTypes),
+  };
+  return scope;
+}
+
+async function routeIn(scope: Scope, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
+  const { catalog, role } = scope;
+  checkParameterTypes(parameterTypes, { catalog, role });
+  const reading = scope.channel.services.readings.read(text, catalog, role);
+  if (reading.kind === 'translation') return routeTranslation(scope, reading.translation, parameterTypes);
+  if (reading.kind === 'command') return routeCommand(scope, reading.command, parameterTypes);
+
+  const { node } = reading;
+  const verdict = await settle(scope, node, text, reading.judgement);
+  if ('PrepareStmt' in node) return routePrepare(scope, text);
+  if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { node, text, parameterTypes });
+  const forward = forwardOf(node, text, verdict.sql, role);
+  return executeIn(node) ? routeExecute(scope, node, verdict.sql, forward.effect) : forward;
+}
+
+type Verdict = Extract<Judgement, { kind: 'public' | 'private' | 'release' }>;
+
+/** Completes a judgement with what it needs to know of the session. */
+async function settle(scope: Scope, node: Node, text: string, judgement: Judgement): Promise<Verdict> {
+  const { catalog, role } = scope;
+  if (judgement.kind === 'needsSchemas') {
+    const { schemas } = await scope.session();
+    const final = judgementOf(node, text, { catalog, role, schemas });
+    if (final.kind === 'needsSchemas') throw new Error('a verdict needs the search path that it was given');
+    return settle(scope, node, text, final);
+  }
+  // A release has no rows to forward a query to, with or without noise.
+  if (judgement.kind === 'release' || (judgement.kind === 'public' && judgement.sql === text)) return judgement;
+  if (role.admin && !(await scope.session()).settings.privacy_noise) return { kind: 'public', sql: text };
+  if (judgement.kind === 'refused') throw judgement.refusal;
+  return judgement;
+}
+
+function effectOnPolicy({ changesPolicy }: { readonly changesPolicy: boolean }): Effect {
+  return changesPolicy ? { kind: 'change', of: 'policy' } : NO_EFFECT;
+}
+
+function routeTranslation({ channel }: Scope, translation: Translation, parameterTypes: readonly Oid[]): Handled {
+  const last = translation.statements.at(-1) ?? '';
+  return {
+    kind: 'handled',
+    counted: 'privacy',
+    // Only a query has columns to describe. Any other statement may rely on those before it having run.
+    standIn: translation.statements.length === 1 || /^\s*(select|with|show|values)\b/i.test(last) ? last : '',
+    parameterTypes,
+    async run() {
+      for (const sql of translation.statements.slice(0, -1)) {
+        await channel.exchange.stream({ sql, parameters: [] }, () => undefined);
+      }
+      return { statement: { sql: last, parameters: [] }, tag: translation.tag, effect: effectOnPolicy(translation) };
+    },
+  };
+}
+
+function routeCommand(scope: Scope, command: Command, parameterTypes: readonly Oid[]): Handled {
+  const { channel } = scope;
+  const notice = (text: string): void => {
+    channel.notice(text);
+    channel.client.flush();
+  };
+  return {
+    kind: 'handled',
+    counted: 'privacy',
+    standIn: command.shape ?? '',
+    parameterTypes,
+    async run() {
+      const session = await scope.session();
+      const statement = await execute(scope, [], ({ signal }) => command.run({ session, signal, notice }));
+      return { statement, tag: command.tag, effect: effectOnPolicy(command) };
+    },
+  };
+}

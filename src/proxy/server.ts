@@ -1,0 +1,135 @@
+import { lookup } from 'node:dns/promises';
+import { once } from 'node:events';
+import { createServer, type AddressInfo } from 'node:net';
+import { createSecureContext } from 'node:tls';
+import pg from 'pg';
+import { pino, type Logger } from 'pino';
+import { CatalogCache } from '../catalog/cache.js';
+import { createEngine } from '../engine/engine.js';
+import { Ledger } from '../ledger/ledger.js';
+import { createReleases } from '../release/releases.js';
+import { loadParser } from '../sql/parse.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { ServicePool, type PoolUse } from '../wire/service-pool.js';
+import { isLoopback } from '../wire/socket.js';
+import { parseTarget, pgConfig } from '../wire/target.js';
+import { Clients, type ConnectionCounts } from './clients.js';
+import { logInLocally, type LocalConnection, type LocalLogin } from './in-process.js';
+import { resolveLimits, type Limits } from './limits.js';
+import { Readings } from './readings.js';
+import { newCounters, type Counters, type Services } from './services.js';
+
+export interface ProxyOptions {
+  /** The service URL that `pacsql init` prints. */
+  readonly upstream: string;
+  /** 127.0.0.1 by default. */
+  readonly host?: string;
+  /** 6432 by default; 0 takes any free port. */
+  readonly port?: number;
+  /** The certificate chain and private key, in PEM. */
+  readonly tls?: { readonly cert: string | Buffer; readonly key: string | Buffer };
+  /** Serves clients on other hosts without TLS. */
+  readonly allowPlaintext?: boolean;
+  /** The service URL of a read replica, on which to measure private queries. */
+  readonly replica?: string;
+  readonly logger?: Logger;
+  readonly limits?: Partial<Limits>;
+}
+
+export interface ProxyStats extends Readonly<Counters> {
+  readonly connections: ConnectionCounts;
+  readonly servicePool: PoolUse;
+}
+
+export interface RunningProxy {
+  readonly port: number;
+  readonly database: string;
+  /** Whether the proxy takes clients and upstream answers. */
+  ready(): Promise<boolean>;
+  stats(): ProxyStats;
+  login(login: LocalLogin): Promise<LocalConnection>;
+  /** Stops listening, lets open transactions finish for up to `limits.shutdownMs`, and closes every connection. */
+  close(): Promise<void>;
+}
+
+const CATALOG_CONNECTIONS = 2;
+const LEDGER_CONNECTIONS = 4;
+
+export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
+  const { upstream, tls, port = 6432, allowPlaintext = false, logger = pino({ enabled: false }) } = options;
+  const limits = resolveLimits(options.limits);
+  const { address: host } = await lookup(options.host ?? '127.0.0.1');
+  if (!tls && !allowPlaintext && !isLoopback(host)) throw plaintextBeyondLoopback(host);
+  const secureContext = tls && createSecureContext({ cert: tls.cert, key: tls.key });
+  const target = parseTarget(upstream);
+  const [config] = await Promise.all([pgConfig(upstream), loadParser()]);
+
+  const snapshots = new ServicePool(options.replica ?? upstream, { size: limits.servicePool });
+  // Apart, so that a queue at the ledger never holds up the check that every statement waits for.
+  const catalogPool = openPool(config, CATALOG_CONNECTIONS, logger);
+  const ledgerPool = openPool(config, LEDGER_CONNECTIONS, logger);
+  const closePools = (): Promise<unknown> => Promise.all([snapshots.close(), catalogPool.end(), ledgerPool.end()]);
+  try {
+    const catalog = new CatalogCache(catalogPool);
+    await catalog.fresh();
+    const { rows } = await catalogPool.query<{ server_encoding: string }>('SHOW server_encoding');
+    const serverEncoding = rows[0]?.server_encoding ?? '';
+    const releases = createReleases({ pool: ledgerPool, snapshots });
+    const services: Services = {
+      catalog,
+      readings: new Readings((text, context) => releases.command(text, context), serverEncoding),
+      engines: { private: createEngine({ snapshots, ledger: new Ledger(ledgerPool) }), release: releases },
+      serverEncoding,
+      limits,
+      counters: newCounters(),
+      logger,
+    };
+    const clients = new Clients({ target, secureContext, allowPlaintext }, services);
+    const server = createServer({ noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 }, (socket) => {
+      void clients.accept(socket, { address: socket.remoteAddress ?? '', confidential: false });
+    });
+    await once(server.listen(port, host), 'listening');
+    server.on('error', ({ code }: NodeJS.ErrnoException) => logger.error({ code }, 'cannot accept a connection'));
+
+    let closed: Promise<void> | undefined;
+    const close = async (): Promise<void> => {
+      server.close();
+      await clients.close(limits.shutdownMs);
+      await closePools();
+    };
+    return {
+      port: (server.address() as AddressInfo).port,
+      database: target.database,
+      ready: async () => !clients.closing && (await Promise.allSettled([catalog.fresh()]))[0].status === 'fulfilled',
+      stats: () => ({ ...structuredClone(services.counters), connections: clients.counts, servicePool: snapshots.use }),
+      login: (login) => logInLocally(clients, target.database, login),
+      close: () => (closed ??= close()),
+    };
+  } catch (error) {
+    await closePools();
+    throw error;
+  }
+}
+
+function openPool(config: pg.ClientConfig, max: number, logger: Logger): pg.Pool {
+  const pool = new pg.Pool({
+    ...config,
+    max,
+    application_name: 'pacsql',
+    options: '-c search_path=pg_catalog -c default_transaction_isolation=read\\ committed',
+    keepAlive: true,
+    idleTimeoutMillis: 60_000,
+  });
+  // The pool replaces a lost connection, and whoever was using it gets the error from their query.
+  pool.on('error', ({ code }: NodeJS.ErrnoException) => logger.warn({ code }, 'lost a service connection'));
+  pool.on('connect', (client) => client.on('error', () => undefined));
+  return pool;
+}
+
+function plaintextBeyondLoopback(host: string): Refusal {
+  return new Refusal(`refusing to listen on ${host} without TLS`, {
+    sqlstate: SqlState.invalidParameterValue,
+    detail: 'Queries and answers would cross the network unencrypted.',
+    hint: 'Give --tls-cert and --tls-key, or --allow-plaintext if the network is trusted.',
+  });
+}

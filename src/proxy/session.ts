@@ -1,0 +1,251 @@
+import { serialize } from 'pg-protocol';
+import type { Logger } from 'pino';
+import { Refusal } from '../sql/refusal.js';
+import { decodeParameterStatus, encodeError } from '../wire/backend.js';
+import { MessageReader, Outbox } from '../wire/framing.js';
+import { Link } from '../wire/link.js';
+import {
+  Backend,
+  ConnectionState,
+  Frontend,
+  HEADER_BYTES,
+  TransactionStatus,
+  protocolViolation,
+  upstreamLost,
+} from '../wire/protocol.js';
+import { Channel } from './channel.js';
+import { checkTextSetting } from './text-settings.js';
+import { canceled, notSupported, toRefusal } from './errors.js';
+import { onBind, onClose, onDescribe, onExecute, onParse } from './extended-query.js';
+import type { Services } from './services.js';
+import { onQuery } from './simple-query.js';
+import type { Outcome, Task } from './turn.js';
+
+/** A session's view of its two connections. */
+export interface SessionPorts {
+  toClient(bytes: Buffer): void;
+  toUpstream(bytes: Buffer): void;
+  cancelUpstream(): Promise<void>;
+  /** `backlog` may have shrunk. */
+  onProgress(): void;
+  /** Called once, when both connections are to be closed. */
+  onEnd(): void;
+}
+
+export interface SessionStart {
+  readonly user: string;
+  readonly logger: Logger;
+  /** Whatever each peer sent after its part of the login. */
+  readonly fromClient?: MessageReader;
+  readonly fromUpstream?: MessageReader;
+}
+
+type State =
+  | { readonly kind: 'ready' }
+  /** One message is being handled, and later ones wait. */
+  | { readonly kind: 'busy'; readonly controller: AbortController }
+  | { readonly kind: 'ended' };
+
+/** One logged-in client, as bytes in and bytes out. */
+export class Session {
+  private readonly inbox: MessageReader;
+  private readonly channel: Channel;
+  private state: State = { kind: 'ready' };
+  private endWhenIdle = false;
+
+  constructor(
+    private readonly ports: SessionPorts,
+    services: Services,
+    { user, logger, fromClient = new MessageReader(), fromUpstream }: SessionStart,
+  ) {
+    const client = new Outbox((bytes) => ports.toClient(bytes));
+    const link = new Link(
+      {
+        write: (bytes) => ports.toUpstream(bytes),
+        pass: (bytes) => client.add(bytes),
+        observe: (message) => this.observe(message),
+      },
+      fromUpstream,
+    );
+    this.inbox = fromClient;
+    this.channel = new Channel(link, client, user, services, logger);
+  }
+
+  /** Bytes from the client that have to wait for an earlier message. */
+  get backlog(): number {
+    return this.state.kind === 'busy' && this.channel.link.mode !== 'copying' ? this.inbox.buffered : 0;
+  }
+
+  fromClient(chunk: Buffer): void {
+    this.inbox.push(chunk);
+    this.advance();
+  }
+
+  fromUpstream(chunk: Buffer): void {
+    try {
+      this.channel.link.receive(chunk);
+    } catch (error) {
+      return this.end(error);
+    }
+    if (this.channel.link.mode === 'closed') return this.end();
+    this.advance();
+  }
+
+  upstreamClosed(): void {
+    this.end(upstreamLost());
+  }
+
+  /** Stops what is running, in the proxy and upstream. With nothing running it has no effect. */
+  async cancel(): Promise<void> {
+    if (this.state.kind === 'busy') this.state.controller.abort(canceled('user request'));
+    if (!this.channel.link.idle) await this.ports.cancelUpstream();
+  }
+
+  /** Ends the session as soon as it is outside a transaction with nothing running. */
+  shutDown(): void {
+    this.endWhenIdle = true;
+    this.advance();
+  }
+
+  /** Ends the session now, stopping what is running, and tells the client why if there is a reason. */
+  end(reason?: unknown): void {
+    if (this.state.kind === 'ended') return;
+    const { link, client, logger, services } = this.channel;
+    void this.cancel();
+    if (reason !== undefined) {
+      const refusal = toRefusal(reason, { logger, counters: services.counters });
+      logger.info({ sqlstate: refusal.fields.sqlstate }, 'session ended by the proxy');
+      if (!link.insideRow) client.add(encodeError(refusal, 'FATAL'));
+    }
+    this.finish();
+  }
+
+  private finish(): void {
+    const { link, client } = this.channel;
+    this.state = { kind: 'ended' };
+    link.tell(serialize.end());
+    link.flush();
+    client.flush();
+    link.close();
+    this.ports.onEnd();
+  }
+
+  private observe(message: Buffer): void {
+    const { link, portals, services } = this.channel;
+    if (message[0] === Backend.parameterStatus) {
+      checkTextSetting(...decodeParameterStatus(message), services.serverEncoding);
+    } else if (link.status === TransactionStatus.idle) portals.clear();
+  }
+
+  /** Handles the messages that need not wait, and writes out what they produce. */
+  private advance(): void {
+    const { link, client, services } = this.channel;
+    try {
+      while (this.state.kind === 'ready' || (this.state.kind === 'busy' && link.mode === 'copying')) {
+        const message = this.inbox.next(services.limits.messageBytes);
+        if (!message) break;
+        if (link.mode === 'copying') this.onCopy(message);
+        else this.onMessage(message);
+      }
+    } catch (error) {
+      return this.end(error);
+    }
+    if (this.state.kind === 'ended') return;
+    link.flush();
+    client.flush();
+    if (this.endWhenIdle && this.isIdle()) this.end(shuttingDown());
+  }
+
+  private isIdle(): boolean {
+    const { link } = this.channel;
+    const betweenTransactions = link.idle && !link.unsynced && link.status === TransactionStatus.idle;
+    return this.state.kind === 'ready' && betweenTransactions && this.inbox.buffered === 0;
+  }
+
+  private onMessage(message: Buffer): void {
+    let outcome: Outcome;
+    try {
+      outcome = this.dispatch(message);
+    } catch (error) {
+      if (error instanceof Refusal && error.fields.sqlstate === ConnectionState.protocolViolation) throw error;
+      return this.channel.refuse(error);
+    }
+    if (outcome === undefined) return;
+    const controller = new AbortController();
+    this.state = { kind: 'busy', controller };
+    (outcome instanceof Promise ? outcome : this.perform(outcome, controller)).then(
+      () => {
+        if (this.state.kind === 'ended') return;
+        this.state = { kind: 'ready' };
+        this.advance();
+        this.ports.onProgress();
+      },
+      (error: unknown) => this.end(error),
+    );
+  }
+
+  private dispatch(message: Buffer): Outcome {
+    const { channel } = this;
+    const type = message[0];
+    if (type === Frontend.sync) return channel.endBatch(withNoBody(message));
+    if (type === Frontend.terminate) return void this.finish();
+    // Postgres too drops these outside COPY, since a client may go on sending them after an error.
+    if (type === Frontend.copyData || type === Frontend.copyDone || type === Frontend.copyFail) return undefined;
+    const handler = HANDLERS.get(type ?? 0);
+    if (!handler) throw protocolViolation(`invalid frontend message type ${type}`);
+    return channel.link.halted ? undefined : handler(channel, message);
+  }
+
+  private async perform(task: Task, controller: AbortController): Promise<void> {
+    const { channel } = this;
+    await channel.link.drain();
+    if (channel.link.halted) return;
+    try {
+      await task.run({ channel, controller });
+    } catch (error) {
+      await channel.link.drain();
+      channel.refuse(error, task.sql);
+    }
+  }
+
+  private onCopy(message: Buffer): void {
+    const { link } = this.channel;
+    const type = message[0];
+    if (type === Frontend.copyData) link.tell(message);
+    else if (type === Frontend.copyDone || type === Frontend.copyFail) link.endCopy(message);
+    // Postgres ignores Flush and Sync here. Holding them back keeps the count of its replies certain.
+    else if (type !== Frontend.flush && type !== Frontend.sync) {
+      throw protocolViolation(`unexpected message type ${type} during COPY from stdin`);
+    }
+  }
+}
+
+function withNoBody(message: Buffer): Buffer {
+  if (message.length > HEADER_BYTES) throw protocolViolation('invalid message format');
+  return message;
+}
+
+function onFlush({ link }: Channel, message: Buffer): undefined {
+  link.tell(withNoBody(message));
+}
+
+/** It calls a function by its number, past the gate. */
+function onFunctionCall(channel: Channel): Outcome {
+  channel.refuse(notSupported('the FunctionCall message is not supported', 'Call the function in a SELECT.'));
+  return channel.link.drain().then(() => channel.endBatch(serialize.sync()));
+}
+
+const HANDLERS: ReadonlyMap<number, (channel: Channel, message: Buffer) => Outcome> = new Map([
+  [Frontend.query, onQuery],
+  [Frontend.parse, onParse],
+  [Frontend.bind, onBind],
+  [Frontend.describe, onDescribe],
+  [Frontend.execute, onExecute],
+  [Frontend.close, onClose],
+  [Frontend.flush, onFlush],
+  [Frontend.functionCall, onFunctionCall],
+]);
+
+export function shuttingDown(): Refusal {
+  return new Refusal('terminating connection because pacsql is shutting down', { sqlstate: ConnectionState.shutdown });
+}

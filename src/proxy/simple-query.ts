@@ -1,0 +1,116 @@
+import { serialize } from 'pg-protocol';
+import { splitStatements, type StatementText } from '../ddl/split.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { characterPosition } from '../sql/text.js';
+import { CLOSE_RESERVED_PORTAL, EXECUTE_RESERVED, RESERVED, bindRequests } from '../wire/exchange.js';
+import { decodeQuery, decodeSql, encodeSubject, type RawSql } from '../wire/frontend.js';
+import { PASS, SWALLOW } from '../wire/link.js';
+import { Backend, Frontend } from '../wire/protocol.js';
+import { admit } from './admission.js';
+import type { Channel } from './channel.js';
+import { relocated, within } from './errors.js';
+import { ImplicitBlock } from './implicit-block.js';
+import { NO_EFFECT, stepOf, type Forward, type Route } from './route.js';
+import { route } from './router.js';
+import type { Outcome, Turn } from './turn.js';
+
+const DESCRIBE_RESERVED = encodeSubject(Frontend.describe, { type: 'P', name: RESERVED });
+
+export function onQuery(channel: Channel, message: Buffer): Outcome {
+  const sql = decodeQuery(message);
+  const forward = channel.quickRoute(sql);
+  // Only these effects cannot be refused at the last moment.
+  if (forward && ['none', 'transaction', 'change'].includes(forward.effect.kind)) {
+    return forwardQuery(channel, message, forward);
+  }
+  return { sql, run: (turn) => answerQuery(turn, message, sql) };
+}
+
+function forwardQuery(channel: Channel, message: Buffer, { masked, effect }: Forward): Promise<void> | undefined {
+  const reply = channel.track(effect, masked === undefined ? PASS : channel.relay());
+  channel.services.counters.statements.public++;
+  const held = channel.endBatch(masked === undefined ? message : serialize.query(masked), reply);
+  return held ?? (effect.kind === 'copyIn' ? channel.link.drain() : undefined);
+}
+
+/** Forwards the Query whole if it can. Otherwise runs its statements one at a time, by the extended protocol. */
+async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<void> {
+  const { channel } = turn;
+  const { link } = channel;
+  const startsBatch = !link.unsynced;
+  let block: ImplicitBlock | undefined;
+  try {
+    const text = decodeSql(sql);
+    const pieces = splitStatements(text);
+    const whole = pieces.length === 1 ? undefined : await checkTogether(channel, sql, pieces);
+    if (whole) return await forwardQuery(channel, message, whole);
+    if (pieces.length > 1 && startsBatch) block = new ImplicitBlock(channel);
+    for (const piece of pieces) {
+      const chosen = await within(piece.offset, () => route(turn, piece.text, []));
+      turn.controller.signal.throwIfAborted();
+      if (pieces.length === 1 && chosen.kind === 'forward') {
+        // Statements such as VACUUM refuse to share a batch with the reading of the session's state.
+        if (startsBatch && link.unsynced) link.send(serialize.sync(), SWALLOW);
+        return await forwardQuery(channel, message, chosen);
+      }
+      block?.before(chosen.kind === 'forward' ? chosen.effect : NO_EFFECT);
+      await within(piece.offset, () => runStatement(channel, chosen, piece, text, block));
+      if (piece !== pieces.at(-1)) await link.drain();
+      if (link.halted) break;
+    }
+    link.send(CLOSE_RESERVED_PORTAL, SWALLOW);
+  } catch (error) {
+    await link.drain();
+    channel.refuse(error, sql);
+  }
+  await (block ? block.end() : channel.endBatch(serialize.sync()));
+}
+
+/** As in Postgres, a syntax error anywhere stops every statement. Returns a route if one serves them all. */
+async function checkTogether(
+  channel: Channel,
+  sql: RawSql,
+  pieces: readonly StatementText[],
+): Promise<Forward | undefined> {
+  const { readings } = channel.services;
+  const catalog = await channel.services.catalog.fresh();
+  const role = admit(channel.user, catalog);
+  let understood = true;
+  for (const { text, offset } of pieces) {
+    try {
+      readings.read(text, catalog, role);
+    } catch (error) {
+      if (error instanceof Refusal && error.fields.sqlstate === SqlState.syntaxError) throw relocated(error, offset);
+      understood = false;
+    }
+  }
+  // A change of policy that one of them commits must bind those after it.
+  return understood && (!channel.changesPolicy || pieces.length === 0)
+    ? readings.forward(sql, catalog, role)
+    : undefined;
+}
+
+async function runStatement(
+  channel: Channel,
+  chosen: Route,
+  piece: StatementText,
+  text: string,
+  block: ImplicitBlock | undefined,
+): Promise<void> {
+  if (chosen.kind === 'handled' && chosen.parameterTypes.length > 0) {
+    throw new Refusal('there is no parameter $1', { sqlstate: SqlState.undefinedParameter });
+  }
+  channel.count(chosen);
+  const { statement, effect, tag } = await stepOf(chosen, piece.text, []);
+  const offset = statement.sql === piece.text ? () => characterPosition(text, piece.offset) - 1 : undefined;
+  const relay = channel.relay({ tag, offset });
+  const reply = channel.track(effect, block?.quieten(relay) ?? relay);
+  const { link, client } = channel;
+  for (const request of bindRequests(statement, RESERVED, [])) link.send(request, { ...relay, ...SWALLOW });
+  link.send(DESCRIBE_RESERVED, {
+    ...relay,
+    onMessage: (description) => description[0] === Backend.rowDescription && client.add(description),
+  });
+  link.send(EXECUTE_RESERVED, reply);
+  if (effect.kind === 'copyIn') await link.drain();
+}

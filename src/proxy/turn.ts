@@ -1,0 +1,54 @@
+import type { Catalog, Role } from '../catalog/model.js';
+import type { Execution } from '../engine/model.js';
+import type { SessionState } from '../settings/model.js';
+import type { Oid, Parameter } from '../sql/values.js';
+import type { RawSql } from '../wire/frontend.js';
+import type { Channel } from './channel.js';
+import { canceled } from './errors.js';
+import type { Route } from './route.js';
+
+/** The handling of one client message that has to wait for something. Its later messages wait in turn. */
+export interface Turn {
+  readonly channel: Channel;
+  readonly controller: AbortController;
+}
+
+/** Work that starts once every earlier reply is in. The locations of its errors are in `sql`. */
+export interface Task {
+  readonly sql?: RawSql;
+  run(turn: Turn): Promise<void>;
+}
+
+/** What is left to do for a message: nothing, a task, or waiting for a reply before reading the next one. */
+export type Outcome = undefined | Task | Promise<void>;
+
+/** What one statement is routed under. */
+export interface Scope extends Turn {
+  readonly catalog: Catalog;
+  readonly role: Role;
+  /** Read from upstream when first asked for: reading takes a snapshot, which SET TRANSACTION must not find. */
+  session(): Promise<SessionState>;
+  /** Routes a statement that this one names or holds. */
+  route(text: string, parameterTypes: readonly Oid[]): Promise<Route>;
+}
+
+/** Runs work on the proxy's own connections under the client's statement_timeout, waits for the pool included. */
+export async function execute<T>(
+  scope: Scope,
+  parameters: readonly Parameter[],
+  work: (execution: Execution) => Promise<T>,
+): Promise<T> {
+  const { controller, channel } = scope;
+  const { signal } = controller;
+  const { statementTimeout } = await scope.session();
+  signal.throwIfAborted();
+  const timer =
+    statementTimeout > 0 && setTimeout(() => controller.abort(canceled('statement timeout')), statementTimeout);
+  try {
+    const result = await work({ parameters, client: channel.exchange, signal });
+    signal.throwIfAborted();
+    return result;
+  } finally {
+    if (timer) clearTimeout(timer);
+  }
+}
