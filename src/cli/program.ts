@@ -25,14 +25,13 @@ export function createProgram(): Command {
     logLevelFlag('error'),
   ]).action(async (flags) => (await import('./demo.js')).demo(flags));
 
-  define(program, 'init', 'install pacsql in a database and print the service URL; safe to repeat', [dbaUrl()]).action(
-    async ({ upstream }: Upstream) => {
-      const { install, UPSTREAM_WARNING } = await import('../ddl/install.js');
-      const { serviceUrl } = await install(upstream, { warn: console.error });
-      console.error(UPSTREAM_WARNING);
-      print(serviceUrl);
-    },
-  );
+  define(program, 'init', 'install pacsql in a database and print the service URL; safe to repeat', [
+    dbaUrl(),
+    switchFlag('--rotate-password', 'give the service login a new password'),
+  ]).action(async ({ upstream, rotatePassword }: Upstream & { rotatePassword?: boolean }) => {
+    const { install } = await import('../ddl/install.js');
+    print((await install(upstream, { rotatePassword, warn: console.error })).serviceUrl);
+  });
 
   define(program, 'suggest', 'print privacy DDL for review, worked out from keys and foreign keys', [
     dbaUrl(),
