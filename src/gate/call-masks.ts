@@ -1,0 +1,101 @@
+import type { FuncCall } from '@pgsql/types';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { EQUALS, isListed, isOwnSession, isPublic } from './conditions.js';
+import { callExtent } from './extents.js';
+import type { Mask, Vetting } from './model.js';
+
+/** The SQL to put before and after an argument. */
+type Wrapper = (vetting: Vetting) => readonly [string, string];
+
+/** The argument sits in a subquery of its own, where it is evaluated once and none of these names can capture it. */
+function onlyIf(type: string, condition: string): readonly [string, string] {
+  return ['(SELECT s.value FROM (SELECT (', `)::pg_catalog.${type} OFFSET 0) s(value) WHERE ${condition})`];
+}
+
+const publicRelation: Wrapper = (vetting) => onlyIf('regclass', isPublic('s.value::pg_catalog.oid', vetting));
+const ownSession: Wrapper = () => onlyIf('int4', isOwnSession('s.value'));
+const nothing: Wrapper = () => ['CASE WHEN false THEN (', ') END'];
+
+/** Built-in functions that are called with their first argument turned to NULL where the answer must not show. */
+const GUARDED_ARGUMENTS = new Map<string, Wrapper>([
+  ['pg_relation_size', publicRelation],
+  ['pg_table_size', publicRelation],
+  ['pg_indexes_size', publicRelation],
+  ['pg_total_relation_size', publicRelation],
+  ['pg_database_size', nothing],
+  ['pg_tablespace_size', nothing],
+  ['pg_sequence_last_value', nothing],
+  ['pg_stat_get_numscans', () => ['CASE WHEN false THEN (', ')::pg_catalog.oid END']],
+  ['pg_blocking_pids', () => ['CASE WHEN false THEN (', ')::pg_catalog.int4 END']],
+  ['pg_cancel_backend', ownSession],
+  ['pg_terminate_backend', ownSession],
+  // Transaction ids have no order, so Postgres rejects one here, and takes any timestamp.
+  ['age', () => ['GREATEST(', ')']],
+]);
+
+export function guardsArgument(name: string): boolean {
+  return GUARDED_ARGUMENTS.has(name);
+}
+
+export function guardArgument(name: string, call: FuncCall, vetting: Vetting): Mask {
+  if (!isPlain(call)) {
+    throw new Refusal(`${name} takes only plain arguments here`, {
+      sqlstate: SqlState.featureNotSupported,
+      hint: 'Pass them by position.',
+      location: call.location,
+    });
+  }
+  return {
+    // A DBA's view that takes the age of a date is common, and one that holds a transaction id is refused elsewhere.
+    hides: name === 'age' ? undefined : `${name}()`,
+    edits(tokens) {
+      const { start, end } = callExtent(tokens, call).args[0]!;
+      const [before, after] = GUARDED_ARGUMENTS.get(name)!(vetting);
+      return [
+        { start, end: start, text: before },
+        { start: end, end, text: after },
+      ];
+    },
+  };
+}
+
+/** The arguments of each privilege function, after the optional role. */
+const PRIVILEGE_ARGUMENTS = new Map([
+  ['has_table_privilege', ['relation', 'privilege']],
+  ['has_any_column_privilege', ['relation', 'privilege']],
+  ['has_column_privilege', ['relation', 'attribute', 'privilege']],
+]);
+
+/** Answers as if SELECT were held on what the proxy answers for, by asking about a role that holds just that. */
+export function assumeSelect(name: string, call: FuncCall, { catalog }: Vetting): Mask | undefined {
+  const rest = PRIVILEGE_ARGUMENTS.get(name);
+  const extra = (call.args?.length ?? 0) - (rest?.length ?? 0);
+  if (!rest || !isPlain(call) || (extra !== 0 && extra !== 1)) return undefined;
+  const names = extra ? ['role', ...rest] : rest;
+  const list = (columns: readonly string[]): string => columns.map((column) => `s.${column}`).join(', ');
+  const assumed = [
+    isListed('s.relation::pg_catalog.regclass::pg_catalog.oid', catalog),
+    `pg_catalog.${name}('pg_read_all_data', ${list(rest)})`,
+    ...(extra ? [IS_OWN_ROLE] : []),
+  ];
+  const answer = `pg_catalog.${name}(${list(names)}) OR ${assumed.join(' AND ')}`;
+  return {
+    edits(tokens) {
+      const { start, end, args } = callExtent(tokens, call);
+      return [
+        { start, end: args[0]!.start, text: `(SELECT ${answer} AS ${name} FROM (SELECT ` },
+        { start: end - 1, end, text: `) s(${names.join(', ')}))` },
+      ];
+    },
+  };
+}
+
+const IS_OWN_ROLE =
+  `EXISTS (SELECT FROM pg_catalog.pg_roles r WHERE r.rolname ${EQUALS} ANY (ARRAY[SESSION_USER, CURRENT_USER]) AND ` +
+  `s.role::pg_catalog.text ${EQUALS} ANY (ARRAY[r.rolname::pg_catalog.text, r.oid::pg_catalog.text]))`;
+
+/** Positional arguments and nothing else. */
+export function isPlain(call: FuncCall): boolean {
+  const decorated = call.func_variadic || call.agg_distinct || call.agg_order || call.agg_filter || call.over;
+  return !decorated && call.args !== undefined && !call.args.some((argument) => 'NamedArgExpr' in argument);
+}

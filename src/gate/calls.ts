@@ -1,0 +1,86 @@
+import type { FuncCall } from '@pgsql/types';
+import type { Catalog, Routine } from '../catalog/model.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { nameParts } from '../sql/walk.js';
+import { assumeSelect, guardArgument, guardsArgument } from './call-masks.js';
+import { denied, isBuiltIn, located, NEEDS_SCHEMAS, visible, words, type Mask, type Vetting } from './model.js';
+import type { OperatorUse } from './references.js';
+import { isAllowed, isExtensionPrimitive, isHarmless, refuseRoutine, signatureOf } from './routines.js';
+import { maskSettingCall } from './setting-calls.js';
+import { checkRoutineTypes, checkTypeName } from './types.js';
+
+export function takes(routine: Routine, count: number): boolean {
+  const declared = routine.argumentTypes.length;
+  return count >= declared - routine.defaultCount && (count <= declared || routine.variadic !== 0);
+}
+
+/** The gate does not infer types, so every function that a call could resolve to must pass. */
+export function vetCall(call: FuncCall, inFrom: boolean, vetting: Vetting): Mask | undefined {
+  const { catalog, schemas } = vetting;
+  const parts = nameParts(call.funcname);
+  const name = parts.at(-1)!;
+  const schema = parts.at(-2);
+  const named = visible(catalog.functionsByName.get(name), schema, schemas);
+  if (name === 'json_object') vetSqlJson(vetting);
+  // A call may also be a cast.
+  checkTypeName(parts, vetting);
+  if (named.length === 0 && !catalog.typesByName.has(name)) {
+    throw new Refusal(`function ${parts.join('.')} does not exist`, {
+      sqlstate: SqlState.undefinedFunction,
+      location: call.location,
+    });
+  }
+
+  const count = (call.args?.length ?? 0) + (call.agg_within_group ? (call.agg_order?.length ?? 0) : 0);
+  const fitting = named.filter((routine) => takes(routine, count));
+  const candidates = fitting.length > 0 ? fitting : named;
+  const overloadsBuiltIn = named.some(isBuiltIn);
+  const guarded = guardsArgument(name) && candidates.some((routine) => isBuiltIn(routine) && !isAllowed(routine));
+  for (const routine of candidates) {
+    if (isBuiltIn(routine) && (guarded || name === 'set_config')) continue;
+    if (overloadsBuiltIn ? isHarmless(routine, vetting) : isAllowed(routine)) checkRoutineTypes(routine, vetting);
+    else if (schema === undefined && !schemas && overloadsBuiltIn && !isBuiltIn(routine)) throw NEEDS_SCHEMAS;
+    else throw located(refuseCall(routine, candidates.some(isBuiltIn), catalog), call.location);
+  }
+  if (guarded) return guardArgument(name, call, vetting);
+  return maskSettingCall(call, inFrom, vetting) ?? (inFrom ? undefined : assumeSelect(name, call, vetting));
+}
+
+function refuseCall(routine: Routine, besideBuiltIn: boolean, catalog: Catalog): Refusal {
+  const refusal = refuseRoutine(routine, catalog);
+  if (!besideBuiltIn || isBuiltIn(routine)) return refusal;
+  return new Refusal(refusal.message, {
+    ...refusal.fields,
+    hint: `For the built-in, write pg_catalog.${routine.name}.`,
+  });
+}
+
+const SQL_JSON_FUNCTIONS = words(`json json_array json_arrayagg json_exists json_object json_objectagg json_query
+  json_scalar json_serialize json_table json_value`);
+
+/** The parser is that of the latest release. Before 17, some of its SQL/JSON syntax is an ordinary call. */
+export function vetSqlJson(vetting: Vetting): void {
+  const { catalog } = vetting;
+  if (catalog.serverVersion >= 170000) return;
+  for (const name of SQL_JSON_FUNCTIONS) {
+    const routine = catalog.functionsByName.get(name)?.find((candidate) => !isHarmless(candidate, vetting));
+    if (routine) throw refuseRoutine(routine, catalog);
+  }
+}
+
+export function vetOperator({ name, implied, location }: OperatorUse, bound: boolean, vetting: Vetting): void {
+  const { catalog } = vetting;
+  const symbol = name.at(-1)!;
+  const schema = name.at(-2);
+  const schemas = bound && implied ? undefined : vetting.schemas;
+  for (const { routine } of visible(catalog.operatorsByName.get(symbol), schema, schemas)) {
+    if (isExtensionPrimitive(routine) || isHarmless(routine, vetting)) continue;
+    if (schema === undefined && !vetting.schemas) throw NEEDS_SCHEMAS;
+    throw denied(
+      `operator ${symbol} is not allowed`,
+      `It could run ${signatureOf(routine, catalog)}, and the proxy cannot tell what that reads.`,
+      `For the built-in, write OPERATOR(pg_catalog.${symbol}). A DBA can move the other off the search path.`,
+      location,
+    );
+  }
+}

@@ -1,0 +1,38 @@
+import type { Catalog, Relation } from '../catalog/model.js';
+import { isBuiltIn, perCatalog, type Vetting } from './model.js';
+import { accessTo } from './relations.js';
+
+/** Spliced SQL runs under the client's search path, so it qualifies every name, operators included. */
+export const EQUALS = 'OPERATOR(pg_catalog.=)';
+
+function oidArray(catalog: Catalog, belongs: (relation: Relation) => boolean): string {
+  const oids = [...catalog.relations.values()].filter(belongs).map(({ oid }) => oid);
+  return `'{${oids.join(',')}}'::pg_catalog.oid[]`;
+}
+
+const listedOids = perCatalog((catalog) =>
+  oidArray(catalog, ({ exposure }) => ['private', 'privateView', 'release'].includes(exposure.kind)),
+);
+
+/** SQL for: analysts can query this relation through the proxy, though Postgres grants them nothing on it. */
+export function isListed(oid: string, catalog: Catalog): string {
+  return `${oid} ${EQUALS} ANY (${listedOids(catalog)})`;
+}
+
+const publicOids = perCatalog((catalog, vetting: Vetting) =>
+  oidArray(catalog, (relation) => {
+    if (isBuiltIn(relation) || relation.schema === 'pacsql' || relation.exposure.kind !== 'public') return false;
+    return relation.kind === 'view' || accessTo(relation, vetting).kind === 'open';
+  }),
+);
+
+/** SQL for: this is a user's public relation or one of its indexes, so its size may be shown. */
+export function isPublic(oid: string, vetting: Vetting): string {
+  const indexed = `SELECT i.indrelid FROM pg_catalog.pg_index i WHERE i.indexrelid ${EQUALS} ${oid}`;
+  return `COALESCE((${indexed}), ${oid}) ${EQUALS} ANY (${publicOids(vetting.catalog, vetting)})`;
+}
+
+/** SQL for: this backend is a session of the same login. */
+export function isOwnSession(pid: string): string {
+  return `${pid} ${EQUALS} ANY (SELECT a.pid FROM pg_catalog.pg_stat_activity a WHERE a.usename ${EQUALS} SESSION_USER)`;
+}

@@ -1,0 +1,82 @@
+import type { Role } from '../catalog/model.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { denied, words } from './model.js';
+
+interface Restriction {
+  /** Matched against the value's letters and digits. */
+  readonly allowed: RegExp;
+  readonly detail: string;
+  readonly hint: string;
+  readonly adminsToo: boolean;
+}
+
+const ON = /^(on|1|t|tr|tru|true|y|ye|yes)$/;
+const OFF = /^(of|off|0|f|fa|fal|fals|false|n|no)$/;
+const MISREAD = 'The proxy and Postgres could then read one statement in two ways.';
+
+const RESTRICTED = new Map<string, Restriction>([
+  ['client_encoding', { allowed: /^(utf8|unicode|sqlascii)$/, detail: MISREAD, hint: 'Use UTF8.', adminsToo: true }],
+  [
+    'standard_conforming_strings',
+    { allowed: ON, detail: MISREAD, hint: "Leave it on, and write E'...' for backslash escapes.", adminsToo: true },
+  ],
+  ['array_nulls', { allowed: ON, detail: MISREAD, hint: 'Leave it on.', adminsToo: false }],
+  [
+    'transform_null_equals',
+    { allowed: OFF, detail: MISREAD, hint: 'Leave it off, and write IS NULL.', adminsToo: false },
+  ],
+  [
+    'client_min_messages',
+    {
+      allowed: /^(info|notice|warning|error|fatal|panic)$/,
+      detail: 'Log and debug messages can carry plans and statistics.',
+      hint: 'Use notice, warning or error.',
+      adminsToo: false,
+    },
+  ],
+]);
+
+/** Settings that change only how the session's own statements are planned, limited or printed. */
+const FREE = words(`
+  application_name backslash_quote bytea_output check_function_bodies client_connection_check_interval
+  constraint_exclusion cursor_tuple_fraction datestyle default_text_search_config effective_cache_size
+  escape_string_warning extra_float_digits from_collapse_limit hash_mem_multiplier idle_in_transaction_session_timeout
+  idle_session_timeout intervalstyle join_collapse_limit lc_monetary lc_numeric lc_time lock_timeout
+  max_parallel_workers_per_gather plan_cache_mode quote_all_identifiers role row_security search_path
+  session_authorization ssl_renegotiation_limit statement_timeout synchronize_seqscans synchronous_commit timezone
+  timezone_abbreviations transaction_timeout work_mem xmlbinary xmloption`);
+
+const FREE_FAMILIES = /^(enable_|geqo|tcp_|jit$|(default_)?transaction_(isolation|read_only|deferrable)$)|_cost$/;
+
+/** Whether `checkServerSetting` must see the value to decide. */
+export function restrictsValue(name: string, role: Role): boolean {
+  const restriction = RESTRICTED.get(name.toLowerCase());
+  return restriction !== undefined && (restriction.adminsToo || !role.admin);
+}
+
+/**
+ * Throws unless the role may give one of Postgres's own settings this value, by SET, `set_config` or a startup
+ * parameter. An undefined value stands for the default.
+ */
+export function checkServerSetting(name: string, value: string | undefined, role: Role): void {
+  const setting = name.toLowerCase();
+  const restriction = RESTRICTED.get(setting);
+  if (restriction) {
+    const { allowed, detail, hint } = restriction;
+    if (value === undefined || !restrictsValue(setting, role)) return;
+    if (allowed.test(value.toLowerCase().replace(/[^a-z0-9]/g, ''))) return;
+    throw new Refusal(`${setting} cannot be set to "${value}"`, {
+      sqlstate: SqlState.featureNotSupported,
+      detail,
+      hint,
+    });
+  }
+  // A dotted name is an application's or an extension's, and Postgres guards the latter itself.
+  const custom = setting.includes('.') && !setting.startsWith('pacsql.');
+  if (role.admin || custom || FREE.has(setting) || FREE_FAMILIES.test(setting)) return;
+  throw denied(
+    `permission denied to set parameter "${name}"`,
+    'Analysts may change only settings that shape, plan or limit their own statements.',
+    'A DBA can set it for your role.',
+  );
+}

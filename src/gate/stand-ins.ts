@@ -1,0 +1,160 @@
+import type { ColumnRef } from '@pgsql/types';
+import type { Relation } from '../catalog/model.js';
+import { quoteName, quoteQualified } from '../sql/quote.js';
+import { unreachable } from '../sql/refusal.js';
+import { nameParts } from '../sql/walk.js';
+import { EQUALS, isListed, isOwnSession, isPublic } from './conditions.js';
+import { relationExtent, skipName, tokenIndex } from './extents.js';
+import type { Mask, Vetting } from './model.js';
+import type { References } from './references.js';
+import type { Read } from './relations.js';
+import type { Masked } from './system-relations.js';
+
+/** Puts a subquery in the place of each system relation that an analyst does not see as it is. */
+export function maskRelations(reads: readonly Read[], references: References, vetting: Vetting): Mask[] {
+  const masks: Mask[] = [];
+  const standIns = new Map<Relation, StandIn | undefined>();
+  const renamed = new Set<Relation>();
+  for (const read of reads) {
+    const { reference, chosenSchema } = read;
+    const [relation] = read.relations;
+    if (!relation) continue;
+    if (!standIns.has(relation)) standIns.set(relation, standInFor(relation, read, references, vetting));
+    const standIn = standIns.get(relation);
+    if (standIn) {
+      masks.push(replaceRelation(read, relation, standIn));
+      if (!reference.alias) renamed.add(relation);
+    } else if (chosenSchema !== undefined) {
+      // Postgres looks a prepared statement's names up again when the search path changes.
+      const start = reference.location ?? 0;
+      masks.push({ edits: () => [{ start, end: start, text: ` ${quoteName(chosenSchema)}.` }] });
+    }
+  }
+  for (const relation of renamed) {
+    for (const column of references.columns) {
+      const [schema, name] = nameParts(column.fields).slice(-3, -1);
+      if (schema === relation.schema && name === relation.name) masks.push(dropSchema(column));
+    }
+  }
+  return masks;
+}
+
+interface StandIn {
+  readonly hides?: string;
+  query(): string;
+}
+
+function standInFor(
+  relation: Relation,
+  { access }: Read,
+  references: References,
+  vetting: Vetting,
+): StandIn | undefined {
+  const { definition } = relation;
+  if (access.kind === 'listing' && definition !== undefined) return { query: () => vetting.expand(definition) };
+  if (access.kind === 'grants') return { query: () => withGrants(relation, vetting) };
+  if (access.kind !== 'masked') return undefined;
+  if (access.rows === 'all' && !mayReadMasked(relation, access, references, vetting)) return undefined;
+  return { hides: relation.name, query: () => maskedQuery(relation, access, vetting) };
+}
+
+function replaceRelation({ reference }: Read, relation: Relation, { hides, query }: StandIn): Mask {
+  return {
+    hides,
+    edits(tokens) {
+      const { start, end, isTable } = relationExtent(tokens, reference);
+      const alias = reference.alias ? '' : `AS ${quoteName(relation.name)} `;
+      return [{ start, end, text: `${isTable ? ' SELECT * FROM' : ''} (${query()}) ${alias}` }];
+    },
+  };
+}
+
+/** A subquery has no schema, so `pg_catalog.pg_class.oid` becomes `pg_class.oid`. */
+function dropSchema({ fields = [], location: start = 0 }: ColumnRef): Mask {
+  return {
+    edits(tokens) {
+      const dot = skipName(tokens, tokenIndex(tokens, start), fields.length - 2);
+      return [{ start, end: tokens[dot]!.end, text: ' ' }];
+    },
+  };
+}
+
+/**
+ * A column is reached by its name, a star, a list of aliases, a natural join, or the whole row (`c`, or `c.to_json`).
+ * A statement with none of these keeps the real relation, and with it its key, which GROUP BY may rely on.
+ */
+function mayReadMasked(relation: Relation, { mask }: Masked, references: References, { catalog }: Vetting): boolean {
+  const { sources, columns, joinColumns } = references;
+  const own = new Set(relation.columns.map(({ name }) => name));
+  const sourceNames = new Set(sources.map(({ name }) => name));
+  const isMasked = (name: string): boolean => name === '*' || (own.has(name) && mask(name) !== undefined);
+  return (
+    sources.some((source) => source.columns.length > 0 && !source.scalar) ||
+    joinColumns.some(isMasked) ||
+    columns.some(({ fields = [] }) => {
+      const name = nameParts(fields).at(-1)!;
+      const mayBeCall = fields.length > 1 && !own.has(name) && catalog.functionsByName.has(name);
+      return isMasked(name) || sourceNames.has(name) || mayBeCall;
+    })
+  );
+}
+
+function maskedQuery(relation: Relation, { rows, mask }: Masked, vetting: Vetting): string {
+  const columns = relation.columns.map(({ name }) => {
+    const column = quoteName(name);
+    const masked = mask(name);
+    if (!masked) return `r.${column}`;
+    // The branch that is never taken gives the column its type.
+    const shown = masked.unlessPublic ? isPublic(`r.${masked.unlessPublic}`, vetting) : 'false';
+    return `CASE WHEN ${shown} THEN r.${column} ELSE ${masked.value} END AS ${column}`;
+  });
+  const select = `SELECT ${columns.join(', ')} FROM ${quoteQualified(relation)} r`;
+  // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
+  return rows === 'all' ? select : `${select} WHERE ${rowCondition(rows, vetting)} OFFSET 0`;
+}
+
+function rowCondition(rows: Exclude<Masked['rows'], 'all'>, vetting: Vetting): string {
+  switch (rows) {
+    case 'none':
+      return 'false';
+    case 'ownSessions':
+      return isOwnSession('r.pid');
+    case 'notLargeObjects':
+      return `NOT r.classid ${EQUALS} 'pg_catalog.pg_largeobject'::pg_catalog.regclass::pg_catalog.oid`;
+    case 'publicTables':
+      return (
+        `EXISTS (SELECT FROM ${CLASSES} WHERE n.nspname ${EQUALS} r.schemaname AND c.relname ${EQUALS} r.tablename ` +
+        `AND ${isPublic('c.oid', vetting)})`
+      );
+    default:
+      return unreachable(rows);
+  }
+}
+
+const CLASSES = `pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid ${EQUALS} c.relnamespace`;
+
+const GRANT_COLUMNS = new Map([
+  ['grantor', 'pg_catalog.pg_get_userbyid(c.relowner)'],
+  ['grantee', 'CURRENT_USER'],
+  ['table_catalog', 'pg_catalog.current_database()'],
+  ['table_schema', 'n.nspname'],
+  ['table_name', 'c.relname'],
+  ['column_name', 'a.attname'],
+  ['privilege_type', "'SELECT'"],
+  ['is_grantable', "'NO'"],
+  ['with_hierarchy', "'YES'"],
+]);
+
+/** The real grants, and one of SELECT for everything that the proxy answers for. */
+function withGrants(relation: Relation, { catalog }: Vetting): string {
+  const values = relation.columns.map(
+    ({ name, type }) => `(${GRANT_COLUMNS.get(name) ?? 'NULL'})::${quoteQualified(catalog.types.get(type)!)}`,
+  );
+  const attributes = relation.name.includes('column')
+    ? ` JOIN pg_catalog.pg_attribute a ON a.attrelid ${EQUALS} c.oid AND a.attnum OPERATOR(pg_catalog.>) 0 AND NOT a.attisdropped`
+    : '';
+  return (
+    `SELECT * FROM ${quoteQualified(relation)} UNION ALL SELECT ${values.join(', ')} FROM ${CLASSES}${attributes} ` +
+    `WHERE ${isListed('c.oid', catalog)} AND NOT pg_catalog.has_table_privilege(c.oid, 'SELECT')`
+  );
+}

@@ -1,0 +1,120 @@
+import type { Node } from '@pgsql/types';
+import type { Catalog, Role } from '../catalog/model.js';
+import { parseStatements, scanTokens } from '../sql/parse.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { sliceBytes, splice } from '../sql/text.js';
+import { nameParts } from '../sql/walk.js';
+import { vetCall, vetOperator, vetSqlJson } from './calls.js';
+import { vetFields } from './fields.js';
+import { denied, located, perCatalog, type GateContext, type Mask, type Vetting } from './model.js';
+import { referencesOf, type References } from './references.js';
+import { resolveRead, type Read } from './relations.js';
+import { maskRelations } from './stand-ins.js';
+import { refuseNode } from './statement-kinds.js';
+import { checkAmbientCasts, checkType, checkTypeName, typesRunCode } from './types.js';
+
+/** Items in FROM clauses, and masks, in one statement. Each costs a pass over the statement. */
+export const MAX_SOURCES = 1000;
+
+export function startVetting({ catalog, role, schemas }: GateContext): Vetting {
+  return {
+    catalog,
+    role,
+    schemas,
+    faultIn: (sql, path) => faultIn(sql, catalog, path),
+    expand(definition) {
+      const { node, end } = parseStatements(definition)[0]!;
+      return applyMasks(sliceBytes(definition, 0, end), vetStored(node, this, false));
+    },
+  };
+}
+
+export function resolveReads(references: References, vetting: Vetting): Read[] {
+  return references.relations.map((reference) => resolveRead(reference, vetting));
+}
+
+export function refuseUnreadable(reads: readonly Read[]): void {
+  for (const { access, reference } of reads) {
+    if (access.kind === 'refused') throw located(access.refusal, reference.location);
+  }
+}
+
+/** Checks everything that an analyst's public query refers to, and gives the masks it needs. */
+export function vetQuery(references: References, reads: readonly Read[], vetting: Vetting, bound = false): Mask[] {
+  checkCount(references.sources.length, 'items in FROM clauses');
+  const masks = maskRelations(reads, references, vetting);
+  for (const call of references.calls) {
+    const mask = vetCall(call, references.tableCalls.has(call), vetting);
+    if (mask) masks.push(mask);
+  }
+  for (const operator of references.operators) vetOperator(operator, bound, vetting);
+  if (references.sqlJson.length > 0) vetSqlJson(vetting);
+  vetFields(references, reads, vetting);
+  if (typesRunCode(vetting.catalog)) vetTypes(references, reads, vetting);
+  return masks;
+}
+
+function vetTypes({ types }: References, reads: readonly Read[], vetting: Vetting): void {
+  checkAmbientCasts(vetting);
+  for (const { names } of types) checkTypeName(nameParts(names), vetting);
+  for (const { schema, name, columns } of new Set(reads.flatMap(({ relations }) => relations))) {
+    const rowType = vetting.catalog.typesByName.get(name)?.find((type) => type.schema === schema);
+    for (const oid of [rowType?.oid ?? 0, ...columns.map(({ type }) => type)]) checkType(oid, 'held', vetting);
+  }
+}
+
+export function applyMasks(text: string, masks: readonly Mask[]): string {
+  if (masks.length === 0) return text;
+  checkCount(masks.length, 'references to masked catalogs and functions');
+  const tokens = scanTokens(text);
+  return splice(
+    text,
+    masks.flatMap((mask) => mask.edits(tokens)),
+  );
+}
+
+function checkCount(count: number, what: string): void {
+  if (count <= MAX_SOURCES) return;
+  throw new Refusal(`statement has more than ${MAX_SOURCES} ${what}`, {
+    sqlstate: SqlState.statementTooComplex,
+    hint: 'Split it into several statements.',
+  });
+}
+
+const ANY_ANALYST: Role = { name: '', admin: false, revocations: [], defaults: new Map() };
+
+const knownFaults = perCatalog(() => new Map<string, Refusal | undefined>());
+
+/** SQL that refers to itself is taken to be sound until a fault is found, which undoes all that leant on it. */
+function faultIn(sql: string, catalog: Catalog, schemas: readonly string[] | undefined): Refusal | undefined {
+  const faults = knownFaults(catalog);
+  const key = `${schemas?.join() ?? ''}\0${sql}`;
+  if (faults.has(key)) return faults.get(key);
+  const settled = faults.size;
+  faults.set(key, undefined);
+  try {
+    const vetting = startVetting({ catalog, role: ANY_ANALYST, schemas });
+    for (const { node } of parseStatements(sql.replace(/^RETURN /, 'SELECT '))) {
+      const hidden = vetStored(node, vetting, true).find(({ hides }) => hides)?.hides;
+      if (hidden) throw denied(`${hidden} is read unmasked`, 'The proxy can mask only the text that a client sends.');
+    }
+    return undefined;
+  } catch (error) {
+    for (const provisional of [...faults.keys()].slice(settled)) faults.delete(provisional);
+    if (!(error instanceof Refusal)) throw error;
+    faults.set(key, error);
+    return error;
+  }
+}
+
+/** `bound` if Postgres resolved the names when it stored the query. */
+function vetStored(query: Node, vetting: Vetting, bound: boolean): Mask[] {
+  const references = referencesOf(query);
+  const [other] = 'SelectStmt' in query ? references.others : ['a statement other than SELECT'];
+  if (other) throw refuseNode(other);
+  const reads = resolveReads(references, vetting);
+  refuseUnreadable(reads);
+  const guarded = reads.find(({ access }) => access.kind === 'private' || access.kind === 'release');
+  if (guarded) throw denied(`"${guarded.reference.relname}" is read, which is not public`, 'Its rows are protected.');
+  return vetQuery(references, reads, vetting, bound);
+}
