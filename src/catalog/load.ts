@@ -54,7 +54,7 @@ export async function readCatalog(client: pg.ClientBase, builtIn: Objects): Prom
     return routine ? [{ ...operator, routine }] : [];
   });
   const casts = [...builtIn.casts, ...own.casts];
-  const collations = [...builtIn.nondeterministicCollations, ...own.nondeterministicCollations];
+  const collations = [...builtIn.collations, ...own.collations];
   return {
     serverVersion: Number(rows[0]?.server_version_num),
     policyVersion: versionOf(policy),
@@ -65,7 +65,8 @@ export async function readCatalog(client: pg.ClientBase, builtIn: Objects): Prom
     functionsByName: groupBy(routines.values(), ({ name }) => name),
     operatorsByName: groupBy(operators, ({ name }) => name),
     casts: new Map(casts.map(({ key, routine, ...cast }) => [key, { ...cast, routine: routines.get(routine) }])),
-    nondeterministicCollations: new Set(collations.map(({ oid }) => oid)),
+    collations: new Map(collations.map(({ oid, schema, name }) => [oid, { schema, name }])),
+    nondeterministicCollations: new Set(collations.filter((it) => !it.deterministic).map(({ oid }) => oid)),
     roles: buildRoles(access, relations, policy.roleSettings),
     declarations: policy.declarations,
     roleSettings: policy.roleSettings,

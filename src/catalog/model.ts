@@ -14,6 +14,7 @@ export interface Catalog {
   readonly operatorsByName: ReadonlyMap<string, readonly Operator[]>;
   /** Keyed by `${source}>${target}`. */
   readonly casts: ReadonlyMap<string, Cast>;
+  readonly collations: ReadonlyMap<Oid, { readonly schema: string; readonly name: string }>;
   readonly nondeterministicCollations: ReadonlySet<Oid>;
   /** Login roles that may use the proxy, by name. */
   readonly roles: ReadonlyMap<string, Role>;

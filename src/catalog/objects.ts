@@ -20,7 +20,7 @@ export interface Objects {
   readonly routines: readonly Routine[];
   readonly operators: readonly ByRoutine<Operator>[];
   readonly casts: readonly (ByRoutine<Cast> & { readonly key: string })[];
-  readonly nondeterministicCollations: readonly { readonly oid: Oid }[];
+  readonly collations: readonly Readonly<{ oid: Oid; schema: string; name: string; deterministic: boolean }>[];
 }
 
 const columnNames = (relation: string, numbers: string): string => `ARRAY(
@@ -121,7 +121,10 @@ const CASTS = `
   SELECT castsource || '>' || casttarget AS key, castcontext AS context, castmethod AS method, castfunc::int8 AS routine
   FROM pg_cast WHERE oid`;
 
-const COLLATIONS = 'SELECT oid::int8 FROM pg_collation WHERE NOT collisdeterministic AND oid';
+const COLLATIONS = `
+  SELECT c.oid::int8, n.nspname AS schema, collname AS name, collisdeterministic AS deterministic
+  FROM pg_collation c JOIN pg_namespace n ON n.oid = collnamespace
+  WHERE ${LASTING} AND c.oid`;
 
 /** Each query above ends on its oid column, for the range to complete. */
 export async function readObjectsOf(client: pg.ClientBase, origin: 'server' | 'user'): Promise<Objects> {
@@ -133,6 +136,6 @@ export async function readObjectsOf(client: pg.ClientBase, origin: 'server' | 'u
     routines: await read(ROUTINES),
     operators: await read(OPERATORS),
     casts: await read(CASTS),
-    nondeterministicCollations: await read(COLLATIONS),
+    collations: await read(COLLATIONS),
   };
 }

@@ -4,7 +4,7 @@ import { FIRST_USER_OID } from './fingerprint.js';
 import type { Relation, Role, RoleSetting } from './model.js';
 import { groupBy, reach, readObjects } from './rows.js';
 
-interface Account {
+export interface Account {
   readonly oid: Oid;
   readonly name: string;
   readonly quoted: string;
@@ -98,15 +98,19 @@ export async function readAccess(client: pg.ClientBase): Promise<Access> {
 }
 
 /** Who can act as whom, and what each holds. */
-class RoleGraph {
+export class RoleGraph {
   private readonly accounts: ReadonlyMap<Oid, Account>;
   private readonly memberships: ReadonlyMap<Oid, readonly Membership[]>;
   private readonly holdings: ReadonlyMap<Oid, readonly Holding[]>;
 
-  constructor({ accounts, memberships, holdings }: Access) {
+  /** Only holdings on relations that `matter` are considered. */
+  constructor({ accounts, memberships, holdings }: Access, matter: (relation: Oid) => boolean) {
     this.accounts = new Map(accounts.map((account) => [account.oid, account]));
     this.memberships = groupBy(memberships, (membership) => membership.member);
-    this.holdings = groupBy(holdings, (holding) => holding.holder);
+    this.holdings = groupBy(
+      holdings.filter(({ relation }) => matter(relation)),
+      (holding) => holding.holder,
+    );
   }
 
   /** The role itself and every group above it, nearest first. */
@@ -152,19 +156,18 @@ class RoleGraph {
   }
 }
 
+/** An analyst who holds any privilege on such a relation is turned away. */
+export function holdsPrivateRows(relation: Relation | undefined): boolean {
+  const exposure = relation?.exposure;
+  return exposure?.kind === 'private' || (exposure?.kind === 'refused' && exposure.declared === true);
+}
+
 export function buildRoles(
   access: Access,
   relations: ReadonlyMap<Oid, Relation>,
   settings: readonly RoleSetting[],
 ): Map<string, Role> {
-  const holdsPrivateRows = (oid: Oid): boolean => {
-    const exposure = relations.get(oid)?.exposure;
-    return exposure?.kind === 'private' || (exposure?.kind === 'refused' && exposure.declared === true);
-  };
-  const graph = new RoleGraph({
-    ...access,
-    holdings: access.holdings.filter(({ relation }) => holdsPrivateRows(relation)),
-  });
+  const graph = new RoleGraph(access, (oid) => holdsPrivateRows(relations.get(oid)));
   const settingsOf = groupBy(settings, ({ role }) => role);
   return new Map(
     graph.logins().map(({ oid, name, admin }) => {

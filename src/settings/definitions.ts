@@ -19,8 +19,8 @@ interface Freedom<Value> {
   allows(value: Value, roleDefault: Value): boolean;
 }
 
-const choose = { description: 'choose any value', allows: () => true };
-const notChange = { description: 'not change it', allows: (value: unknown, base: unknown) => value === base };
+const choose: Freedom<unknown> = { description: 'choose any value', allows: () => true };
+const notChange: Freedom<unknown> = { description: 'not change it', allows: (value, base) => value === base };
 /** Zero means no noise, so it ranks above every other value. */
 const onlyLower: Freedom<number> = {
   description: 'only lower it',
