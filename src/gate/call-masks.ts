@@ -1,18 +1,19 @@
 import type { FuncCall } from '@pgsql/types';
+import type { Catalog } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { EQUALS, isListed, isOwnSession, isPublic } from './conditions.js';
 import { callExtent } from './extents.js';
-import type { Mask, Vetting } from './model.js';
+import type { Mask } from './model.js';
 
 /** The SQL to put before and after an argument. */
-type Wrapper = (vetting: Vetting) => readonly [string, string];
+type Wrapper = (catalog: Catalog) => readonly [string, string];
 
 /** The argument sits in a subquery of its own, where it is evaluated once and none of these names can capture it. */
 function onlyIf(type: string, condition: string): readonly [string, string] {
   return ['(SELECT s.value FROM (SELECT (', `)::pg_catalog.${type} OFFSET 0) s(value) WHERE ${condition})`];
 }
 
-const publicRelation: Wrapper = (vetting) => onlyIf('regclass', isPublic('s.value::pg_catalog.oid', vetting));
+const publicRelation: Wrapper = (catalog) => onlyIf('regclass', isPublic('s.value::pg_catalog.oid', catalog));
 const ownSession: Wrapper = () => onlyIf('int4', isOwnSession('s.value'));
 const nothing: Wrapper = () => ['CASE WHEN false THEN (', ') END'];
 
@@ -37,7 +38,7 @@ export function guardsArgument(name: string): boolean {
   return GUARDED_ARGUMENTS.has(name);
 }
 
-export function guardArgument(name: string, call: FuncCall, vetting: Vetting): Mask {
+export function guardArgument(name: string, call: FuncCall, catalog: Catalog): Mask {
   if (!isPlain(call)) {
     throw new Refusal(`${name} takes only plain arguments here`, {
       sqlstate: SqlState.featureNotSupported,
@@ -50,7 +51,7 @@ export function guardArgument(name: string, call: FuncCall, vetting: Vetting): M
     hides: name === 'age' ? undefined : `${name}()`,
     edits(tokens) {
       const { start, end } = callExtent(tokens, call).args[0]!;
-      const [before, after] = GUARDED_ARGUMENTS.get(name)!(vetting);
+      const [before, after] = GUARDED_ARGUMENTS.get(name)!(catalog);
       return [
         { start, end: start, text: before },
         { start: end, end, text: after },
@@ -67,7 +68,7 @@ const PRIVILEGE_ARGUMENTS = new Map([
 ]);
 
 /** Answers as if SELECT were held on what the proxy answers for, by asking about a role that holds just that. */
-export function assumeSelect(name: string, call: FuncCall, { catalog }: Vetting): Mask | undefined {
+export function assumeSelect(name: string, call: FuncCall, catalog: Catalog): Mask | undefined {
   const rest = PRIVILEGE_ARGUMENTS.get(name);
   const extra = (call.args?.length ?? 0) - (rest?.length ?? 0);
   if (!rest || !isPlain(call) || (extra !== 0 && extra !== 1)) return undefined;

@@ -42,8 +42,8 @@ export function vetCall(call: FuncCall, inFrom: boolean, vetting: Vetting): Mask
     else if (schema === undefined && !schemas && overloadsBuiltIn && !isBuiltIn(routine)) throw NEEDS_SCHEMAS;
     else throw located(refuseCall(routine, candidates.some(isBuiltIn), catalog), call.location);
   }
-  if (guarded) return guardArgument(name, call, vetting);
-  return maskSettingCall(call, inFrom, vetting) ?? (inFrom ? undefined : assumeSelect(name, call, vetting));
+  if (guarded) return guardArgument(name, call, catalog);
+  return maskSettingCall(call, inFrom, vetting) ?? (inFrom ? undefined : assumeSelect(name, call, catalog));
 }
 
 function refuseCall(routine: Routine, besideBuiltIn: boolean, catalog: Catalog): Refusal {

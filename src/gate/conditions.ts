@@ -1,6 +1,6 @@
 import type { Catalog, Relation } from '../catalog/model.js';
-import { isBuiltIn, perCatalog, type Vetting } from './model.js';
-import { accessTo } from './relations.js';
+import { perCatalog } from './model.js';
+import { treatmentOf } from './system-relations.js';
 
 /** Spliced SQL runs under the client's search path, so it qualifies every name, operators included. */
 export const EQUALS = 'OPERATOR(pg_catalog.=)';
@@ -19,17 +19,14 @@ export function isListed(oid: string, catalog: Catalog): string {
   return `${oid} ${EQUALS} ANY (${listedOids(catalog)})`;
 }
 
-const publicOids = perCatalog((catalog, vetting: Vetting) =>
-  oidArray(catalog, (relation) => {
-    if (isBuiltIn(relation) || relation.schema === 'pacsql' || relation.exposure.kind !== 'public') return false;
-    return relation.kind === 'view' || accessTo(relation, vetting).kind === 'open';
-  }),
+const publicOids = perCatalog((catalog) =>
+  oidArray(catalog, (relation) => relation.exposure.kind === 'public' && !treatmentOf(relation)),
 );
 
 /** SQL for: this is a user's public relation or one of its indexes, so its size may be shown. */
-export function isPublic(oid: string, vetting: Vetting): string {
+export function isPublic(oid: string, catalog: Catalog): string {
   const indexed = `SELECT i.indrelid FROM pg_catalog.pg_index i WHERE i.indexrelid ${EQUALS} ${oid}`;
-  return `COALESCE((${indexed}), ${oid}) ${EQUALS} ANY (${publicOids(vetting.catalog, vetting)})`;
+  return `COALESCE((${indexed}), ${oid}) ${EQUALS} ANY (${publicOids(catalog)})`;
 }
 
 /** SQL for: this backend is a session of the same login. */

@@ -1,3 +1,4 @@
+import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import type { Catalog, Role } from '../catalog/model.js';
 import type { Token } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
@@ -48,9 +49,8 @@ export function visible<Item extends { readonly schema: string }>(
   return (searched ? candidates?.filter((item) => searched.includes(item.schema)) : candidates) ?? [];
 }
 
-/** Objects that come with PostgreSQL have lower identifiers than any made later. */
 export function isBuiltIn(object: { readonly oid: number }): boolean {
-  return object.oid < 16384;
+  return object.oid < FIRST_USER_OID;
 }
 
 export function denied(message: string, detail: string, hint?: string, location?: number): Refusal {
@@ -62,11 +62,9 @@ export function located(refusal: Refusal, location: number | undefined): Refusal
 }
 
 /** Computes a value once for each catalog. */
-export function perCatalog<Value, Tools extends unknown[]>(
-  compute: (catalog: Catalog, ...tools: Tools) => Value,
-): (catalog: Catalog, ...tools: Tools) => Value {
+export function perCatalog<Value>(compute: (catalog: Catalog) => Value): (catalog: Catalog) => Value {
   const values = new WeakMap<Catalog, Value>();
-  return (catalog, ...tools) => values.get(catalog) ?? values.set(catalog, compute(catalog, ...tools)).get(catalog)!;
+  return (catalog) => values.get(catalog) ?? values.set(catalog, compute(catalog)).get(catalog)!;
 }
 
 export function words(list: string): ReadonlySet<string> {

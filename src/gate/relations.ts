@@ -51,7 +51,7 @@ function unknownAccess({ schemaname, relname }: RangeVar, { role }: Vetting): Ac
   return { kind: 'refused', refusal };
 }
 
-export function accessTo(relation: Relation, vetting: Vetting): Access {
+function accessTo(relation: Relation, vetting: Vetting): Access {
   const { exposure } = relation;
   switch (exposure.kind) {
     case 'private':
@@ -76,7 +76,7 @@ function analystAccess(relation: Relation, vetting: Vetting): Access {
   }
   if (treatment) return treatment;
   // A view runs with its owner's rights, so Postgres would not stop what it reads.
-  const fault = relation.definition === undefined ? undefined : vetting.faultIn(relation.definition, ['pg_catalog']);
+  const fault = relation.kind === 'view' && vetting.faultIn(relation.definition!, ['pg_catalog']);
   if (!fault) return OPEN;
   return refused(
     relation,

@@ -64,6 +64,7 @@ const XID = 28;
 
 export function isAllowed(routine: Routine): boolean {
   if (routine.securityDefiner) return false;
+  if (routine.schema === 'pacsql') return routine.name === 'under';
   if (!isBuiltIn(routine)) {
     const { extension, volatility } = routine;
     return extension !== undefined && (volatility === 'i' || PURE_EXTENSIONS.has(extension));

@@ -1,5 +1,5 @@
 import type { ColumnRef } from '@pgsql/types';
-import type { Relation } from '../catalog/model.js';
+import type { Catalog, Relation } from '../catalog/model.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { unreachable } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
@@ -50,12 +50,13 @@ function standInFor(
   references: References,
   vetting: Vetting,
 ): StandIn | undefined {
+  const { catalog } = vetting;
   const { definition } = relation;
   if (access.kind === 'listing' && definition !== undefined) return { query: () => vetting.expand(definition) };
-  if (access.kind === 'grants') return { query: () => withGrants(relation, vetting) };
+  if (access.kind === 'grants') return { query: () => withGrants(relation, catalog) };
   if (access.kind !== 'masked') return undefined;
-  if (access.rows === 'all' && !mayReadMasked(relation, access, references, vetting)) return undefined;
-  return { hides: relation.name, query: () => maskedQuery(relation, access, vetting) };
+  if (access.rows === 'all' && !mayReadMasked(relation, access, references, catalog)) return undefined;
+  return { hides: relation.name, query: () => maskedQuery(relation, access, catalog) };
 }
 
 function replaceRelation({ reference }: Read, relation: Relation, { hides, query }: StandIn): Mask {
@@ -83,7 +84,7 @@ function dropSchema({ fields = [], location: start = 0 }: ColumnRef): Mask {
  * A column is reached by its name, a star, a list of aliases, a natural join, or the whole row (`c`, or `c.to_json`).
  * A statement with none of these keeps the real relation, and with it its key, which GROUP BY may rely on.
  */
-function mayReadMasked(relation: Relation, { mask }: Masked, references: References, { catalog }: Vetting): boolean {
+function mayReadMasked(relation: Relation, { mask }: Masked, references: References, catalog: Catalog): boolean {
   const { sources, columns, joinColumns } = references;
   const own = new Set(relation.columns.map(({ name }) => name));
   const sourceNames = new Set(sources.map(({ name }) => name));
@@ -99,21 +100,21 @@ function mayReadMasked(relation: Relation, { mask }: Masked, references: Referen
   );
 }
 
-function maskedQuery(relation: Relation, { rows, mask }: Masked, vetting: Vetting): string {
+function maskedQuery(relation: Relation, { rows, mask }: Masked, catalog: Catalog): string {
   const columns = relation.columns.map(({ name }) => {
     const column = quoteName(name);
     const masked = mask(name);
     if (!masked) return `r.${column}`;
     // The branch that is never taken gives the column its type.
-    const shown = masked.unlessPublic ? isPublic(`r.${masked.unlessPublic}`, vetting) : 'false';
+    const shown = masked.unlessPublic ? isPublic(`r.${masked.unlessPublic}`, catalog) : 'false';
     return `CASE WHEN ${shown} THEN r.${column} ELSE ${masked.value} END AS ${column}`;
   });
   const select = `SELECT ${columns.join(', ')} FROM ${quoteQualified(relation)} r`;
   // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
-  return rows === 'all' ? select : `${select} WHERE ${rowCondition(rows, vetting)} OFFSET 0`;
+  return rows === 'all' ? select : `${select} WHERE ${rowCondition(rows, catalog)} OFFSET 0`;
 }
 
-function rowCondition(rows: Exclude<Masked['rows'], 'all'>, vetting: Vetting): string {
+function rowCondition(rows: Exclude<Masked['rows'], 'all'>, catalog: Catalog): string {
   switch (rows) {
     case 'none':
       return 'false';
@@ -124,7 +125,7 @@ function rowCondition(rows: Exclude<Masked['rows'], 'all'>, vetting: Vetting): s
     case 'publicTables':
       return (
         `EXISTS (SELECT FROM ${CLASSES} WHERE n.nspname ${EQUALS} r.schemaname AND c.relname ${EQUALS} r.tablename ` +
-        `AND ${isPublic('c.oid', vetting)})`
+        `AND ${isPublic('c.oid', catalog)})`
       );
     default:
       return unreachable(rows);
@@ -146,7 +147,7 @@ const GRANT_COLUMNS = new Map([
 ]);
 
 /** The real grants, and one of SELECT for everything that the proxy answers for. */
-function withGrants(relation: Relation, { catalog }: Vetting): string {
+function withGrants(relation: Relation, catalog: Catalog): string {
   const values = relation.columns.map(
     ({ name, type }) => `(${GRANT_COLUMNS.get(name) ?? 'NULL'})::${quoteQualified(catalog.types.get(type)!)}`,
   );

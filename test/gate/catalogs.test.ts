@@ -1,0 +1,201 @@
+import { describe, expect, test } from 'vitest';
+import { isGuardedRelation } from '../../src/gate/system-relations.js';
+import { quoteQualified } from '../../src/sql/quote.js';
+import { lines, useGate } from './gate.js';
+
+const gate = useGate(`
+  CREATE VIEW big_orders AS SELECT * FROM orders WHERE total > 100;
+  CREATE TABLE traffic (country text);
+  INSERT INTO pacsql.stand_in VALUES ('traffic');
+  CREATE TABLE ungranted (a int);
+  CREATE SEQUENCE tickets;
+  SELECT nextval('tickets'), lo_create(0);
+  CREATE MATERIALIZED VIEW emails AS SELECT email FROM customer;
+  GRANT SELECT ON tickets, emails TO pacsql_analyst;
+  ANALYZE emails, pg_class;`);
+
+const LISTED = [['big_orders'], ['customer'], ['item'], ['nation'], ['orders'], ['traffic']];
+
+test('every system relation that Postgres shows to all keeps its columns and their types', async () => {
+  const system = [...gate.catalog.relations.values()].filter(({ schema }) =>
+    /^(pg_catalog|information_schema)$/.test(schema),
+  );
+  expect(system.length).toBeGreaterThan(150);
+  const shape = ({ fields }) => fields.map(({ name, dataTypeID }) => [name, dataTypeID]);
+  for (const relation of system) {
+    const sql = `SELECT * FROM ${quoteQualified(relation)} LIMIT 0`;
+    const plain = await gate.analyst.query(sql).catch(() => undefined);
+    if (plain) expect(shape(await gate.query(sql)), sql).toEqual(shape(plain));
+  }
+});
+
+test.each(['pg_statistic', 'pg_statistic_ext_data', 'pg_authid', 'pg_largeobject'])('%s is refused', (name) => {
+  expect(gate.outcome(`TABLE ${name}`)).toBe(`42501 cannot read "${name}"`);
+});
+
+test('the rewriter is told which relations are guarded', () => {
+  const names = ['pg_class', 'pg_statistic', 'tickets', 'pg_type', 'nation', 'columns'];
+  const guarded = names.filter((name) => isGuardedRelation(gate.catalog.relationsByName.get(name)[0]));
+  expect(guarded).toEqual(['pg_class', 'pg_statistic', 'tickets']);
+});
+
+describe('row counts', () => {
+  test('are shown for public tables and their indexes only', async () => {
+    expect(
+      await gate.rows(`SELECT relname, reltuples, relpages > 0, relfrozenxid FROM pg_class
+        WHERE relname ~ '^(customer|nation|emails$|pg_class$)' ORDER BY 1`),
+    ).toEqual([
+      ['customer', -1, false, '0'],
+      ['customer_pkey', -1, false, '0'],
+      ['emails', -1, false, '0'],
+      ['nation', 2, true, '0'],
+      ['nation_pkey', 2, true, '0'],
+      ['pg_class', -1, false, '0'],
+    ]);
+  });
+
+  test.each(
+    lines(`
+      SELECT reltuples FROM pg_class
+      table pg_class
+      TABLE ONLY (pg_catalog.pg_class)
+      SELECT*FROM"pg_class"*
+      SELECT 'é', c FROM ONLY pg_catalog /* . */ . PG_CLASS c
+      SELECT pg_catalog.pg_class.* FROM U&"pg!005fclass" UESCAPE '!'
+      SELECT to_json(pg_class) FROM pg_class
+      SELECT c.row_to_json FROM pg_class c
+      SELECT j FROM (pg_class CROSS JOIN (SELECT) s) j
+      SELECT k FROM pg_class c (a, b, c1, d, e, f, g, h, i, j, k)
+      SELECT k FROM (pg_class CROSS JOIN (SELECT) s) c (a, b, c1, d, e, f, g, h, i, j, k)
+      SELECT 777 FROM pg_class NATURAL JOIN (SELECT 777 AS reltuples) s
+      SELECT 777 FROM pg_class JOIN (SELECT 777 AS reltuples) s USING (reltuples)
+      SELECT 777 WHERE 777 IN (SELECT reltuples FROM pg_class)
+      WITH pg_index AS (SELECT 1) SELECT reltuples FROM pg_class`),
+  )('do not show through %s', async (sql) => {
+    const count = /(?<![\d.])777\b/;
+    expect(JSON.stringify((await gate.analyst.query(sql)).rows)).toMatch(count);
+    expect(JSON.stringify(await gate.rows(sql))).not.toMatch(count);
+  });
+
+  test('leave a query that cannot reach them as it is', () => {
+    expect(gate.outcome('SELECT c.relname, count(*) FROM pg_class c GROUP BY c.oid')).toBe('unchanged');
+  });
+
+  test.each(['SELECT reltuples FROM pg_class', 'TABLE pg_stat_activity', "SELECT pg_table_size('customer')"])(
+    'do not show in the plan of %s',
+    (sql) => expect(gate.outcome(`EXPLAIN ${sql}`)).toMatch(/^42501 cannot explain/),
+  );
+});
+
+describe('sizes', () => {
+  test.each(['pg_relation_size', 'pg_table_size', 'pg_indexes_size', 'pg_catalog.pg_total_relation_size'])(
+    '%s is NULL but for a public table',
+    async (size) => {
+      const sql = `SELECT ${size}('customer'), ${size}('customer_pkey'::text), ${size}('pacsql.declaration'), ${size}($1) > 0`;
+      expect(await gate.rows(sql, ['nation'])).toEqual([[null, null, null, true]]);
+    },
+  );
+
+  test("the mask takes any argument, and captures none of the client's names", async () => {
+    expect(
+      await gate.rows(`
+        SELECT pg_relation_size((ARRAY[s.value, i])[1] -- )
+          , 'main') > 0, pg_relation_size(U&'nation') > 0, (SELECT * FROM pg_table_size(i)),
+          pg_relation_size(CASE WHEN pg_relation_size(i) > 0 THEN s.value END)
+        FROM (SELECT 'nation'::regclass AS value, 'customer'::regclass AS i) s`),
+    ).toEqual([[true, true, null, null]]);
+  });
+
+  test('of databases and tablespaces are NULL', async () => {
+    expect(await gate.rows("SELECT pg_database_size(current_database()), pg_tablespace_size('pg_default')")).toEqual([
+      [null, null],
+    ]);
+  });
+});
+
+describe('statistics and activity', () => {
+  test('sampled values are shown for public tables only, even to a condition that fails', async () => {
+    expect(await gate.rows('SELECT DISTINCT tablename FROM pg_stats')).toEqual([['nation']]);
+    const quoting =
+      "SELECT 1 FROM pg_stats WHERE (CASE WHEN tablename = 'emails' THEN histogram_bounds::text END)::int = 1";
+    await expect(gate.analyst.query(quoting)).rejects.toThrow('secret');
+    expect(await gate.rows(quoting)).toEqual([]);
+  });
+
+  test('no counter view shows a number but identifiers and the size of a public table', async () => {
+    const views = [...gate.catalog.relations.values()].filter(({ name }) =>
+      /^pg_stat(io)?_(?!activity|ssl|gssapi)/.test(name),
+    );
+    expect(views.length).toBeGreaterThan(30);
+    for (const { name } of views) {
+      const { fields, rows } = await gate.query(`TABLE ${name}`);
+      const shown = fields.filter(
+        ({ dataTypeID }, at) => ![19, 25, 26].includes(dataTypeID) && rows.some((row) => row[at] !== null),
+      );
+      expect(
+        shown.map((field) => field.name).filter((column) => column !== 'n_live_tup'),
+        name,
+      ).toEqual([]);
+    }
+    expect(await gate.rows('SELECT relname FROM pg_stat_all_tables WHERE n_live_tup IS NOT NULL ORDER BY 1')).toEqual([
+      ['nation'],
+      ['ungranted'],
+    ]);
+  });
+
+  test.each(['pg_locks', 'pg_largeobject_metadata', 'pg_replication_slots'])('%s is empty', async (name) => {
+    expect(await gate.rows(`TABLE ${name}`)).toEqual([]);
+  });
+
+  test("a sequence's position is NULL", async () => {
+    expect(
+      await gate.rows(`SELECT t.last_value, s.last_value, pg_sequence_last_value('tickets')
+        FROM tickets t, pg_sequences s WHERE sequencename = 'tickets'`),
+    ).toEqual([[null, null, null]]);
+  });
+
+  test("only the login's own sessions are seen or signalled", async () => {
+    expect(await gate.rows('SELECT pid = pg_backend_pid(), backend_xmin FROM pg_stat_activity')).toEqual([
+      [true, null],
+    ]);
+    const [{ pid }] = await gate.db.run('SELECT pg_backend_pid() AS pid');
+    expect(await gate.rows('SELECT pg_cancel_backend($1), pg_terminate_backend($1)', [pid])).toEqual([[null, null]]);
+    expect(gate.outcome(`SELECT pg_terminate_backend(pid => ${pid})`)).toMatch(/^0A000/);
+  });
+});
+
+describe('private tables, private views and releases', () => {
+  test.each(['tables', 'columns', 'table_privileges', 'role_table_grants', 'column_privileges', 'role_column_grants'])(
+    'are listed in information_schema.%s',
+    async (view) => {
+      const sql = `SELECT DISTINCT table_name FROM information_schema.${view} WHERE table_schema = 'public' ORDER BY 1`;
+      expect(await gate.rows(sql)).toEqual(LISTED);
+    },
+  );
+
+  test('are listed with their keys and views, under a bare name too', async () => {
+    expect(await gate.rows("SELECT table_name FROM information_schema.views WHERE table_schema = 'public'")).toEqual([
+      ['big_orders'],
+    ]);
+    const sql = "SELECT column_name FROM key_column_usage WHERE table_name = 'orders' ORDER BY 1";
+    expect((await gate.query(sql, [], ['pg_catalog', 'information_schema'])).rows).toEqual([['customer'], ['id']]);
+  });
+
+  test.each([
+    ["has_table_privilege('customer', 'SELECT')", true],
+    ["has_table_privilege(current_user, 'public.orders'::regclass, 'insert, select')", true],
+    ["has_table_privilege(current_user::regrole, 'traffic', 'select')", true],
+    ["has_any_column_privilege('big_orders', 'select')", true],
+    ["has_column_privilege('customer', 'email', 'select')", true],
+    ["has_column_privilege(user, 'customer'::regclass, 1::int2, 'select')", true],
+    ["has_table_privilege('nation', 'select')", true],
+    ["has_table_privilege('customer', 'UPDATE')", false],
+    ["has_table_privilege('customer', 'select with grant option')", false],
+    ["has_table_privilege('public', 'customer', 'select')", false],
+    ["has_table_privilege('ungranted', 'select')", false],
+    ["has_table_privilege(1, 'select')", null],
+  ])('%s is %s', async (call, expected) => {
+    const { fields, rows } = await gate.query(`SELECT ${call}`);
+    expect([fields[0].name, rows]).toEqual([call.split('(')[0], [[expected]]]);
+  });
+});
