@@ -1,0 +1,60 @@
+import type { Value } from '../../src/http/model.js';
+
+const LOCALE = 'en';
+const WHOLE = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 0 });
+const FOUR_DIGITS = new Intl.NumberFormat(LOCALE, { maximumSignificantDigits: 4 });
+const COMPACT = new Intl.NumberFormat(LOCALE, { notation: 'compact', maximumSignificantDigits: 3 });
+const PERCENT = new Intl.NumberFormat(LOCALE, { style: 'percent', maximumSignificantDigits: 2 });
+const MOMENT = new Intl.DateTimeFormat(LOCALE, { dateStyle: 'medium', timeStyle: 'short', hourCycle: 'h23' });
+
+/** Undefined for NULL, NaN, infinities and anything else that cannot be drawn. */
+export function numberOf(value: Value | undefined): number | undefined {
+  const number = value ? Number(value) : NaN;
+  return Number.isFinite(number) ? number : undefined;
+}
+
+/** Reads Postgres's ISO style. A time without a zone is taken as UTC. */
+export function timeOf(value: Value | undefined): Date | undefined {
+  const match = /^(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d:\d\d(?:\.\d+)?)(?:([+-]\d\d)(:\d\d)?)?)?$/.exec(value ?? '');
+  if (!match) return undefined;
+  const [, day, time = '00:00:00', hours = '+00', minutes = ':00'] = match;
+  return new Date(`${day}T${time}${hours}${minutes}`);
+}
+
+/** Short enough to read at a glance: whole numbers from a thousand up, four digits below. */
+export function rounded(number: number): string {
+  if (number !== 0 && Math.abs(number) < 1e-4) return Number(number.toPrecision(3)).toExponential();
+  return (Math.abs(number) >= 1000 ? WHOLE : FOUR_DIGITS).format(number);
+}
+
+/** For a value that may not be a number. */
+export function roundedValue(value: Value | undefined): string {
+  const number = numberOf(value);
+  return number === undefined ? (value ?? '–') : rounded(number);
+}
+
+/** Groups the digits of a decimal without passing through a float, so that none is lost. */
+export function grouped(decimal: string): string {
+  return decimal.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
+}
+
+export function compact(number: number): string {
+  return COMPACT.format(number);
+}
+
+export function percent(share: number): string {
+  return PERCENT.format(share);
+}
+
+export function moment(value: Value | undefined): string {
+  const time = timeOf(value);
+  return time ? MOMENT.format(time) : (value ?? '–');
+}
+
+export function plural(count: number, noun: string): string {
+  return `${WHOLE.format(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function quoteName(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}

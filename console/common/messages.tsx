@@ -1,0 +1,57 @@
+import { Info, Lightbulb, ShieldAlert } from 'lucide-preact';
+import type { ComponentChildren, VNode } from 'preact';
+import type { ErrorBody } from '../../src/http/model.js';
+import { excerptAt, type Mistake } from './position.js';
+import type { Outcome } from './task.js';
+
+interface ProblemProps {
+  readonly error: ErrorBody;
+  readonly mistake?: Mistake;
+}
+
+export function Problem({ error, mistake }: ProblemProps): VNode {
+  const excerpt = mistake && excerptAt(mistake.text, mistake.span);
+  return (
+    <div class="problem" role="alert">
+      <ShieldAlert />
+      <div>
+        <p class="problem-title">
+          <strong>{error.message}</strong> <span class="badge">{error.sqlstate}</span>
+        </p>
+        {error.detail && <p>{error.detail}</p>}
+        {excerpt && (
+          <pre>
+            <span class="muted">line {excerpt.line} </span>
+            {excerpt.before}
+            <mark>{excerpt.at || ' '}</mark>
+            {excerpt.after}
+          </pre>
+        )}
+        {error.hint && (
+          <p class="hint">
+            <Lightbulb /> <span>{error.hint}</span>
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function Notice({ children }: { readonly children: ComponentChildren }): VNode {
+  return (
+    <p class="notice">
+      <Info /> <span>{children}</span>
+    </p>
+  );
+}
+
+interface LoadedProps<Value> {
+  readonly outcome: Outcome<Value>;
+  children(value: Value): ComponentChildren;
+}
+
+export function Loaded<Value>({ outcome, children }: LoadedProps<Value>): VNode {
+  if (outcome.error) return <Problem error={outcome.error} />;
+  if (outcome.value === undefined) return <p class="empty loading">Loading…</p>;
+  return <>{children(outcome.value)}</>;
+}

@@ -1,0 +1,172 @@
+import { dot, line, type PlotOptions } from '@observablehq/plot';
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { Chart } from '../common/chart.js';
+import { Editor } from '../common/editor.js';
+import { percent, rounded } from '../common/format.js';
+import { Problem } from '../common/messages.js';
+import { Choice, Page, Scroller, Stat } from '../common/page.js';
+import { Plot } from '../common/plot.js';
+import { labelOf, type Point } from '../common/series.js';
+import { isPrivate, startersFor } from '../common/starters.js';
+import { useTask } from '../common/task.js';
+import { useWorkspace } from '../common/workspace.js';
+import { relativeError, type Comparison } from './comparison.js';
+import { DEFAULT_STEP, SCALES, runSweep, type Mode, type Sweep } from './sweep.js';
+
+const MODES = [
+  ['pac', 'PAC'],
+  ['dp_standard', 'Differential privacy'],
+] as const;
+
+export function ComparePage(): VNode {
+  const { draft, schema } = useWorkspace();
+  const [edited, setEdited] = useState<string | undefined>(undefined);
+  const [mode, setMode] = useState<Mode>('pac');
+  const task = useTask<Sweep>();
+  const { value: sweep } = task;
+  const starter = schema.value?.filter(isPrivate).flatMap(startersFor)[0]?.sql ?? '';
+  return (
+    <Page
+      title="Compare"
+      about="Private answers beside exact ones, to choose a setting. Only admins see exact answers."
+    >
+      <Editor
+        value={edited ?? (draft || starter)}
+        verb="Compare"
+        task={task}
+        mistake={sweep?.mistake}
+        onChange={setEdited}
+        onRun={(text, span) => task.start((signal, report) => runSweep({ text, span, mode }, signal, report))}
+      >
+        <Choice label="Mode" options={MODES} value={mode} onChange={setMode} />
+      </Editor>
+      {task.error && <Problem error={task.error} />}
+      {sweep?.error && <Problem error={sweep.error} mistake={sweep.mistake} />}
+      {sweep && sweep.comparisons.size > 0 && <Results sweep={sweep} />}
+      {!sweep && !task.error && (
+        <p class="empty">The query runs once exactly, and once at each of five levels of noise.</p>
+      )}
+    </Page>
+  );
+}
+
+function errorOptions({ mode, comparisons }: Sweep, chosen: number): PlotOptions {
+  const { steps } = SCALES[mode];
+  const points = steps.map(({ label }, step) => ({ label, error: comparisons.get(step)?.medianError ?? NaN }));
+  const position = { x: 'label', y: 'error' };
+  return {
+    height: 130,
+    marginTop: 12,
+    marginBottom: 24,
+    marginLeft: 48,
+    marginRight: 8,
+    x: {
+      type: 'point',
+      domain: steps.map(({ label }) => label),
+      label: null,
+      tickSize: 0,
+      tickPadding: 8,
+      padding: 0.2,
+    },
+    y: { label: null, grid: true, zero: true, nice: true, ticks: 3, tickSize: 0, tickFormat: percent },
+    marks: [
+      line(points, { ...position, stroke: 'var(--accent)', strokeWidth: 2 }),
+      dot(points, { ...position, fill: 'var(--accent)' }),
+      dot(points.slice(chosen, chosen + 1), { ...position, r: 7, stroke: 'var(--accent)' }),
+    ],
+  };
+}
+
+function Results({ sweep }: { readonly sweep: Sweep }): VNode {
+  const [step, setStep] = useState(DEFAULT_STEP);
+  const { setting, steps } = SCALES[sweep.mode];
+  const comparison = sweep.comparisons.get(step);
+  const label = steps[step]?.label;
+  return (
+    <>
+      <section class="card tuning">
+        <div class="stack">
+          <label class="slider">
+            <code>
+              {setting} = <strong>{label}</strong>
+            </code>
+            <input
+              type="range"
+              max={steps.length - 1}
+              value={step}
+              aria-label={setting}
+              aria-valuetext={label}
+              onInput={(event) => setStep(event.currentTarget.valueAsNumber)}
+            />
+            <small class="row spread">
+              <span>more private</span>
+              <span>more accurate</span>
+            </small>
+          </label>
+          {comparison ? <Summary comparison={comparison} /> : <p class="muted">Not run yet.</p>}
+        </div>
+        <figure>
+          <figcaption>
+            <strong>Median error</strong> <span class="muted">by {setting}, one run each</span>
+          </figcaption>
+          <Plot label={`Median error by ${setting}`} options={() => errorOptions(sweep, step)} />
+        </figure>
+      </section>
+      {comparison && <SideBySide comparison={comparison} />}
+    </>
+  );
+}
+
+function Summary({ comparison: { medianError, groups, intervals } }: { readonly comparison: Comparison }): VNode {
+  return (
+    <div class="stats" role="status">
+      <Stat label="Median error" value={medianError === undefined ? '–' : percent(medianError)} />
+      <Stat label="Groups shown" value={`${groups.shown} of ${groups.all}`} />
+      <Stat label="Exact in interval" value={intervals.all > 0 ? `${intervals.covering} of ${intervals.all}` : '–'} />
+    </div>
+  );
+}
+
+function SideBySide({ comparison: { series } }: { readonly comparison: Comparison }): VNode {
+  const [first] = series;
+  if (!first?.points.length) return <p class="card empty">The answer has no numbers to compare.</p>;
+  return (
+    <section class="card result">
+      <div class="charts">
+        {series.map((one, index) => (
+          <Chart key={index} series={one} />
+        ))}
+      </div>
+      <Scroller label="Private and exact answers">
+        <thead>
+          <tr>
+            <th>{first.keyColumns.map(({ name }) => name).join(' · ')}</th>
+            {series.flatMap(({ name }) => [name, 'exact', 'error'].map((heading) => <th class="number">{heading}</th>))}
+          </tr>
+        </thead>
+        <tbody>
+          {first.points.map(({ keys }, row) => (
+            <tr key={row}>
+              <td>{labelOf(keys)}</td>
+              {series.map(({ points }) => (
+                <Cells point={points[row] ?? { keys }} />
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </Scroller>
+    </section>
+  );
+}
+
+function Cells({ point }: { readonly point: Point }): VNode {
+  const error = relativeError(point);
+  return (
+    <>
+      <td class="number">{point.value === undefined ? <span class="null">not shown</span> : rounded(point.value)}</td>
+      <td class="number exact">{point.exact === undefined ? '–' : rounded(point.exact)}</td>
+      <td class="number muted">{error === undefined ? '–' : `${error > 0 ? '+' : ''}${percent(error)}`}</td>
+    </>
+  );
+}

@@ -1,0 +1,134 @@
+import { Check } from 'lucide-preact';
+import type { VNode } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import type { Column, StatementResult, Table, Value } from '../../src/http/model.js';
+import { Chart, intervalText } from '../common/chart.js';
+import { grouped, numberOf, plural, rounded, roundedValue } from '../common/format.js';
+import { Notice } from '../common/messages.js';
+import { Choice, Scroller, Stat } from '../common/page.js';
+import { seriesOf } from '../common/series.js';
+
+const MAX_CHARTS = 6;
+const SOURCES = { private: 'Noised', release: 'From a release' };
+const VIEWS = [
+  ['result', 'Result'],
+  ['rewrite', 'Rewrite'],
+] as const;
+
+export function Result({ result }: { readonly result: StatementResult }): VNode {
+  const { command, source, table, notices, rewrite } = result;
+  const [view, setView] = useState<'result' | 'rewrite'>('result');
+  return (
+    <section class="card result" aria-label="Result">
+      <header class="toolbar">
+        <span class="row" role="status">
+          {table ? (
+            <strong>{plural(table.rowCount, 'row')}</strong>
+          ) : (
+            <>
+              <Check /> <code>{command}</code>
+            </>
+          )}
+          {table && table.rowCount > table.rows.length && (
+            <span class="muted">first {rounded(table.rows.length)} shown</span>
+          )}
+          {source !== 'other' && <span class="badge accent">{SOURCES[source]}</span>}
+        </span>
+        <div class="push">{rewrite && <Choice label="View" options={VIEWS} value={view} onChange={setView} />}</div>
+      </header>
+      {view === 'rewrite' && rewrite ? <Plan lines={rewrite} /> : table && <Rows table={table} />}
+      {notices.length > 0 && (
+        <footer>
+          {notices.map((notice, index) => (
+            <Notice key={index}>{notice}</Notice>
+          ))}
+        </footer>
+      )}
+    </section>
+  );
+}
+
+function Plan({ lines }: { readonly lines: readonly Value[] }): VNode {
+  return (
+    <pre class="plan" role="region" aria-label="Plan" tabindex={0}>
+      {lines.join('\n')}
+    </pre>
+  );
+}
+
+function Rows({ table }: { readonly table: Table }): VNode {
+  if (table.columns.length === 1 && table.columns[0]?.name === 'QUERY PLAN') return <Plan lines={table.rows.flat()} />;
+  return (
+    <>
+      {table.columns.some(({ aggregate }) => aggregate) || table.columns.length <= 3 ? <Charts table={table} /> : null}
+      <ResultTable table={table} />
+    </>
+  );
+}
+
+function Charts({ table }: { readonly table: Table }): VNode | null {
+  const series = useMemo(() => seriesOf(table).slice(0, MAX_CHARTS), [table]);
+  if (series.length === 0 || table.rows.length === 0) return null;
+  if (table.rows.length > 1) {
+    return (
+      <div class="charts">
+        {series.map((one, index) => (
+          <Chart key={index} series={one} />
+        ))}
+      </div>
+    );
+  }
+  return (
+    <div class="stats">
+      {series.map(({ name, points: [point] }, index) => {
+        const interval = point && intervalText(point);
+        const value = point?.value === undefined ? 'NULL' : rounded(point.value);
+        return <Stat key={index} label={name} value={value} note={interval && `95%: ${interval}`} />;
+      })}
+    </div>
+  );
+}
+
+function ResultTable({ table: { columns, rows } }: { readonly table: Table }): VNode {
+  return (
+    <Scroller label="Rows">
+      <thead>
+        <tr>
+          {columns.map(({ name, kind, intervals }) => (
+            <>
+              <th class={kind}>{name}</th>
+              {intervals && <th class="interval">95% interval</th>}
+            </>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row, index) => (
+          <tr key={index}>
+            {columns.map((column, position) => (
+              <Cells column={column} value={row[position] ?? null} interval={column.intervals?.[index]} />
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </Scroller>
+  );
+}
+
+interface CellsProps {
+  readonly column: Column;
+  readonly value: Value;
+  readonly interval?: readonly [Value, Value];
+}
+
+function Cells({ column, value, interval }: CellsProps): VNode {
+  // Years and identifiers are numbers too, so only aggregates have their digits grouped.
+  const text = value !== null && column.aggregate && column.kind === 'number' ? grouped(value) : value;
+  const ends = interval?.toSorted((a, b) => (numberOf(a) ?? 0) - (numberOf(b) ?? 0));
+  return (
+    <>
+      <td class={column.kind}>{text ?? <span class="null">NULL</span>}</td>
+      {ends && <td class="interval">{ends.includes(null) ? '' : ends.map(roundedValue).join(' to ')}</td>}
+    </>
+  );
+}

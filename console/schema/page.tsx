@@ -1,0 +1,135 @@
+import { KeyRound, Link2, Lock } from 'lucide-preact';
+import type { VNode } from 'preact';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import type { SchemaTable } from '../../src/http/model.js';
+import { plural } from '../common/format.js';
+import { Loaded } from '../common/messages.js';
+import { Page } from '../common/page.js';
+import { isPrivate, startersFor } from '../common/starters.js';
+import { useWorkspace } from '../common/workspace.js';
+import { CARD_WIDTH, HEADER_HEIGHT, ROW_HEIGHT, drawSchema, pathToUnit, shownColumns } from './layout.js';
+
+const ROLES = {
+  key: { Icon: KeyRound, caption: 'privacy key' },
+  link: { Icon: Link2, caption: 'link' },
+  protected: { Icon: Lock, caption: 'protected' },
+};
+const TONES = { unit: 'accent', linked: 'violet', public: '', view: '', refused: 'danger' };
+const SIZES = { '--card': `${CARD_WIDTH}px`, '--header': `${HEADER_HEIGHT}px`, '--row': `${ROW_HEIGHT}px` };
+
+export function SchemaPage(): VNode {
+  const { schema, reloadSchema } = useWorkspace();
+  useEffect(reloadSchema, []);
+  const legend = (
+    <div class="row muted">
+      {Object.entries(ROLES).map(([role, { Icon, caption }]) => (
+        <span key={role} class={`legend ${role}`}>
+          <Icon /> {caption}
+        </span>
+      ))}
+    </div>
+  );
+  return (
+    <Page
+      title="Schema"
+      about="Each private row belongs to one unit, found by following links. Marked columns cannot be grouped on."
+      actions={legend}
+    >
+      <Loaded outcome={schema}>{(tables) => <Tables tables={tables} />}</Loaded>
+    </Page>
+  );
+}
+
+function Tables({ tables }: { readonly tables: readonly SchemaTable[] }): VNode {
+  const others = tables.filter((table) => !isPrivate(table));
+  return (
+    <div class="stack" style={SIZES}>
+      {others.length < tables.length ? (
+        <Diagram tables={tables} />
+      ) : (
+        <p class="card empty">
+          No table is private yet. An admin can start with <code>pacsql suggest --unit TABLE</code>.
+        </p>
+      )}
+      {others.length > 0 && <h2>Other tables</h2>}
+      <div class="other-tables">
+        {others.map((table) => (
+          <TableCard key={table.id} table={table} />
+        ))}
+      </div>
+    </div>
+  );
+}
+
+function Diagram({ tables }: { readonly tables: readonly SchemaTable[] }): VNode {
+  const { width, height, cards, links } = useMemo(() => drawSchema(tables.filter(isPrivate)), [tables]);
+  const [active, setActive] = useState<string | undefined>(undefined);
+  const path = pathToUnit(tables, active);
+  return (
+    <div class="card diagram" role="region" aria-label="Units and links" tabindex={0}>
+      <div style={{ width: `${width}px`, height: `${height}px` }}>
+        <svg width={width} height={height} aria-hidden="true">
+          <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="5" markerHeight="5" orient="auto">
+            <polygon points="0,0 8,4 0,8" />
+          </marker>
+          {links.map(({ from, path: curve }) => (
+            <path key={from} d={curve} class={path.includes(from) ? 'on-path' : ''} marker-end="url(#arrow)" />
+          ))}
+        </svg>
+        {cards.map(({ table, x, y }) => (
+          <div
+            key={table.id}
+            class={path.includes(table.id) ? 'placed on-path' : 'placed'}
+            style={{ left: `${x}px`, top: `${y}px` }}
+            onPointerEnter={() => setActive(table.id)}
+            onPointerLeave={() => setActive(undefined)}
+            onFocusIn={() => setActive(table.id)}
+            onFocusOut={() => setActive(undefined)}
+          >
+            <TableCard table={table} />
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}
+
+function TableCard({ table }: { readonly table: SchemaTable }): VNode {
+  const { openInEditor } = useWorkspace();
+  const { sql, status, link, note } = table;
+  const columns = shownColumns(table);
+  const starter = status === 'public' ? `SELECT *\nFROM ${sql}\nLIMIT 100;` : startersFor(table)[0]?.sql;
+  return (
+    <section class={`card table-card ${status}`} aria-label={sql}>
+      <header>
+        <button class="plain" title={`Query ${table.id}`} onClick={() => openInEditor(starter ?? '')}>
+          {sql}
+        </button>
+        <span class={`badge ${TONES[status]}`}>{status === 'unit' ? 'privacy unit' : status}</span>
+      </header>
+      {link && (
+        <p class="unseen">
+          Linked by {link.columns} to {link.table} ({link.references}).
+        </p>
+      )}
+      <ul>
+        {columns.map(({ name, type, role }) => {
+          const mark = role === 'open' ? undefined : ROLES[role];
+          return (
+            <li key={name} class={role} title={`${name} ${type}`}>
+              {mark ? <mark.Icon role="img" aria-label={mark.caption} /> : <i />}
+              <code>{name}</code>
+              <small>{type}</small>
+            </li>
+          );
+        })}
+        {columns.length < table.columns.length && (
+          <li>
+            <i /> <span class="muted">{plural(table.columns.length - columns.length, 'more column')}</span>
+          </li>
+        )}
+      </ul>
+      {note && !isPrivate(table) && <p class="note">{note}</p>}
+    </section>
+  );
+}

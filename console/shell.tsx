@@ -1,0 +1,128 @@
+import { Gauge, ListTree, LogOut, Network, Scale, ScrollText, SquareTerminal, SunMoon } from 'lucide-preact';
+import type { VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { Identity, SchemaTable } from '../src/http/model.js';
+import { get, logOut } from './common/api.js';
+import { Problem } from './common/messages.js';
+import { Page } from './common/page.js';
+import { useLoaded } from './common/task.js';
+import { WorkspaceContext, type Workspace } from './common/workspace.js';
+import { ComparePage } from './compare/page.js';
+import { BudgetPage } from './ledger/budget-page.js';
+import { LogPage } from './ledger/log.js';
+import { QueryPage } from './query/page.js';
+import { ReleasesPage } from './releases/page.js';
+import { SchemaPage } from './schema/page.js';
+
+const QUERY = { hash: '#/query', title: 'Query', Icon: SquareTerminal, View: QueryPage, admin: false };
+const ROUTES = [
+  QUERY,
+  { hash: '#/schema', title: 'Schema', Icon: Network, View: SchemaPage, admin: false },
+  { hash: '#/releases', title: 'Releases', Icon: ListTree, View: ReleasesPage, admin: false },
+  { hash: '#/budget', title: 'Budget', Icon: Gauge, View: BudgetPage, admin: false },
+  { hash: '#/log', title: 'Audit log', Icon: ScrollText, View: LogPage, admin: true },
+  { hash: '#/compare', title: 'Compare', Icon: Scale, View: ComparePage, admin: true },
+];
+
+const ADMINS_ONLY = {
+  message: 'this page is for admins',
+  sqlstate: '42501',
+  detail: 'It needs membership in pacsql_admin.',
+};
+
+function useHash(): string {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = (): void => setHash(location.hash);
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+  return hash;
+}
+
+function switchTheme(): void {
+  const { dataset } = document.documentElement;
+  const dark = dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  dataset.theme = dark ? 'light' : 'dark';
+  localStorage.setItem('theme', dataset.theme);
+}
+
+export function Shell({ identity }: { readonly identity: Identity }): VNode {
+  const hash = useHash();
+  const route = ROUTES.find((candidate) => candidate.hash === hash) ?? QUERY;
+  const main = useRef<HTMLElement>(null);
+  const [schemaVersion, setSchemaVersion] = useState(0);
+  const schema = useLoaded((signal) => get<SchemaTable[]>('console/schema', signal), [schemaVersion]);
+  // Keyed by user, so that a draft outlives an expired session and is not shown to whoever logs in next.
+  const draftKey = `draft ${identity.user}`;
+  const [draft, setDraft] = useState(sessionStorage.getItem(draftKey) ?? '');
+
+  useEffect(() => sessionStorage.setItem(draftKey, draft), [draft]);
+  useEffect(() => {
+    document.title = `${route.title} · pacsql`;
+    if (route !== QUERY) main.current?.focus();
+  }, [route]);
+
+  const workspace: Workspace = {
+    identity,
+    schema,
+    reloadSchema: () => setSchemaVersion((version) => version + 1),
+    draft,
+    setDraft,
+    openInEditor(sql) {
+      setDraft(sql);
+      location.hash = QUERY.hash;
+    },
+  };
+
+  return (
+    <WorkspaceContext.Provider value={workspace}>
+      <div class="shell">
+        <header class="sidebar">
+          <button class="skip" onClick={() => main.current?.focus()}>
+            Skip to content
+          </button>
+          <div class="brand">
+            <img src="icon.svg" alt="" width="30" height="30" />
+            <div>
+              <strong>pacsql</strong>
+              <small>{identity.database}</small>
+            </div>
+          </div>
+          <nav aria-label="Pages">
+            {ROUTES.filter(({ admin }) => identity.admin || !admin).map(({ hash, title, Icon }) => (
+              <a key={hash} href={hash} aria-current={hash === route.hash ? 'page' : undefined}>
+                <Icon /> {title}
+              </a>
+            ))}
+          </nav>
+          <div class="account">
+            <div>
+              <strong title={identity.user}>{identity.user}</strong>
+              <small>{identity.admin ? 'Admin' : 'Analyst'}</small>
+            </div>
+            <button class="icon" title="Switch theme" aria-label="Switch theme" onClick={switchTheme}>
+              <SunMoon />
+            </button>
+            <button class="icon" title="Log out" aria-label="Log out" onClick={() => void logOut()}>
+              <LogOut />
+            </button>
+          </div>
+        </header>
+        <main ref={main} tabindex={-1}>
+          {/* It stays mounted, so that a result which cost budget survives a look at another page. */}
+          <div hidden={route !== QUERY}>
+            <QueryPage />
+          </div>
+          {route.admin && !identity.admin ? (
+            <Page title={route.title}>
+              <Problem error={ADMINS_ONLY} />
+            </Page>
+          ) : (
+            route !== QUERY && <route.View />
+          )}
+        </main>
+      </div>
+    </WorkspaceContext.Provider>
+  );
+}

@@ -1,0 +1,182 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { promisify } from 'node:util';
+import { chromium, type Browser, type Page } from 'playwright-core';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { CLINIC, MARKUP, credentialsOf, startSite, type Site } from '../http/support.js';
+import { startStack, type Stack } from '../support/stack.js';
+
+const executablePath = (process.env.PATH ?? '')
+  .split(delimiter)
+  .flatMap((directory) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(directory, name)))
+  .find((path) => existsSync(path));
+
+const WAIT = { timeout: 60_000 };
+
+// In CI a missing browser is a failure.
+describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', () => {
+  let stack: Stack;
+  let site: Site;
+  let browser: Browser;
+
+  beforeAll(async () => {
+    if (!executablePath) throw new Error('chromium is not on PATH');
+    [stack, browser] = await Promise.all([
+      startStack(CLINIC),
+      chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] }),
+      promisify(execFile)(process.execPath, ['--import', 'tsx', 'console/build.ts']),
+    ]);
+    await stack.admin.query(
+      `CREATE PRIVATE RELEASE census ON people (TREE place HIERARCHY (town), TREE age RANGE (age, 0, 120))`,
+    );
+    site = await startSite(stack);
+  });
+
+  afterAll(async () => {
+    await browser?.close();
+    await site?.close();
+    await stack?.close();
+  });
+
+  /** Fails the test on a script error, a breach of the content policy, or a request to anywhere else. */
+  async function open(url?: string): Promise<Page> {
+    const page = await browser.newPage();
+    const faults: string[] = [];
+    page.setDefaultTimeout(WAIT.timeout);
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
+    page.on('request', (request) => request.url().includes(site.url) || faults.push(request.url()));
+    onTestFinished(async () => {
+      await page.close();
+      expect(faults).toEqual([]);
+    });
+    await page.goto(site.url);
+    if (url) await logIn(page, credentialsOf(url));
+    return page;
+  }
+
+  async function logIn(page: Page, { user, password }: { user: string; password: string }) {
+    await page.getByLabel('User').fill(user);
+    await page.keyboard.press('Tab');
+    await page.keyboard.insertText(password);
+    await page.keyboard.press('Enter');
+  }
+
+  async function run(page: Page, sql: string) {
+    await page.getByRole('textbox', { name: 'SQL' }).focus();
+    await page.keyboard.press('ControlOrMeta+a');
+    await page.keyboard.insertText(sql);
+    await Promise.all([page.waitForResponse(/console\/(query|compare)/), page.keyboard.press('ControlOrMeta+Enter')]);
+  }
+
+  const visit = (page: Page, name: string) => page.getByRole('link', { name }).press('Enter');
+  const textOf = (page: Page, role: Parameters<Page['getByRole']>[0], name?: string) =>
+    expect.poll(async () => (await page.getByRole(role, { name }).allInnerTexts()).join('\n'), WAIT);
+
+  test('login takes a Postgres password, outlives a reload, and ends at logout', async () => {
+    const page = await open();
+    const analyst = credentialsOf(stack.analystUrl);
+    await logIn(page, { ...analyst, password: 'wrong' });
+    await textOf(page, 'alert').toMatch(/password authentication failed/i);
+    await logIn(page, analyst);
+    await textOf(page, 'heading').toContain('Query');
+    await page.reload();
+    await page.getByRole('button', { name: 'Log out' }).press('Enter');
+    await textOf(page, 'heading').toBe('Log in to pacsql');
+    expect(await page.context().cookies()).toEqual([]);
+  });
+
+  test('a query gives a table, a chart with error bars and the rewrite; a refusal its hint and place', async () => {
+    const page = await open(stack.analystUrl);
+    await run(page, 'SELECT town, count(*) FROM people GROUP BY 1 ORDER BY 1');
+    await textOf(page, 'region', 'Rows').toMatch(/95% interval.*Bude\s+[\d,]+\s+[\d,]+ to [\d,]+/s);
+    await expect.poll(() => page.locator('figure [aria-label="bar"] > *').count(), WAIT).toBe(3);
+    expect(await page.locator('figure [aria-label="rule"] > *').count()).toBe(3);
+    await page.getByRole('radio', { name: 'Result' }).press('ArrowRight');
+    await textOf(page, 'region', 'Plan').toContain('pac_mi');
+
+    await run(page, `SELECT '😀',\n  name FROM people`);
+    await textOf(page, 'alert').toMatch(/42501.*line 2/s);
+    expect(await page.locator('[role="alert"] .hint').innerText()).not.toBe('');
+    expect(await page.locator('[role="alert"] mark').innerText()).toBe('name');
+    expect(await page.locator('.cm-lintRange-error').innerText()).toBe('name');
+
+    await page.keyboard.press('Tab');
+    expect(await page.locator('button:focus').innerText()).toContain('Run');
+  });
+
+  test('a release zooms, and answers a Boolean question', async () => {
+    const page = await open(stack.analystUrl);
+    const press = (name: string | RegExp) => page.getByRole('button', { name }).first().press('Enter');
+    const estimate = () => page.getByRole('region', { name: 'Question' }).locator('.stat strong').innerText();
+    await visit(page, 'Releases');
+    await press('Add Bude');
+    await press('Not Bude');
+    await page.getByRole('radio', { name: 'age' }).check();
+    await press(/^Open [2-6]\d/);
+    await expect.poll(() => page.getByRole('navigation', { name: 'Path' }).getByRole('button').count(), WAIT).toBe(2);
+    await press(/^Add [2-6]\d/);
+    await textOf(page, 'region', 'Question').toMatch(/WHERE NOT \(.*'Bude'.*\) AND \(.*age/);
+
+    const { rows } = await stack.analyst.query(await page.locator('.builder pre').innerText());
+    await expect.poll(estimate, WAIT).toBe(Number(rows[0].count).toLocaleString('en'));
+    await Promise.all([page.waitForEvent('download'), press('Export')]);
+  });
+
+  test('markup in data, names, errors and the log stays text', async () => {
+    const page = await open(stack.adminUrl);
+    const expectText = async (text: string) => {
+      await textOf(page, 'main').toContain(text);
+      expect(await page.locator('main :is(img, b)').count()).toBe(0);
+    };
+    await run(page, 'TABLE notes');
+    await expectText('<b>note</b>');
+    await expectText(MARKUP);
+    await run(page, `SELECT $$${MARKUP}$$::int`);
+    await expectText(`integer: "${MARKUP}"`);
+    await run(page, 'SELECT town, count(*) AS "<b>n</b>" FROM people GROUP BY 1');
+    await expect.poll(() => page.locator('figure svg').textContent(), WAIT).toContain('<img src=x');
+    await expectText('<b>n</b>');
+    for (const [name, text] of [
+      ['Schema', '<b>note</b>'],
+      ['Releases', MARKUP],
+      ['Audit log', '<b>n</b>'],
+    ] as const) {
+      await visit(page, name);
+      await textOf(page, 'heading').toContain(name);
+      await expectText(text);
+    }
+    expect(await page.title()).toBe('Audit log · pacsql');
+  });
+
+  test('an admin sees private beside exact as the setting is varied', async () => {
+    const page = await open(stack.adminUrl);
+    await visit(page, 'Compare');
+    await textOf(page, 'heading').toContain('Compare');
+    await run(page, 'SELECT town, count(*) FROM people GROUP BY 1');
+    await textOf(page, 'region', 'Private and exact').toMatch(/Bude\s+[\d,]+\s+4,000/);
+    await page.getByRole('slider').press('End');
+    await textOf(page, 'main').toMatch(/pac_mi = 1\/8.*3 of 3/s);
+  });
+
+  test('an analyst has a budget page, and is denied the admin pages', async () => {
+    const page = await open(stack.analystUrl);
+    await visit(page, 'Budget');
+    await textOf(page, 'region', 'Budget of').toContain('used');
+    expect((await page.getByRole('link').allInnerTexts()).map((text) => text.trim())).toEqual([
+      'Query',
+      'Schema',
+      'Releases',
+      'Budget',
+    ]);
+    for (const [hash, title] of [
+      ['log', 'Audit log'],
+      ['compare', 'Compare'],
+    ]) {
+      await page.goto(`${site.url}/#/${hash}`);
+      await textOf(page, 'heading').toBe(title);
+      await textOf(page, 'alert').toMatch(/this page is for admins/i);
+    }
+  });
+});

@@ -1,0 +1,174 @@
+import { describe, expect, test } from 'vitest';
+import { grouped, rounded, timeOf } from '../../console/common/format.js';
+import { excerptAt, mistakeOf } from '../../console/common/position.js';
+import { alongAxis, seriesOf } from '../../console/common/series.js';
+import { compare } from '../../console/compare/comparison.js';
+import { NO_CONDITION, append, remove, replace, sqlOf, type Leaf } from '../../console/releases/condition.js';
+import { blocksOf } from '../../console/releases/icicle.js';
+import { drawSchema, pathToUnit, shownColumns } from '../../console/schema/layout.js';
+import type { Column, SchemaTable, Table, Value } from '../../src/http/model.js';
+
+const key = (kind: Column['kind'] = 'text'): Column => ({ name: 'key', kind, aggregate: false });
+const measure = (intervals?: [Value, Value][]): Column => ({ name: 'n', kind: 'number', aggregate: true, intervals });
+const table = (columns: Column[], rows: Value[][]): Table => ({ columns, rows, rowCount: rows.length });
+
+test('numbers are grouped without loss, and rounded for reading', () => {
+  expect(grouped('-12345678901234567890.123456')).toBe('-12,345,678,901,234,567,890.123456');
+  expect([1234567.8, 12.34567, 0.000001, 0].map(rounded)).toEqual(['1,234,568', '12.35', '1e-6', '0']);
+});
+
+test('times are read as Postgres prints them', () => {
+  const read = [
+    '2024-02-03',
+    '2024-02-03 04:05:06.123456+05:30',
+    '2024-02-03 04:05:06-08',
+    'infinity',
+    '0044-03-15 BC',
+  ];
+  expect(read.map((text) => timeOf(text)?.toISOString())).toEqual([
+    '2024-02-03T00:00:00.000Z',
+    '2024-02-02T22:35:06.123Z',
+    '2024-02-03T12:05:06.000Z',
+    undefined,
+    undefined,
+  ]);
+});
+
+test('a position counts characters from the start of what was run', () => {
+  const text = `SELECT 1;\nSELECT '😀', p."na me" FROM p`;
+  const mistake = mistakeOf({ message: '', sqlstate: '', position: 13 }, text, { from: 10, to: text.length })!;
+  expect(excerptAt(text, mistake.span)).toEqual({
+    line: 2,
+    before: `SELECT '😀', `,
+    at: 'p."na me"',
+    after: ' FROM p',
+  });
+});
+
+describe('charts', () => {
+  test('a withheld cell is no point, and a reversed interval is put right', () => {
+    const columns = [
+      key(),
+      measure([
+        ['9', '3'],
+        [null, null],
+      ]),
+    ];
+    expect(
+      seriesOf(
+        table(columns, [
+          ['a', '6'],
+          [null, null],
+        ]),
+      )[0]!.points,
+    ).toEqual([
+      { keys: ['a'], value: 6, low: 3, high: 9 },
+      { keys: [null], value: undefined },
+    ]);
+  });
+
+  test('times go along an axis in order, unless one would be lost', () => {
+    const placed = (days: Value[]) =>
+      alongAxis(
+        seriesOf(
+          table(
+            [key('time'), measure()],
+            days.map((day) => [day, '1']),
+          ),
+        )[0]!,
+      );
+    const days = ['2024-03-01', '2024-01-01', '2024-02-01'];
+    expect(placed(days)!.map(({ keys }) => keys[0])).toEqual(days.toSorted());
+    expect(placed([...days, null])).toBeUndefined();
+  });
+});
+
+test('a comparison matches rows by key, whatever their order', () => {
+  const exact = table(
+    [key(), measure()],
+    [
+      ['a', '100'],
+      ['b', '200'],
+      ['tiny', '1'],
+      [null, '50'],
+    ],
+  );
+  const noised = table(
+    [
+      key(),
+      measure([
+        ['150', '250'],
+        ['101', '119'],
+        ['0', '99'],
+      ]),
+    ],
+    [
+      ['b', '160'],
+      ['a', '110'],
+      [null, '50'],
+    ],
+  );
+  const comparison = compare(exact, noised);
+  expect(comparison).toMatchObject({
+    medianError: 0.1,
+    groups: { shown: 3, all: 4 },
+    intervals: { covering: 2, all: 3 },
+  });
+  expect(comparison.series[0]!.points.map(({ value, exact }) => [value, exact])).toEqual([
+    [110, 100],
+    [160, 200],
+    [undefined, 1],
+    [50, 50],
+  ]);
+});
+
+test('the builder writes conditions that keep their grouping', () => {
+  const leaf = (id: number, predicate: string, negated = false): Leaf => ({
+    kind: 'leaf',
+    id,
+    negated,
+    predicate,
+    tree: '',
+    label: '',
+  });
+  let root = append(append(NO_CONDITION, 0, leaf(1, 'a OR b')), 0, {
+    ...NO_CONDITION,
+    id: 2,
+    operator: 'OR',
+    negated: true,
+  });
+  expect([sqlOf(NO_CONDITION), sqlOf(root)]).toEqual([undefined, 'a OR b']);
+  root = append(append(root, 2, leaf(3, 'c')), 2, leaf(4, 'd AND e', true));
+  expect(sqlOf(root)).toBe('(a OR b) AND NOT ((c) OR NOT (d AND e))');
+  expect(sqlOf(replace(remove(root, 3), leaf(4, 'f')))).toBe('(a OR b) AND NOT (f)');
+  expect(sqlOf(append(remove(root, 2), 2, leaf(5, 'g')))).toBe('(a OR b) AND (g)');
+});
+
+test('children stay inside their parent in the tree, even if noise makes them sum to more', () => {
+  const branch = (count: number, ...children: any[]) => ({ node: { count } as any, children });
+  const blocks = blocksOf(branch(100, branch(50, branch(40), branch(40)), branch(25), branch(0)));
+  expect(blocks.map(({ left, width }) => [left, width])).toEqual([
+    [0, 1],
+    [0, 0.5],
+    [0, 0.25],
+    [0.25, 0.25],
+    [0.5, 0.25],
+  ]);
+});
+
+test('the schema picture puts each table right of its parent, and never hides a column of the policy', () => {
+  const columns = Array.from({ length: 30 }, (_, index) => ({
+    name: `${index}`,
+    sql: '',
+    type: '',
+    role: index === 29 ? 'link' : 'open',
+  }));
+  const linked = (id: string, parent?: string) =>
+    ({ id, columns, link: parent && { table: parent, references: '' } }) as SchemaTable;
+  const tables = [linked('lines', 'orders'), linked('orders', 'people'), linked('people')];
+  const { cards, links } = drawSchema(tables);
+  expect(cards.toSorted((a, b) => a.x - b.x).map(({ table }) => table.id)).toEqual(['people', 'orders', 'lines']);
+  expect(links.map(({ from }) => from)).toEqual(['lines', 'orders']);
+  expect(pathToUnit(tables, 'lines')).toEqual(['lines', 'orders', 'people']);
+  expect(shownColumns(tables[0]!).map(({ role }) => role)).toEqual([...Array(13).fill('open'), 'link']);
+});

@@ -1,0 +1,235 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startStack, type Stack } from '../support/stack.js';
+import { CLINIC, credentialsOf, startSite, type Site } from './support.js';
+
+type Browser = Awaited<ReturnType<Site['logIn']>>;
+
+let stack: Stack;
+let site: Site;
+let analyst: Browser;
+let admin: Browser;
+
+beforeAll(async () => {
+  stack = await startStack(CLINIC);
+  const limits = { resultRows: 1000, resultBytes: 2_000_000, shownRows: 100, statements: 10, waitingRequests: 2 };
+  site = await startSite(stack, { limits });
+  analyst = await site.logIn(credentialsOf(stack.analystUrl));
+  admin = await site.logIn(credentialsOf(stack.adminUrl));
+});
+
+afterAll(async () => {
+  await site?.close();
+  await stack?.close();
+});
+
+async function answer(browser: Browser, sql: string, options = {}) {
+  const { results, error } = await browser.query(sql, options);
+  expect(error).toBeUndefined();
+  return results.at(-1);
+}
+
+const hasIntervals = ({ table }: any) => table.columns.map(({ intervals }: any) => intervals !== undefined);
+
+describe('queries', () => {
+  test('run on the login of the user, with values as Postgres prints them', async () => {
+    const result = await answer(
+      analyst,
+      `SELECT session_user, 1.50 AS n, date '2024-02-03' AS n, NULL, 2::int8 ^ 62.0 > 0`,
+    );
+    expect(result).toMatchObject({
+      source: 'other',
+      table: { rows: [[stack.analystName, '1.50', '2024-02-03', null, 't']] },
+    });
+    expect(result.table.columns.map(({ kind }: any) => kind)).toEqual(['text', 'number', 'time', 'text', 'text']);
+  });
+
+  test('a private one gains error bars and its rewrite, and is the answer that the wire gives', async () => {
+    const sql = 'SELECT town, count(*), round(avg(age), 1) mean FROM people GROUP BY 1 ORDER BY town';
+    await stack.admin.query(`SET privacy_seed = 'same'`);
+    const wire = await stack.admin.query({ text: sql, rowMode: 'array' });
+    const result = await answer(admin, `BEGIN; SET LOCAL privacy_seed = 'same'; ${sql}`);
+    expect(result.table.rows).toEqual(wire.rows);
+    expect(result.table.columns.map(({ name }: any) => name)).toEqual(['town', 'count', 'mean']);
+    expect(result).toMatchObject({ source: 'private', notices: [expect.stringMatching(/nois/)] });
+    expect(result.rewrite.join('\n')).toContain('people');
+    for (const column of [1, 2]) {
+      for (const [row, [low, high]] of result.table.columns[column].intervals.entries()) {
+        expect(Number(low)).toBeLessThan(Number(result.table.rows[row][column]));
+        expect(Number(high)).toBeGreaterThan(Number(result.table.rows[row][column]));
+      }
+    }
+  });
+
+  test('error bars and the rewrite add nothing to the ledger', async () => {
+    const login = await stack.addAnalyst();
+    const browser = await site.logIn(login);
+    await answer(browser, 'SELECT count(*), sum(age) FROM people');
+    await login.client.query('SELECT count(*), sum(age) FROM people WHERE age > 0');
+    const { entries } = (await admin.call(`/console/log?role=${login.user}`)).body;
+    expect(entries.map(({ outcome }: any) => outcome)).toEqual(['answered', 'answered']);
+    expect(entries[1].pac_total).toBe(entries[0].pac_total);
+  });
+
+  test.each([
+    ['SELECT count(*), count(*) + sum(age), count(*) > 5 FROM people', [true, false, false]],
+    ['SELECT count(*), pacsql.low(count(*)) FROM people', [true, false]],
+    ['SELECT count(*) FROM notes', [false]],
+    ['SELECT sum(n) FROM (SELECT count(*) AS n FROM people GROUP BY town) towns', [false]],
+    ['BEGIN; SELECT sum(n) FROM (SELECT count(*) AS n FROM people GROUP BY town) towns', [false]],
+    ['SELECT max(joined) FROM people -- the last', [true]],
+  ])('error bars go where they apply: %s', async (sql, expected) => {
+    expect(hasIntervals(await answer(admin, sql))).toEqual(expected);
+  });
+
+  test('error bars can be turned off, and an exact answer has none', async () => {
+    expect(hasIntervals(await answer(admin, 'SELECT count(*) FROM people', { errorBars: false }))).toEqual([false]);
+    const exact = await answer(admin, 'BEGIN; SET LOCAL privacy_noise = off; SELECT count(*) FROM people');
+    expect(exact).toMatchObject({ source: 'other', table: { rows: [['8000']] } });
+  });
+
+  test.each([
+    [`SELECT '😀é';\nSELECT name FROM people; SELECT 2`, 'name FROM', '42501'],
+    [`SELECT '😀é'; SELECT 'é', FROM notes`, 'FROM notes', '42601'],
+    [`SELECT '😀é'; SELECT count(*), missing FROM people`, 'missing', '42703'],
+  ])('a script stops at its first error, which is placed in the whole text: %j', async (sql, at, sqlstate) => {
+    const { results, error } = await analyst.query(sql);
+    expect([results.length, error.sqlstate]).toEqual([1, sqlstate]);
+    expect([...sql].slice(error.position - 1).join('')).toMatch(new RegExp(`^${at}`));
+  });
+
+  test('an analyst can no more loosen a setting or change the policy than over the wire', async () => {
+    for (const sql of ['SET privacy_noise = off', 'SET pac_mi = 0', 'ALTER TABLE people UNSET PU', 'TABLE unshared']) {
+      expect((await analyst.query(sql)).error.sqlstate).toBe('42501');
+    }
+  });
+
+  test('settings last, and transactions do not', async () => {
+    await answer(admin, `SET application_name = 'kept'`);
+    expect((await admin.query(`BEGIN; DELETE FROM notes`)).rolledBack).toBe(true);
+    expect(await admin.query(`BEGIN; SELECT 1 / 0`)).toMatchObject({ rolledBack: true, error: { sqlstate: '22012' } });
+    const { table } = await answer(admin, `SELECT current_setting('application_name'), count(*) FROM notes`);
+    expect(table.rows).toEqual([['kept', '1']]);
+  });
+
+  test('a request that is abandoned is cancelled upstream, and the queue behind it is bounded', async () => {
+    const sleeping = async () =>
+      (
+        await stack.direct.query(`SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND usename = $1`, [
+          stack.adminName,
+        ])
+      ).rowCount;
+    const abandon = new AbortController();
+    const slow = admin.call('/console/query', { body: { sql: 'SELECT pg_sleep(600)' }, signal: abandon.signal });
+    await expect.poll(sleeping, { timeout: 30_000 }).toBe(1);
+    const queued = [admin.query('SELECT 1'), admin.query('SELECT 1')];
+    expect((await Promise.race(queued)).error.sqlstate).toBe('53400');
+    abandon.abort();
+    await expect(slow).rejects.toThrow();
+    expect((await Promise.all(queued)).flatMap(({ results = [] }) => results)).toHaveLength(1);
+    expect(await sleeping()).toBe(0);
+  });
+});
+
+describe('limits', () => {
+  test('a long result is cut, and says so', async () => {
+    const { table } = await answer(analyst, 'SELECT generate_series(1, 1000)');
+    expect([table.rows.length, table.rowCount]).toEqual([100, 1000]);
+  });
+
+  test.each([
+    'SELECT generate_series(1, 1001)',
+    'SELECT generate_series(1, 1e12::int8)',
+    `SELECT repeat('x', 10000) FROM generate_series(1, 250)`,
+    'SELECT 1;'.repeat(11),
+  ])('%s is refused, and the session goes on', async (sql) => {
+    expect((await admin.query(sql)).error.sqlstate).toBe('54000');
+    expect((await answer(admin, 'SELECT 1')).table.rows).toEqual([['1']]);
+  });
+
+  test('one enormous value ends the session, not the server', async () => {
+    const browser = await site.logIn(credentialsOf(stack.adminUrl));
+    expect((await browser.query(`SELECT repeat('x', 20000000)`)).error.sqlstate).toBe('54000');
+    expect((await browser.call('/console/session')).status).toBe(401);
+  });
+
+  test.each(['', ' ; -- nothing'])('%j has no results', async (sql) => {
+    expect(await analyst.query(sql)).toEqual({ results: [], rolledBack: false });
+  });
+
+  test('a zero byte is refused', async () => {
+    expect((await analyst.query('SELECT 1\0')).error.message).toMatch(/zero byte/);
+  });
+});
+
+describe('pages', () => {
+  test('the schema has the policy, and the other tables that the user can read', async () => {
+    const tables = (await analyst.call('/console/schema')).body;
+    const summary = tables.map(({ sql, status, columns }: any) => [
+      sql,
+      status,
+      columns.map(({ role }: any) => role).join(),
+    ]);
+    expect(summary).toEqual([
+      ['notes', 'public', 'open'],
+      ['people', 'unit', 'key,protected,open,open,open'],
+      ['visits', 'linked', 'open,link,open'],
+    ]);
+    expect(tables[2].link).toEqual({ table: 'public.people', columns: '"Person, id"', references: 'id' });
+  });
+
+  test('an analyst sees their own budget and history only', async () => {
+    await answer(analyst, 'SELECT count(*) FROM visits');
+    await (await stack.addAnalyst()).client.query('SELECT count(*) FROM visits');
+    const roles = (rows: any[]) => [...new Set(rows.map(({ role }) => role))];
+    expect(roles((await analyst.call('/console/budgets')).body)).toEqual([stack.analystName]);
+    expect(roles((await analyst.call(`/console/history?role=${stack.adminName}`)).body.entries)).toEqual([
+      stack.analystName,
+    ]);
+    expect(roles((await admin.call('/console/budgets')).body).length).toBeGreaterThan(1);
+  });
+
+  test('the log is paged, and a role name stays a name', async () => {
+    const login = await stack.addAnalyst();
+    for (let count = 0; count < 51; count++) await login.client.query('SELECT count(*) FROM people');
+    const first = (await admin.call(`/console/log?role=${login.user}`)).body;
+    const second = (await admin.call(`/console/log?role=${login.user}&before=${first.next}`)).body;
+    expect([first.entries.length, second.entries.length, second.next]).toEqual([50, 1, undefined]);
+    const odd = await admin.call(`/console/log?role=${encodeURIComponent('x"; DROP TABLE notes; --')}`);
+    expect(odd.body.entries ?? []).toEqual([]);
+    expect((await stack.direct.query('TABLE notes')).rowCount).toBe(1);
+  });
+
+  const compare = (browser: Browser, sql: string, variant: object) =>
+    browser.call('/console/compare', { body: { sql, variant } });
+
+  test('an admin compares exact and private answers, and keeps their settings', async () => {
+    const count = async (variant: object) =>
+      (await compare(admin, 'select count(*) from people;', variant)).body.results[0];
+    const width = ({ table }: any) => table.columns[0].intervals[0][1] - table.columns[0].intervals[0][0];
+    expect((await count({ kind: 'exact' })).table.rows).toEqual([['8000']]);
+    for (const kind of ['pac', 'dp_standard']) {
+      expect(width(await count({ kind, value: 0.01 }))).toBeGreaterThan(3 * width(await count({ kind, value: 1 })));
+    }
+    expect((await answer(admin, 'SHOW privacy_noise')).table.rows).toEqual([['on']]);
+    expect((await answer(admin, 'SHOW privacy_mode')).table.rows).toEqual([['pac']]);
+  });
+
+  test.each(['DELETE FROM notes', 'SELECT 1; COMMIT', 'WITH gone AS (DELETE FROM notes RETURNING 1) SELECT 1'])(
+    'a comparison cannot write: %s',
+    async (sql) => expect((await compare(admin, sql, { kind: 'exact' })).body.error.sqlstate).toMatch(/0A000|25006/),
+  );
+
+  test('an analyst is denied the admin pages', async () => {
+    expect((await analyst.call('/console/log')).status).toBe(403);
+    expect((await compare(analyst, 'SELECT count(*) FROM people', { kind: 'exact' })).status).toBe(403);
+  });
+
+  test('none is served without a login', async () => {
+    for (const page of ['session', 'schema', 'budgets', 'history', 'log']) {
+      expect((await site.request(`/console/${page}`)).status).toBe(401);
+    }
+    for (const page of ['query', 'compare']) {
+      expect((await site.request(`/console/${page}`, { body: { sql: 'SELECT 1' } })).status).toBe(401);
+    }
+  });
+});
