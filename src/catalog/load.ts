@@ -34,12 +34,13 @@ export async function inCatalogSnapshot<T>(client: pg.ClientBase, work: () => Pr
 }
 
 export function loadCatalog(client: pg.ClientBase): Promise<Catalog> {
-  return inCatalogSnapshot(client, async () => readCatalog(client, await readObjectsOf(client, 'server')));
+  return inCatalogSnapshot(client, () => readCatalog(client));
 }
 
 /** To be called inside `inCatalogSnapshot`. */
-export async function readCatalog(client: pg.ClientBase, builtIn: Objects): Promise<Catalog> {
+export async function readCatalog(client: pg.ClientBase, serverObjects?: Objects): Promise<Catalog> {
   await loadParser();
+  const builtIn = serverObjects ?? (await readObjectsOf(client, 'server'));
   const own = await readObjectsOf(client, 'user');
   const policy = await readStoredPolicy(client);
   const access = await readAccess(client);

@@ -56,7 +56,7 @@ const ACCOUNTS = `
   SELECT oid::int8, rolname AS name, quote_ident(rolname) AS quoted, rolcanlogin AS login, rolsuper AS superuser,
     array_remove(ARRAY[CASE WHEN rolsuper THEN 'SUPERUSER' END, CASE WHEN rolreplication THEN 'REPLICATION' END,
       CASE WHEN rolcreaterole AND ${BEFORE_16} THEN 'CREATEROLE' END], NULL) AS powers
-  FROM pg_roles`;
+  FROM pg_roles ORDER BY rolname`;
 
 // Every membership counts, inherited or not, since SET ROLE follows the rest.
 const MEMBERSHIPS = `

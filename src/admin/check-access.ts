@@ -1,0 +1,157 @@
+import { FIRST_USER_OID } from '../catalog/fingerprint.js';
+import type { Relation } from '../catalog/model.js';
+import { nameList } from '../catalog/names.js';
+import { holdsPrivateRows, RoleGraph } from '../catalog/roles.js';
+import { groupBy, readObjects } from '../catalog/rows.js';
+import type { Oid } from '../sql/values.js';
+import { statements, type Finding, type Inspection } from './finding.js';
+import { columnsNamedAfter, isMarkedPublic, looksCopiedFrom, userTables } from './guesses.js';
+
+interface Grant {
+  readonly grantee: Oid;
+  readonly undo: string;
+}
+
+const GRANTEE = "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END";
+
+const INVOKER_VIEWS = `
+  SELECT oid::int8 FROM pg_class, pg_options_to_table(reloptions)
+  WHERE CASE WHEN option_name = 'security_invoker' THEN option_value::boolean END`;
+
+const DEFINER_GRANTS = `
+  SELECT p.oid::regprocedure::text AS name, lanname IN ('sql', 'plpgsql') AS legible,
+    coalesce(pg_get_function_sqlbody(p.oid), prosrc) AS body, grantee::int8,
+    format('REVOKE EXECUTE ON ROUTINE %s FROM %s', p.oid::regprocedure, ${GRANTEE}) AS undo
+  FROM pg_proc p JOIN pg_language l ON l.oid = prolang, aclexplode(coalesce(proacl, acldefault('f', proowner)))
+  WHERE prosecdef AND p.oid >= ${FIRST_USER_OID} AND pronamespace <> 'pacsql'::regnamespace
+    AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
+  ORDER BY 1`;
+
+const DEFAULT_GRANTS = `
+  SELECT DISTINCT grantee::int8, format('ALTER DEFAULT PRIVILEGES FOR ROLE %s%s REVOKE ALL ON TABLES FROM %s',
+    defaclrole::regrole, ' IN SCHEMA ' || nullif(defaclnamespace, 0)::regnamespace, ${GRANTEE}) AS undo
+  FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r' AND grantee <> defaclrole`;
+
+/** Every role whose grants some analyst can use. 0 is PUBLIC. */
+function analystIdentities({ access, analysts }: Inspection): Set<Oid> {
+  const graph = new RoleGraph(access, () => false);
+  return new Set([0, ...analysts.flatMap(({ oid }) => graph.identities(oid).map((identity) => identity.oid))]);
+}
+
+/** For a relation, the statements that take it from every analyst. None if no analyst holds anything on it. */
+function closer(inspection: Inspection): (relation: Relation) => string[] {
+  const identities = analystIdentities(inspection);
+  const held = groupBy(
+    inspection.access.holdings.filter(({ holder }) => identities.has(holder)),
+    ({ relation }) => relation,
+  );
+  return ({ oid }) => held.get(oid)?.map(({ undo }) => undo) ?? [];
+}
+
+export function analystGrants({ access, analysts, catalog }: Inspection): Finding[] {
+  const graph = new RoleGraph(access, (oid) => holdsPrivateRows(catalog.relations.get(oid)));
+  const byFix = groupBy(analysts, ({ oid }) => statements(graph.revocations(oid)));
+  byFix.delete('');
+  return [...byFix].map(([fix, roles]) => ({
+    severity: 'leak',
+    code: 'analyst-grant',
+    message: `${nameList(roles.map(({ name }) => name))} can reach private data without the proxy, and will be turned away by it.`,
+    fix,
+  }));
+}
+
+/** Views, materialized views and unlinked tables: the proxy guards them, but Postgres does not. */
+export async function grantedDerivatives(inspection: Inspection): Promise<Finding[]> {
+  const close = closer(inspection);
+  const harmless = new Set((await readObjects<{ oid: Oid }>(inspection.client, INVOKER_VIEWS)).map(({ oid }) => oid));
+  return [...inspection.catalog.relations.values()].flatMap((relation): Finding[] => {
+    const { exposure, display, kind, oid } = relation;
+    if (holdsPrivateRows(relation) || harmless.has(oid) || close(relation).length === 0) return [];
+    if (exposure.kind !== 'privateView' && exposure.kind !== 'refused') return [];
+    const why =
+      exposure.kind === 'refused' ? exposure.reason : `${display} reads private tables with its owner's rights.`;
+    const code = kind === 'view' ? 'exposing-view' : kind === 'materialized' ? 'copy' : 'unlinked-table';
+    return [
+      { severity: 'leak', code, message: `${why} Analysts hold a privilege on it.`, fix: statements(close(relation)) },
+    ];
+  });
+}
+
+/** Tables that the proxy takes for public, but that look like copies of private ones or seem to point at them. */
+export function suspectTables(inspection: Inspection): Finding[] {
+  const { catalog } = inspection;
+  const close = closer(inspection);
+  const tables = userTables(catalog);
+  const guarded = tables.filter(({ exposure }) => exposure.kind === 'private');
+  const pointers = (table: Relation, parent: Relation): string[] => {
+    const owner = parent.exposure.kind === 'private' ? parent.exposure.policy.owner : undefined;
+    const [key, second] = (owner?.kind === 'key' ? owner.columns : parent.primaryKey) ?? [];
+    return key === undefined || second !== undefined ? [] : columnsNamedAfter(table, parent, key, catalog);
+  };
+  return tables
+    .filter((table) => table.exposure.kind === 'public' && !isMarkedPublic(table, catalog))
+    .flatMap((table): Finding[] => {
+      const original = guarded.find((source) => looksCopiedFrom(table, source));
+      const parent = original ?? guarded.find((it) => pointers(table, it).length > 0);
+      if (!parent) return [];
+      const looks = original
+        ? 'looks like a copy of'
+        : `has a column (${nameList(pointers(table, parent))}) that seems to point at`;
+      const open = close(table);
+      const declare = `Declare it, drop it, or run ALTER TABLE ${table.display} SET PUBLIC if it says nothing about individuals.`;
+      return [
+        {
+          severity: open.length > 0 ? 'leak' : 'warning',
+          code: original ? 'copy' : 'unlinked-table',
+          message: `${table.display} ${looks} ${parent.display}, but has no policy.${open.length > 0 ? ' Analysts hold a privilege on it.' : ''}`,
+          fix: open.length > 0 ? `${statements(open)}\n${declare}` : declare,
+        },
+      ];
+    });
+}
+
+export async function definerFunctions(inspection: Inspection): Promise<Finding[]> {
+  const { client, catalog } = inspection;
+  const identities = analystIdentities(inspection);
+  const grants = await readObjects<Grant & { name: string; legible: boolean; body: string }>(client, DEFINER_GRANTS);
+  const guarded = [...catalog.relations.values()].filter(
+    ({ exposure }) => exposure.kind !== 'public' && exposure.kind !== 'release',
+  );
+  const byFunction = groupBy(
+    grants.filter(({ grantee }) => identities.has(grantee)),
+    ({ name }) => name,
+  );
+  return [...byFunction].map(([name, held]) => {
+    const body = held[0]?.body.toLowerCase() ?? '';
+    const words = new Set(body.split(/[^\p{L}\p{N}_$]+/u));
+    const read = guarded.find(
+      (it) =>
+        it.schema !== 'pacsql' && (words.has(it.name.toLowerCase()) || body.includes(`"${it.name.toLowerCase()}"`)),
+    );
+    const unknowable = !held[0]?.legible || words.has('execute');
+    const does = read
+      ? `mentions ${read.display}`
+      : unknowable
+        ? 'may read any table'
+        : 'names no private table itself';
+    return {
+      severity: read || unknowable ? 'leak' : 'warning',
+      code: 'definer-function',
+      message: `Analysts may execute ${name}, which runs with its owner's rights and ${does}.`,
+      fix: statements(held.map(({ undo }) => undo)),
+    };
+  });
+}
+
+export async function defaultGrants(inspection: Inspection): Promise<Finding[]> {
+  const identities = analystIdentities(inspection);
+  const grants = (await readObjects<Grant>(inspection.client, DEFAULT_GRANTS)).filter(({ grantee }) =>
+    identities.has(grantee),
+  );
+  return grants.map(({ undo }) => ({
+    severity: 'warning',
+    code: 'default-privilege',
+    message: 'Every new table is granted to analysts, so a copy of a private table would be open to them at once.',
+    fix: statements([undo]),
+  }));
+}

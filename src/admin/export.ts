@@ -1,0 +1,71 @@
+import { inCatalogSnapshot, readCatalog } from '../catalog/load.js';
+import type { Catalog, Clause, Declaration, RoleSetting } from '../catalog/model.js';
+import { displayName, nameList } from '../catalog/names.js';
+import { withConnection } from '../ddl/connect.js';
+import { exportBudgets } from '../ledger/export.js';
+import { quoteLiteral } from '../sql/quote.js';
+import { comment, script } from './script.js';
+
+/** The policy as statements that psql can replay through the proxy, in an order that keeps diffs small. */
+export function exportPolicy(adminUrl: string): Promise<string> {
+  return withConnection(adminUrl, (client) =>
+    inCatalogSnapshot(client, async () => {
+      const catalog = await readCatalog(client);
+      const tables = catalog.declarations.toSorted((a, b) => (a.lastName < b.lastName ? -1 : 1));
+      const sections = [
+        [comment('The privacy policy. Replay it with psql, through the proxy, as an admin.'), 'BEGIN;'],
+        // A link may reference a privacy key, so every key comes first.
+        tables.flatMap(unitStatements),
+        tables.flatMap((table) => otherStatements(table, catalog)),
+        catalog.roleSettings.map(roleStatement),
+        await exportBudgets(client),
+        ['COMMIT;'],
+      ];
+      return script(sections);
+    }),
+  );
+}
+
+/** What could not be replayed today is kept as a comment that says why. */
+function alter(table: Declaration, action: string, obstacle?: string): string {
+  const statement = `ALTER TABLE ${table.lastName} ${action};`;
+  const reason = table.relation === undefined ? 'the table no longer exists' : obstacle;
+  return reason === undefined ? statement : comment(`${statement} -- ${reason}`);
+}
+
+function unitStatements(table: Declaration): string[] {
+  const key = table.clauses.find(({ kind }) => kind === 'key');
+  return [
+    ...(key ? [alter(table, `ADD PRIVACY_KEY (${nameList(key.columns)})`, key.fault?.reason)] : []),
+    ...(table.isUnit ? [alter(table, 'SET PU', key ? key.fault?.reason : 'it has no privacy key')] : []),
+  ];
+}
+
+function otherStatements(table: Declaration, catalog: Catalog): string[] {
+  const addLink = ({ columns, parent, references = [], fault }: Clause): string => {
+    const parentName = catalog.declarations.find(({ id }) => id === parent)?.lastName;
+    const action = `ADD PRIVACY_LINK (${nameList(columns)}) REFERENCES ${parentName} (${nameList(references)})`;
+    return alter(table, action, fault?.reason);
+  };
+  const guarded = table.clauses
+    .filter(({ kind }) => kind === 'protected')
+    .flatMap(({ covered, columns }) => (table.relation === undefined ? columns : covered));
+  return [
+    ...table.clauses
+      .filter(({ kind }) => kind === 'link')
+      .map(addLink)
+      .sort(),
+    ...table.clauses
+      .filter(({ isPath }) => isPath)
+      .map(({ columns, fault }) => alter(table, `SET PRIVACY_PATH (${nameList(columns)})`, fault?.reason)),
+    ...(guarded.length > 0 ? [alter(table, `ADD PROTECTED (${nameList(new Set(guarded.sort()))})`)] : []),
+    ...(table.isPublic ? [alter(table, 'SET PUBLIC')] : []),
+  ];
+}
+
+function roleStatement({ role, exists, setting, value }: RoleSetting): string {
+  const start = `ALTER ROLE ${displayName(role)} SET ${setting} =`;
+  if (setting === 'privacy_seed' && value !== 'NULL') return comment(`${start} ...; -- a secret, so it is left out`);
+  const statement = `${start} ${quoteLiteral(value)};`;
+  return exists ? statement : comment(`${statement} -- the role no longer exists`);
+}
