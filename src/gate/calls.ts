@@ -1,11 +1,10 @@
 import type { FuncCall } from '@pgsql/types';
-import type { Catalog, Routine } from '../catalog/model.js';
+import type { Routine } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
 import { assumeSelect, guardArgument, guardsArgument } from './call-masks.js';
-import { denied, isBuiltIn, located, NEEDS_SCHEMAS, visible, words, type Mask, type Vetting } from './model.js';
-import type { OperatorUse } from './references.js';
-import { isAllowed, isExtensionPrimitive, isHarmless, refuseRoutine, signatureOf } from './routines.js';
+import { amended, isBuiltIn, NEEDS_SCHEMAS, visible, words, type Mask, type Vetting } from './model.js';
+import { isAllowed, isHarmless, refuseRoutine } from './routines.js';
 import { maskSettingCall } from './setting-calls.js';
 import { checkRoutineTypes, checkTypeName } from './types.js';
 
@@ -38,21 +37,16 @@ export function vetCall(call: FuncCall, inFrom: boolean, vetting: Vetting): Mask
   const guarded = guardsArgument(name) && candidates.some((routine) => isBuiltIn(routine) && !isAllowed(routine));
   for (const routine of candidates) {
     if (isBuiltIn(routine) && (guarded || name === 'set_config')) continue;
-    if (overloadsBuiltIn ? isHarmless(routine, vetting) : isAllowed(routine)) checkRoutineTypes(routine, vetting);
-    else if (schema === undefined && !schemas && overloadsBuiltIn && !isBuiltIn(routine)) throw NEEDS_SCHEMAS;
-    else throw located(refuseCall(routine, candidates.some(isBuiltIn), catalog), call.location);
+    if (!(overloadsBuiltIn ? isHarmless(routine, vetting) : isAllowed(routine))) {
+      if (!schemas && named.some((other) => other.schema !== routine.schema)) throw NEEDS_SCHEMAS;
+      const shadows = overloadsBuiltIn && !isBuiltIn(routine);
+      const hint = shadows && { hint: `For the built-in, write pg_catalog.${name}.` };
+      throw amended(refuseRoutine(routine, catalog), { ...hint, location: call.location });
+    }
+    checkRoutineTypes(routine, vetting);
   }
   if (guarded) return guardArgument(name, call, catalog);
   return maskSettingCall(call, inFrom, vetting) ?? (inFrom ? undefined : assumeSelect(name, call, catalog));
-}
-
-function refuseCall(routine: Routine, besideBuiltIn: boolean, catalog: Catalog): Refusal {
-  const refusal = refuseRoutine(routine, catalog);
-  if (!besideBuiltIn || isBuiltIn(routine)) return refusal;
-  return new Refusal(refusal.message, {
-    ...refusal.fields,
-    hint: `For the built-in, write pg_catalog.${routine.name}.`,
-  });
 }
 
 const SQL_JSON_FUNCTIONS = words(`json json_array json_arrayagg json_exists json_object json_objectagg json_query
@@ -65,22 +59,5 @@ export function vetSqlJson(vetting: Vetting): void {
   for (const name of SQL_JSON_FUNCTIONS) {
     const routine = catalog.functionsByName.get(name)?.find((candidate) => !isHarmless(candidate, vetting));
     if (routine) throw refuseRoutine(routine, catalog);
-  }
-}
-
-export function vetOperator({ name, implied, location }: OperatorUse, bound: boolean, vetting: Vetting): void {
-  const { catalog } = vetting;
-  const symbol = name.at(-1)!;
-  const schema = name.at(-2);
-  const schemas = bound && implied ? undefined : vetting.schemas;
-  for (const { routine } of visible(catalog.operatorsByName.get(symbol), schema, schemas)) {
-    if (isExtensionPrimitive(routine) || isHarmless(routine, vetting)) continue;
-    if (schema === undefined && !vetting.schemas) throw NEEDS_SCHEMAS;
-    throw denied(
-      `operator ${symbol} is not allowed`,
-      `It could run ${signatureOf(routine, catalog)}, and the proxy cannot tell what that reads.`,
-      `For the built-in, write OPERATOR(pg_catalog.${symbol}). A DBA can move the other off the search path.`,
-      location,
-    );
   }
 }

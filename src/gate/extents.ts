@@ -52,7 +52,6 @@ export function callExtent(tokens: readonly Token[], call: FuncCall): Extent & {
   for (let at = open + 1, from = at, depth = 0; ; at++) {
     const { text, end } = tokens[at]!;
     if (depth === 0 && (text === ',' || text === ')')) {
-      // Up to the separator itself, since the scanner misplaces the end of some literals.
       args.push({ start: tokens[from]!.start, end: tokens[at]!.start });
       from = at + 1;
       if (text === ')') return { start: tokens[first]!.start, end, args };

@@ -1,9 +1,8 @@
 import type { Catalog, Routine } from '../catalog/model.js';
-import { quoteName } from '../sql/quote.js';
-import { Refusal } from '../sql/refusal.js';
+import { groupBy } from '../catalog/rows.js';
 import { nameParts } from '../sql/walk.js';
 import { takes } from './calls.js';
-import { denied, isBuiltIn, perCatalog, type Vetting } from './model.js';
+import { amended, denied, isBuiltIn, perCatalog, type Vetting } from './model.js';
 import type { References, Source } from './references.js';
 import type { Read } from './relations.js';
 import { isAllowed, refuseRoutine } from './routines.js';
@@ -11,38 +10,37 @@ import { checkRoutineTypes, checkTypeName } from './types.js';
 
 /** Postgres reads `x.f` as `f(x)` where `x` has no column `f`, and every table has columns that show transactions. */
 export function vetFields(references: References, reads: readonly Read[], vetting: Vetting): void {
-  const readsTable = reads.some(({ relations }) => relations.some(({ kind }) => kind !== 'view'));
-  const vetSystemColumn = (name: string, location?: number): void => {
-    if (readsTable && (name === 'xmin' || name === 'xmax')) throw refuseTransactionColumn(name, location);
-  };
-  for (const name of references.selections) {
-    vetSystemColumn(name);
-    vetFieldCall(name, () => 'anything', undefined, vetting);
-  }
+  if (reads.some(({ relations }) => relations.some(({ kind }) => kind !== 'view'))) vetSystemColumns(references);
+  for (const name of references.selections) vetFieldCall(name, () => 'anything', undefined, vetting);
+
+  let holders: Holders | undefined;
   const vetted = new Set<string>();
-  for (const { fields, location } of references.columns) {
-    const parts = nameParts(fields);
-    const name = parts.at(-1)!;
-    vetSystemColumn(name, location);
-    const qualifier = parts.at(-2);
-    if (qualifier === undefined || vetted.has(`${qualifier}\0${name}`)) continue;
-    vetted.add(`${qualifier}\0${name}`);
-    vetFieldCall(name, () => holderOf(qualifier, name, references.sources, reads), location, vetting);
+  for (const { fields = [], location } of references.columns) {
+    if (fields.length < 2) continue;
+    const [qualifier, name] = nameParts(fields).slice(-2) as [string, string];
+    const key = `${qualifier}\0${name}`;
+    if (vetted.has(key)) continue;
+    vetted.add(key);
+    vetFieldCall(name, () => (holders ??= holdersOf(references.sources, reads))(qualifier, name), location, vetting);
   }
 }
 
-/** What `x` may be, where `x.f` is not known to be a column. */
+/** What the `x` of `x.f` may be. `column` if it certainly has a column `f`. */
 type Holder = 'column' | 'row' | 'anything';
+type Holders = (qualifier: string, name: string) => Holder;
 
-function holderOf(qualifier: string, name: string, sources: readonly Source[], reads: readonly Read[]): Holder {
-  const meant = sources.filter((source) => (source.name ?? qualifier) === qualifier);
+function holdersOf(sources: readonly Source[], reads: readonly Read[]): Holders {
+  const sourcesByName = groupBy(sources, ({ name }) => name);
   const tables = new Map(reads.map(({ reference, relations }) => [reference, relations]));
-  const lacking = meant.filter(({ columns, relation }) => {
-    if (columns.length > 0 || !relation) return !columns.includes(name);
-    return !tables.get(relation)?.every((table) => table.columns.some((column) => column.name === name));
-  });
-  if (meant.length === 0 || lacking.some(({ scalar }) => scalar)) return 'anything';
-  return lacking.length > 0 ? 'row' : 'column';
+  const anyNameMayBeScalar = sourcesByName.get(undefined)?.some(({ scalar }) => scalar);
+  return (qualifier, name) => {
+    const lacking = sourcesByName.get(qualifier)?.filter(({ columns, relation }) => {
+      if (columns.length > 0 || !relation) return !columns.includes(name);
+      return !tables.get(relation)?.every((table) => table.columns.some((column) => column.name === name));
+    });
+    if (!lacking || anyNameMayBeScalar || lacking.some(({ scalar }) => scalar)) return 'anything';
+    return lacking.length > 0 ? 'row' : 'column';
+  };
 }
 
 function vetFieldCall(name: string, holder: () => Holder, location: number | undefined, vetting: Vetting): void {
@@ -51,13 +49,11 @@ function vetFieldCall(name: string, holder: () => Holder, location: number | und
   for (const routine of catalog.functionsByName.get(name) ?? []) {
     if (!takes(routine, 1) || (isBuiltIn(routine) && isAllowed(routine))) continue;
     if (holder() === 'column' || (holder() === 'row' && !takesRow(routine, catalog))) continue;
-    if (isAllowed(routine)) {
-      checkRoutineTypes(routine, vetting);
-      continue;
+    if (!isAllowed(routine)) {
+      const hint = `Postgres may read .${name} as a call to it. If you mean a column, name it without a prefix.`;
+      throw amended(refuseRoutine(routine, catalog), { hint, location });
     }
-    const { message, fields } = refuseRoutine(routine, catalog);
-    const hint = `Postgres may read ".${quoteName(name)}" as a call to it. If you mean a column, name it without a prefix.`;
-    throw new Refusal(message, { ...fields, hint, location });
+    checkRoutineTypes(routine, vetting);
   }
 }
 
@@ -72,8 +68,16 @@ function takesRow({ argumentTypes, variadic }: Routine, catalog: Catalog): boole
   return 'cdp'.includes(catalog.types.get(first)?.kind ?? 'c') || castFromRows(catalog).has(first);
 }
 
-function refuseTransactionColumn(name: string, location: number | undefined): Refusal {
-  return denied(
+/** A column can be written `xmax`, `(t).xmax` or `xmax(t)`. */
+function vetSystemColumns({ columns, selections, calls }: References): void {
+  for (const { fields, location } of columns) vetColumnName(nameParts(fields).at(-1), location);
+  for (const { funcname, location } of calls) vetColumnName(nameParts(funcname).at(-1), location);
+  for (const name of selections) vetColumnName(name, undefined);
+}
+
+function vetColumnName(name: string | undefined, location: number | undefined): void {
+  if (name !== 'xmin' && name !== 'xmax') return;
+  throw denied(
     `cannot read system column "${name}"`,
     'Transaction ids count writes to private tables, and show which public rows those writes refer to.',
     'If this is an alias of your own, give it another name.',

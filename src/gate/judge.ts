@@ -9,6 +9,7 @@ import { referencesOf } from './references.js';
 import type { Read } from './relations.js';
 import { checkServerSetting } from './server-settings.js';
 import { maskSettingCall } from './setting-calls.js';
+import { maskRelations } from './stand-ins.js';
 import { refuseCommand, refuseNode } from './statement-kinds.js';
 import { checkType, typesRunCode } from './types.js';
 import { applyMasks, refuseUnreadable, resolveReads, startVetting, vetQuery } from './vet.js';
@@ -91,9 +92,10 @@ function judgeCopy(copy: CopyStmt, vetting: Vetting): Outcome {
   if (copy.filename !== undefined) throw refuseCommand('COPY to a file or program', 'It writes on the server.');
   const { relation } = copy;
   if (!relation) return judgeQuery({ CopyStmt: copy }, vetting);
-  const reads = resolveReads(referencesOf({ RangeVar: relation }), vetting);
+  const references = referencesOf({ RangeVar: relation });
+  const reads = resolveReads(references, vetting);
   refuseUnreadable(reads);
-  if (reads.every(({ access }) => access.kind === 'open')) return [];
+  if (reads.every(({ access }) => access.kind === 'open')) return maskRelations(reads, references, vetting);
   throw denied(
     `cannot copy the rows of "${relation.relname}"`,
     'It is private or masked.',

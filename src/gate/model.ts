@@ -1,7 +1,7 @@
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import type { Catalog, Role } from '../catalog/model.js';
 import type { Token } from '../sql/parse.js';
-import { Refusal, SqlState } from '../sql/refusal.js';
+import { Refusal, SqlState, type RefusalFields } from '../sql/refusal.js';
 import type { Edit } from '../sql/text.js';
 
 export type Verdict =
@@ -57,8 +57,8 @@ export function denied(message: string, detail: string, hint?: string, location?
   return new Refusal(message, { sqlstate: SqlState.insufficientPrivilege, detail, hint, location });
 }
 
-export function located(refusal: Refusal, location: number | undefined): Refusal {
-  return new Refusal(refusal.message, { ...refusal.fields, location });
+export function amended(refusal: Refusal, fields: Partial<RefusalFields>): Refusal {
+  return new Refusal(refusal.message, { ...refusal.fields, ...fields });
 }
 
 /** Computes a value once for each catalog. */

@@ -116,10 +116,14 @@ function note({ kind, node }: Tagged, scope: Scope | undefined, found: Reference
       break;
     }
     case 'RangeSubselect':
-    case 'RangeTableFunc':
-    case 'JsonTable':
-      if (kind === 'JsonTable') found.sqlJson.push(kind);
       found.sources.push(aliased(node.alias));
+      break;
+    case 'RangeTableFunc':
+      found.sources.push(aliased(node.alias, 'xmltable'));
+      break;
+    case 'JsonTable':
+      found.sources.push(aliased(node.alias, 'json_table'));
+      found.sqlJson.push(kind);
       break;
     case 'RangeFunction':
       noteTableFunction(node, found);

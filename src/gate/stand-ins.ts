@@ -41,7 +41,7 @@ export function maskRelations(reads: readonly Read[], references: References, ve
 
 interface StandIn {
   readonly hides?: string;
-  query(): string;
+  readonly query: string;
 }
 
 function standInFor(
@@ -52,11 +52,11 @@ function standInFor(
 ): StandIn | undefined {
   const { catalog } = vetting;
   const { definition } = relation;
-  if (access.kind === 'listing' && definition !== undefined) return { query: () => vetting.expand(definition) };
-  if (access.kind === 'grants') return { query: () => withGrants(relation, catalog) };
+  if (access.kind === 'listing' && definition !== undefined) return { query: vetting.expand(definition) };
+  if (access.kind === 'grants') return { query: withGrants(relation, catalog) };
   if (access.kind !== 'masked') return undefined;
   if (access.rows === 'all' && !mayReadMasked(relation, access, references, catalog)) return undefined;
-  return { hides: relation.name, query: () => maskedQuery(relation, access, catalog) };
+  return { hides: relation.name, query: maskedQuery(relation, access, catalog) };
 }
 
 function replaceRelation({ reference }: Read, relation: Relation, { hides, query }: StandIn): Mask {
@@ -65,7 +65,7 @@ function replaceRelation({ reference }: Read, relation: Relation, { hides, query
     edits(tokens) {
       const { start, end, isTable } = relationExtent(tokens, reference);
       const alias = reference.alias ? '' : `AS ${quoteName(relation.name)} `;
-      return [{ start, end, text: `${isTable ? ' SELECT * FROM' : ''} (${query()}) ${alias}` }];
+      return [{ start, end, text: `${isTable ? ' SELECT * FROM' : ''} (${query}) ${alias}` }];
     },
   };
 }

@@ -1,6 +1,5 @@
 import type { Catalog, Routine, Type } from '../catalog/model.js';
-import type { Oid } from '../sql/values.js';
-import { TypeOid } from '../sql/values.js';
+import { TypeOid, type Oid } from '../sql/values.js';
 import { denied, isBuiltIn, perCatalog, visible, type Vetting } from './model.js';
 import { isAllowed, isExtensionPrimitive, isHarmless, signatureOf } from './routines.js';
 
@@ -37,7 +36,7 @@ export function checkType(oid: Oid, use: 'named' | 'held', vetting: Vetting): vo
     if (use === 'held' && isBuiltIn(type)) continue;
     for (const cast of userCasts(catalog)) {
       const isTarget = cast.target === type.oid;
-      const applies = cast.unasked ? !isBuiltIn(type) && (isTarget || cast.source === type.oid) : false;
+      const applies = cast.unasked && !isBuiltIn(type) && (isTarget || cast.source === type.oid);
       if (applies || (use === 'named' && isTarget)) checkCast(cast, vetting);
     }
     const fault = type.checks?.map((check) => vetting.faultIn(`SELECT ${check}`, ['pg_catalog'])).find(Boolean);

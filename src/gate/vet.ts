@@ -4,17 +4,19 @@ import { parseStatements, scanTokens } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { sliceBytes, splice } from '../sql/text.js';
 import { nameParts } from '../sql/walk.js';
-import { vetCall, vetOperator, vetSqlJson } from './calls.js';
+import { vetCall, vetSqlJson } from './calls.js';
 import { vetFields } from './fields.js';
-import { denied, located, perCatalog, type GateContext, type Mask, type Vetting } from './model.js';
+import { amended, denied, perCatalog, type GateContext, type Mask, type Vetting } from './model.js';
+import { vetOperator } from './operators.js';
 import { referencesOf, type References } from './references.js';
 import { resolveRead, type Read } from './relations.js';
 import { maskRelations } from './stand-ins.js';
 import { refuseNode } from './statement-kinds.js';
 import { checkAmbientCasts, checkType, checkTypeName, typesRunCode } from './types.js';
 
-/** Items in FROM clauses, and masks, in one statement. Each costs a pass over the statement. */
 export const MAX_SOURCES = 1000;
+const MAX_MASKS = 1000;
+const MAX_MASK_LENGTH = 8_000_000;
 
 export function startVetting({ catalog, role, schemas }: GateContext): Vetting {
   return {
@@ -35,13 +37,13 @@ export function resolveReads(references: References, vetting: Vetting): Read[] {
 
 export function refuseUnreadable(reads: readonly Read[]): void {
   for (const { access, reference } of reads) {
-    if (access.kind === 'refused') throw located(access.refusal, reference.location);
+    if (access.kind === 'refused') throw amended(access.refusal, { location: reference.location });
   }
 }
 
 /** Checks everything that an analyst's public query refers to, and gives the masks it needs. */
 export function vetQuery(references: References, reads: readonly Read[], vetting: Vetting, bound = false): Mask[] {
-  checkCount(references.sources.length, 'items in FROM clauses');
+  checkLimit(references.sources.length, MAX_SOURCES, 'items in FROM clauses');
   const masks = maskRelations(reads, references, vetting);
   for (const call of references.calls) {
     const mask = vetCall(call, references.tableCalls.has(call), vetting);
@@ -65,17 +67,17 @@ function vetTypes({ types }: References, reads: readonly Read[], vetting: Vettin
 
 export function applyMasks(text: string, masks: readonly Mask[]): string {
   if (masks.length === 0) return text;
-  checkCount(masks.length, 'references to masked catalogs and functions');
+  checkLimit(masks.length, MAX_MASKS, 'references to masked catalogs and functions');
   const tokens = scanTokens(text);
-  return splice(
-    text,
-    masks.flatMap((mask) => mask.edits(tokens)),
-  );
+  const edits = masks.flatMap((mask) => mask.edits(tokens));
+  const added = edits.reduce((length, edit) => length + edit.text.length, 0);
+  checkLimit(added, MAX_MASK_LENGTH, 'characters of masks');
+  return splice(text, edits);
 }
 
-function checkCount(count: number, what: string): void {
-  if (count <= MAX_SOURCES) return;
-  throw new Refusal(`statement has more than ${MAX_SOURCES} ${what}`, {
+function checkLimit(count: number, limit: number, what: string): void {
+  if (count <= limit) return;
+  throw new Refusal(`statement has more than ${limit} ${what}`, {
     sqlstate: SqlState.statementTooComplex,
     hint: 'Split it into several statements.',
   });

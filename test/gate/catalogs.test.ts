@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { isGuardedRelation } from '../../src/gate/system-relations.js';
 import { quoteQualified } from '../../src/sql/quote.js';
@@ -31,6 +32,30 @@ test('every system relation that Postgres shows to all keeps its columns and the
 
 test.each(['pg_statistic', 'pg_statistic_ext_data', 'pg_authid', 'pg_largeobject'])('%s is refused', (name) => {
   expect(gate.outcome(`TABLE ${name}`)).toBe(`42501 cannot read "${name}"`);
+});
+
+test('masks land in the right place whatever the spacing, comments and case', async () => {
+  const tokens = `SELECT pg_catalog . pg_class . reltuples , pg_table_size ( pg_catalog . pg_class . oid ) IS NULL ,
+    has_table_privilege ( oid , 'select' ) , current_setting ( 'pac_mi' , has_table_privilege ( oid , 'select' ) )
+    FROM ONLY ( pg_catalog . pg_class ) WHERE relname = 'customer'`.split(/\s+/);
+  const gap = fc.constantFrom(' ', '\r\n', '\t', '/* é😀 ) /* , */ */', "-- ' )\n", '--\r');
+  const styles = fc.array(fc.tuple(gap, fc.boolean()), { minLength: tokens.length, maxLength: tokens.length });
+  await fc.assert(
+    fc.asyncProperty(styles, async (style) => {
+      const typed = style.map(
+        ([before, upper], at) => before + (upper && tokens[at][0] !== "'" ? tokens[at].toUpperCase() : tokens[at]),
+      );
+      expect(await gate.rows(typed.join(''))).toEqual([[-1, true, true, null]]);
+    }),
+    { seed: 1, numRuns: 50 },
+  );
+});
+
+test('a statement may not grow without bound as it is masked', () => {
+  expect(gate.outcome(`SELECT 1${', pg_table_size(1)'.repeat(1001)}`)).toMatch(/^54001 .* references to masked/);
+  expect(gate.outcome(`SELECT FROM nation${', information_schema.columns'.repeat(999)}`)).toMatch(
+    /^54001 .* characters/,
+  );
 });
 
 test('the rewriter is told which relations are guarded', () => {

@@ -89,6 +89,7 @@ describe('functions', () => {
       SELECT regclass.pg_table_size FROM CAST('customer' AS regclass)
       SELECT (SELECT p.age FROM unnest(ARRAY['3'::xid]) p) FROM pets p
       SELECT n.label FROM nation n
+      SELECT (SELECT xmltable.name FROM xmltable('/' PASSING '' COLUMNS a int, b text)) FROM nation xmltable
       SELECT public.nation.label FROM nation
       SELECT (n).label FROM nation n
       SELECT n.name FROM nation n (a, b)`),
