@@ -31,7 +31,7 @@ export function attach(dialogue: Dialogue, login: Login, services: Services, log
       },
     },
     services,
-    { user: login.user, logger, fromClient: dialogue.reader, fromUpstream: login.upstream.reader },
+    { role: login.role, logger, fromClient: dialogue.reader, fromUpstream: login.upstream.reader },
   );
 
   client.on('data', (chunk: Buffer) => {

@@ -118,8 +118,8 @@ export class Clients {
       throw error;
     }
 
-    const { user, key } = login;
-    const logger = this.services.logger.child({ peer: peer.address, user, pid: key.processId });
+    const { role, key } = login;
+    const logger = this.services.logger.child({ peer: peer.address, user: role.name, pid: key.processId });
     const entry = { key, session: attach(client, login, this.services, logger) };
     this.tally.accepted++;
     if (client.socket.destroyed) return;

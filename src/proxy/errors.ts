@@ -6,7 +6,7 @@ import type { Counters } from './services.js';
 /** Errors of node-postgres and the network that mean the server is away. */
 const SERVER_AWAY = /^(08...|57P0[1-3]|ECONN\w+|EPIPE|ETIMEDOUT|E\w+UNREACH|ENOTFOUND|EAI_AGAIN)$/;
 
-/** What the client may be told of `error`. An unexpected one could quote anything, so its text goes nowhere. */
+/** What the client may be told of `error`. An unexpected one could quote anything, so its text is withheld. */
 export function toRefusal(error: unknown, { logger, counters }: { logger: Logger; counters: Counters }): Refusal {
   if (error instanceof Refusal) return error;
   const { name, code, message, stack } = (error ?? {}) as NodeJS.ErrnoException;
@@ -17,6 +17,7 @@ export function toRefusal(error: unknown, { logger, counters }: { logger: Logger
   counters.internalErrors++;
   const frames = stack?.slice(stack.indexOf(message) + String(message).length).trim();
   logger.error({ name, code, frames }, 'internal error');
+  logger.trace({ text: message }, 'text of the internal error, which may quote data');
   return new Refusal('internal error in pacsql', {
     sqlstate: SqlState.internalError,
     hint: "The proxy's log says where it happened. Please report it.",

@@ -1,6 +1,4 @@
 import { splitStatements } from '../ddl/split.js';
-import { Refusal, SqlState } from '../sql/refusal.js';
-import type { Oid } from '../sql/values.js';
 import { bindRequests } from '../wire/exchange.js';
 import {
   decodeBind,
@@ -26,8 +24,11 @@ export function onParse(channel: Channel, message: Buffer): Outcome {
   if (forward) return sendParse(channel, message, parse, forward);
   return {
     sql: parse.sql,
-    run: async (turn) =>
-      sendParse(channel, message, parse, await routeOne(turn, decodeSql(parse.sql), parse.parameterTypes)),
+    async run(turn) {
+      // Even a Parse that fails ends the unnamed statement.
+      if (parse.name === '') channel.exchange.close({ type: 'S', name: '' });
+      sendParse(channel, message, parse, await route(turn, decodeSql(parse.sql), parse.parameterTypes));
+    },
   };
 }
 
@@ -36,16 +37,6 @@ function sendParse(channel: Channel, message: Buffer, { name, sql, parameterType
   const onEnd = channel.statements.change(name, statement);
   if (statement.substitute === undefined) return void channel.link.send(message, { onEnd });
   channel.link.send(encodeParse(name, statement.substitute, statement.parameterTypes), { ...channel.relay(), onEnd });
-}
-
-/** Routes the text of a Parse, which may hold comments and semicolons but only one statement. */
-async function routeOne(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
-  const [piece, another] = splitStatements(text);
-  if (!piece) return { kind: 'forward', effect: NO_EFFECT };
-  if (another) {
-    throw new Refusal('cannot insert multiple commands into a prepared statement', { sqlstate: SqlState.syntaxError });
-  }
-  return within(piece.offset, () => route(turn, piece.text, parameterTypes));
 }
 
 export function onBind(channel: Channel, message: Buffer): Outcome {
@@ -58,7 +49,7 @@ export function onBind(channel: Channel, message: Buffer): Outcome {
   return {
     sql: statement.sql,
     async run(turn) {
-      const now = await restate(channel, name, statement, (text, types) => routeOne(turn, text, types));
+      const now = await restate(channel, name, statement, (text, types) => route(turn, text, types));
       sendBind(channel, message, portal, now.statement, now.route.kind === 'forward' ? now.route.effect : NO_EFFECT);
     },
   };
@@ -102,7 +93,7 @@ async function firstExecute(
   const text = decodeSql(statement.sql);
   // Describing it proves that the portal is still there.
   const described = describe(channel, { type: 'P', name });
-  const [description, chosen] = await Promise.all([described, routeOne(turn, text, statement.parameterTypes)]);
+  const [description, chosen] = await Promise.all([described, route(turn, text, statement.parameterTypes)]);
   if (!isCurrent(statement, chosen)) await checkColumns(channel, statement, chosen, description);
   const { values, resultFormats } = decodeBind(bind);
   const parameters = values.map((value, index) => ({ ...value, type: statement.parameterTypes[index] ?? 0 }));

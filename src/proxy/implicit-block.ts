@@ -23,9 +23,9 @@ export class ImplicitBlock {
     const action = effect.kind === 'transaction' ? effect.action : undefined;
     this.adopted = action === 'begin' && this.owner === 'proxy';
     if (action === undefined) {
-      if (this.owner === 'nobody') this.run('BEGIN');
-      if (this.owner === 'nobody') this.owner = 'proxy';
-      return;
+      if (this.owner !== 'nobody') return;
+      this.owner = 'proxy';
+      return this.run('BEGIN');
     }
     // Outside a block the statement then draws the warning or the error that it draws in an implicit one.
     if (this.owner === 'proxy' && action !== 'begin') this.run(action === 'commit' ? 'COMMIT' : 'ROLLBACK');
@@ -39,12 +39,16 @@ export class ImplicitBlock {
   }
 
   /** Ends the Query with one ReadyForQuery. */
-  end(): Promise<void> | undefined {
+  async end(): Promise<void> {
     const { channel } = this;
     if (this.owner !== 'proxy') return channel.endBatch(serialize.sync());
+    await channel.link.drain();
+    if (!channel.link.halted) {
+      this.run('COMMIT');
+      return channel.endBatch(serialize.sync());
+    }
     channel.link.send(serialize.sync(), SWALLOW);
-    // After an error this rolls back.
-    return channel.endBatch(serialize.query('COMMIT'), {
+    return channel.endBatch(serialize.query('ROLLBACK'), {
       onMessage: (message) => message[0] === Backend.readyForQuery && channel.client.add(message),
     });
   }

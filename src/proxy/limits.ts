@@ -1,10 +1,12 @@
-import { DEFAULT_POOL_SIZE } from '../wire/service-pool.js';
+import { DEFAULT_POOL } from '../wire/service-pool.js';
 
 export interface Limits {
   /** Clients logged in at once. As many again may be in the middle of logging in. */
   readonly connections: number;
   /** Private queries measured at once. Others wait their turn. */
   readonly servicePool: number;
+  /** Postgres's `work_mem` for each of them. */
+  readonly workMemMb: number;
   /** From connecting to being logged in. */
   readonly loginMs: number;
   /** How long `close` lets statements and transactions run on. */
@@ -19,7 +21,8 @@ const MIB = 1024 * 1024;
 
 export const DEFAULT_LIMITS: Limits = {
   connections: 500,
-  servicePool: DEFAULT_POOL_SIZE,
+  servicePool: DEFAULT_POOL.size,
+  workMemMb: DEFAULT_POOL.workMemMb,
   loginMs: 30_000,
   shutdownMs: 10_000,
   messageBytes: 32 * MIB,

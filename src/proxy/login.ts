@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { serialize } from 'pg-protocol';
+import type { Role } from '../catalog/model.js';
 import { Refusal } from '../sql/refusal.js';
 import { encodeAuthentication, encodeBackendKey, encodeNegotiation } from '../wire/backend.js';
 import { UpstreamConnection } from '../wire/connection.js';
@@ -24,7 +25,7 @@ export interface LoginRequest {
 }
 
 export interface Login {
-  readonly user: string;
+  readonly role: Role;
   readonly upstream: UpstreamConnection;
   /** The client's key. Its secret is the proxy's own, so that a cancel must come by way of the proxy. */
   readonly key: CancelKey;
@@ -43,10 +44,11 @@ export async function logIn(request: LoginRequest, target: Target, services: Ser
   const user = userOf(startup);
   const catalog = await services.catalog.fresh();
   // The proxy's own objections wait until the password is checked: before that they would tell which roles exist.
-  let checked: { settings: Record<string, string> } | { objection: unknown };
+  let checked: { role: Role; settings: Record<string, string> } | { objection: unknown };
   try {
     checkDatabase(parameters.get('database') || user, target);
-    checked = { settings: startupSettings(parameters, admit(user, catalog)) };
+    const role = admit(user, catalog);
+    checked = { role, settings: startupSettings(parameters, role) };
   } catch (objection) {
     checked = { objection };
   }
@@ -64,7 +66,7 @@ export async function logIn(request: LoginRequest, target: Target, services: Ser
   const key = { processId: upstream.processId, secret: randomBytes(minorVersion >= 2 ? 32 : 4) };
   const ready = message(Backend.readyForQuery, [Buffer.of(TransactionStatus.idle)]);
   return {
-    user,
+    role: checked.role,
     upstream,
     key,
     welcome: Buffer.concat([accepted, ...upstream.greeting, encodeBackendKey(key), ready]),

@@ -1,15 +1,14 @@
 import type { Node } from '@pgsql/types';
 import { TokenCursor } from '../ddl/tokens.js';
-import { parseStatements } from '../sql/parse.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { TypeOid, allRows, textParameter, type Oid, type Parameter } from '../sql/values.js';
-import { decodeSql, encodeParse, rawSql } from '../wire/frontend.js';
+import { encodeParse, rawSql } from '../wire/frontend.js';
 import { RESERVED_ARGUMENTS } from '../wire/exchange.js';
 import { notSupported, within } from './errors.js';
 import { executeIn } from './readings.js';
 import { restate } from './restate.js';
-import { NO_EFFECT, toPrepared, type Effect, type Handled, type Step } from './route.js';
+import { NO_COLUMNS, NO_EFFECT, toPrepared, type Effect, type Handled, type Step } from './route.js';
 import type { Scope } from './turn.js';
 
 /** PREPARE of the query that the inner statement's route calls for. */
@@ -32,7 +31,7 @@ export function routePrepare(scope: Scope, text: string): Handled {
     const statement = toPrepared(rawSql(inner), declaredTypes, route);
     return { statement: { sql, parameters: [] }, effect: { kind: 'prepare', name, statement } };
   }
-  return { kind: 'handled', counted: 'public', standIn: '', parameterTypes: [], run };
+  return { kind: 'handled', counted: 'public', standIn: NO_COLUMNS, parameterTypes: [], run };
 }
 
 async function typeOidOf({ channel }: Scope, typeName: string): Promise<Oid> {
@@ -57,17 +56,21 @@ export function routeExecute(scope: Scope, node: Node, sql: string, effect: Effe
   async function run(): Promise<Step> {
     const was = channel.statements.get(name);
     if (!was) return { statement: asTyped, effect: NO_EFFECT };
-    if (was.kind === 'handled') checkNotExecute(decodeSql(was.sql));
     const { route, statement } = await within(undefined, () =>
       restate(channel, name, was, (text, types) => scope.route(text, types)),
     );
+    // The protocol can prepare an EXECUTE, even of the statement's own name.
+    if (route.kind === 'handled' && route.indirect) {
+      throw notSupported('cannot EXECUTE a statement that is itself an EXECUTE', 'Execute the inner statement.');
+    }
     channel.count(route);
     if (route.kind === 'forward') return { statement: asTyped, effect: 'ExecuteStmt' in node ? route.effect : effect };
     if (!('ExecuteStmt' in node)) {
       throw notSupported('a private prepared statement can only be run by a plain EXECUTE', 'Write its query instead.');
     }
     const types = statement.parameterTypes;
-    if (params.length !== types.length) {
+    // Postgres too ignores the arguments of a statement that takes none.
+    if (types.length > 0 && params.length !== types.length) {
       throw new Refusal(`wrong number of parameters for prepared statement "${name}"`, {
         sqlstate: SqlState.syntaxError,
         detail: `Expected ${types.length} parameters but got ${params.length}.`,
@@ -76,13 +79,7 @@ export function routeExecute(scope: Scope, node: Node, sql: string, effect: Effe
     const parameters = types.length > 0 ? await evaluateArguments(scope, sql, types) : [];
     return within(undefined, () => route.run(parameters));
   }
-  return { kind: 'handled', standIn: sql, parameterTypes: [], run };
-}
-
-/** The protocol can prepare an EXECUTE, even of the statement's own name. */
-function checkNotExecute(text: string): void {
-  if (!/\bexecute\b/i.test(text) || !parseStatements(text).some(({ node }) => executeIn(node))) return;
-  throw notSupported('cannot EXECUTE a statement that is itself an EXECUTE', 'Execute the inner statement.');
+  return { kind: 'handled', standIn: sql, parameterTypes: [], indirect: true, run };
 }
 
 /** Has Postgres evaluate and convert the arguments, by giving them to a statement that returns its parameters. */

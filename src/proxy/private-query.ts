@@ -6,7 +6,7 @@ import { sliceBytes } from '../sql/text.js';
 import type { Oid, Parameter, Statement } from '../sql/values.js';
 import { notSupported } from './errors.js';
 import { inlineParameters } from './literals.js';
-import { NO_EFFECT, type Handled } from './route.js';
+import { NO_COLUMNS, NO_EFFECT, type Handled } from './route.js';
 import { execute, type Scope } from './turn.js';
 
 interface PrivateStatement {
@@ -54,7 +54,7 @@ export async function routePrivate(
     const opening = declareOpening(text);
     return {
       ...handled,
-      standIn: '',
+      standIn: NO_COLUMNS,
       async run(parameters) {
         await rehearseDeclare(scope, opening, node.DeclareCursorStmt);
         const { sql, parameters: cells } = await finish(parameters);
@@ -67,7 +67,7 @@ export async function routePrivate(
     const ending = copyEnding(node.CopyStmt, text);
     return {
       ...handled,
-      standIn: '',
+      standIn: NO_COLUMNS,
       async run(parameters) {
         const sql = await inlineParameters(await finish(parameters), channel.exchange);
         return { statement: { sql: `COPY (${sql}\n${ending}`, parameters: [] }, effect: NO_EFFECT };

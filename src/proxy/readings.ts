@@ -127,8 +127,9 @@ export class Readings {
       const { node, judgement } = reading;
       // These depend on the session's prepared statements, and an admin's masks on privacy_noise.
       if (usesPreparedStatement(node) || (role.admin && judgement.sql !== piece.text)) return undefined;
+      if (pieces.length === 1) return forwardOf(node, piece.text, judgement.sql, role);
       const own = effectOf(node, role);
-      if (pieces.length > 1 && !canShareQuery(own)) return undefined;
+      if (!canShareQuery(own)) return undefined;
       if (own.kind !== 'none' && effect.kind !== 'change') effect = own;
       edits.push({ start: piece.offset, end: piece.offset + Buffer.byteLength(piece.text), text: judgement.sql });
     }
@@ -138,7 +139,7 @@ export class Readings {
 }
 
 /** Other effects need to know whether their own statement succeeded. */
-function canShareQuery({ kind }: Effect): boolean {
+export function canShareQuery({ kind }: Effect): boolean {
   return kind === 'none' || kind === 'transaction' || kind === 'change';
 }
 

@@ -40,14 +40,15 @@ export async function restate(
   reroute: (text: string, parameterTypes: readonly Oid[]) => Promise<Route>,
 ): Promise<{ route: Route; statement: Prepared }> {
   const text = decodeSql(was.sql);
-  const subject = { type: 'S', name } as const;
+  const latest = await reroute(text, was.parameterTypes);
+  if (isCurrent(was, latest)) return { route: latest, statement: was };
+
   // Postgres has inferred the types that the client left open, and the client may have asked for them.
+  const subject = { type: 'S', name } as const;
   const description = await describe(channel, subject);
   const { parameterTypes } = description;
   const route = await reroute(text, parameterTypes);
-  const statement = { ...toPrepared(was.sql, parameterTypes, route), parameterTypes };
-  if (isCurrent(was, route)) return { route, statement };
-
+  const statement = toPrepared(was.sql, parameterTypes, route);
   await checkColumns(channel, statement, route, description);
   const confirm = channel.statements.change(name, statement);
   channel.exchange.close(subject);

@@ -31,8 +31,13 @@ export interface Handled {
   /** Prepared upstream under the client's name, so that Postgres describes it and checks its parameters. Never run. */
   readonly standIn: string;
   readonly parameterTypes: readonly Oid[];
+  /** It runs another prepared statement. */
+  readonly indirect?: boolean;
   run(parameters: readonly Parameter[]): Promise<Step>;
 }
+
+/** The stand-in of a statement that returns no rows. */
+export const NO_COLUMNS = 'UNLISTEN pacsql';
 
 export type Route = Forward | Handled;
 

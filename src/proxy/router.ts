@@ -1,16 +1,19 @@
 import type { Node } from '@pgsql/types';
 import type { Catalog } from '../catalog/model.js';
+import { splitStatements } from '../ddl/split.js';
 import type { Translation } from '../ddl/translation.js';
 import { checkParameterTypes } from '../gate/judge.js';
 import type { Command } from '../release/command.js';
 import type { SessionState } from '../settings/model.js';
 import { readSessionState } from '../settings/session.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid } from '../sql/values.js';
 import { admit } from './admission.js';
+import { within } from './errors.js';
 import { routeExecute, routePrepare } from './prepared-sql.js';
 import { routePrivate } from './private-query.js';
 import { executeIn, forwardOf, judgementOf, type Judgement } from './readings.js';
-import { NO_EFFECT, type Effect, type Handled, type Route } from './route.js';
+import { NO_COLUMNS, NO_EFFECT, type Effect, type Handled, type Route } from './route.js';
 import { execute, type Scope, type Turn } from './turn.js';
 
 /** Routes one statement under a catalog that was checked after this call. Nothing is run or charged. */
@@ -39,9 +42,19 @@ function scopeOf(turn: Turn, catalog: Catalog): Scope {
   return scope;
 }
 
+/** `text` may hold comments and semicolons, but only one statement. */
 async function routeIn(scope: Scope, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
+  checkParameterTypes(parameterTypes, { catalog: scope.catalog, role: scope.role });
+  const [piece, another] = splitStatements(text);
+  if (!piece) return { kind: 'forward', effect: NO_EFFECT };
+  if (another) {
+    throw new Refusal('cannot insert multiple commands into a prepared statement', { sqlstate: SqlState.syntaxError });
+  }
+  return within(piece.offset, () => routeStatement(scope, piece.text, parameterTypes));
+}
+
+async function routeStatement(scope: Scope, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
   const { catalog, role } = scope;
-  checkParameterTypes(parameterTypes, { catalog, role });
   const reading = scope.channel.services.readings.read(text, catalog, role);
   if (reading.kind === 'translation') return routeTranslation(scope, reading.translation, parameterTypes);
   if (reading.kind === 'command') return routeCommand(scope, reading.command, parameterTypes);
@@ -82,7 +95,7 @@ function routeTranslation({ channel }: Scope, translation: Translation, paramete
     kind: 'handled',
     counted: 'privacy',
     // Only a query has columns to describe. Any other statement may rely on those before it having run.
-    standIn: translation.statements.length === 1 || /^\s*(select|with|show|values)\b/i.test(last) ? last : '',
+    standIn: translation.statements.length === 1 || /^\s*(select|with|show|values)\b/i.test(last) ? last : NO_COLUMNS,
     parameterTypes,
     async run() {
       for (const sql of translation.statements.slice(0, -1)) {
@@ -102,7 +115,7 @@ function routeCommand(scope: Scope, command: Command, parameterTypes: readonly O
   return {
     kind: 'handled',
     counted: 'privacy',
-    standIn: command.shape ?? '',
+    standIn: command.shape ?? NO_COLUMNS,
     parameterTypes,
     async run() {
       const session = await scope.session();

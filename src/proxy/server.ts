@@ -44,6 +44,7 @@ export interface ProxyStats extends Readonly<Counters> {
 export interface RunningProxy {
   readonly port: number;
   readonly database: string;
+  readonly catalog: Pick<CatalogCache, 'fresh'>;
   /** Whether the proxy takes clients and upstream answers. */
   ready(): Promise<boolean>;
   stats(): ProxyStats;
@@ -64,7 +65,10 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const target = parseTarget(upstream);
   const [config] = await Promise.all([pgConfig(upstream), loadParser()]);
 
-  const snapshots = new ServicePool(options.replica ?? upstream, { size: limits.servicePool });
+  const snapshots = new ServicePool(options.replica ?? upstream, {
+    size: limits.servicePool,
+    workMemMb: limits.workMemMb,
+  });
   // Apart, so that a queue at the ledger never holds up the check that every statement waits for.
   const catalogPool = openPool(config, CATALOG_CONNECTIONS, logger);
   const ledgerPool = openPool(config, LEDGER_CONNECTIONS, logger);
@@ -100,6 +104,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     return {
       port: (server.address() as AddressInfo).port,
       database: target.database,
+      catalog,
       ready: async () => !clients.closing && (await Promise.allSettled([catalog.fresh()]))[0].status === 'fulfilled',
       stats: () => ({ ...structuredClone(services.counters), connections: clients.counts, servicePool: snapshots.use }),
       login: (login) => logInLocally(clients, target.database, login),

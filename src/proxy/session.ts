@@ -1,5 +1,6 @@
 import { serialize } from 'pg-protocol';
 import type { Logger } from 'pino';
+import type { Role } from '../catalog/model.js';
 import { Refusal } from '../sql/refusal.js';
 import { decodeParameterStatus, encodeError } from '../wire/backend.js';
 import { MessageReader, Outbox } from '../wire/framing.js';
@@ -14,11 +15,11 @@ import {
   upstreamLost,
 } from '../wire/protocol.js';
 import { Channel } from './channel.js';
-import { checkTextSetting } from './text-settings.js';
 import { canceled, notSupported, toRefusal } from './errors.js';
 import { onBind, onClose, onDescribe, onExecute, onParse } from './extended-query.js';
 import type { Services } from './services.js';
 import { onQuery } from './simple-query.js';
+import { checkReportedSetting } from './text-settings.js';
 import type { Outcome, Task } from './turn.js';
 
 /** A session's view of its two connections. */
@@ -33,7 +34,8 @@ export interface SessionPorts {
 }
 
 export interface SessionStart {
-  readonly user: string;
+  /** As it was at login. */
+  readonly role: Role;
   readonly logger: Logger;
   /** Whatever each peer sent after its part of the login. */
   readonly fromClient?: MessageReader;
@@ -50,13 +52,14 @@ type State =
 export class Session {
   private readonly inbox: MessageReader;
   private readonly channel: Channel;
+  private readonly role: Role;
   private state: State = { kind: 'ready' };
   private endWhenIdle = false;
 
   constructor(
     private readonly ports: SessionPorts,
     services: Services,
-    { user, logger, fromClient = new MessageReader(), fromUpstream }: SessionStart,
+    { role, logger, fromClient = new MessageReader(), fromUpstream }: SessionStart,
   ) {
     const client = new Outbox((bytes) => ports.toClient(bytes));
     const link = new Link(
@@ -68,7 +71,8 @@ export class Session {
       fromUpstream,
     );
     this.inbox = fromClient;
-    this.channel = new Channel(link, client, user, services, logger);
+    this.role = role;
+    this.channel = new Channel(link, client, role.name, services, logger);
   }
 
   /** Bytes from the client that have to wait for an earlier message. */
@@ -133,7 +137,7 @@ export class Session {
   private observe(message: Buffer): void {
     const { link, portals, services } = this.channel;
     if (message[0] === Backend.parameterStatus) {
-      checkTextSetting(...decodeParameterStatus(message), services.serverEncoding);
+      checkReportedSetting(...decodeParameterStatus(message), this.role, services.serverEncoding);
     } else if (link.status === TransactionStatus.idle) portals.clear();
   }
 

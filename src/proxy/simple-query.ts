@@ -10,6 +10,7 @@ import { admit } from './admission.js';
 import type { Channel } from './channel.js';
 import { relocated, within } from './errors.js';
 import { ImplicitBlock } from './implicit-block.js';
+import { canShareQuery } from './readings.js';
 import { NO_EFFECT, stepOf, type Forward, type Route } from './route.js';
 import { route } from './router.js';
 import type { Outcome, Turn } from './turn.js';
@@ -19,10 +20,8 @@ const DESCRIBE_RESERVED = encodeSubject(Frontend.describe, { type: 'P', name: RE
 export function onQuery(channel: Channel, message: Buffer): Outcome {
   const sql = decodeQuery(message);
   const forward = channel.quickRoute(sql);
-  // Only these effects cannot be refused at the last moment.
-  if (forward && ['none', 'transaction', 'change'].includes(forward.effect.kind)) {
-    return forwardQuery(channel, message, forward);
-  }
+  // A statement with any other effect may yet be refused, which takes a Sync of the proxy's own.
+  if (forward && canShareQuery(forward.effect)) return forwardQuery(channel, message, forward);
   return { sql, run: (turn) => answerQuery(turn, message, sql) };
 }
 
@@ -38,6 +37,8 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
   const { channel } = turn;
   const { link } = channel;
   const startsBatch = !link.unsynced;
+  // Every Query ends the unnamed statement and portal.
+  for (const type of ['S', 'P'] as const) channel.exchange.close({ type, name: '' });
   let block: ImplicitBlock | undefined;
   try {
     const text = decodeSql(sql);
@@ -50,7 +51,7 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
       turn.controller.signal.throwIfAborted();
       if (pieces.length === 1 && chosen.kind === 'forward') {
         // Statements such as VACUUM refuse to share a batch with the reading of the session's state.
-        if (startsBatch && link.unsynced) link.send(serialize.sync(), SWALLOW);
+        if (startsBatch) link.send(serialize.sync(), SWALLOW);
         return await forwardQuery(channel, message, chosen);
       }
       block?.before(chosen.kind === 'forward' ? chosen.effect : NO_EFFECT);

@@ -3,7 +3,7 @@ import { checkServerSetting } from '../gate/server-settings.js';
 import { checkSetting, isPrivacySetting } from '../settings/check.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { notSupported } from './errors.js';
-import { checkTextSetting } from './text-settings.js';
+import { TEXT_SETTINGS } from './text-settings.js';
 
 export const PROTOCOL_OPTION_PREFIX = '_pq_.';
 
@@ -27,12 +27,10 @@ export function startupSettings(parameters: ReadonlyMap<string, string>, role: R
     if (isPrivacySetting(name)) {
       const checked = checkSetting(name, value, role);
       settings.set(checked.parameter, checked.value);
-    } else if (name === 'client_encoding' || name === 'standard_conforming_strings') {
-      // The session starts in UTF8 whatever is asked, and says so, which suits a client that asked for SQL_ASCII too.
-      checkTextSetting(name, value, 'UTF8');
     } else {
       checkServerSetting(name, value, role);
-      settings.set(name, value);
+      // Every session starts in UTF8 and says so, which suits a client that asked for SQL_ASCII too.
+      if (!TEXT_SETTINGS.includes(name)) settings.set(name, value);
     }
   }
   return Object.fromEntries(settings);

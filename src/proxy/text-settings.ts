@@ -1,28 +1,16 @@
-import { Refusal, SqlState } from '../sql/refusal.js';
+import type { Role } from '../catalog/model.js';
+import { checkServerSetting } from '../gate/server-settings.js';
+import { notSupported } from './errors.js';
 
-/** Postgres ignores case and punctuation in the name of an encoding. */
-function encodingKey(name: string): string {
-  return name.toLowerCase().replace(/[^a-z0-9]/g, '');
-}
+/** The settings that decide how Postgres reads a statement's bytes. It reports every change to them. */
+export const TEXT_SETTINGS: readonly string[] = ['client_encoding', 'standard_conforming_strings'];
 
-/** Refuses the values under which Postgres would read a statement's bytes otherwise than the proxy does. */
-export function checkTextSetting(name: string, value: string, serverEncoding: string): void {
-  if (name === 'client_encoding') {
-    const encoding = encodingKey(value);
-    // SQL_ASCII means no conversion, which is harmless where none is needed.
-    const unconverted = encoding === 'sqlascii' && ['UTF8', 'SQL_ASCII'].includes(serverEncoding);
-    if (encoding === 'utf8' || encoding === 'unicode' || unconverted) return;
-    throw unsupported(name, value, 'Use UTF8, for instance with PGCLIENTENCODING=UTF8.');
+/** Catches a change that no statement spelt out, such as one made inside a function. */
+export function checkReportedSetting(name: string, value: string, role: Role, serverEncoding: string): void {
+  if (!TEXT_SETTINGS.includes(name)) return;
+  checkServerSetting(name, value, role);
+  // SQL_ASCII means no conversion, which is harmless only where none is needed.
+  if (value === 'SQL_ASCII' && serverEncoding !== 'UTF8' && serverEncoding !== 'SQL_ASCII') {
+    throw notSupported(`client_encoding cannot be SQL_ASCII in a ${serverEncoding} database`, 'Use UTF8.');
   }
-  if (name === 'standard_conforming_strings' && !/^(on|t(r(ue?)?)?|y(es?)?|1)$/i.test(value)) {
-    throw unsupported(name, value, "Leave it on, and write E'...' for a string with backslash escapes.");
-  }
-}
-
-function unsupported(name: string, value: string, hint: string): Refusal {
-  return new Refusal(`pacsql does not support ${name} = ${value}`, {
-    sqlstate: SqlState.featureNotSupported,
-    detail: 'The proxy and Postgres could then read one statement in two ways.',
-    hint,
-  });
 }

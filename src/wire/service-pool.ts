@@ -14,7 +14,15 @@ import { ConnectionState, Frontend } from './protocol.js';
 import { hangUp } from './socket.js';
 import { CONNECT_TIMEOUT_MS, parseTarget, type Target } from './target.js';
 
-export const DEFAULT_POOL_SIZE = 8;
+export interface PoolOptions {
+  readonly size: number;
+  /** Postgres's `work_mem`. With too little, the table of per-unit totals spills to disk. */
+  readonly workMemMb: number;
+}
+
+export const DEFAULT_POOL: PoolOptions = { size: 8, workMemMb: 256 };
+/** After a chunk this large, other clients get a turn before the next one is read. */
+const YIELD_AFTER_BYTES = 16 * 1024;
 const MAX_WAIT_MS = 300_000;
 const IDLE_MS = 60_000;
 const CANCEL_ATTEMPTS = 20;
@@ -25,6 +33,7 @@ const SERVICE_SETTINGS = {
   search_path: 'pg_catalog',
   row_security: 'off',
   lock_timeout: '5s',
+  jit: 'off',
   join_collapse_limit: '16',
   from_collapse_limit: '16',
 };
@@ -56,10 +65,10 @@ interface ServiceConnection {
   readonly link: Link;
 }
 
-async function connect(target: Target): Promise<ServiceConnection> {
+async function connect(target: Target, workMemMb: number): Promise<ServiceConnection> {
   const upstream = await UpstreamConnection.open(target, {
     user: target.user,
-    settings: SERVICE_SETTINGS,
+    settings: { ...SERVICE_SETTINGS, work_mem: `${workMemMb}MB` },
     authenticator: passwordAuthenticator(target.user, target.password),
     signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS),
   });
@@ -73,6 +82,9 @@ async function connect(target: Target): Promise<ServiceConnection> {
     } catch {
       socket.destroy();
     }
+    if (chunk.length < YIELD_AFTER_BYTES) return;
+    socket.pause();
+    setImmediate(() => socket.resume());
   });
   socket.resume();
   return { upstream, link };
@@ -119,11 +131,12 @@ export class ServicePool {
   private readonly pool: Pool<ServiceConnection>;
   private readonly size: number;
 
-  constructor(url: string, { size = DEFAULT_POOL_SIZE }: { readonly size?: number } = {}) {
+  constructor(url: string, options: Partial<PoolOptions> = {}) {
+    const { size, workMemMb } = { ...DEFAULT_POOL, ...options };
     const target = parseTarget(url);
     this.size = size;
     this.pool = new Pool({
-      create: () => connect(target),
+      create: () => connect(target, workMemMb),
       destroy: disconnect,
       validate: ({ link }) => link.mode !== 'closed',
       min: 0,

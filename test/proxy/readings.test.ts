@@ -1,0 +1,43 @@
+import fc from 'fast-check';
+import { beforeAll, expect, test } from 'vitest';
+import { shapeOf } from '../../src/proxy/readings.js';
+import { loadParser, scanTokens } from '../../src/sql/parse.js';
+import { rawSql } from '../../src/wire/frontend.js';
+
+beforeAll(() => loadParser());
+const shape = (sql: string) => shapeOf(rawSql(sql));
+
+test('statements that differ only in integers share a shape, and names keep their digits', () => {
+  expect(shape('SELECT a1 FROM t2 WHERE id = 17;')).toBe(shape('SELECT a1 FROM t2 WHERE id = 4;'));
+  expect(shape('SELECT a FROM t1')).not.toBe(shape('SELECT a FROM t2'));
+  expect(shape('SELECT f(1)')).not.toBe(shape('SELECT f(3000000000)'));
+});
+
+test.each([
+  `SELECT * FROM "t 1"`,
+  `SELECT '1'`,
+  'SELECT $1',
+  'SELECT é1',
+  'SELECT 1 -- 2',
+  'SELECT 1; SET a = 1',
+  'SET a = 1',
+])('%s has no shape', (sql) => expect(shape(sql)).toBeUndefined());
+
+test("whatever a shape blanks is, to Postgres's scanner, an integer by itself", () => {
+  const piece = fc.constantFrom(...'1 23 0 e E x _ t . + - / * ( ) , ; \n'.split(' '), ' ', ' ');
+  fc.assert(
+    fc.property(fc.array(piece, { maxLength: 8 }), (pieces) => {
+      const sql = `SELECT ${pieces.join('')}`;
+      const blanked = shape(sql);
+      const [tokens, others] = [sql, blanked?.replaceAll('\0', '987') ?? sql].map((text) => {
+        try {
+          return scanTokens(text).map((token) => (token.tokenName === 'ICONST' ? 'integer' : token.text));
+        } catch {
+          return 'unreadable';
+        }
+      });
+      expect(others).toEqual(tokens);
+    }),
+    { seed: 4, numRuns: 5000 },
+  );
+});
