@@ -18,33 +18,33 @@ export function splitStatements(query: string): StatementText[] {
   const statements: StatementText[] = [];
   let pending: Token[] = [];
   let brackets = 0;
-  let blocks = 0;
+  let inBody = false;
   const finish = (end: number): void => {
     if (pending[0]) statements.push({ text: bytes.toString('utf8', pending[0].start, end), offset: pending[0].start });
     pending = [];
   };
   for (const token of tokenize(query)) {
-    if (token.text === ';' && brackets === 0 && blocks === 0) {
+    if (token.text === ';' && brackets === 0 && !inBody) {
       finish(token.start);
       continue;
     }
-    const previous = pending.at(-1)?.text;
     if (token.text === '(') brackets += 1;
     else if (token.text === ')') brackets = Math.max(0, brackets - 1);
-    else if (token.text === 'atomic' && previous === 'begin' && brackets === 0 && definesRoutine(pending)) blocks += 1;
-    // A body's END follows a semicolon, or ATOMIC itself; the END of a CASE never does.
-    else if (token.text === 'end' && blocks > 0 && closesBody(pending)) blocks -= 1;
+    else if (token.text === 'atomic' && brackets === 0 && opensBody(pending)) inBody = true;
+    else if (token.text === 'end' && closesBody(pending)) inBody = false;
     pending.push(token);
   }
   finish(bytes.length);
   return statements;
 }
 
-function definesRoutine(tokens: readonly Token[]): boolean {
+/** Whether ATOMIC, after these tokens, starts the body of a SQL function. */
+function opensBody(tokens: readonly Token[]): boolean {
   const opening = tokens.slice(0, 4).map((token) => token.text);
-  return /^create (or replace )?(function|procedure) /.test(`${opening.join(' ')} `);
+  return tokens.at(-1)?.text === 'begin' && /^create (or replace )?(function|procedure) /.test(`${opening.join(' ')} `);
 }
 
+/** A body's END follows a semicolon, or ATOMIC itself. The END of a CASE never does. */
 function closesBody(tokens: readonly Token[]): boolean {
   return tokens.at(-1)?.text === ';' || (tokens.at(-1)?.text === 'atomic' && tokens.at(-2)?.text === 'begin');
 }

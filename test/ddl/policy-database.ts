@@ -28,6 +28,7 @@ export async function policyDatabase(existing?: TestDatabase) {
   const database = existing ?? (await createDatabase());
   const { serviceUrl } = await database.exclusively(() => install(database.url));
   const pool = new pg.Pool({ connectionString: serviceUrl, max: 1 });
+  pool.on('error', () => undefined);
   const cache = new CatalogCache(pool);
 
   /** Runs SQL and privacy statements as the proxy would, each in its own transaction unless one is open. */

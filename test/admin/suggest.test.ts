@@ -1,0 +1,56 @@
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { suggest } from '../../src/admin/suggest.js';
+import { policyDatabase, type PolicyDatabase } from '../ddl/policy-database.js';
+
+let db: PolicyDatabase;
+beforeAll(async () => void (db = await policyDatabase()));
+beforeEach(() => db.reset());
+afterAll(() => db.close());
+
+const suggestFor = (...units: string[]) => suggest(db.database.url, { units });
+
+test('drafts a policy that runs as it is', async () => {
+  await db.run(`
+    CREATE SCHEMA other;
+    CREATE TABLE country (id int PRIMARY KEY, name text);
+    CREATE TABLE staff (id int PRIMARY KEY, last_name text);
+    CREATE TABLE address (id int PRIMARY KEY, street text, country_id int REFERENCES country);
+    CREATE TABLE "Users" (id int PRIMARY KEY, name text, "homePhone" text, email_verified bool, badge int UNIQUE, plan text,
+      address_id int UNIQUE REFERENCES address, referrer int REFERENCES "Users");
+    CREATE TABLE rental ("order" int PRIMARY KEY, gift_for int REFERENCES "Users", renter int NOT NULL REFERENCES "Users");
+    CREATE TABLE other.payment (rental int, day int, notes text) PARTITION BY LIST (day);
+    CREATE TABLE other.payment1 PARTITION OF other.payment (FOREIGN KEY (rental) REFERENCES rental) DEFAULT;
+    CREATE TABLE visit (user_id int8, origin inet);
+    CREATE TABLE legacy (user_id numeric);
+    CREATE TABLE "line
+SELECT 1/0; --" ()`);
+  const draft = await suggestFor('Users');
+  await expect(draft).toMatchFileSnapshot('suggested.sql');
+  await db.run(draft);
+  expect(await db.status('payment1', 'other')).toBe('link (rental) -> rental (order)');
+  expect((await db.run('SHOW PRIVACY')).map((row) => row.status).sort()).toEqual([...Array(4).fill('linked'), 'unit']);
+  await db.run(await suggestFor('public."Users"'));
+  expect(await db.status('rental')).toBe('link (renter) -> Users (id)');
+});
+
+test('takes several units, and a key for a table that has none', async () => {
+  await db.run(
+    `CREATE TABLE customer (c_custkey int PRIMARY KEY); CREATE TABLE orders (o_custkey int); CREATE TABLE events (device_id text)`,
+  );
+  await expect(suggestFor('events')).rejects.toMatchObject({
+    fields: { hint: expect.stringContaining("'public.events(user_id)'") },
+  });
+  await db.run(await suggestFor('customer', 'events(device_id)'));
+  expect([await db.status('orders'), await db.status('events')]).toEqual([
+    'link (o_custkey) -> customer (c_custkey)',
+    'key (device_id)',
+  ]);
+});
+
+test('says what is wrong with a unit', async () => {
+  await db.run('CREATE SCHEMA other; CREATE TABLE t (a json); CREATE TABLE other.t ()');
+  await expect(suggestFor('t')).rejects.toThrow('ambiguous');
+  await expect(suggestFor('u')).rejects.toMatchObject({ fields: { hint: 'Choose among other.t, public.t.' } });
+  await expect(suggestFor('public.t(b)')).rejects.toThrow('column "b"');
+  await expect(suggestFor('public.t(a)')).rejects.toThrow('cannot identify a unit');
+});
