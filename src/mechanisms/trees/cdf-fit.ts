@@ -14,6 +14,7 @@ interface Cell {
   variance: number;
 }
 
+const CLEAR_AT_SIGMAS = 5;
 const UNOPENED: readonly Cell[] = [];
 
 function topCells({ size, layers }: CdfCounts): readonly Cell[] {
@@ -113,6 +114,15 @@ export class Cdf {
   /** The first position by which `units` units have been passed, or the last position. */
   positionOf(units: number): number {
     return firstWhere(0, this.size - 1, (position) => this.below(position + 1) >= units);
+  }
+
+  /** The measured cells, of every width, whose counts stand clear of the noise. */
+  occupiedCells(): { readonly from: number; readonly to: number }[] {
+    const clear = (cells: readonly Cell[]): Cell[] =>
+      cells
+        .filter(({ noisy }) => noisy > CLEAR_AT_SIGMAS * this.sigma)
+        .flatMap((cell) => [cell, ...clear(cell.children)]);
+    return clear(this.top);
   }
 
   /** The lower bound comes from the raw cells inside the range, the upper from those that touch it. */

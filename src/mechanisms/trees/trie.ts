@@ -40,7 +40,7 @@ export class Trie {
     const siblings = this.below[parent];
     if (siblings === undefined) this.below[parent] = node;
     else if (typeof siblings !== 'number') siblings.set(label, node);
-    else this.below[parent] = new Map([[this.labels[siblings]!, siblings]]).set(label, node);
+    else this.below[parent] = new Map<Label, number>([[this.labels[siblings]!, siblings]]).set(label, node);
     this.parents.push(parent);
     this.labels.push(label);
     this.depths.push(this.depths[parent]! + 1);

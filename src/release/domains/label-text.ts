@@ -1,0 +1,27 @@
+import type { Type } from '../../catalog/model.js';
+import { quoteQualified } from '../../sql/quote.js';
+import { TypeOid, type Oid } from '../../sql/values.js';
+import { INTEGER_TYPES, TEXT_TYPES } from '../column-types.js';
+import type { Reader } from './model.js';
+
+const AS_THEY_ARE: readonly Oid[] = [...TEXT_TYPES, ...INTEGER_TYPES, TypeOid.bool, TypeOid.uuid];
+
+/** Types whose equal values can be given equal text, whatever the session's settings. */
+export function isLabelType(type: Type): boolean {
+  return type.kind === 'e' || [...AS_THEY_ARE, TypeOid.numeric, TypeOid.date].includes(type.oid);
+}
+
+/** Labels are told apart by their bytes, so that no collation lets one row choose the spelling of another's. */
+export function labelText(sql: string, type: Pick<Type, 'oid'>): string {
+  if (type.oid === TypeOid.numeric) return `pg_catalog.trim_scale(${sql})::pg_catalog.text`;
+  if (type.oid === TypeOid.date) return `pg_catalog.btrim(pg_catalog.to_json(${sql})::pg_catalog.text, '"')`;
+  return `(${sql})::pg_catalog.text COLLATE pg_catalog."C"`;
+}
+
+/** An integer column is compared as numeric, or 2.5 would be rounded to one of its labels. */
+export function labelReader(type: Type): Reader {
+  const compared = INTEGER_TYPES.includes(type.oid)
+    ? { oid: TypeOid.numeric, schema: 'pg_catalog', name: 'numeric' }
+    : type;
+  return { cast: quoteQualified(compared), text: (sql) => labelText(sql, compared) };
+}

@@ -1,0 +1,127 @@
+/** Trees whose labels come from the data: column hierarchies, delimited paths and ltree. */
+import { displayName } from '../../catalog/names.js';
+import { allOf, anyOf, not, under, type Gate } from '../../mechanisms/trees/gate.js';
+import type { Reconstruction } from '../../mechanisms/trees/reconstruct.js';
+import type { Marginal } from '../../mechanisms/trees/summary.js';
+import { ROOT, type Label } from '../../mechanisms/trees/trie.js';
+import { quoteLiteral } from '../../sql/quote.js';
+import type { LabelTree } from '../model.js';
+import { unsupported } from '../refusals.js';
+import { labelReader, labelText } from './label-text.js';
+import type { Branch, Domain, Group, GroupKey, TreeView } from './model.js';
+import { nearestToHalf } from './spans.js';
+
+interface Spelling {
+  predicate(path: readonly Label[]): string;
+  /** `pathsAt` gives the reported paths of one depth. */
+  groups(keys: readonly GroupKey[], pathsAt: (depth: number) => Label[][]): Group[] | undefined;
+}
+
+function viewOf(marginal: Marginal, tree: number, spelling: Spelling): TreeView {
+  const { trie, estimates } = marginal as Reconstruction;
+  const branch = (node: number): Branch => ({
+    label: node === ROOT ? 'all' : (trie.labels[node] ?? 'NULL'),
+    weight: estimates[node]!,
+    gate: () => under(tree, trie.pathTo(node)),
+    predicate: () => (node === ROOT ? 'true' : spelling.predicate(trie.pathTo(node))),
+    children: () => trie.children(node).map(branch),
+  });
+  const pathsAt = (depth: number): Label[][] =>
+    trie.depths.flatMap((each, node) => (each === depth ? [trie.pathTo(node)] : []));
+  return {
+    root: branch(ROOT),
+    groups(keys) {
+      const groups = spelling.groups(keys, pathsAt);
+      return groups && { groups };
+    },
+    cover: (atoms) => atoms.map(branch),
+    halves: () => [branch(nearestToHalf(estimates))],
+  };
+}
+
+export function hierarchyDomain({ columns }: LabelTree, tree: number): Domain {
+  const depthOf = (column: string): number => columns.indexOf(column) + 1;
+  const labelled = (depth: number, labels: readonly Label[]): Gate => ({
+    kind: 'label',
+    tree,
+    depth,
+    labels: new Set(labels),
+  });
+  const spelling: Spelling = {
+    predicate: (path) =>
+      path
+        .map(
+          (label, index) =>
+            `${displayName(columns[index]!)} ${label === null ? 'IS NULL' : `= ${quoteLiteral(label).trim()}`}`,
+        )
+        .join(' AND '),
+    groups(keys, pathsAt) {
+      if (keys.some(({ depth }) => depth !== undefined)) return undefined;
+      const depths = keys.map(({ column }) => depthOf(column));
+      const rows = pathsAt(Math.max(...depths)).map((path) => depths.map((depth) => path[depth - 1]!));
+      return [...new Map(rows.map((values) => [JSON.stringify(values), values])).values()].map((values) => ({
+        values,
+        gate: allOf(values.map((label, index) => labelled(depths[index]!, [label]))),
+      }));
+    },
+  };
+  return {
+    plan: 'levels',
+    height: columns.length,
+    forms: `=, <>, IN, IS NULL and GROUP BY on ${columns.map(displayName).join(', ')}`,
+    operand: labelReader,
+    condition: (column, operator, values) => (operator === '=' ? labelled(depthOf(column), values) : undefined),
+    isNull: (column) => labelled(depthOf(column), [null]),
+    key: labelText,
+    path: (keys) => keys.map((key) => key && key.toString()),
+    predicate: spelling.predicate,
+    view: (marginal) => viewOf(marginal, tree, spelling),
+  };
+}
+
+/** Empty steps are dropped, so `/a/b/` and `a/b` are one node. NULL is a child of the root. */
+export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree' }>, tree: number): Domain {
+  const { kind, delimiter, height } = declared;
+  const column = displayName(declared.columns[0]!);
+  const split = (text: string): string[] => text.split(delimiter).filter((step) => step !== '');
+  const join = (path: readonly Label[]): string => (delimiter === '/' ? '/' : '') + path.join(delimiter);
+  const isNull = under(tree, [null]);
+  const underText = (path: string): string => {
+    const literal = quoteLiteral(path).trim();
+    if (kind === 'ltree') return `${column} <@ ${literal}`;
+    return `pacsql.under(${column}, ${literal}${delimiter === '/' ? '' : `, ${quoteLiteral(delimiter).trim()}`})`;
+  };
+  const checkDepth = (depth: number): void => {
+    if (depth <= height) return;
+    throw unsupported(`tree "${declared.name}" has only ${height} levels`, 'Ask about a shorter path.');
+  };
+  const spelling: Spelling = {
+    predicate: (path) => (path[0] === null ? `${column} IS NULL` : underText(join(path))),
+    groups([key, ...others], pathsAt) {
+      if (key?.depth === undefined || others.length > 0) return undefined;
+      checkDepth(key.depth);
+      return pathsAt(key.depth).map((path) => ({
+        values: [path[0] === null ? null : join(path)],
+        gate: under(tree, path),
+      }));
+    },
+  };
+  const subtree = (text: string): Gate => {
+    const path = split(text);
+    checkDepth(path.length);
+    return path.length === 0 ? not(isNull) : under(tree, path);
+  };
+  return {
+    plan: 'levels',
+    height,
+    delimiter,
+    forms: `${underText(join(['a', 'b']))}, ${column} IS NULL and GROUP BY pacsql.ancestor(${column}, depth)`,
+    operand: () => ({ cast: 'pg_catalog.text', text: (sql) => sql }),
+    condition: (_, operator, values) => (operator === 'under' ? anyOf(values.map(subtree)) : undefined),
+    isNull: () => isNull,
+    key: labelText,
+    path: ([key]) => (key ? split(key.toString()).slice(0, height) : [null]),
+    predicate: spelling.predicate,
+    view: (marginal) => viewOf(marginal, tree, spelling),
+  };
+}

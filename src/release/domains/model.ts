@@ -1,0 +1,81 @@
+import type { Type } from '../../catalog/model.js';
+import type { Gate } from '../../mechanisms/trees/gate.js';
+import type { Marginal } from '../../mechanisms/trees/summary.js';
+import type { Label } from '../../mechanisms/trees/trie.js';
+import type { Field } from '../../sql/values.js';
+
+/** What one kind of tree means in SQL. */
+export type Domain = {
+  /** The conditions that it answers, for hints. */
+  readonly forms: string;
+  /** The delimiter that `pacsql.under` may name. */
+  readonly delimiter?: string;
+  /** How Postgres turns a value that is compared with a column of this type into text for `condition`. */
+  operand(type: Type): Reader;
+  /** True where the comparison holds for one of `values`. Undefined if the tree does not answer this operator. */
+  condition(column: string, operator: Operator, values: readonly string[]): Gate | undefined;
+  isNull(column: string): Gate;
+  /** SQL for what rows are grouped by, for one column. It cannot fail on any value. */
+  key(sql: string, type: Type): string;
+  view(marginal: Marginal): TreeView;
+} & (
+  | {
+      readonly plan: 'order';
+      readonly size: number;
+      /** NULL has the last position. */
+      position(key: Field): number;
+      /** The tightest rule that the tree has for the positions from `from` up to `to`. */
+      enclosing(from: number, to: number): string;
+    }
+  | {
+      readonly plan: 'levels';
+      readonly height: number;
+      path(keys: readonly Field[]): Label[];
+      predicate(path: readonly Label[]): string;
+    }
+);
+
+export type Operator = '=' | '<' | '<=' | '>' | '>=' | 'under' | 'strictly under';
+
+export interface Reader {
+  /** The type that a value is cast to first. */
+  readonly cast: string;
+  text(sql: string): string;
+}
+
+/** A column, or with `depth` its ancestor there. */
+export interface GroupKey {
+  readonly column: string;
+  readonly depth?: number;
+}
+
+export interface Group {
+  /** Text of each key's column type. */
+  readonly values: readonly (string | null)[];
+  readonly gate: Gate;
+}
+
+/** A tree together with its released counts. */
+export interface TreeView {
+  readonly root: Branch;
+  /** Undefined if the tree cannot be grouped by these keys. */
+  groups(keys: readonly GroupKey[]): { readonly groups: readonly Group[]; readonly sparse?: boolean } | undefined;
+  cover(atoms: readonly number[]): Branch[];
+  /** Includes the node nearest to half of the units. */
+  halves(): Branch[];
+  /** For quantiles: the values are numbered in order from 0 up to `count`. */
+  readonly ordered?: { readonly count: number; atMost(index: number): Gate; value(index: number): string };
+}
+
+/** A set of units that a predicate names. */
+export interface Branch {
+  readonly label: string;
+  /** A quick estimate of its units. */
+  readonly weight: number;
+  gate(): Gate;
+  predicate(): string;
+  children(): Branch[];
+}
+
+/** A tree with more groups than this lists only those that surely hold a unit. */
+export const MAX_GROUPS = 20_000;

@@ -1,0 +1,53 @@
+/** What the trees on a line of positions share. */
+import type { Cdf } from '../../mechanisms/trees/cdf-fit.js';
+import { span } from '../../mechanisms/trees/gate.js';
+import type { Branch } from './model.js';
+
+export interface Span {
+  readonly from: number;
+  readonly to: number;
+}
+
+export function spanBranch(
+  cdf: Cdf,
+  tree: number,
+  { from, to }: Span,
+  { label, predicate, children = () => [] }: Pick<Branch, 'label' | 'predicate'> & Partial<Pick<Branch, 'children'>>,
+): Branch {
+  return { label, predicate, children, weight: cdf.below(to) - cdf.below(from), gate: () => span(tree, from, to) };
+}
+
+/** `edge` gives the literal of the least value at a position. */
+export function spanPredicate(
+  column: string,
+  { from, to }: Span,
+  nullAt: number,
+  edge: (position: number) => string,
+): string {
+  if (from >= nullAt) return `${column} IS NULL`;
+  const bounds = [
+    ...(from > 0 ? [`${column} >= ${edge(from)}`] : []),
+    ...(to < nullAt ? [`${column} < ${edge(to)}`] : []),
+  ];
+  if (bounds.length === 0) return to > nullAt ? 'true' : `${column} IS NOT NULL`;
+  return to > nullAt ? `(${bounds.join(' AND ')} OR ${column} IS NULL)` : bounds.join(' AND ');
+}
+
+export function spansBetween(starts: readonly number[], end: number): Span[] {
+  return starts.map((from, index) => ({ from, to: starts[index + 1] ?? end }));
+}
+
+/** The starts of the blocks of `width` positions that seem to hold a unit, other than by interpolation. */
+export function occupiedBlocks(cdf: Cdf, { from, to }: Span, width: number): number[] {
+  const starts = cdf.occupiedCells().flatMap((cell) => {
+    const start = from + Math.floor((cell.from - from) / width) * width;
+    return cell.from >= from && cell.to <= Math.min(to, start + width) ? [start] : [];
+  });
+  return [...new Set(starts)].sort((a, b) => a - b);
+}
+
+/** Node 0 is the root. */
+export function nearestToHalf(estimates: Float64Array): number {
+  const distance = (node: number): number => Math.abs(estimates[node]! - estimates[0]! / 2);
+  return estimates.reduce((best, _, node) => (distance(node) < distance(best) ? node : best), 0);
+}

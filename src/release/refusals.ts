@@ -1,0 +1,18 @@
+import { Refusal, SqlState } from '../sql/refusal.js';
+
+export function invalid(message: string, hint?: string, location?: number): Refusal {
+  return new Refusal(message, { sqlstate: SqlState.invalidParameterValue, hint, location });
+}
+
+export function unsupported(message: string, hint: string, location?: number): Refusal {
+  return new Refusal(message, { sqlstate: SqlState.featureNotSupported, hint, location });
+}
+
+export function tooLarge(message: string, hint: string): Refusal {
+  return new Refusal(message, { sqlstate: SqlState.programLimitExceeded, hint });
+}
+
+export function noSuchColumn(column: string, relation: string, hint?: string, location?: number): Refusal {
+  const message = `column "${column}" of "${relation}" does not exist`;
+  return new Refusal(message, { sqlstate: SqlState.undefinedColumn, hint, location });
+}
