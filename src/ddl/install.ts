@@ -23,6 +23,21 @@ const PARTS = ['policy', 'ledger', 'release'];
 const OLDEST_SERVER = 140000;
 const INVALID_PASSWORD = '28P01';
 
+/** A restore with --no-owner gives the schema to whoever ran it. Sequences and row types follow their tables. */
+const RECLAIM = `
+  SELECT format('ALTER %s %s OWNER TO pacsql_admin', kind, name) AS sql FROM (
+    SELECT 'SCHEMA', nspname::text, oid, nspowner FROM pg_namespace
+    UNION ALL
+    SELECT CASE relkind WHEN 'c' THEN 'TYPE' ELSE 'TABLE' END, oid::regclass::text, relnamespace, relowner
+    FROM pg_class WHERE relkind IN ('r', 'v', 'c')
+    UNION ALL
+    SELECT 'TYPE', oid::regtype::text, typnamespace, typowner FROM pg_type WHERE typtype IN ('d', 'e')
+    UNION ALL
+    SELECT 'ROUTINE', oid::regprocedure::text, pronamespace, proowner FROM pg_proc
+  ) object (kind, name, schema, owner)
+  WHERE schema = 'pacsql'::regnamespace AND owner <> 'pacsql_admin'::regrole
+  ORDER BY kind <> 'SCHEMA'`;
+
 /** Creates or updates the `pacsql` schema and roles. Safe to repeat, also while proxies are running. */
 export async function install(adminUrl: string, options: InstallOptions = {}): Promise<{ serviceUrl: string }> {
   const { warn = () => undefined, rotatePassword = false } = options;
@@ -36,6 +51,7 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
     await client.query('BEGIN');
     if (!(await isInstalled(client))) await client.query('CREATE SCHEMA pacsql AUTHORIZATION pacsql_admin');
     // The group owns everything, so that any admin can repeat this and no function runs as a superuser.
+    for (const { sql } of (await client.query<{ sql: string }>(RECLAIM)).rows) await client.query(sql);
     await client.query('SET LOCAL ROLE pacsql_admin');
     for (const script of scripts) await client.query(script);
     await client.query('CALL pacsql.remember(true); SET LOCAL ROLE NONE');

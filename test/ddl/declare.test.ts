@@ -236,7 +236,7 @@ describe('what depends on a private table', () => {
       CREATE FUNCTION peek() RETURNS text LANGUAGE sql AS 'SELECT email FROM public.customer';
       CREATE VIEW calls AS SELECT peek(); CREATE MATERIALIZED VIEW called AS TABLE calls;
       CREATE MATERIALIZED VIEW counted AS SELECT reltuples FROM pg_class;
-      CREATE MATERIALIZED VIEW quoted AS SELECT query_to_xml('TABLE customer', true, true, '')::text;
+      CREATE MATERIALIZED VIEW quoted AS SELECT query_to_xml('TABLE public.customer', true, true, '')::text;
       ALTER TABLE item ADD n serial; ALTER TABLE nation ADD n serial;
       ALTER TABLE copy SET PUBLIC`);
     for (const name of ['v1', 'v2', 'over_copy']) expect(await db.status(name)).toBe('privateView');

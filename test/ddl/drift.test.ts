@@ -126,7 +126,7 @@ describe('columns', () => {
   });
 });
 
-test('the policy survives pg_dump and restore', async () => {
+test.each([[[]], [['--no-owner', '--no-acl']]])('the policy survives pg_dump and pg_restore %j', async (flags) => {
   const { user } = await db.database.createLogin('analyst', 'IN ROLE pacsql_analyst');
   await db.run(`
     CREATE PU TABLE gone (id int, PRIVACY_KEY (id)); CREATE PU TABLE shifted (pad int, id int, a int, PRIVACY_KEY (id));
@@ -136,7 +136,7 @@ test('the policy survives pg_dump and restore', async () => {
   const tool = (name: string) => path.join(process.env.PACSQL_PG_BIN?.replace(/^embedded$/, '') ?? '', name);
   const target = await createDatabase();
   const input = execFileSync(tool('pg_dump'), ['--format=custom', db.database.url]);
-  execFileSync(tool('pg_restore'), ['--exit-on-error', '--dbname', target.url], { input });
+  execFileSync(tool('pg_restore'), ['--exit-on-error', ...flags, '--dbname', target.url], { input });
 
   const restored = await policyDatabase(target);
   try {
