@@ -1,3 +1,4 @@
+import type { Cell } from '../mechanisms/cell.js';
 import type { Field, Oid } from '../sql/values.js';
 
 /** One aggregation across privacy units, as the rewriter hands it over. */
@@ -103,13 +104,7 @@ export type Aggregate =
       readonly descending: boolean;
     };
 
-/** A released value with its standard error and 95% interval, all safe to show. */
-export interface Cell {
-  readonly value: number;
-  readonly stderr: number;
-  readonly low: number;
-  readonly high: number;
-}
+export type { Cell };
 
 /** One row for each released group, in an order that depends on the keys alone; exactly one if there are no keys. */
 export type ReleasedRows = readonly { readonly key: readonly Field[]; readonly cells: readonly (Cell | null)[] }[];

@@ -1,0 +1,129 @@
+/** The pass that decides which groups are shown, and tallies their lanes. */
+import type { Mechanism } from '../mechanisms/mechanism.js';
+import type { Tally } from '../mechanisms/tally.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { allRows, type Field } from '../sql/values.js';
+import type { Plan } from './plan.js';
+import type { Prober } from './prober.js';
+import { readMask } from './probes/hash.js';
+import { allGroups, positions, sourceColumn, type Printer } from './probes/probe.js';
+import { readTotals, totalsSql } from './probes/totals.js';
+import { bestSliced } from './slices.js';
+import type { Shown } from './stages/stage.js';
+import { TallySink, talliesFor } from './tally-sink.js';
+
+export const MOST_GROUPS = 1_000_000;
+
+export interface FirstPass {
+  readonly plan: Plan;
+  readonly mechanism: Mechanism;
+  /** Groups with fewer units are never shown. */
+  readonly fewestUnits: number;
+  /** Every key that may be shown, if keys need no selecting. */
+  readonly publicKeys: string | undefined;
+  /** Takes the number of units that reach each tier, and gives the most groups that a unit may count in. */
+  readonly limitGroups?: (reaching: readonly (number | undefined)[]) => number;
+}
+
+interface Measured {
+  readonly key: readonly Field[];
+  readonly tallies: readonly Tally[];
+  units: number;
+}
+
+export function firstProbe(
+  { plan, fewestUnits }: Pick<FirstPass, 'plan' | 'fewestUnits'>,
+  slices: number = 1,
+): Printer {
+  return (probe) => totalsSql(probe, allGroups(probe), { lanes: plan.lanes, centred: [], fewestUnits, slices });
+}
+
+function tooManyGroups(): Refusal {
+  return new Refusal(`a private aggregation can release at most ${MOST_GROUPS} groups`, {
+    sqlstate: SqlState.programLimitExceeded,
+    hint: 'Group by coarser keys, or filter the rows.',
+  });
+}
+
+function sameKey(key: readonly Field[], fields: readonly Field[]): boolean {
+  return key.every((part, index) => (part && fields[index] ? part.equals(fields[index]) : part === fields[index]));
+}
+
+/** Calls `onGroup` for each group in order of its key. Only the group being read is held. */
+async function measureGroups(prober: Prober, pass: FirstPass, onGroup: (measured: Measured) => void): Promise<void> {
+  const { measurement, masks, groupLimit } = prober.options;
+  const width = measurement.keys.length;
+  const sliced = (slices: number): ReturnType<Prober['statement']> => prober.statement(firstProbe(pass, slices));
+  const statement = measurement.unit.columns.length > 0 ? await bestSliced(prober.runner, sliced) : sliced(1);
+  const reaching: number[] = [];
+  let current: Measured | undefined;
+  await prober.runner.stream(statement, (fields) => {
+    const units = fields[width + 1]!.readDoubleBE(0);
+    if (groupLimit === 'choose') {
+      const tier = fields[width]!.readInt32BE(0);
+      if (fields.at(-1)?.[0] === 0) return void (reaching[tier] = units);
+      if (2 ** tier > pass.limitGroups!(reaching)) return;
+    }
+    if (!current || !sameKey(current.key, fields)) {
+      if (current) onGroup(current);
+      const key = fields.slice(0, width).map((field) => field && Buffer.from(field));
+      current = { key, tallies: talliesFor(pass.plan.lanes), units: 0 };
+    }
+    current.units += units;
+    readTotals(fields, width + 2, readMask(masks, fields[width]), units, current.tallies);
+  });
+  pass.limitGroups?.(reaching);
+  if (current) onGroup(current);
+}
+
+async function readPublicKeys({ runner, parameters, options }: Prober, select: string): Promise<Field[][]> {
+  const keys = options.measurement.keys.map(sourceColumn);
+  const sql = `SELECT DISTINCT ${keys.join(', ')} FROM (${select}) AS source ORDER BY ${positions(keys.length)}`;
+  const rows = await allRows(runner, { sql: `${sql} LIMIT ${MOST_GROUPS + 1}`, parameters });
+  if (rows.length > MOST_GROUPS) throw tooManyGroups();
+  return rows;
+}
+
+function nameOf(key: readonly Field[]): string {
+  return key.map((part) => part?.toString('base64') ?? '-').join();
+}
+
+/** Gives the shown groups in order of their keys, having called `see` on each. */
+export async function runFirstPass(
+  prober: Prober,
+  pass: FirstPass,
+  see: (shown: Shown, tallies: readonly Tally[]) => void,
+): Promise<Shown[]> {
+  const { plan, mechanism, publicKeys } = pass;
+  const { pacer } = prober;
+  const groups: Shown[] = [];
+  const sink = new TallySink(mechanism, plan.lanes, see);
+  const show = (key: readonly Field[], group: Shown['group'] | undefined, tallies: readonly Tally[]): void => {
+    if (!group) return;
+    const shown = { key, group, cells: [] };
+    if (groups.push(shown) > MOST_GROUPS) throw tooManyGroups();
+    sink.add(shown, tallies);
+  };
+
+  const grouped = prober.options.measurement.keys.length > 0;
+  if (grouped && publicKeys === undefined) {
+    await measureGroups(prober, pass, ({ key, units, tallies }) =>
+      pacer.run(() => show(key, mechanism.select(units), tallies)),
+    );
+    await pacer.drain();
+  } else {
+    const keys = grouped ? await readPublicKeys(prober, publicKeys!) : [[]];
+    const found = new Map<string, readonly Tally[] | undefined>();
+    await pacer.each(keys, (key) => found.set(nameOf(key), undefined));
+    if (plan.lanes.length > 0 || pass.limitGroups) {
+      await measureGroups(
+        prober,
+        pass,
+        ({ key, tallies }) => found.has(nameOf(key)) && found.set(nameOf(key), tallies),
+      );
+    }
+    await pacer.each(keys, (key) => show(key, mechanism.open(), found.get(nameOf(key)) ?? talliesFor(plan.lanes)));
+  }
+  await sink.close(pacer);
+  return groups;
+}

@@ -1,0 +1,53 @@
+import type { Field, Parameter, SqlRunner, Statement } from '../sql/values.js';
+import { Pacer } from './pacer.js';
+import { startProbe, type Printer, type ProbeOptions } from './probes/probe.js';
+
+/** How to read a probe whose rows start with a shown group's position, and come in order of it. */
+export interface GroupReader<Item, Rows> {
+  empty(item: Item): Rows;
+  add(rows: Rows, fields: readonly Field[]): void;
+  /** Called for every item in order, those without rows too. */
+  end(item: Item, rows: Rows): void;
+}
+
+/** A probe's SQL for people to read, with names for the parameters that it adds. */
+export function describeProbe(options: ProbeOptions, print: Printer): string {
+  return print(startProbe(options, (name) => `$${name}`));
+}
+
+/** Prints and runs the probes of one measurement. */
+export class Prober {
+  constructor(
+    readonly options: ProbeOptions,
+    readonly parameters: readonly Parameter[],
+    readonly runner: SqlRunner,
+    readonly pacer: Pacer = new Pacer(),
+  ) {}
+
+  with(changes: Partial<ProbeOptions>): Prober {
+    return new Prober({ ...this.options, ...changes }, this.parameters, this.runner, this.pacer);
+  }
+
+  statement(print: Printer): Statement {
+    const parameters = [...this.parameters];
+    return { sql: print(startProbe(this.options, (_, parameter) => `$${parameters.push(parameter)}`)), parameters };
+  }
+
+  async readGroups<Item, Rows>(items: readonly Item[], print: Printer, reader: GroupReader<Item, Rows>): Promise<void> {
+    if (items.length === 0) return;
+    let current = 0;
+    let rows: Rows | undefined;
+    const advanceTo = (index: number): void => {
+      for (; current < index; current++, rows = undefined) {
+        const [item, read] = [items[current]!, rows];
+        this.pacer.run(() => reader.end(item, read ?? reader.empty(item)));
+      }
+    };
+    await this.runner.stream(this.statement(print), (fields) => {
+      advanceTo(fields[0]!.readInt32BE(0) - 1);
+      reader.add((rows ??= reader.empty(items[current]!)), fields);
+    });
+    advanceTo(items.length);
+    await this.pacer.drain();
+  }
+}

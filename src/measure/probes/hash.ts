@@ -1,0 +1,64 @@
+import { BUCKETS, HADAMARD_MASKS, rawMask } from '../../mechanisms/pac/masks.js';
+import type { Mask } from '../../mechanisms/tally.js';
+import { TypeOid, type Field, type Oid } from '../../sql/values.js';
+import { named, type Probe } from './probe.js';
+
+const BIT = 1560;
+const VARBIT = 1562;
+const TSVECTOR = 3614;
+const TSQUERY = 3615;
+
+/** Strings, and the built-in types that can be grouped but have no hash function. */
+const HASHED_AS_TEXT: ReadonlySet<Oid> = new Set([
+  ...[TypeOid.text, TypeOid.varchar, TypeOid.bpchar, TypeOid.name],
+  ...[TypeOid.money, BIT, VARBIT, TSVECTOR, TSQUERY],
+]);
+
+const NO_WORLDS = rawMask(0, 0);
+
+/** A seeded int8 hash, NULL for NULL. Integers of any width hash alike, and so do strings of any type. */
+export function hashOf(column: string, type: Oid, seed: string): string {
+  if (type === TypeOid.int2 || type === TypeOid.int4) return `hashint4extended(${column}, ${seed})`;
+  // Postgres XORs the two halves before seeding, so the upper one goes in the seed too. It adds 0 in int4's range.
+  if (type === TypeOid.int8) return `hashint8extended(${column}, ${seed} # (((${column} >> 31) + 1) >> 1))`;
+  if (HASHED_AS_TEXT.has(type)) return `hashtextextended(${column}::text, ${seed})`;
+  // Hashed again, because some types mix part of their value in after the seed.
+  return `CASE WHEN num_nulls(${column}) = 0 THEN hashint8extended(hash_record_extended(ROW(${column}), ${seed}), ${seed}) END`;
+}
+
+/** A NULL column adds nothing, so a unit hashes alike with and without columns that only stand in for a missing key. */
+export function hashOfAll(
+  columns: readonly string[],
+  types: readonly { readonly type: Oid; readonly nullable: boolean }[],
+  seed: string,
+): string {
+  const hashes = types.map(({ type, nullable }, index) => {
+    const hash = hashOf(columns[index]!, type, index === 0 ? seed : `hashint4extended(${index}, ${seed})`);
+    return nullable ? `coalesce(${hash}, 0)` : hash;
+  });
+  return `(${hashes.join(' # ')})`;
+}
+
+/** By default, of the unit's columns as `perUnit` names them. */
+export function unitHash({ measurement: { unit }, keySql }: Probe, columns = named('u', unit.columns.length)): string {
+  return hashOfAll(columns, unit.columns, keySql);
+}
+
+export function bucketOf(hash: string): string {
+  return `((${hash} & 9223372036854775807) % ${BUCKETS})::int4`;
+}
+
+/** `pu_hash`, as `readMask` reads it. */
+export function maskSql(probe: Probe): string {
+  if (probe.masks === 'none') return '0';
+  return probe.masks === 'raw' ? unitHash(probe) : bucketOf(unitHash(probe));
+}
+
+export function readBits(field: Buffer): Mask {
+  return rawMask(field.readInt32BE(4), field.readInt32BE(0));
+}
+
+export function readMask(masks: Probe['masks'], field: Field | undefined): Mask {
+  if (masks === 'none' || !field) return NO_WORLDS;
+  return masks === 'raw' ? readBits(field) : HADAMARD_MASKS[field.readInt32BE(0)]!;
+}

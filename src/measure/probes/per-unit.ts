@@ -1,0 +1,65 @@
+import { hashOfAll, unitHash } from './hash.js';
+import { named, positions, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
+
+/** Aggregates over a unit's rows, which are plain expressions where each unit has one row. */
+export interface Reducers {
+  of(aggregate: 'sum' | 'min' | 'max' | 'avg', value: string): string;
+  /** As an int8 or an int4. */
+  count(value?: string, distinct?: 'distinct'): string;
+}
+
+export function reducers({ measurement }: Probe): Reducers {
+  return measurement.unit.oneRowEach
+    ? { of: (_, value) => value, count: (value) => (value ? `num_nonnulls(${value})` : '1') }
+    : {
+        of: (aggregate, value) => `${aggregate}(${value})`,
+        count: (value = '*', distinct) => `count(${distinct ? 'DISTINCT ' : ''}${value})`,
+      };
+}
+
+export interface PerUnit {
+  /** Further columns to group by, each with its alias. */
+  readonly by?: readonly string[];
+  readonly select: readonly string[];
+  readonly where?: string | undefined;
+}
+
+export function unitColumns({ measurement }: Probe): string[] {
+  return named('u', measurement.unit.columns.length);
+}
+
+/** A window over the rows of one unit in one of the shown groups. */
+export function withinUnit(probe: Probe): string {
+  return `PARTITION BY ${[...unitColumns(probe), 'k0'].join(', ')}`;
+}
+
+/**
+ * One row for each unit (u0, ...) in each group (k0, ...). It is a plain GROUP BY, which an engine sharded by the
+ * unit's key runs on its shards. Where units are limited to some groups, `place` ranks a unit's groups at random.
+ */
+export function perUnit(probe: Probe, scope: Scope, { by = [], select, where }: PerUnit): string {
+  const { unit } = probe.measurement;
+  const grouped = [
+    ...unit.columns.map((column, index) => `${sourceColumn(column)} AS u${index}`),
+    ...scope.keys.map((key, index) => `${key} AS k${index}`),
+    ...by,
+  ];
+  const sql = [
+    `SELECT ${[...grouped, ...select].join(', ')}`,
+    `FROM ${scope.from}`,
+    ...(where ? [`WHERE ${where}`] : []),
+    // OFFSET 0 keeps Postgres from working a value out again at each use.
+    unit.oneRowEach ? 'OFFSET 0' : `GROUP BY ${positions(grouped.length)}`,
+  ].join('\n');
+  return probe.groupLimit === undefined ? sql : limitGroups(probe, scope, sql);
+}
+
+function limitGroups(probe: Probe, scope: Scope, sql: string): string {
+  const keys = named('k', scope.keys.length);
+  const types = scope.keyTypes.map((type) => ({ type, nullable: true }));
+  const order = [hashOfAll(keys, types, unitHash(probe)), ...keys].join(', ');
+  const window = `PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY ${order}`;
+  const ranked = `SELECT *, dense_rank() OVER (${window}) AS place\nFROM ${subquery(sql, 'unranked')}`;
+  if (probe.groupLimit === 'choose') return ranked;
+  return `SELECT * FROM ${subquery(ranked, 'ranked')}\nWHERE place <= ${probe.groupLimit}`;
+}

@@ -1,0 +1,107 @@
+import { arrayParameter, float8Field, TypeOid, type Field, type Oid, type Parameter } from '../../sql/values.js';
+import { quoteName } from '../../sql/quote.js';
+import type { Measurement } from '../model.js';
+
+/** What every probe of one measurement is printed from. */
+export interface ProbeOptions {
+  readonly measurement: Measurement;
+  /** What `pu_hash` yields: one of 126 buckets, 64 raw bits, or nothing, as differential privacy has no worlds. */
+  readonly masks: 'hadamard' | 'raw' | 'none';
+  /** The statement's secret key, as an int8. */
+  readonly key: Buffer;
+  /** The most groups that a unit counts in, if that needs enforcing; `choose` while it is not known. */
+  readonly groupLimit: number | 'choose' | undefined;
+}
+
+/** Adds a bind parameter and gives the SQL for it. `name` stands for it in EXPLAIN. */
+export type Bind = (name: string, parameter: Parameter) => string;
+
+/** The options, and the parameters of the one statement being printed. */
+export interface Probe extends ProbeOptions {
+  readonly bind: Bind;
+  readonly keySql: string;
+}
+
+export type Printer = (probe: Probe) => string;
+
+export function startProbe(options: ProbeOptions, bind: Bind): Probe {
+  return { ...options, bind, keySql: bind('key', { type: TypeOid.int8, format: 'binary', value: options.key }) };
+}
+
+/** The rows that a probe reads, and the groups they fall in. */
+export interface Scope {
+  readonly from: string;
+  readonly keys: readonly string[];
+  readonly keyTypes: readonly Oid[];
+  /** Numbers that were given for each group. */
+  readonly given: readonly string[];
+}
+
+export function sourceColumn({ column }: { readonly column: string }): string {
+  return `source.${quoteName(column)}`;
+}
+
+export function named(prefix: string, count: number): string[] {
+  return Array.from({ length: count }, (_, index) => `${prefix}${index}`);
+}
+
+export function positions(count: number): string {
+  return Array.from({ length: count }, (_, index) => index + 1).join(', ');
+}
+
+/** Sets a query off as a subquery. It is not indented, since a literal in it may hold a line break. */
+export function subquery(sql: string, alias: string): string {
+  return `(\n${sql}\n) AS ${alias}`;
+}
+
+export function allGroups({ measurement }: Probe): Scope {
+  const { source, keys } = measurement;
+  return {
+    from: subquery(source, 'source'),
+    keys: keys.map(sourceColumn),
+    keyTypes: keys.map(({ type }) => type.oid),
+    given: [],
+  };
+}
+
+export const FLOAT8 = { oid: TypeOid.float8, array: TypeOid.float8Array };
+
+/**
+ * Only groups that are being shown. Their one key is their position in `groups`, from 1. Each list in `given` has a
+ * number for each of them.
+ */
+export function shownGroups(
+  probe: Probe,
+  groups: readonly { readonly key: readonly Field[] }[],
+  given: readonly (readonly number[])[] = [],
+): Scope {
+  const { bind, measurement } = probe;
+  const { from, keys } = allGroups(probe);
+  if (keys.length === 0) {
+    const scalar = ([value = 0]: readonly number[]): string =>
+      bind('given', { type: TypeOid.float8, format: 'binary', value: float8Field(value) });
+    return { from, keys: ['1::int4'], keyTypes: [TypeOid.int4], given: given.map(scalar) };
+  }
+  const arrays = [
+    ...measurement.keys.map(({ type }, index) =>
+      bind(
+        'shown',
+        arrayParameter(
+          type,
+          groups.map(({ key }) => key[index] ?? null),
+        ),
+      ),
+    ),
+    ...given.map((values) => bind('given', arrayParameter(FLOAT8, values.map(float8Field)))),
+  ];
+  const [keyNames, givenNames] = [named('key', keys.length), named('given', given.length)];
+  const shown = `unnest(${arrays.join(', ')}) WITH ORDINALITY AS shown (${[...keyNames, ...givenNames].join(', ')}, place)`;
+  // Unlike IS NOT DISTINCT FROM, equality of arrays matches NULL to NULL and can be a hash join.
+  const matches = keys.map((key, index) => `ARRAY[${key}] = ARRAY[shown.${keyNames[index]}]`);
+  return {
+    from: `${from}\nJOIN ${shown} ON ${matches.join(' AND ')}`,
+    keys: ['shown.place::int4'],
+    keyTypes: [TypeOid.int4],
+    given: givenNames.map((name) => `shown.${name}`),
+  };
+}

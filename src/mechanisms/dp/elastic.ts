@@ -1,0 +1,71 @@
+/** Elastic sensitivity, after Johnson, Near and Song, "Towards Practical Differential Privacy for SQL Queries". */
+import type { Noise } from './noise.js';
+
+/** Scans and equijoins, with the frequencies of their join keys. */
+export type Relation =
+  | { readonly kind: 'scan'; readonly table: number; readonly private: boolean }
+  | { readonly kind: 'join'; readonly left: Relation; readonly right: Relation; readonly on: readonly [Key, Key] };
+
+export interface Key {
+  readonly scan: Relation;
+  /** The most rows of its table with one value of it. Undefined if a constraint makes it unique. */
+  readonly frequency: number | undefined;
+}
+
+function scansOf(relation: Relation): (Relation & { kind: 'scan' })[] {
+  return relation.kind === 'scan' ? [relation] : [...scansOf(relation.left), ...scansOf(relation.right)];
+}
+
+/** The most rows of a relation that share a value of a key, in any database `distance` rows away. */
+function frequencyAt(relation: Relation, key: Key, distance: number): number {
+  if (relation.kind === 'scan') {
+    return key.frequency === undefined ? 1 : key.frequency + (relation.private ? distance : 0);
+  }
+  const { left, right, on } = relation;
+  return scansOf(left).some((scan) => scan === key.scan)
+    ? frequencyAt(left, key, distance) * frequencyAt(right, on[1], distance)
+    : frequencyAt(right, key, distance) * frequencyAt(left, on[0], distance);
+}
+
+/** The most rows of a relation that one private row changes, in any database `distance` rows away. */
+export function stabilityAt(relation: Relation, distance: number): number {
+  if (relation.kind === 'scan') return Number(relation.private);
+  const { left, right, on } = relation;
+  const [ofLeft, ofRight] = [stabilityAt(left, distance), stabilityAt(right, distance)];
+  const throughLeft = ofLeft * frequencyAt(right, on[1], distance);
+  const throughRight = ofRight * frequencyAt(left, on[0], distance);
+  const selfJoin = scansOf(left).some((one) => one.private && scansOf(right).some(({ table }) => table === one.table));
+  return selfJoin ? throughLeft + throughRight + ofLeft * ofRight : Math.max(throughLeft, throughRight);
+}
+
+/**
+ * The log of the smooth sensitivity: the greatest exp(−βk) · stability(k). One row moves it by at most β. Stability
+ * is a polynomial in k of degree under the number of scans, so the product falls from k = degree / β on.
+ */
+export function logSmoothStability(relation: Relation, beta: number): number {
+  const logAt = (distance: number): number => Math.log(Math.max(1, stabilityAt(relation, distance))) - beta * distance;
+  const farthest = Math.ceil(scansOf(relation).length / beta);
+  let best = logAt(0);
+  for (let distance = 1; distance <= farthest; distance++) best = Math.max(best, logAt(distance));
+  return best;
+}
+
+/** The log is counted in steps of β over this, and one row moves it by at most one step more than this. */
+const STEPS_PER_BETA = 16;
+export const STABILITY_SENSITIVITY = STEPS_PER_BETA + 2;
+
+/** Keeps the search over distances short when epsilon is tiny. */
+const LEAST_BETA = 1e-3;
+
+/**
+ * A private upper bound on the stability, too low with probability at most `delta`. Once it is known, noise can be
+ * scaled to it openly, which holds for any number of cells and lets error bars be shown.
+ */
+export function boundStability(relation: Relation, noise: Noise, delta: number): number {
+  const margin = noise.tail(delta);
+  // The margin then inflates the bound by a factor of √e.
+  const beta = Math.max(LEAST_BETA, STEPS_PER_BETA / (2 * margin));
+  const step = beta / STEPS_PER_BETA;
+  const steps = Math.ceil(logSmoothStability(relation, beta) / step) + noise.draw() + margin;
+  return Math.ceil(Math.exp(steps * step));
+}

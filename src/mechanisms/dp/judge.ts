@@ -1,0 +1,48 @@
+import type { Judge } from '../bin-search.js';
+import { PASSES, ZERO_LEVEL } from '../grid.js';
+import type { Noise } from './noise.js';
+
+/** A search sees the histogram of levels, and then one histogram of bins for each pass. */
+export const HISTOGRAMS_PER_SEARCH = 1 + PASSES;
+
+/** Every level from about 1e-61 to 1e61, either side of zero. */
+const POSITIVE_LEVELS = Array.from({ length: 205 }, (_, index) => 410 + index);
+const LEVELS = [...POSITIVE_LEVELS.map((level) => -1 - level).reverse(), ZERO_LEVEL, ...POSITIVE_LEVELS];
+
+/** The chances of taking an empty level or bin for a supported one. They bear on accuracy only. */
+const FALSE_LEVEL = 1e-6 / LEVELS.length;
+const FALSE_BIN = 1e-4;
+const FALSE_RANGE_Z = 4;
+
+/** A rank sums about a hundred noised bins, so its error is about this many times one bin's. */
+const RANK_ERROR = 10;
+
+/**
+ * Noises every bin that a search could ask about, so that all it then does is post-processing. The bins of one
+ * histogram are disjoint, and a unit's weight among them is bounded, so `noise` pays for the whole of it.
+ */
+export function noisedJudge(noise: Noise, leastShare: number): Judge {
+  let leastMass = 0;
+  return {
+    viewLevels(histogram) {
+      const threshold = 1 + noise.tail(FALSE_LEVEL);
+      const noised = LEVELS.map((level) => [level, (histogram.get(level)?.rows ?? 0) + noise.draw()] as const);
+      const masses = new Map(noised.filter(([, mass]) => mass >= threshold));
+      leastMass = leastShare * [...masses.values()].reduce((sum, mass) => sum + mass, 0);
+      const mass = (level: number): number => masses.get(level) ?? 0;
+      return { levels: [...masses.keys()], mass, supported: (level) => mass(level) >= leastMass };
+    },
+    viewBins(histogram, bins) {
+      const masses = Array.from(
+        { length: bins.size },
+        (_, at) => (histogram.get(bins.from + at)?.rows ?? 0) + noise.draw(),
+      );
+      const mass = (from: number, size: number): number =>
+        masses.slice(from - bins.from, from - bins.from + size).reduce((sum, part) => sum + part, 0);
+      const threshold = (size: number): number =>
+        Math.max(leastMass, 1 + noise.tail(FALSE_BIN), FALSE_RANGE_Z * noise.stderr * Math.sqrt(size));
+      return { mass, supported: (from, size) => mass(from, size) >= threshold(size) };
+    },
+    aim: (position, totalMass) => (totalMass > 0 ? { position, error: (RANK_ERROR * noise.stderr) / totalMass } : null),
+  };
+}

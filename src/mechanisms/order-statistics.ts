@@ -1,0 +1,85 @@
+import { BinSearch, type Histogram, type Judge } from './bin-search.js';
+import { cellWithin, roundToScale, Z_95, type Cell } from './cell.js';
+import { edgesOf, roundestBetween, type Bin } from './grid.js';
+
+/** A question about one group's values that takes one or more passes over them. */
+export interface Inquiry<Answer> {
+  readonly search: BinSearch;
+  start(histogram: Histogram): void;
+  answer(): Answer;
+}
+
+/** `scale` is the most decimal places that a value has, if known. */
+function searchAt(judge: Judge, scale: number | undefined): BinSearch {
+  return new BinSearch(judge, scale === undefined ? 0 : 10 ** -scale);
+}
+
+/** A round number from the half of a bin that starts `offset` of the way up, with the bin as its interval. */
+function cellIn(search: BinSearch, bin: Bin, offset: number, scale: number | undefined): Cell {
+  const [low, high] = edgesOf(bin);
+  if (search.isFinest(bin)) {
+    const value = roundToScale(roundestBetween(low, high), scale);
+    return cellWithin(value, value, value);
+  }
+  const start = low + offset * (high - low);
+  const value = roundToScale(roundestBetween(start, start + (high - low) / 2), scale);
+  return cellWithin(value, Math.min(low, value), Math.max(high, value));
+}
+
+/** The outermost supported bin of the units' own minima or maxima. */
+export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undefined): Inquiry<Cell | null> {
+  const search = searchAt(judge, scale);
+  const position = kind === 'min' ? 0 : 1;
+  return {
+    search,
+    start: (histogram) => search.start(histogram, () => [position]),
+    answer() {
+      const [bin] = search.bins;
+      return bin ? cellIn(search, bin, position / 2, scale) : null;
+    },
+  };
+}
+
+/** A point near the median of the units' own means, or 0. Any point is a valid centre; a near one gives less noise. */
+export function location(judge: Judge, scale: number | undefined): Inquiry<number> {
+  const search = searchAt(judge, scale);
+  return {
+    search,
+    start: (histogram) => search.start(histogram, () => [0.5]),
+    answer() {
+      const [bin] = search.bins;
+      // The middle of a bin is seldom a value, so even a constant column has deviations with a level to support.
+      const [low, high] = bin ? edgesOf(bin) : [0, 0];
+      return (low + high) / 2;
+    },
+  };
+}
+
+/** Quantiles over rows. With `errorBars`, two more walks for each find the ends of its interval. */
+export function quantiles(
+  fractions: readonly number[],
+  judge: Judge,
+  { scale, errorBars }: { readonly scale: number | undefined; readonly errorBars: boolean },
+): Inquiry<(Cell | null)[]> {
+  const search = searchAt(judge, scale);
+  const offsets = errorBars ? [0, -Z_95, Z_95] : [0];
+  const firstWalks = new Map<number, number>();
+  const aimAll = (totalMass: number): number[] =>
+    fractions.flatMap((fraction, index) => {
+      const aim = judge.aim(fraction, totalMass);
+      if (!aim) return [];
+      firstWalks.set(index, firstWalks.size * offsets.length);
+      return offsets.map((offset) => aim.position + offset * aim.error);
+    });
+  return {
+    search,
+    start: (histogram) => search.start(histogram, aimAll),
+    answer: () =>
+      fractions.map((_, index) => {
+        const first = firstWalks.get(index);
+        const bins = first === undefined ? [] : search.bins.slice(first, first + offsets.length);
+        const [middle, low = middle, high = middle] = bins.map((bin) => bin && cellIn(search, bin, 0.25, scale));
+        return middle && low && high ? cellWithin(middle.value, low.low, high.high) : null;
+      }),
+  };
+}

@@ -1,0 +1,65 @@
+import { cellAround, onOutputGrid, type Cell } from '../cell.js';
+import type { RandomSource } from '../random.js';
+import type { Account } from './account.js';
+import { cellPrice, levelsPrice, type Tariff } from './price.js';
+import { calibrate, type SecretWorld } from './secret-world.js';
+import { narrowness, type Spread, type Terms } from './spread.js';
+import type { SupportTest } from './support.js';
+
+/** What the cells of one group share. */
+export interface Context extends Tariff {
+  readonly random: RandomSource;
+  /** Absent in the noise-free mode. */
+  readonly world: SecretWorld | undefined;
+  /** Absent with the guards off. */
+  readonly support: SupportTest | undefined;
+  readonly hardZero: boolean;
+  readonly account: Account;
+  readonly countCell: () => void;
+}
+
+/** A cell is broad if one unit has at most this share in it. */
+const BROAD = 1 / 128;
+
+/** How much stricter a support test becomes once an allowance has no room for narrow things. */
+const STRICTNESS_PAST_ALLOWANCE = 4;
+
+/** The standard error is an estimate, so 95% takes more than 1.96 of it. */
+const INTERVAL_MULTIPLIER = 2.2;
+
+export function supportOf({ support }: Context): SupportTest {
+  if (!support) throw new Error('nothing has support with the guards off');
+  return support;
+}
+
+/** Whether a cell may be shown. `terms` are the lanes whose level tests it pays for. */
+export function payForCell(context: Context, terms: Terms, spread: Spread): boolean {
+  const price = cellPrice(spread, context) + levelsPrice(terms, spread, context);
+  const paid = context.account.pay(price, narrowness(spread) <= BROAD ? 'broad' : 'narrow');
+  if (paid) context.countCell();
+  return paid;
+}
+
+/** Tests the support of something that shows in full, and pays for a pass, up to `most`. Gives what was paid. */
+export function payForSupport(
+  context: Context,
+  units: number,
+  { strictness = 1, most = Infinity } = {},
+): number | undefined {
+  const { account } = context;
+  const narrow = account.takesNarrow && strictness < STRICTNESS_PAST_ALLOWANCE;
+  const price = supportOf(context).pass(units, narrow ? strictness : Math.max(strictness, STRICTNESS_PAST_ALLOWANCE));
+  if (price === undefined) return undefined;
+  const due = Math.min(price, most);
+  return account.pay(due, narrow ? 'narrow' : 'broad') ? due : undefined;
+}
+
+/** The error of a released value: the secret world's own, the calibrated noise and the floor. */
+export function standardError({ variance, floor }: Spread, mi: number): number {
+  return Math.sqrt(variance + calibrate(variance + floor, mi));
+}
+
+export function noisedCell(value: number, stderr: number): Cell | null {
+  if (!Number.isFinite(value + stderr)) return null;
+  return cellAround(onOutputGrid(value), onOutputGrid(stderr), INTERVAL_MULTIPLIER);
+}

@@ -1,0 +1,68 @@
+import type { Mask } from '../tally.js';
+import { WORLDS } from './masks.js';
+
+/** One counter for each world. */
+export interface Fold {
+  /** Adds an amount to the counters that a mask selects. */
+  add(mask: Mask, amount: number): void;
+  totals(): Float64Array;
+}
+
+function addToBits(counters: Float64Array, first: number, word: number, amount: number): void {
+  for (let rest = word | 0; rest !== 0; rest &= rest - 1) counters[first + 31 - Math.clz32(rest & -rest)]! += amount;
+}
+
+export class SumFold implements Fold {
+  readonly #counters = new Float64Array(WORLDS);
+
+  add(mask: Mask, amount: number): void {
+    addToBits(this.#counters, 0, mask.low, amount);
+    addToBits(this.#counters, 32, mask.high, amount);
+  }
+
+  totals(): Float64Array {
+    return this.#counters;
+  }
+}
+
+const LANE_BITS = 16;
+const LANE_MAX = 2 ** LANE_BITS - 1;
+/** The lowest bit of both lanes of a word. */
+const LANE_ONES = 1 | (1 << LANE_BITS);
+
+/**
+ * Folds whole numbers of 0 or more, SWAR style: a 32-bit word holds the 16-bit lanes of two worlds, and one
+ * multiplication adds to both. Lanes cascade into wide counters before any of them can overflow.
+ */
+export class CountFold implements Fold {
+  readonly #words = new Int32Array(WORLDS / 2);
+  readonly #wide = new SumFold();
+  #room = LANE_MAX;
+
+  add(mask: Mask, count: number): void {
+    if (count > LANE_MAX) return this.#wide.add(mask, count);
+    if (count > this.#room) this.#cascade();
+    this.#room -= count;
+    const words = this.#words;
+    for (let shift = 0; shift < LANE_BITS; shift++) {
+      words[shift]! += Math.imul((mask.low >>> shift) & LANE_ONES, count);
+      words[LANE_BITS + shift]! += Math.imul((mask.high >>> shift) & LANE_ONES, count);
+    }
+  }
+
+  totals(): Float64Array {
+    this.#cascade();
+    return this.#wide.totals();
+  }
+
+  #cascade(): void {
+    const wide = this.#wide.totals();
+    this.#words.forEach((word, index) => {
+      const world = index < LANE_BITS ? index : index + LANE_BITS;
+      wide[world]! += word & LANE_MAX;
+      wide[world + LANE_BITS]! += word >>> LANE_BITS;
+    });
+    this.#words.fill(0);
+    this.#room = LANE_MAX;
+  }
+}

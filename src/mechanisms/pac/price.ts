@@ -1,0 +1,37 @@
+/** Estimates, in nats, of what an answer could tell about whether one unit is in the table. */
+import { narrowness, type Spread, type Terms } from './spread.js';
+
+/** No query is free. */
+export const QUERY_NATS = 1e-5;
+
+/** Noise beyond the default earns no discount, as the size of the noise leaks whatever `pac_mi` is. */
+const LOWEST_PRICED_MI = 1 / 128;
+
+/** The variance of the log of a noised spread, for a broad cell. */
+const ERROR_BAR_BLUR = 0.2;
+
+export interface Tariff {
+  readonly mi: number;
+  readonly errorBars: boolean;
+}
+
+/** The first term is the shift of the cell's mean, the second the change in the size of its noise. */
+export function cellPrice(spread: Spread, { mi, errorBars }: Tariff): number {
+  const r = narrowness(spread);
+  return ((r * Math.max(mi, LOWEST_PRICED_MI)) / 4 + r ** 2 / 16) * (errorBars ? 2 : 1);
+}
+
+/** Each passed level test pays in proportion to how well the cell would tell the pass from a failure. */
+export function levelsPrice(terms: Terms, spread: Spread, { mi, errorBars }: Tariff): number {
+  const whole = spread.variance + spread.floor;
+  let price = 0;
+  for (const [lane, weight] of terms) {
+    for (const pass of lane.passes) {
+      const rescaling = Math.log(Math.max(0, 1 - (weight ** 2 * pass.variance) / whole)) ** 2;
+      const shift = ((weight * pass.total) ** 2 * 2 * Math.max(mi, LOWEST_PRICED_MI)) / whole;
+      const separation = shift + rescaling * (1 / 2 + (errorBars ? 1 / ERROR_BAR_BLUR : 0));
+      price += pass.price * Math.min(1, separation / 4);
+    }
+  }
+  return price;
+}

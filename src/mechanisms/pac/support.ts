@@ -1,0 +1,31 @@
+import { logistic, type RandomSource } from '../random.js';
+
+/** The most that a passed test tells about one unit, at the default support or above: 1 / (8 · scale²). */
+export const SUPPORT_TEST_NATS = 1 / 72;
+
+const HARD_FLOOR = 5;
+
+/** A group or level with fewer units never passes, so it need not be measured. */
+export function fewestUnits(support: number): number {
+  return Math.min(HARD_FLOOR, support);
+}
+
+/** Noisy tests of whether enough units stand behind something. Without a source of noise, thresholds are fixed. */
+export class SupportTest {
+  constructor(
+    readonly support: number,
+    private readonly random: RandomSource | undefined,
+  ) {}
+
+  /**
+   * The price of the pass in nats, or undefined if the test fails. `strictness` multiplies the threshold and its
+   * noise. The price follows the noised margin, never the exact one; on average it covers the failures as well.
+   */
+  pass(units: number, strictness: number = 1): number | undefined {
+    if (units < fewestUnits(this.support)) return undefined;
+    const threshold = this.support * strictness;
+    if (!this.random) return units >= threshold ? 0 : undefined;
+    const margin = (units - threshold) / (threshold / 21) + logistic(this.random);
+    return margin < 0 ? undefined : (SUPPORT_TEST_NATS / strictness ** 2) * Math.min(1, Math.exp(1 - margin));
+  }
+}

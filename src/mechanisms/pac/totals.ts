@@ -1,0 +1,51 @@
+import { exactCell, type Cell } from '../cell.js';
+import type { Clipped } from './clip.js';
+import { noisedCell, payForCell, standardError, type Context } from './context.js';
+import { floorAndReach, noisedSpread, type Spread, type Terms } from './spread.js';
+
+export function releaseTotal(context: Context, lane: Clipped): Cell | null {
+  if (!context.world) return exactCell(lane.total);
+  const terms: Terms = [[lane, 1]];
+  const spread = noisedSpread(terms, context.random);
+  if (!payForCell(context, terms, spread)) return null;
+  return noisedCell(context.world.release(lane.worlds, lane.bound), standardError(spread, context.mi));
+}
+
+/** A ratio's error, times its denominator. */
+function ratioTerms(numerator: Clipped, denominator: Clipped, ratio: number): Terms {
+  return [
+    [numerator, 1],
+    [denominator, -ratio],
+  ];
+}
+
+export interface Ratio {
+  /** Noised. Absent if the ratio is exact or undefined. */
+  readonly spread: Spread | undefined;
+  release(): Cell | null;
+}
+
+/** `least` is a value that the denominator is known to reach, which keeps its floor from taking it to zero. */
+export function prepareRatio(context: Context, numerator: Clipped, denominator: Clipped, least: number): Ratio {
+  const { world, random, mi } = context;
+  const exact = numerator.total / denominator.total;
+  if (!world) return { spread: undefined, release: () => (Number.isFinite(exact) ? exactCell(exact) : null) };
+
+  const [aboveFloor, belowFloor] = [world.drawFloor(numerator.bound), world.drawFloor(denominator.bound)];
+  const floored = (total: number): number => Math.max(least, total + belowFloor);
+  // A denominator that may be zero is used only with its floor, as whether it is zero can turn on one unit.
+  const rough = (numerator.total + aboveFloor) / floored(denominator.total);
+  const terms = ratioTerms(numerator, denominator, least > 0 ? exact : rough);
+  const spread = noisedSpread(terms, random);
+  const release = (): Cell | null => {
+    if (!Number.isFinite(rough) || !payForCell(context, terms, spread)) return null;
+    const ratios = numerator.worlds.map((above, index) => {
+      const below = floored(denominator.worlds[index]!);
+      return below === 0 ? rough : (above + aboveFloor) / below;
+    });
+    const value = world.release(ratios, 0);
+    const shown = { ...spread, ...floorAndReach(ratioTerms(numerator, denominator, value)) };
+    return noisedCell(value, standardError(shown, mi) / Math.abs(floored(denominator.total)));
+  };
+  return { spread, release };
+}
