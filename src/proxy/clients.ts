@@ -27,11 +27,16 @@ export interface ConnectionCounts {
   readonly rejected: number;
 }
 
+/** Classes of SQLSTATE about the connection and the login. Other errors may quote the value of a setting. */
+const QUOTES_NO_VALUE = /^(08|28|3D|53|57)/;
+
 /** Every client of one proxy, from its first byte to its last. */
 export class Clients {
   private readonly sockets = new Set<Duplex>();
   /** By upstream process. */
   private readonly sessions = new Map<number, { readonly key: CancelKey; readonly session: Session }>();
+  /** Work that outlives its client. */
+  private readonly settling = new Set<Promise<void>>();
   private readonly tally = { accepted: 0, rejected: 0 };
   private onEmpty?: () => void;
 
@@ -75,7 +80,9 @@ export class Clients {
       if (error instanceof PeerClosed || !client.writable) return void socket.destroy();
       const refusal = toRefusal(error, { logger, counters });
       this.tally.rejected++;
-      logger.warn({ sqlstate: refusal.fields.sqlstate, user: handshake.user }, 'connection refused');
+      const { sqlstate } = refusal.fields;
+      const reason = QUOTES_NO_VALUE.test(sqlstate) ? refusal.message : undefined;
+      logger.warn({ sqlstate, reason, user: handshake.user }, 'connection refused');
       client.write(encodeError(refusal, 'FATAL'));
       hangUp(client);
     }
@@ -97,6 +104,7 @@ export class Clients {
     for (const { session } of this.sessions.values()) session.shutDown();
     if (this.sockets.size > 0) await empty;
     clearTimeout(timer);
+    await Promise.all([...this.settling, ...[...this.sessions.values()].map(({ session }) => session.settled())]);
   }
 
   private async serve(handshake: Handshake, origin: Peer, signal: AbortSignal): Promise<void> {
@@ -127,6 +135,8 @@ export class Clients {
     logger.info({ tls: handshake.encrypted }, 'session started');
     client.socket.once('close', () => {
       if (this.sessions.get(key.processId) === entry) this.sessions.delete(key.processId);
+      const settled = entry.session.settled().finally(() => this.settling.delete(settled));
+      this.settling.add(settled);
       logger.info('session closed');
     });
   }

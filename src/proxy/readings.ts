@@ -38,7 +38,7 @@ export function forwardOf(node: Node, text: string, sql: string, role: Role): Fo
 }
 
 /** With no quote, comment or dollar sign, a run of digits between delimiters can only be an integer literal. */
-const PLAIN_SELECT = /^\s*select\s(?!.*(?:--|\/\*))[\w\s,.()*=<>!+\-/%]*;?\s*$/is;
+const PLAIN_SELECT = /^\s*select\s(?!.*(?:--|\/\*))[\w\s,.()*=<>!+\-/%]*(?:;\s*)?$/is;
 const INTEGER = /(?<![\w.])\d{1,9}(?![\w.])/g;
 
 /** The same for all plain SELECTs that differ only in literals of type integer. No statement holds a zero byte. */

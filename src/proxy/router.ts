@@ -24,6 +24,7 @@ export async function route(turn: Turn, text: string, parameterTypes: readonly O
   const last = readings.lastCatalog;
   const [checked, guess] = await Promise.allSettled([cache.fresh(), last && under(last)]);
   if (checked.status === 'rejected') throw checked.reason;
+  turn.channel.exchange.throwIfFailed();
   if (checked.value !== last) return under(checked.value);
   if (guess.status === 'rejected') throw guess.reason;
   return guess.value ?? under(last);

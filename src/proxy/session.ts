@@ -55,6 +55,7 @@ export class Session {
   private readonly role: Role;
   private state: State = { kind: 'ready' };
   private endWhenIdle = false;
+  private work: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly ports: SessionPorts,
@@ -78,6 +79,11 @@ export class Session {
   /** Bytes from the client that have to wait for an earlier message. */
   get backlog(): number {
     return this.state.kind === 'busy' && this.channel.link.mode !== 'copying' ? this.inbox.buffered : 0;
+  }
+
+  /** Resolves when the message in hand is done with. A query that was stopped still has its charge to record. */
+  settled(): Promise<void> {
+    return this.work;
   }
 
   fromClient(chunk: Buffer): void {
@@ -121,11 +127,6 @@ export class Session {
       logger.info({ sqlstate: refusal.fields.sqlstate }, 'session ended by the proxy');
       if (!link.insideRow) client.add(encodeError(refusal, 'FATAL'));
     }
-    this.finish();
-  }
-
-  private finish(): void {
-    const { link, client } = this.channel;
     this.state = { kind: 'ended' };
     link.tell(serialize.end());
     link.flush();
@@ -177,7 +178,7 @@ export class Session {
     if (outcome === undefined) return;
     const controller = new AbortController();
     this.state = { kind: 'busy', controller };
-    (outcome instanceof Promise ? outcome : this.perform(outcome, controller)).then(
+    this.work = (outcome instanceof Promise ? outcome : this.perform(outcome, controller)).then(
       () => {
         if (this.state.kind === 'ended') return;
         this.state = { kind: 'ready' };
@@ -192,7 +193,7 @@ export class Session {
     const { channel } = this;
     const type = message[0];
     if (type === Frontend.sync) return channel.endBatch(withNoBody(message));
-    if (type === Frontend.terminate) return void this.finish();
+    if (type === Frontend.terminate) return channel.link.drain().then(() => this.end());
     // Postgres too drops these outside COPY, since a client may go on sending them after an error.
     if (type === Frontend.copyData || type === Frontend.copyDone || type === Frontend.copyFail) return undefined;
     const handler = HANDLERS.get(type ?? 0);

@@ -47,6 +47,7 @@ export async function execute<T>(
   try {
     const result = await work({ parameters, client: channel.exchange, signal });
     signal.throwIfAborted();
+    channel.exchange.throwIfFailed();
     return result;
   } finally {
     if (timer) clearTimeout(timer);

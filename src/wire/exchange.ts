@@ -43,6 +43,11 @@ export class Exchange implements SqlRunner {
     return failure;
   }
 
+  /** For callers that may have let a rejection go by: after one, nothing more can be sent in this batch. */
+  throwIfFailed(): void {
+    if (this.failure) throw this.failure;
+  }
+
   /** Sends without waiting. If the request fails, so does the next call that waits. */
   post(request: Buffer, reply: Reply = SWALLOW): void {
     this.link.send(request, {

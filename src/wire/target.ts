@@ -33,6 +33,14 @@ function badUrl(detail: string): Refusal {
 
 /** Reads a URL as libpq does, with its meanings of `sslmode` and its commonest environment variables. */
 export function parseTarget(url: string): Target {
+  try {
+    return readTarget(url);
+  } catch (error) {
+    throw error instanceof Refusal ? error : badUrl((error as Error).message);
+  }
+}
+
+function readTarget(url: string): Target {
   if (!/^postgres(ql)?:\/\//.test(url)) throw badUrl('It does not start with postgres://.');
   const { env } = process;
   const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
@@ -47,12 +55,14 @@ export function parseTarget(url: string): Target {
   const host = config.host || env.PGHOST || 'localhost';
   const user = config.user || env.PGUSER || env.USER;
   if (!user) throw badUrl('It names no user.');
+  // The library leaves escaped punctuation in the path as it is.
+  const database = query.get('dbname') ?? decodeURIComponent(/^[^/]*\/\/[^/?]*\/([^?]*)/.exec(url)?.[1] ?? '');
   const direct = config.sslnegotiation === 'direct';
   const options = config.ssl as ConnectionOptions;
   return {
     host,
     port: Number(config.port || env.PGPORT || 5432),
-    database: config.database || env.PGDATABASE || user,
+    database: database || env.PGDATABASE || user,
     user,
     password: config.password || env.PGPASSWORD || '',
     tls: mode === 'disable' || host.startsWith('/') ? undefined : { required, direct, options },

@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { serialize } from 'pg-protocol';
 import { expect, test } from 'vitest';
+import { DEFAULT_LIMITS } from '../../src/proxy/limits.js';
 import { startProxy } from '../../src/proxy/server.js';
 import { changeUrl } from '../../src/scratch/url.js';
+import { MessageReader } from '../../src/wire/framing.js';
 import { parseTarget } from '../../src/wire/target.js';
 import { BY_TOWN, OLDER_THAN, REFUSED, eventually, useStack } from './fixture.js';
 import * as wire from './wire-client.js';
@@ -38,6 +40,19 @@ const traffic = fc.array(
   { minLength: 1, maxLength: 5 },
 );
 
+/** Whether the bytes stop in the middle of a message. Otherwise it is for the proxy to close the connection. */
+function needsMore(bytes: Buffer) {
+  const reader = new MessageReader();
+  reader.push(bytes);
+  try {
+    let last;
+    for (let next; (next = reader.next(DEFAULT_LIMITS.messageBytes));) last = next;
+    return !last?.equals(serialize.end());
+  } catch {
+    return false;
+  }
+}
+
 test(`${INPUTS} damaged inputs cause no crash, hang, internal error or leaked connection`, { timeout: 0 }, async () => {
   const proxy = await startProxy({ upstream: context.stack.serviceUrl, port: 0 });
   const { user, password } = await context.stack.database.createLogin('fuzzed', 'IN ROLE pacsql_analyst');
@@ -62,7 +77,8 @@ test(`${INPUTS} damaged inputs cause no crash, hang, internal error or leaked co
     for (const { loggedIn, bytes } of inputs) {
       const client = loggedIn ? await wire.WireClient.connect(url) : wire.WireClient.open(proxy.port);
       const watchdog = setTimeout(() => (hangs.push(bytes.toString('hex')), client.close()), 60_000);
-      client.dialogue.socket.end(Buffer.concat([bytes, serialize.end()]));
+      const sent = Buffer.concat([bytes, serialize.end()]);
+      client.dialogue.socket[loggedIn && !needsMore(sent) ? 'write' : 'end'](sent);
       await client.dialogue.socket.toArray().catch(() => undefined);
       clearTimeout(watchdog);
       client.close();

@@ -283,6 +283,11 @@ describe('packets', () => {
     expect(await client.ask(query(`SELECT length('${'x'.repeat(1_000_000)}')`))).toContain('Row 1000000');
   });
 
+  test('a query is answered even with Terminate right behind it', async () => {
+    const client = (await context.connect()).send(query('TABLE towns'), query('TABLE towns'), serialize.end());
+    expect((await client.until('closed')).filter((line) => line === 'Complete SELECT 3')).toHaveLength(2);
+  });
+
   test('a batch sent byte by byte draws the same reply', async () => {
     const client = await context.exact();
     const batch = Buffer.concat([run(OLDER_THAN, ['59']), run('SELECT 1'), sync]);
