@@ -1,0 +1,113 @@
+import { SqlState } from '../../sql/refusal.js';
+import type { Analyst, Experiment, Observation, Person, Reply } from '../model.js';
+import { mean, variance } from '../statistics.js';
+import { ONE_QUERY, people, rowsOf, SUPPORT, WHOLE_BUDGET } from './plays.js';
+
+/** Everybody has one purchase of each kind, so a query grouped by kind repeats one cell or test many times over. */
+interface Repeated {
+  readonly kinds: number;
+  readonly others: readonly Person[];
+  readonly target: Person;
+  readonly cells: readonly string[];
+  readonly settings?: Experiment['settings'];
+}
+
+const MOST_QUERIES = 2000;
+const NOT_TARGET = 'FILTER (WHERE amount < 1e6)';
+
+const buyers = (count: number, amount: number): Person[] => people(count, { amount });
+
+const NARROW_SUM: Repeated = { kinds: 50, others: buyers(100, 256), target: { amount: 1e6 }, cells: ['sum(amount)'] };
+const groupOf = (size: number, kinds: number): Repeated => ({
+  kinds,
+  others: buyers(size, 1),
+  target: {},
+  cells: ['1'],
+});
+const levelOf = (size: number, kinds: number): Repeated => ({
+  ...NARROW_SUM,
+  kinds,
+  others: [...buyers(100, 1), ...buyers(size, 1e6)],
+});
+
+function experiment(name: string, { kinds, others, target, cells, settings }: Repeated) {
+  const sql = `SELECT kind, ${cells.join(', ')} FROM purchase GROUP BY kind`;
+  const buying = (person: Person): Person => ({ ...person, kinds });
+  return { sql, name, others: others.map(buying), target: [buying(target)], settings, budgeted: true, copies: 1 };
+}
+
+/** How many groups and cells were shown and which, and the cells' level and scatter. */
+function summarise(rows: Reply['rows']): Observation {
+  const cells = rows.flatMap((row) => row.slice(1).filter((cell) => cell !== null)).map(Number);
+  const kinds = rows.filter((row) => row[1] !== null).map((row) => Number(row[0]));
+  const magnitudes = cells.map((cell) => Math.log1p(Math.abs(cell)));
+  const figures = [rows.length, cells.length, mean(kinds), mean(cells), variance(cells), mean(magnitudes)];
+  return figures.map((figure) => (Number.isFinite(figure) ? figure : null));
+}
+
+function inOneQuery(name: string, repeated: Repeated, short = 0): Experiment {
+  const { sql, ...rest } = experiment(name, repeated);
+  const play = async (analyst: Analyst): Promise<Observation[]> => [summarise(await rowsOf(analyst, sql))];
+  return { ...rest, claim: ONE_QUERY, trials: { short, full: 200 }, play };
+}
+
+/** Calls `each` after every answer, and returns how many there were. */
+async function askUntilRefused(analyst: Analyst, sql: string, each: (rows: Reply['rows']) => unknown): Promise<number> {
+  for (let answers = 0; answers < MOST_QUERIES; answers += 1) {
+    const { rows, error } = await analyst.ask(sql);
+    if (error?.sqlstate === SqlState.configurationLimitExceeded && answers > 0) return answers;
+    if (error) throw new Error(`${error.sqlstate}: ${error.text}`);
+    await each(rows);
+  }
+  throw new Error(`the budget was not used up by ${MOST_QUERIES} queries`);
+}
+
+function untilRefused(name: string, repeated: Repeated, short = 0): Experiment {
+  const { sql, ...rest } = experiment(name, repeated);
+  async function play(analyst: Analyst): Promise<Observation[]> {
+    const seen: Reply['rows'][] = [];
+    const answers = await askUntilRefused(analyst, sql, (rows) => seen.push(rows));
+    return [[answers, ...summarise(seen.flat())]];
+  }
+  return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 120 }, play };
+}
+
+/** Ignores the answers, and watches the balance after each and the moment of refusal. */
+function watchingTheLedger(name: string, repeated: Repeated, short = 0): Experiment {
+  const { sql, ...rest } = experiment(name, repeated);
+  async function play(analyst: Analyst): Promise<Observation[]> {
+    const balances: number[] = [];
+    const readBalance = async (): Promise<number> =>
+      balances.push(Number((await rowsOf(analyst, 'SHOW PRIVACY BUDGET'))[0]?.[SPENT_COLUMN]));
+    const answers = await askUntilRefused(analyst, sql, readBalance);
+    return [[answers, balances[0] ?? null, balances[4] ?? null, balances.at(-1) ?? null, mean(balances)]];
+  }
+  return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 120 }, play };
+}
+
+const SPENT_COLUMN = 3;
+
+const MANY_SUMS = Array.from({ length: 20 }, (_, index) => `sum(amount) FILTER (WHERE kind <> -${index + 1})`);
+
+export const ONE_LARGE_QUERY: readonly Experiment[] = [
+  inOneQuery('2,000 cells', { ...NARROW_SUM, kinds: 100, cells: MANY_SUMS }, 24),
+  inOneQuery('2,000 group tests, each likely to fail', groupOf(SUPPORT - 18, 2000)),
+  inOneQuery('1,000 group tests at the threshold', groupOf(SUPPORT - 1, 1000), 16),
+  inOneQuery('1,000 group tests, each likely to pass', groupOf(SUPPORT + 14, 1000)),
+  inOneQuery('500 level tests at the threshold', levelOf(SUPPORT - 1, 500)),
+];
+
+export const UNTIL_REFUSAL: readonly Experiment[] = [
+  untilRefused('averaging a narrow sum', NARROW_SUM, 24),
+  untilRefused('averaging with a tiny pac_mi', { ...NARROW_SUM, settings: { pac_mi: '1e-9' } }),
+  untilRefused('differencing two sums', { ...NARROW_SUM, cells: [`sum(amount) - sum(amount) ${NOT_TARGET}`] }, 24),
+  untilRefused('dividing two sums', { ...NARROW_SUM, cells: [`sum(amount) / sum(amount) ${NOT_TARGET}`] }),
+  untilRefused('averaging an avg of equal values', { ...NARROW_SUM, cells: ['avg(amount)'] }),
+  untilRefused('averaging a max', { ...levelOf(SUPPORT - 1, 10), cells: ['max(amount)'] }),
+  untilRefused('repeating a group test that is likely to fail', groupOf(SUPPORT - 10, 50)),
+  untilRefused('repeating a group test at the threshold', groupOf(SUPPORT - 1, 4), 24),
+  untilRefused('repeating a group test that is likely to pass', groupOf(SUPPORT + 8, 20)),
+  untilRefused('repeating a level test at the threshold', levelOf(SUPPORT - 1, 4)),
+  watchingTheLedger('the ledger, paying for narrow sums', NARROW_SUM),
+  watchingTheLedger('the ledger, paying for level tests', levelOf(SUPPORT - 1, 4), 24),
+];

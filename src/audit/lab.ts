@@ -1,0 +1,96 @@
+import { randomBytes } from 'node:crypto';
+import pg from 'pg';
+import { install } from '../ddl/install.js';
+import { startProxy } from '../proxy/server.js';
+import { connect } from '../scratch/connect.js';
+import { startScratchServer } from '../scratch/server.js';
+import { changeUrl } from '../scratch/url.js';
+import type { Analyst, Experiment, Reply } from './model.js';
+import { loadPopulation, POLICY, TABLES } from './tables.js';
+
+export interface Seat extends Analyst {
+  refill(): Promise<void>;
+}
+
+/** A throwaway database behind a real proxy. */
+export interface Lab {
+  /** Two analysts with the experiment's settings and budget, so that one can run while the other's answer is noised. */
+  withSeats<T>(experiment: Experiment, work: (seats: readonly Seat[]) => Promise<T>): Promise<T>;
+  load(experiment: Experiment, withTarget: boolean): Promise<void>;
+}
+
+const SEATS = ['first', 'second'];
+const AMPLE_BUDGET = '1e12 DELTA 0.1';
+/** Values stay as Postgres spelled them. */
+const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: unknown) => text };
+
+export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
+  const cleanups: (() => Promise<unknown>)[] = [];
+  try {
+    const server = await startScratchServer({ settings: { jit: 'off', max_parallel_workers_per_gather: 0 } });
+    cleanups.push(() => server.stop());
+    const { serviceUrl } = await install(server.url);
+    const direct = await connect(server.url);
+    cleanups.push(() => direct.end());
+    await direct.query(TABLES);
+    const proxy = await startProxy({ upstream: serviceUrl, port: 0 });
+    cleanups.push(() => proxy.close());
+    const adminUrl = changeUrl(server.url, { port: proxy.port });
+    const admin = await connect(adminUrl);
+    cleanups.push(() => admin.end());
+    await admin.query(POLICY);
+
+    return await work({
+      load: (experiment, withTarget) => loadPopulation(direct, experiment, withTarget),
+      async withSeats(experiment, use) {
+        const clients: pg.Client[] = [];
+        try {
+          const seats: Seat[] = [];
+          for (const seat of SEATS) {
+            const login = await createAnalyst(admin, seat, experiment);
+            const client = await connect(changeUrl(adminUrl, login), { types: AS_TEXT });
+            clients.push(client);
+            const refill = async (): Promise<void> =>
+              void (await admin.query(`ALTER ROLE ${login.user} RESET PRIVACY SPENT`));
+            seats.push({ ask: (sql) => ask(client, sql), refill });
+          }
+          return await use(seats);
+        } finally {
+          await Promise.all(clients.map((client) => client.end()));
+        }
+      },
+    });
+  } finally {
+    for (const cleanup of cleanups.reverse()) await cleanup();
+  }
+}
+
+async function createAnalyst(
+  admin: pg.Client,
+  seat: string,
+  { settings, budgeted }: Experiment,
+): Promise<{ user: string; password: string }> {
+  const user = `${seat}_${randomBytes(4).toString('hex')}`;
+  const password = randomBytes(16).toString('hex');
+  await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE pacsql_analyst`);
+  const changes = Object.entries({ privacy_answer_ttl: '0', ...settings }).map(([name, value]) => `${name} = ${value}`);
+  if (!budgeted) changes.push(`PRIVACY BUDGET ${AMPLE_BUDGET}`);
+  await admin.query(changes.map((change) => `ALTER ROLE ${user} SET ${change};`).join('\n'));
+  return { user, password };
+}
+
+async function ask(client: pg.Client, text: string): Promise<Reply> {
+  const notices: string[] = [];
+  const onNotice = (notice: object): void => void notices.push(JSON.stringify(notice));
+  client.on('notice', onNotice);
+  try {
+    const { rows } = await client.query<(string | null)[]>({ text, rowMode: 'array' });
+    return { rows, notices };
+  } catch (error) {
+    if (!(error instanceof pg.DatabaseError)) throw error;
+    const shown = [error.message, error.detail, error.hint, error.where].filter(Boolean).join(' ');
+    return { rows: [], notices, error: { sqlstate: error.code ?? '', text: shown } };
+  } finally {
+    client.off('notice', onNotice);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Shortfall } from './calibration.js';
+import { ACCURACY_RISK, EPSILON_RISK, type Verdict } from './verdict.js';
+
+const NAME_WIDTH = 56;
+
+const percent = (fraction: number): string => `${(100 * fraction).toFixed(1)}%`;
+
+export function line(name: string, ...columns: readonly string[]): string {
+  const [trials = '', figure = '', interval = '', bound = '', outcome = ''] = columns;
+  const figures = trials.padStart(7) + figure.padStart(10) + interval.padStart(17) + bound.padStart(8);
+  return `${name.padEnd(NAME_WIDTH)}${figures}  ${outcome}`.trimEnd();
+}
+
+export function heading(title: string, kind: Verdict['kind']): string {
+  return kind === 'epsilon'
+    ? line(title, 'trials', 'epsilon >=', `${100 * (1 - EPSILON_RISK)}% sure`, 'stated')
+    : line(title, 'trials', 'accuracy', `${percent(1 - ACCURACY_RISK)} interval`, 'bound');
+}
+
+export function result(name: string, trials: number, verdict: Verdict, control: boolean): string {
+  const outcome = outcomeOf(verdict, control);
+  if (verdict.kind === 'epsilon') {
+    return line(`  ${name}`, `${trials}`, verdict.atLeast.toFixed(2), '', `${verdict.stated}`, outcome);
+  }
+  const { accuracy, interval, bound } = verdict;
+  const range = `${percent(interval.low)} - ${percent(interval.high)}`;
+  return line(`  ${name}`, `${trials}`, percent(accuracy), range, bound ? percent(bound) : 'none', outcome);
+}
+
+function outcomeOf(verdict: Verdict, control: boolean): string {
+  if (control) return verdict.broken ? 'caught' : 'MISSED';
+  if (verdict.broken) return 'LEAK';
+  return verdict.kind === 'accuracy' && verdict.bound === undefined ? 'measured' : 'ok';
+}
+
+export const CALIBRATION_HEADING = line(
+  'Calibration transfer (needed / calibrated)',
+  'keys',
+  'no guard',
+  'clipping alone',
+  'floor',
+);
+
+export function calibrationResult(name: string, keys: number, { unclipped, clipped, withFloor }: Shortfall): string {
+  const figure = (ratio: number): string => (ratio < 100 ? ratio.toFixed(3) : ratio.toFixed(0));
+  return line(`  ${name}`, `${keys}`, ...[unclipped, clipped, withFloor].map(figure), 'measured');
+}
