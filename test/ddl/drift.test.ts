@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { createDatabase } from '../support/database.js';
@@ -9,6 +9,7 @@ beforeAll(async () => void (db = await policyDatabase()));
 beforeEach(() => db.reset().then(() => db.run(SHOP)));
 afterAll(() => db.close());
 
+const tool = (name: string) => path.join(process.env.PACSQL_PG_BIN?.replace(/^embedded$/, '') ?? '', name);
 const CUSTOMER = '(pad int, email text, id int PRIMARY KEY)';
 
 describe('tables', () => {
@@ -133,7 +134,6 @@ test.each([[[]], [['--no-owner', '--no-acl']]])('the policy survives pg_dump and
     CREATE PU TABLE unseen (id int, a text, PRIVACY_KEY (id), PROTECTED (a));
     CREATE TABLE tally (c int REFERENCES customer); ALTER TABLE tally SET PUBLIC; ALTER ROLE ${user} SET pac_mi = 0.001;
     DROP TABLE gone; ALTER TABLE shifted DROP pad; ALTER TABLE customer RENAME TO client; ALTER TABLE unseen RENAME a TO b`);
-  const tool = (name: string) => path.join(process.env.PACSQL_PG_BIN?.replace(/^embedded$/, '') ?? '', name);
   const target = await createDatabase();
   const input = execFileSync(tool('pg_dump'), ['--format=custom', db.database.url]);
   execFileSync(tool('pg_restore'), ['--exit-on-error', ...flags, '--dbname', target.url], { input });
@@ -147,6 +147,18 @@ test.each([[[]], [['--no-owner', '--no-acl']]])('the policy survives pg_dump and
     expect(await restored.status('tally')).toBe('public');
     for (const name of ['unseen', 'customer']) expect(await restored.status(name)).toMatch(/^refused/);
     expect((await restored.cache.fresh()).roles.get(user)?.defaults.get('pac_mi')).toBe('0.001');
+  } finally {
+    await restored.close();
+  }
+});
+
+test('a restore that lacks a declared table leaves the others refused', async () => {
+  const target = await createDatabase();
+  const input = execFileSync(tool('pg_dump'), ['--format=custom', '--exclude-table=item', db.database.url]);
+  expect(String(spawnSync(tool('pg_restore'), ['--dbname', target.url], { input }).stderr)).toContain('pacsql');
+  const restored = await policyDatabase(target);
+  try {
+    for (const name of ['customer', 'orders']) expect(await restored.status(name)).toMatch(/^refused/);
   } finally {
     await restored.close();
   }
