@@ -1,3 +1,5 @@
+import { clamp } from '../cell.js';
+
 /** A number of units, with bounds on the table's true count. */
 export interface Estimate {
   readonly count: number;
@@ -9,10 +11,6 @@ export interface Estimate {
 export const BETA = 0.05;
 
 export const NOTHING: Estimate = { count: 0, low: 0, high: 0 };
-
-export function clamp(value: number, low: number, high: number): number {
-  return Math.min(Math.max(value, low), high);
-}
 
 export function sumOf<Item>(items: Iterable<Item>, valueOf: (item: Item) => number): number {
   let sum = 0;

@@ -1,6 +1,6 @@
 /** Which levels of a very deep tree to measure. */
+import { clamp } from '../cell.js';
 import type { Cdf } from './cdf-fit.js';
-import { clamp } from './estimate.js';
 import type { Noise } from './noise.js';
 import type { Ancestry, Trie } from './trie.js';
 
