@@ -51,7 +51,11 @@ async function dropSchema(client: pg.ClientBase): Promise<string[]> {
       hint: 'Drop or change them first.',
     });
   }
-  const releases = await names(client, STAND_INS);
+  const releases: string[] = [];
+  for (const table of await names(client, STAND_INS)) {
+    // A stand-in is empty. After a restore, the oid of one dropped by hand may belong to a real table.
+    if ((await client.query(`SELECT FROM ${table} LIMIT 1`)).rowCount === 0) releases.push(table);
+  }
   if (releases.length > 0) await client.query(`DROP TABLE ${releases.join(', ')}`);
   await client.query('DROP SCHEMA pacsql CASCADE');
   return [

@@ -34,8 +34,8 @@ export class TablePolicies {
 
   /** A table and its ancestors, nearest first. */
   lineage(table: Oid): RelationFacts[] {
-    const family = reach([table], (oid) => this.relations.get(oid)?.parents ?? []);
-    return [...family].flatMap((oid) => this.relations.get(oid) ?? []);
+    const above = reach([table], (oid) => this.relations.get(oid)?.parents ?? []);
+    return [...above].flatMap((oid) => this.relations.get(oid) ?? []);
   }
 
   declarationsOver(table: Oid): Declaration[] {
@@ -52,6 +52,12 @@ export class TablePolicies {
     return this.settled.get(table.oid);
   }
 
+  /** A table and its descendants. */
+  private family(table: Oid): RelationFacts[] {
+    const below = reach([table], (oid) => this.children.get(oid)?.map((edge) => edge.child) ?? []);
+    return [...below].flatMap((oid) => this.relations.get(oid) ?? []);
+  }
+
   private privateOver(table: Oid): Declaration[] {
     return this.declarationsOver(table).filter((declaration) => !declaration.isPublic);
   }
@@ -64,8 +70,9 @@ export class TablePolicies {
         'Remove one with DROP PRIVACY ON, or end the inheritance.',
       );
     }
-    const below = reach([table.oid], (oid) => this.children.get(oid)?.map((edge) => edge.child) ?? []);
-    const stranger = [...below].flatMap((oid) => this.privateOver(oid)).find((other) => other !== declaration);
+    const stranger = this.family(table.oid)
+      .flatMap(({ oid }) => this.privateOver(oid))
+      .find((other) => other !== declaration);
     if (stranger) {
       return refused(
         `${table.display} includes rows that fall under the policy of ${stranger.lastName}.`,
@@ -100,7 +107,9 @@ export class TablePolicies {
       ...declaration.clauses.flatMap((clause) => clause.covered),
       ...linkedHere.flatMap((clause) => clause.references ?? []),
       // Keys of other private rows identify people whether or not they are declared.
-      ...table.foreignKeys.flatMap((key) => (this.privateOver(key.parent).length > 0 ? key.columns : [])),
+      ...this.family(table.oid)
+        .flatMap((part) => part.foreignKeys)
+        .flatMap((key) => (this.privateOver(key.parent).length > 0 ? key.columns : [])),
     ]);
     const ownedBy = (unitTable: Oid, owner: TablePolicy['owner']): Governed => ({
       kind: 'private',

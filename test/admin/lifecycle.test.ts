@@ -65,11 +65,12 @@ test('databases install at the same time, and the groups stay until the last one
     "CREATE TABLE traffic (); INSERT INTO pacsql.stand_in VALUES ('traffic'); CREATE VIEW mine AS TABLE pacsql.format",
   );
   await expect(uninstall(one)).rejects.toMatchObject({ fields: { detail: expect.stringContaining('public.mine') } });
-  await query(one, 'DROP VIEW mine');
+  await query(one, "DROP VIEW mine; CREATE TABLE kept AS SELECT 1 AS a; INSERT INTO pacsql.stand_in VALUES ('kept')");
   expect((await uninstall(one)).at(-1)).toMatch(/^Kept .* Two Words/);
   expect(await query(one, "SELECT to_regclass('traffic') AS t, to_regnamespace('pacsql') AS s")).toEqual([
     { t: null, s: null },
   ]);
+  expect(await query(one, 'TABLE kept')).toEqual([{ a: 1 }]);
   expect(await query(second.serviceUrl, 'TABLE pacsql.format')).toEqual([{ version: 1 }]);
   await uninstall(two);
   expect(await leftovers()).toEqual([]);

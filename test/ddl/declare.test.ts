@@ -267,7 +267,8 @@ describe('what depends on a private table', () => {
     expect(await db.status('old_item')).toBe('link (order_id) -> orders (id)');
     for (const name of ['base', 'mixin', 'root']) expect(await db.status(name)).toMatch(/^refused.*includes/);
     expect(await db.status('sibling')).toBe('public');
-    await db.run('CREATE TABLE old_orders () INHERITS (orders)');
+    await db.run('CREATE TABLE old_orders (payer int REFERENCES customer) INHERITS (orders)');
+    expect(await db.protectedColumns('old_orders')).toContain('payer');
     expect(await db.policy('orders')).toMatchObject({ owner: { enforced: false } });
     expect(await db.status('item')).toMatch(/^refused.*nor unique/);
   });
