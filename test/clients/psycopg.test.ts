@@ -1,0 +1,3 @@
+import { pythonSuite } from './shop.js';
+
+pythonSuite('psycopg_suite.py');
