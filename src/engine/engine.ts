@@ -1,0 +1,131 @@
+import { LRUCache } from 'lru-cache';
+import type { Catalog } from '../catalog/model.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Measurement } from '../measure/model.js';
+import { startRun, type StatementRun, upfrontCost } from '../measure/statement-run.js';
+import { type Allowance, type Cost, UNLIMITED } from '../mechanisms/cost.js';
+import { compile, compileOptions } from '../rewriter/compile.js';
+import { memoized } from '../rewriter/plan/traverse.js';
+import type { Program } from '../rewriter/stages/model.js';
+import type { Settings } from '../settings/model.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import type { Field } from '../sql/values.js';
+import type { ServicePool } from '../wire/service-pool.js';
+import { evaluateConstants } from './constants.js';
+import { describeProgram, linesAsAnswer, settingsLine } from './explain.js';
+import { fingerprintOf } from './fingerprint.js';
+import { measureStages } from './measure.js';
+import type { Answer, Execution, PreparedQuery, QueryEngine, QueryRequest } from './model.js';
+import { packOutcome, parametersFor, unpackOutcome } from './released.js';
+import { utilityReport } from './utility.js';
+import { bindRequestOf } from './vetting.js';
+
+const NOISED = 'this result is noised, and small groups and cells are withheld';
+const WITHHELD = 'some narrow cells were withheld, since one query may spend only an eighth of the privacy budget';
+
+export interface EngineServices {
+  readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
+  readonly ledger: Pick<Ledger, 'answer'>;
+}
+
+export function createEngine(services: EngineServices): QueryEngine {
+  const programsOf = memoized<Catalog, LRUCache<string, Program>>(
+    () => new LRUCache({ max: 500, maxSize: 1 << 20, sizeCalculation: (_, key) => key.length }),
+  );
+  return {
+    prepare(request) {
+      const { catalog, session, text, parameterTypes } = request;
+      const options = compileOptions(session.settings);
+      const key = JSON.stringify([options, session.schemas, parameterTypes, text]);
+      const program = programsOf(catalog).get(key) ?? compile(bindRequestOf(request), options);
+      programsOf(catalog).set(key, program);
+      return new PrivateQuery(program, request, services);
+    },
+  };
+}
+
+class PrivateQuery implements PreparedQuery {
+  readonly parameterTypes: readonly number[];
+  readonly shape: string;
+  private readonly upfront: Cost;
+
+  constructor(
+    private readonly program: Program,
+    private readonly request: QueryRequest,
+    private readonly services: EngineServices,
+  ) {
+    this.parameterTypes = program.parameterTypes.map(({ oid }) => oid);
+    this.shape = program.shape;
+    this.upfront = upfrontCost(request.session.settings, this.measurements);
+  }
+
+  async run(execution: Execution): Promise<Answer> {
+    const { program, services, upfront } = this;
+    const { stages, finish } = program;
+    const { session, catalog, text } = this.request;
+    if (stages.length === 0) return { finish: { sql: finish.sql, parameters: execution.parameters }, notices: [] };
+
+    const constants = await this.constants(execution);
+    const fingerprint = fingerprintOf(program, constants, execution.parameters, catalog.policyVersion);
+    const paid = await services.ledger.answer(
+      { session, question: text, fingerprint, upfront },
+      async (allowance, meter) => {
+        const run = this.start(session.settings, allowance);
+        meter(() => run.cost());
+        const { released } = await services.snapshots.withSnapshot(session, execution.signal, (runner) =>
+          measureStages(stages, constants, run, runner),
+        );
+        return { answer: packOutcome({ released, withheld: run.withheld }), cost: run.cost() };
+      },
+    );
+
+    const { released, withheld } = unpackOutcome(paid.answer, stages);
+    const parameters = [...execution.parameters, ...parametersFor(finish.bindings, stages, constants, released)];
+    const notices = [
+      session.settings.privacy_notice && NOISED,
+      withheld && WITHHELD,
+      paid.ageSeconds !== undefined &&
+        `this is the answer stored ${Math.round(paid.ageSeconds)} s ago, at no further cost; SET privacy_answer_ttl = 0 to ask afresh`,
+    ];
+    return { finish: { sql: finish.sql, parameters }, notices: notices.filter((notice) => notice !== false) };
+  }
+
+  async explain(execution: Execution, { utility }: { readonly utility: boolean }): Promise<Answer> {
+    const { program, services } = this;
+    const { session } = this.request;
+    if (!utility) return linesAsAnswer(describeProgram(program, this.start(session.settings, UNLIMITED), session));
+    if (!session.admin) {
+      throw new Refusal('only an admin may run EXPLAIN (UTILITY)', {
+        sqlstate: SqlState.insufficientPrivilege,
+        detail: 'It compares the private answer with the exact one.',
+        hint: 'Use pacsql.stderr, pacsql.low and pacsql.high to see how accurate an answer is.',
+      });
+    }
+    const constants = await this.constants(execution);
+    const report = await services.snapshots.withSnapshot(session, execution.signal, (runner) =>
+      utilityReport(program, session.settings, async (settings) => {
+        const { rows } = await measureStages(program.stages, constants, this.start(settings, UNLIMITED), runner);
+        return rows;
+      }),
+    );
+    return linesAsAnswer([...report, settingsLine(session)]);
+  }
+
+  private get measurements(): Measurement[] {
+    return this.program.stages.map(({ measurement }) => measurement);
+  }
+
+  private start(settings: Settings, allowance: Allowance): StatementRun {
+    return startRun({ settings, allowance, measurements: this.measurements });
+  }
+
+  private async constants(execution: Execution): Promise<readonly Field[]> {
+    if (!this.request.session.hasUncommittedWrites) return evaluateConstants(this.program, execution);
+    throw new Refusal('cannot run a private query in a transaction that has written', {
+      sqlstate: SqlState.activeTransaction,
+      detail:
+        'Private rows are read on another connection, which would not see your changes and might wait on your locks.',
+      hint: 'COMMIT or ROLLBACK first.',
+    });
+  }
+}

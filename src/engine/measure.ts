@@ -1,0 +1,48 @@
+import type { ReleasedRows } from '../measure/model.js';
+import type { StatementRun } from '../measure/statement-run.js';
+import { amplified, type FanOut, MAX_FAN_OUT } from '../rewriter/privacy/growth.js';
+import type { Stage } from '../rewriter/stages/model.js';
+import { allRows, type Field, type Parameter, type SqlRunner } from '../sql/values.js';
+import { parametersFor, type StageArrays, toArrays } from './released.js';
+
+export interface Measured {
+  readonly rows: readonly ReleasedRows[];
+  readonly released: readonly StageArrays[];
+}
+
+/** Releases each stage in turn, in the runner's one snapshot. A later stage sees only what earlier ones released. */
+export async function measureStages(
+  stages: readonly Stage[],
+  constants: readonly Field[],
+  run: StatementRun,
+  runner: SqlRunner,
+): Promise<Measured> {
+  const rows: ReleasedRows[] = [];
+  const released: StageArrays[] = [];
+  for (const { measurement, bindings, fanOuts } of stages) {
+    const parameters = parametersFor(bindings, stages, constants, released);
+    for (const fanOut of fanOuts) {
+      if ((await evaluate(fanOut, parameters, runner)) <= MAX_FAN_OUT) continue;
+      throw amplified(
+        `Its joins and subqueries could pair one private row with more than ${MAX_FAN_OUT} public or released rows.`,
+        'Join on a key of the public table, narrow that table with a condition, or aggregate the private rows first.',
+      );
+    }
+    const result = await run.release(measurement, parameters, runner);
+    rows.push(result);
+    released.push(await toArrays(result, measurement));
+  }
+  return { rows, released };
+}
+
+async function evaluate(fanOut: FanOut<string>, parameters: readonly Parameter[], runner: SqlRunner): Promise<number> {
+  if (typeof fanOut === 'number') return fanOut;
+  if ('frequency' in fanOut) {
+    const [row] = await allRows(runner, { sql: fanOut.frequency, parameters });
+    // An empty table beside an outer join still leaves one row.
+    return Math.max(1, Number(row?.[0]?.readBigInt64BE()));
+  }
+  const values: number[] = [];
+  for (const term of fanOut.terms) values.push(await evaluate(term, parameters, runner));
+  return fanOut.combine === 'sum' ? values.reduce((a, b) => a + b, 0) : values.reduce((a, b) => a * b, 1);
+}

@@ -1,0 +1,90 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Measurement, ReleasedRows } from '../measure/model.js';
+import { nth } from '../rewriter/plan/build.js';
+import type { CellPart } from '../rewriter/plan/nodes.js';
+import type { Binding, Stage } from '../rewriter/stages/model.js';
+import { arrayParameter, type Field, float8Field, type Parameter, TypeOid } from '../sql/values.js';
+
+/** What one stage released, as Postgres arrays: one for each key, then one for each part of each cell. */
+export type StageArrays = readonly Parameter[];
+
+const FLOAT8 = { oid: TypeOid.float8, array: TypeOid.float8Array };
+
+const partsOf = ({ errorBars }: Measurement): CellPart[] =>
+  errorBars ? ['value', 'stderr', 'low', 'high'] : ['value'];
+
+export async function toArrays(rows: ReleasedRows, measurement: Measurement): Promise<StageArrays> {
+  const columns = [
+    ...measurement.keys.map(
+      ({ type }, index) =>
+        () =>
+          arrayParameter(
+            type,
+            rows.map(({ key }) => key[index] ?? null),
+          ),
+    ),
+    ...measurement.aggregates.flatMap((_, index) =>
+      partsOf(measurement).map(
+        (part) => () =>
+          arrayParameter(
+            FLOAT8,
+            rows.map(({ cells }) => float8Field(cells[index]?.[part] ?? null)),
+          ),
+      ),
+    ),
+  ];
+  const arrays: Parameter[] = [];
+  for (const build of columns) {
+    if (rows.length > 5000) await nextTurn();
+    arrays.push(build());
+  }
+  return arrays;
+}
+
+export function parametersFor(
+  bindings: readonly Binding[],
+  stages: readonly Stage[],
+  constants: readonly Field[],
+  released: readonly StageArrays[],
+): Parameter[] {
+  return bindings.map((binding) => {
+    if ('constant' in binding)
+      return { type: binding.type, format: 'binary', value: constants[binding.constant] ?? null };
+    const { measurement } = nth(stages, binding.stage);
+    const parts = partsOf(measurement);
+    const position =
+      'key' in binding
+        ? binding.key
+        : measurement.keys.length + binding.cell * parts.length + parts.indexOf(binding.part);
+    return nth(nth(released, binding.stage), position);
+  });
+}
+
+export interface Outcome {
+  readonly released: readonly StageArrays[];
+  readonly withheld: boolean;
+}
+
+/** The form in which the ledger stores an outcome: a flag byte, then each array's type, length and bytes. */
+export function packOutcome({ released, withheld }: Outcome): Buffer {
+  const pieces = released.flat().flatMap(({ type, value }) => {
+    const header = Buffer.alloc(8);
+    header.writeUInt32BE(type);
+    header.writeUInt32BE(value?.length ?? 0, 4);
+    return value ? [header, value] : [header];
+  });
+  return Buffer.concat([Buffer.of(Number(withheld)), ...pieces]);
+}
+
+export function unpackOutcome(packed: Buffer, stages: readonly Stage[]): Outcome {
+  let offset = 1;
+  const next = (): Parameter => {
+    const [type, length] = [packed.readUInt32BE(offset), packed.readUInt32BE(offset + 4)];
+    offset += 8 + length;
+    return { type, format: 'binary', value: packed.subarray(offset - length, offset) };
+  };
+  const released = stages.map(({ measurement }) =>
+    Array.from({ length: measurement.keys.length + measurement.aggregates.length * partsOf(measurement).length }, next),
+  );
+  return { released, withheld: packed[0] === 1 };
+}

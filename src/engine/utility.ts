@@ -1,0 +1,47 @@
+import type { ReleasedRows } from '../measure/model.js';
+import { nth } from '../rewriter/plan/build.js';
+import type { Program } from '../rewriter/stages/model.js';
+import type { Settings } from '../settings/model.js';
+
+/** Runs every stage under these settings, all in one snapshot. */
+export type MeasureWith = (settings: Settings) => Promise<readonly ReleasedRows[]>;
+
+const percent = (share: number | undefined): string => (share === undefined ? 'n/a' : `${(100 * share).toFixed(2)}%`);
+
+function median(values: readonly number[]): number | undefined {
+  const sorted = values.toSorted((a, b) => a - b);
+  const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
+  return low === undefined || high === undefined ? undefined : (low + high) / 2;
+}
+
+const keyText = ({ key }: ReleasedRows[number]): string => key.map((field) => field?.toString('hex') ?? 'null').join();
+
+/** Compares one private answer with the exact one. */
+export async function utilityReport({ notes }: Program, settings: Settings, measure: MeasureWith): Promise<string[]> {
+  const noiseless = { ...settings, privacy_mode: 'pac', pac_mi: 0 } as const;
+  const noised = await measure(settings);
+  const clipped = settings.privacy_mode === 'pac' ? await measure(noiseless) : undefined;
+  const exact = await measure({ ...noiseless, pac_clip_support: null });
+  return notes.flatMap(({ cellNames }, stage) => {
+    const truth = new Map(nth(exact, stage).map((row) => [keyText(row), row.cells]));
+    const errors = (rows: ReleasedRows | undefined, cell: number): number[] =>
+      (rows ?? []).flatMap((row) => {
+        const [value, wanted] = [row.cells[cell]?.value, truth.get(keyText(row))?.[cell]?.value];
+        return value === undefined || !wanted ? [] : [(value - wanted) / Math.abs(wanted)];
+      });
+    const shown = nth(noised, stage).filter((row) => truth.has(keyText(row)));
+    return [
+      `Measure ${stage + 1}: ${shown.length} of ${truth.size} groups shown (${percent(truth.size > 0 ? shown.length / truth.size : undefined)})`,
+      ...cellNames.map((name, cell) => {
+        const sizes = errors(shown, cell).map(Math.abs);
+        const figures = [
+          `median error ${percent(median(sizes))}`,
+          `worst ${percent(sizes.length > 0 ? sizes.reduce((a, b) => Math.max(a, b)) : undefined)}`,
+          ...(clipped ? [`bias from clipping ${percent(median(errors(clipped[stage], cell)))}`] : []),
+          `${shown.filter(({ cells }) => cells[cell]).length} cells shown`,
+        ];
+        return `  ${name}: ${figures.join(', ')}`;
+      }),
+    ];
+  });
+}

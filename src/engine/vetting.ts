@@ -1,0 +1,28 @@
+import type { Catalog } from '../catalog/model.js';
+import { judge } from '../gate/judge.js';
+import { checkRoutine } from '../gate/routines.js';
+import type { BindRequest } from '../rewriter/bind/binder.js';
+import { unsupported, type Vetting } from '../rewriter/bind/scope.js';
+import { parseStatements } from '../sql/parse.js';
+import { quoteQualified } from '../sql/quote.js';
+import type { QueryRequest } from './model.js';
+
+/** The public parts of a private query are held to the rules for an analyst's public statements, whoever asks. */
+function vettingFor(catalog: Catalog): Vetting {
+  const role = { name: '', admin: false, revocations: [], defaults: new Map() };
+  return {
+    routine: (routine) => checkRoutine(routine, catalog),
+    publicView(view) {
+      const text = `SELECT * FROM ${quoteQualified(view)}`;
+      for (const { node } of parseStatements(text)) {
+        const verdict = judge(node, text, { catalog, role, schemas: ['pg_catalog'] });
+        if (verdict.kind === 'public' && verdict.sql === text) continue;
+        throw unsupported(`view "${view.name}", which reads masked statistics,`, 'Query it in a statement of its own.');
+      }
+    },
+  };
+}
+
+export function bindRequestOf({ select, parameterTypes, catalog, session }: Omit<QueryRequest, 'text'>): BindRequest {
+  return { select, parameterTypes, catalog, schemas: session.schemas, vetting: vettingFor(catalog) };
+}

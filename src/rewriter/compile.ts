@@ -1,0 +1,100 @@
+import type { Relation } from '../catalog/model.js';
+import type { Settings } from '../settings/model.js';
+import { quoteName } from '../sql/quote.js';
+import { bind, type BindRequest } from './bind/binder.js';
+import { isPlainlyEmpty } from './emptiness.js';
+import { readCheck } from './guard/dialect.js';
+import { ref } from './plan/build.js';
+import type { Column, Plan, Query } from './plan/nodes.js';
+import { prune } from './plan/prune.js';
+import { columnsRead, operatorsOf, transform } from './plan/traverse.js';
+import { clientDialect } from './print/client-dialect.js';
+import { Printer } from './print/printer.js';
+import { castSql } from './print/spell.js';
+import { unitPath } from './privacy/locate.js';
+import type { Ownership } from './privacy/ownership.js';
+import { soleStrand } from './privacy/pass.js';
+import { privatize } from './privacy/privatize.js';
+import { individualRows } from './privacy/refusals.js';
+import type { Program } from './stages/model.js';
+import { Placeholders, Stages } from './stages/stages.js';
+import { withViewsInlined } from './views.js';
+
+/** The settings on which a program's text depends. */
+export function compileOptions({ privacy_mode: mode, pac_clip_support }: Settings): CompileOptions {
+  return { mode, exact: mode === 'pac' && pac_clip_support === null };
+}
+
+export interface CompileOptions {
+  readonly mode: Settings['privacy_mode'];
+  readonly exact: boolean;
+}
+
+/** From a parsed SELECT to the statements that answer it. It reads no rows, so its refusals depend on none. */
+export function compile(request: BindRequest, { mode, exact }: CompileOptions): Program {
+  const { query, parameterTypes, binder } = bind(request);
+  const { fields } = query;
+  const shape = `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${quoteName(name)}`).join(', ')} WHERE false`;
+  if (isPlainlyEmpty(query.plan)) {
+    return { parameterTypes, shape, constants: [], stages: [], notes: [], finish: { sql: shape, bindings: [] } };
+  }
+
+  // The last ORDER BY and LIMIT are set aside, so that rows of individuals are refused as such.
+  const bound = prune(query).plan;
+  const options = { exact, needsUnits: mode !== 'dp_elastic' };
+  if (bound.kind === 'sort') refuseIndividuals(privatize(bound.input, binder, options).own);
+  const checked = privatize(bound, binder, options);
+  refuseIndividuals(checked.own);
+
+  const stages = new Stages(binder.types, mode);
+  const inlined = transform(checked.plan, (operator) =>
+    operator.kind === 'release'
+      ? withViewsInlined(operator, binder, (view) => stages.constants.add({ sql: readCheck(view, view.columns) }))
+      : operator,
+  );
+  const { plan } = prune({ plan: inlined, fields });
+  const placeholders = new Placeholders(parameterTypes.length);
+  const printer = new Printer(clientDialect((release, column) => stages.column(release, column, placeholders)));
+  const sql = printer.select(
+    plan,
+    fields.map(({ column }) => ref(column)),
+    (row) => fields.map(({ name, column }) => ({ sql: row.sql(ref(column)), name: quoteName(name) })),
+  );
+
+  const notes = stages.list.map(({ stage, release, places }) => ({
+    unitPaths: [...new Set(privateScans(release.input).map((table) => unitPath(table, request.catalog)))],
+    cellNames: stage.measurement.aggregates.map((_, cell) => {
+      const output = release.outputs.find((_output, index) => places[index]?.cell === cell);
+      return output ? resultName(output.column, { plan, fields }) : '';
+    }),
+  }));
+  const finish = { sql, bindings: placeholders.bindings };
+  return {
+    parameterTypes,
+    shape,
+    constants: stages.constants.list,
+    stages: stages.list.map(({ stage }) => stage),
+    notes,
+    finish,
+  };
+}
+
+function refuseIndividuals(own: Ownership): void {
+  if (soleStrand(own)) throw individualRows(own);
+}
+
+function privateScans(plan: Plan): Relation[] {
+  return operatorsOf(plan, 'closed').flatMap((scan) =>
+    scan.kind === 'scan' && scan.relation.exposure.kind === 'private' ? [scan.relation] : [],
+  );
+}
+
+/** The name of the result column that shows a cell, or else the aggregate's. */
+function resultName(cell: Column, { plan, fields }: Query): string {
+  const definitions = operatorsOf(plan, 'closed').flatMap((operator) =>
+    operator.kind === 'extend' ? operator.definitions : [],
+  );
+  const derived = definitions.filter(({ expr }) => columnsRead(expr).includes(cell)).map(({ column }) => column);
+  return (fields.find(({ column }) => column === cell) ?? fields.find(({ column }) => derived.includes(column)) ?? cell)
+    .name;
+}

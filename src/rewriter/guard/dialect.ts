@@ -1,0 +1,148 @@
+import type { Relation, Type } from '../../catalog/model.js';
+import { quoteName, quoteQualified } from '../../sql/quote.js';
+import { Refusal, SqlState } from '../../sql/refusal.js';
+import { nth, plain, ref } from '../plan/build.js';
+import { hasAtMostOneRow } from '../plan/join-block.js';
+import type { ExprOf } from '../plan/nodes.js';
+import { isConstant } from '../plan/traverse.js';
+import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
+import type { Dialect } from '../print/dialect.js';
+import { castSql, spell } from '../print/spell.js';
+import { integerLimit, typedValue, type Value } from '../print/value.js';
+import { guardAggregate } from './aggregates.js';
+import type { Constants } from './constants.js';
+import { isComparable } from './containers.js';
+import { boundedFloat, boundedNumeric } from './numbers.js';
+import { checkCollations, guardOperation } from './operations.js';
+import { boundedTime } from './times.js';
+import { cannotGuard } from './tools.js';
+
+/** The most rows that a function with constant arguments may yield in FROM. */
+const MAX_SERIES = 100_000;
+
+export interface GuardContext {
+  readonly types: Types;
+  readonly constants: Constants;
+  /** The placeholder through which the statement receives a constant. */
+  readonly parameter: (constant: number, type: Type) => string;
+  readonly released: Dialect['released'];
+}
+
+/** SQL for the service connection: it reads private rows, so nothing in it may fail. */
+export function guardedDialect({ types, constants, parameter, released }: GuardContext): Dialect {
+  const passed = (sql: string, type: Type): string => parameter(constants.add({ sql, type }), type);
+  return {
+    qualifiesOperators: false,
+    breaksTies: true,
+    released,
+    operation: (expr, args) => guardOperation(expr, args, constants, types),
+    aggregate(call, values, spellCall) {
+      checkCollations(call, [...call.args, ...call.order.map(({ expr }) => expr)], types);
+      return guardAggregate(call, values, spellCall, constants, types);
+    },
+
+    whole(expr) {
+      if (!isConstant(expr) || (expr.kind === 'call' && expr.routine.returnsSet) || expr.kind === 'collate')
+        return undefined;
+      const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;
+      return inline ?? typedValue(castSql(passed(constants.sqlOf(expr), expr.type), expr), expr);
+    },
+
+    subquery(expr, select, outputs, asWritten) {
+      const operands = [...expr.args, ...expr.outputs.map((column) => ref(column))];
+      const operator = expr.comparison?.operator;
+      if (operator) checkCollations(expr, operands, types);
+      if (
+        operator &&
+        !(
+          isBuiltIn(operator) &&
+          /^(=|<>|[<>]=?)$/.test(operator.name) &&
+          operands.every(({ type }) => isComparable(type, types))
+        )
+      ) {
+        throw cannotGuard(`operator ${operator.name} with a subquery`, expr.location, 'Use EXISTS.');
+      }
+      if (expr.test === 'array') throw cannotGuard('ARRAY(SELECT ...)', expr.location, 'Use IN or EXISTS.');
+      if (expr.test !== 'scalar') return typedValue(asWritten, expr);
+      // A second row would be an error.
+      const counted = `SELECT c1, count(*) OVER () AS found FROM (SELECT c1 FROM (${select}) every_row LIMIT 2) two_rows`;
+      return {
+        ...nth(outputs, 0),
+        sql: hasAtMostOneRow(expr.plan) ? asWritten : `(SELECT c1 FROM (${counted}) counted WHERE found = 1)`,
+      };
+    },
+
+    offset(expr, value) {
+      const isSpan = isType(expr.type, 'interval');
+      if (expr.kind !== 'literal' || !/^\d{1,15}$/.test(expr.text ?? '') || isSpan) {
+        const size = isSpan ? boundedTime({ ...value, sql: '?' }, expr.type).sql : '?';
+        const condition = `COALESCE(${size} BETWEEN '0' AND '${isSpan ? '900 years' : 2e9}', false)`;
+        constants.requireThat(expr, condition, 'a limit or an offset must not be negative, NULL or huge');
+      }
+      return value.sql;
+    },
+
+    windowOrder({ frame }, key, value) {
+      checkCollations(key, [key], types);
+      if (frame?.mode !== 'RANGE' || !(frame.start.offset ?? frame.end.offset) || isInteger(key.type)) return value.sql;
+      return (
+        isFloat(key.type)
+          ? boundedFloat(value)
+          : isNumber(key.type)
+            ? boundedNumeric(value)
+            : boundedTime(value, key.type)
+      ).sql;
+    },
+
+    functionRows({ calls, columns, ordinality }) {
+      if (!calls.some(isConstant)) return undefined;
+      return calls.map((call) => {
+        const arrayType = types.arrayOf(call.type);
+        if (!isConstant(call) || !arrayType || columns.length !== calls.length + Number(ordinality)) {
+          throw cannotGuard('this function in FROM', call.location, 'Use generate_series, unnest or VALUES.');
+        }
+        const rows = `SELECT ${constants.sqlOf(call)} LIMIT ${MAX_SERIES + 1}`;
+        const otherwise = new Refusal(`a function beside private rows may yield at most ${MAX_SERIES} rows`, {
+          sqlstate: SqlState.programLimitExceeded,
+          hint: 'Narrow its range, or join it to the aggregated result.',
+          location: call.location,
+        });
+        constants.add({ sql: `(SELECT count(*) <= ${MAX_SERIES} FROM (${rows}) series)`, otherwise });
+        return castSql(passed(`ARRAY(${rows})`, arrayType), plain(arrayType));
+      });
+    },
+
+    scan({ relation, authorized, location }, columns) {
+      if (relation.kind === 'view') throw cannotGuard(`view "${relation.name}"`, location);
+      if (relation.rowSecurity) {
+        throw new Refusal(`cannot read "${relation.name}" together with private rows`, {
+          sqlstate: SqlState.insufficientPrivilege,
+          detail: 'It has row-level security, and private rows are read by a role to which your policies do not apply.',
+          hint: 'Aggregate the private rows in a subquery, and join it to the result.',
+          location,
+        });
+      }
+      if (relation.exposure.kind === 'public' && !authorized) constants.add({ sql: readCheck(relation, columns) });
+    },
+  };
+}
+
+/** Fails with Postgres's own error unless the client may read these columns. */
+export function readCheck(relation: Relation, columns: readonly { readonly name: string }[]): string {
+  const list = columns.map(({ name }) => quoteName(name)).join(', ');
+  return `(SELECT true FROM (SELECT ${list} FROM ${quoteQualified(relation)} LIMIT 0) readable)`;
+}
+
+/** Text, booleans and plain numbers cannot be misread or rejected, and in the SQL they tell us their size. */
+function inlineLiteral(literal: ExprOf<'literal'>): Value | undefined {
+  const { text, type } = literal;
+  const sql = spell(literal, []);
+  if (text === null) return { sql, max: 0, scale: 0, finite: true };
+  if (literal.typmod !== -1) return undefined;
+  if (isText(type)) return { sql, max: Buffer.byteLength(text), finite: true };
+  if (isType(type, 'bool')) return text === 'true' || text === 'false' ? typedValue(sql, literal) : undefined;
+  const [digits, decimals = ''] = (isNumber(type) && /^-?\d{1,30}(?:\.(\d{1,30}))?$/.exec(text)) || [];
+  const max = Math.abs(Number(digits));
+  const fits = isInteger(type) ? decimals === '' && max < integerLimit(literal) : digits !== undefined;
+  return fits ? { sql, max, scale: decimals.length, finite: true } : undefined;
+}

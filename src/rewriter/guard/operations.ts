@@ -1,0 +1,145 @@
+import { literal, MIXED_COLLATION, collationOf, mergeCollations, nth, plain } from '../plan/build.js';
+import type { Expr, ExprOf } from '../plan/nodes.js';
+import { isConstant } from '../plan/traverse.js';
+import { isBuiltIn, isNumber, isText, isType, type Types } from '../plan/types.js';
+import { type Operation, spell } from '../print/spell.js';
+import { oneOf, typedValue, type Value } from '../print/value.js';
+import { guardCast } from './casts.js';
+import type { Constants } from './constants.js';
+import { CONTAINER_RULES, isComparable } from './containers.js';
+import { NUMBER_RULES } from './numbers.js';
+import { short, TEXT_RULES } from './texts.js';
+import { TIME_RULES } from './times.js';
+import { cannotGuard, isPlainScalar, type Site } from './tools.js';
+
+const RULES = [NUMBER_RULES, TIME_RULES, TEXT_RULES, CONTAINER_RULES];
+
+/** Operators that need no guard on their right operand, and so can take each element of an array there. */
+const QUANTIFIABLE = /^(=|<>|[<>]=?|!?~~?\*?|<<=?|>>=?)$/;
+
+/** Spells one operation so that no value of its arguments can make it fail. */
+export function guardOperation(expr: Operation, args: readonly Value[], constants: Constants, types: Types): Value {
+  const asWritten = (values = args): Value =>
+    typedValue(
+      spell(
+        expr,
+        values.map(({ sql }) => sql),
+      ),
+      expr,
+    );
+  switch (expr.kind) {
+    case 'literal':
+    case 'template':
+      return asWritten();
+    case 'cast':
+      return guardCast(expr, nth(args, 0), types);
+    case 'call':
+      checkCollations(expr, expr.args, types);
+      return guardCall(expr, args, constants, types);
+    case 'collate':
+      if (
+        !['C', 'POSIX'].includes(expr.collation.at(-1) ?? '') ||
+        !['pg_catalog', undefined].includes(expr.collation.at(-2))
+      ) {
+        throw cannotGuard(
+          'this collation',
+          expr.location,
+          'Use COLLATE "C", or apply the collation to the aggregated result.',
+        );
+      }
+      return { ...nth(args, 0), sql: spell({ ...expr, collation: expr.collation.slice(-1) }, [nth(args, 0).sql]) };
+    case 'form':
+      break;
+  }
+  const unfit = (test: (arg: Expr) => boolean): void => {
+    const arg = expr.args.find((each) => !test(each));
+    if (arg) throw cannotGuard(`${expr.form.toUpperCase()} on ${arg.type.display}`, expr.location);
+  };
+  if (['greatest', 'least', 'nullif', 'is distinct from'].includes(expr.form))
+    unfit((arg) => isComparable(arg.type, types));
+  checkCollations(expr, expr.args, types);
+  switch (expr.form) {
+    case 'array':
+      unfit((arg) => isPlainScalar(arg.type) && !isType(arg.type, 'bytea'));
+      return asWritten(args.map((arg, index) => (isText(nth(expr.args, index).type) ? short(arg) : arg)));
+    case 'case':
+      return oneOf(
+        asWritten().sql,
+        args.filter((_, index) => index % 2 === 1 || index === args.length - 1),
+      );
+    case 'coalesce':
+    case 'greatest':
+    case 'least':
+      return oneOf(asWritten().sql, args);
+    case 'nullif':
+      return oneOf(asWritten().sql, args.slice(0, 1));
+    default:
+      return asWritten();
+  }
+}
+
+/** Postgres reports an unusable collation only when it meets a row. */
+export function checkCollations(at: { readonly location?: number }, args: readonly Expr[], types: Types): void {
+  const collation = mergeCollations(args.map(collationOf));
+  if (collation === MIXED_COLLATION || types.catalog.nondeterministicCollations.has(collation)) {
+    const what = collation === MIXED_COLLATION ? 'a mix of two collations' : 'a nondeterministic collation';
+    throw cannotGuard(what, at.location, 'Add COLLATE "C" to the column.');
+  }
+}
+
+function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Constants, types: Types): Value {
+  const name = call.operator?.name ?? call.routine.name;
+  const site: Site = {
+    call,
+    name,
+    args,
+    types,
+    spell: (values) =>
+      typedValue(
+        spell(
+          call,
+          values.map((value) => (typeof value === 'string' ? value : value.sql)),
+        ),
+        plain(call.type),
+      ),
+    requireThat: (position, condition, requirement) =>
+      constants.requireThat(
+        nth(call.args, position),
+        condition,
+        `on private rows, argument ${position + 1} of ${name} ${requirement}`,
+      ),
+    requireConstant(...positions) {
+      const varying = positions.find((position) => !isConstant(nth(call.args, position)));
+      if (varying !== undefined) {
+        throw cannotGuard(
+          `${name} with argument ${varying + 1} taken from a row`,
+          call.location,
+          'Pass a constant or a parameter there.',
+        );
+      }
+      const trial = {
+        ...call,
+        args: call.args.map((arg, position) => (positions.includes(position) ? arg : sampleOf(arg))),
+      };
+      constants.add({ sql: `(${constants.sqlOf(trial)} IS NULL)` });
+    },
+  };
+  const isKnown =
+    isBuiltIn(call.routine) &&
+    isBuiltIn(call.operator ?? call.routine) &&
+    (!call.operator?.quantifier || QUANTIFIABLE.test(name));
+  for (const rules of isKnown ? RULES : []) {
+    const value = Object.hasOwn(rules, name) ? rules[name]?.(site) : undefined;
+    if (value) return value;
+  }
+  const shown = call.args.map((arg) => arg.type.display);
+  const what = call.operator
+    ? `operator ${shown.toSpliced(-1, 0, name).join(' ')}`
+    : `function ${name}(${shown.join(', ')})`;
+  throw cannotGuard(what, call.location, isKnown ? undefined : 'Cast its arguments to built-in types, such as text.');
+}
+
+function sampleOf({ type }: Expr): Expr {
+  if (isNumber(type)) return literal(type, '1');
+  return literal(type, isText(type) ? '' : isType(type, 'interval') ? '1 day' : '2001-02-03 04:05:06');
+}

@@ -1,0 +1,140 @@
+import { quoteLiteral } from '../../sql/quote.js';
+import { nth } from '../plan/build.js';
+import { isConstant } from '../plan/traverse.js';
+import { isInteger, isText, isType } from '../plan/types.js';
+import type { Value } from '../print/value.js';
+import { integerBetween } from './numbers.js';
+import { isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
+
+/** Functions that can lengthen text give NULL for input longer than this many bytes. */
+export const MAX_TEXT = 10_000;
+/** The same for a piece that is inserted many times. */
+const MAX_PIECE = 100;
+const MAX_PATTERN = 500;
+
+export function short(value: Value, max = MAX_TEXT): Value {
+  return value.max <= max ? value : { ...where(value, (text) => `octet_length(${text}) <= ${max}`), max };
+}
+
+const grown = (value: Value, max: number): Value => (max > 4 * MAX_TEXT ? short({ ...value, max }) : { ...value, max });
+
+const onText =
+  (rule: (site: Site, text: Value) => Value | undefined): Rule =>
+  (site) =>
+    site.args.length > 0 && isText(typeAt(site, 0)) && !site.call.names ? rule(site, nth(site.args, 0)) : undefined;
+
+const noLonger = (site: Site, args: readonly (Value | string)[]): Value => ({
+  ...site.spell(args),
+  max: nth(site.args, 0).max,
+});
+
+const concatenation: Rule = (site) => {
+  if (!isText(site.call.type) || !site.call.args.every((arg) => isPlainScalar(arg.type))) return undefined;
+  const parts = site.args.map((arg, position) => {
+    const type = typeAt(site, position);
+    if (isText(type)) return short(arg);
+    if (isType(type, 'numeric', 'bytea', 'bit', 'varbit'))
+      return { ...where(arg, (x) => `octet_length(${x}::text) <= ${MAX_TEXT}`), max: MAX_TEXT };
+    return { ...arg, max: MAX_PIECE };
+  });
+  const separators = site.name === 'concat_ws' ? nth(parts, 0).max * parts.length : 0;
+  return grown(
+    site.spell(parts),
+    parts.reduce((length, { max }) => length + max, separators),
+  );
+};
+
+const ENDS_IN_ESCAPE = quoteLiteral(String.raw`(^|[^\\])(\\\\)*\\$`);
+
+/** A pattern that ends in an escape is an error, but only for text that matches up to there. */
+const like = onText((site, text) => {
+  const pattern = nth(site.call.args, 1);
+  if (pattern.kind === 'literal' && !pattern.text?.endsWith('\\')) return site.spell([text, short(nth(site.args, 1))]);
+  const isSound = (each: string): string => `${each} !~ ${ENDS_IN_ESCAPE} AND octet_length(${each}) <= ${MAX_TEXT}`;
+  if (!site.call.operator?.quantifier && !isConstant(pattern))
+    return site.spell([text, where(nth(site.args, 1), isSound)]);
+  site.requireThat(1, eachElement(site, isSound), 'must not end with an escape character');
+  return site.spell(site.args);
+});
+
+function eachElement(site: Site, condition: (element: string) => string): string {
+  return site.call.operator?.quantifier
+    ? `NOT EXISTS (SELECT FROM unnest(?) p WHERE NOT (${condition('p')}))`
+    : condition('?');
+}
+
+/** Back-references and lookarounds, which can make matching very slow. A question mark is escaped, being the placeholder. */
+const BACKTRACKS = quoteLiteral(String.raw`\\[1-9]|[(]\u003f<{0,1}[=!]`);
+
+function requireRegex(site: Site): void {
+  const isLinear = (pattern: string): string =>
+    `length(${pattern}) <= ${MAX_PATTERN} AND ${pattern} !~ ${BACKTRACKS} AND ('' ~ ${pattern}) IS NOT NULL`;
+  site.requireThat(
+    1,
+    eachElement(site, isLinear),
+    `must be at most ${MAX_PATTERN} characters long, with no back-reference or lookaround`,
+  );
+  site.requireConstant(...site.args.map((_, position) => position).slice(1));
+}
+
+const regex = onText((site) => {
+  requireRegex(site);
+  return site.spell(site.args);
+});
+
+const substring = onText((site, text) => {
+  if (!isInteger(typeAt(site, 1))) return site.args.length === 2 ? regex(site) : undefined;
+  const length = site.args[2];
+  return noLonger(site, [text, nth(site.args, 1), ...(length ? [integerBetween(length, 0, 2 ** 31 - 2)] : [])]);
+});
+
+export const TEXT_RULES: Record<string, Rule> = {
+  ...rulesFor(
+    'length char_length character_length octet_length strpos position starts_with ^@ ascii',
+    onText((site) => site.spell(site.args)),
+  ),
+  ...rulesFor(
+    'left right reverse',
+    onText((site) => noLonger(site, site.args)),
+  ),
+  ...rulesFor(
+    'btrim ltrim rtrim',
+    onText((site, text) => noLonger(site, [text, ...site.args.slice(1).map((set) => short(set))])),
+  ),
+  ...rulesFor(
+    'lower upper initcap',
+    onText((site, text) => ({ ...site.spell([text]), max: 3 * text.max })),
+  ),
+  ...rulesFor('substr substring', substring),
+  ...rulesFor('|| concat concat_ws', concatenation),
+  ...rulesFor('~~ !~~ ~~* !~~*', like),
+  ...rulesFor('~ !~ ~* !~* regexp_like regexp_count regexp_substr regexp_match', regex),
+  ...rulesFor(
+    'lpad rpad',
+    onText((site, text) => {
+      const fill = site.args.slice(2).map((piece) => short(piece));
+      return { ...site.spell([text, integerBetween(nth(site.args, 1), -1e9, 1000), ...fill]), max: 4000 };
+    }),
+  ),
+  md5: onText((site) => ({ ...site.spell(site.args), max: 32 })),
+  split_part: onText((site, text) => noLonger(site, [text, nth(site.args, 1), `NULLIF(${nth(site.args, 2).sql}, 0)`])),
+  translate: onText((site, text) =>
+    grown(site.spell([short(text), ...site.args.slice(1).map((set) => short(set, 1000))]), 4 * MAX_TEXT),
+  ),
+  repeat: onText((site, text) =>
+    grown(site.spell([short(text, MAX_PIECE), integerBetween(nth(site.args, 1), -1e9, 1000)]), 1000 * MAX_PIECE),
+  ),
+  replace: onText((site, text) => {
+    const [source, piece] = [short(text), short(nth(site.args, 2), MAX_PIECE)];
+    return grown(site.spell([source, nth(site.args, 1), piece]), source.max * Math.max(1, piece.max));
+  }),
+  regexp_replace: onText((site, text) => {
+    requireRegex(site);
+    return grown(site.spell(site.args.with(0, short(text)).with(2, short(nth(site.args, 2), MAX_PIECE))), Infinity);
+  }),
+  string_to_array: onText((site, text) => site.spell(site.args.with(0, short(text)))),
+  regexp_split_to_array: onText((site, text) => {
+    requireRegex(site);
+    return site.spell(site.args.with(0, short(text)));
+  }),
+};

@@ -1,0 +1,65 @@
+import type { Cast, Catalog, Type } from '../../catalog/model.js';
+import type { Oid } from '../../sql/values.js';
+import type { Expr, Typed } from './nodes.js';
+
+export const isBuiltIn = (object: { readonly schema: string }): boolean => object.schema === 'pg_catalog';
+
+export function isType(type: Type, ...names: readonly string[]): boolean {
+  return names.includes(type.name) && isBuiltIn(type);
+}
+
+export const isInteger = (type: Type): boolean => isType(type, 'int2', 'int4', 'int8');
+export const isFloat = (type: Type): boolean => isType(type, 'float4', 'float8');
+export const isNumber = (type: Type): boolean => isInteger(type) || isFloat(type) || isType(type, 'numeric');
+export const isText = (type: Type): boolean => isType(type, 'text', 'varchar', 'bpchar', 'name');
+export const isUnknown = (type: Type): boolean => isType(type, 'unknown');
+
+/** Looks through casts under which two values are equal exactly when they were before. */
+export function withoutLosslessCasts(expr: Expr): Expr {
+  const [inner] = expr.args;
+  if (expr.kind !== 'cast' || !inner || expr.typmod !== -1) return expr;
+  const lossless =
+    expr.type === inner.type ||
+    (isType(expr.type, 'text', 'varchar') && isType(inner.type, 'text', 'varchar')) ||
+    (isInteger(inner.type) && isType(expr.type, 'int8', 'numeric')) ||
+    (isType(inner.type, 'int2') && isType(expr.type, 'int4'));
+  return lossless ? withoutLosslessCasts(inner) : expr;
+}
+
+/** The catalog's types, looked up the ways the rewriter needs. */
+export class Types {
+  constructor(readonly catalog: Catalog) {}
+
+  of(oid: Oid): Type {
+    const type = this.catalog.types.get(oid);
+    if (!type) throw new Error(`type ${oid} is not in the catalog`);
+    return type;
+  }
+
+  named(name: string): Type {
+    const type = this.catalog.typesByName.get(name)?.find(isBuiltIn);
+    if (!type) throw new Error(`built-in type ${name} is not in the catalog`);
+    return type;
+  }
+
+  get bool(): Type {
+    return this.named('bool');
+  }
+
+  throughDomains(oid: Oid, typmod = -1): Typed {
+    const type = this.of(oid);
+    return type.kind === 'd' ? this.throughDomains(type.base, type.baseTypmod) : { type, typmod };
+  }
+
+  elementOf(type: Type): Type | undefined {
+    return type.element === 0 ? undefined : this.of(type.element);
+  }
+
+  arrayOf(type: Type): Type | undefined {
+    return type.array === 0 ? undefined : this.of(type.array);
+  }
+
+  cast(from: Type, to: Type): Cast | undefined {
+    return this.catalog.casts.get(`${from.oid}>${to.oid}`);
+  }
+}

@@ -1,0 +1,33 @@
+import type { AggregateCall, Column, Expr, ExprOf, PlanOf, Release, Scan, WindowOutput } from '../plan/nodes.js';
+import type { Operation } from './spell.js';
+import type { Value } from './value.js';
+
+/** A relation that is handed to Postgres as one array for each column. */
+export interface ArrayColumn {
+  readonly array: string;
+  /** Makes the column's value from an element. */
+  value(element: string): Value;
+}
+
+/** Spells an aggregate or window call, given the SQL of the values it aggregates. */
+export type SpellCall = (values: readonly string[]) => string;
+
+/** What differs between SQL for the client's own connection and SQL that reads private rows. */
+export interface Dialect {
+  readonly qualifiesOperators: boolean;
+  /** Whether ties in an ordering are broken, so that one unit's rows cannot change which of another's is picked. */
+  readonly breaksTies: boolean;
+  /** A value for an expression that need not be printed from its parts. */
+  whole(expr: Expr): Value | undefined;
+  operation(expr: Operation, args: readonly Value[]): Value;
+  /** `select` yields the subquery's outputs as c1, c2 and so on. */
+  subquery(expr: ExprOf<'subquery'>, select: string, outputs: readonly Value[], plain: string): Value;
+  aggregate(call: AggregateCall, values: readonly Value[], spell: SpellCall): Value;
+  /** A LIMIT, an OFFSET or a frame's offset. */
+  offset(expr: Expr, value: Value): string;
+  windowOrder(window: WindowOutput, key: Expr, value: Value): string;
+  /** Arrays that stand for a call in FROM, if it is not to be made in this statement. */
+  functionRows(plan: PlanOf<'functions'>): readonly string[] | undefined;
+  scan(scan: Scan, columns: readonly Column[]): void;
+  released(release: Release, column: Column): ArrayColumn;
+}

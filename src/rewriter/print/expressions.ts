@@ -1,0 +1,114 @@
+import { nth } from '../plan/build.js';
+import type { AggregateCall, Column, Expr, ExprOf, Frame, Plan, SortKey, WindowOutput } from '../plan/nodes.js';
+import { isType } from '../plan/types.js';
+import { valueOf } from './block.js';
+import type { Dialect } from './dialect.js';
+import { operatorSql, routineSql } from './spell.js';
+import type { Value, Values } from './value.js';
+
+export type PrintSubquery = (plan: Plan, outputs: readonly Column[], outer: Values) => { sql: string; values: Value[] };
+
+/** Window functions whose result depends on the order among peers, and not on who is a peer. */
+const BY_POSITION = new Set(['row_number', 'ntile', 'lag', 'lead', 'first_value']);
+
+/** Prints the expressions over one row. */
+export class RowPrinter {
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly values: Values,
+    private readonly printSubquery: PrintSubquery,
+  ) {}
+
+  value(expr: Expr): Value {
+    const whole = this.dialect.whole(expr);
+    if (whole) return whole;
+    switch (expr.kind) {
+      case 'column':
+        return valueOf(expr.column, this.values);
+      case 'subquery':
+        return this.subquery(expr);
+      case 'parameter':
+      case 'ifNoised':
+        throw new Error(`a ${expr.kind} was left in the plan`);
+      default:
+        return this.dialect.operation(
+          expr,
+          expr.args.map((arg) => this.value(arg)),
+        );
+    }
+  }
+
+  sql(expr: Expr): string {
+    return this.value(expr).sql;
+  }
+
+  offset(expr: Expr): string {
+    return this.dialect.offset(expr, this.value(expr));
+  }
+
+  order(keys: readonly SortKey[], sqlOf = (expr: Expr): string => this.sql(expr)): string[] {
+    return keys.map(({ expr, descending, nullsFirst }) => {
+      const nulls = nullsFirst === descending ? '' : ` NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`;
+      return `${sqlOf(expr)}${descending ? ' DESC' : ''}${nulls}`;
+    });
+  }
+
+  tieBreakers(columns: Iterable<Column>): string[] {
+    if (!this.dialect.breaksTies) return [];
+    return [...columns].map((column) => {
+      const { sql } = valueOf(column, this.values);
+      return 'BDENST'.includes(column.type.category) || isType(column.type, 'uuid') ? sql : `${sql}::text`;
+    });
+  }
+
+  aggregate(call: AggregateCall, over = ''): Value {
+    const filter = call.filter ? ` FILTER (WHERE ${this.sql(call.filter)})` : '';
+    const name = routineSql(call.routine);
+    const aggregated = call.withinGroup ? call.order.map(({ expr }) => expr) : call.args;
+    const direct = call.withinGroup ? call.args.map((arg) => this.sql(arg)).join(', ') : '';
+    const order = call.withinGroup || call.order.length === 0 ? '' : ` ORDER BY ${this.order(call.order).join(', ')}`;
+    const values = aggregated.map((expr) => this.value(expr));
+    return this.dialect.aggregate(call, values, (args) => {
+      if (call.withinGroup) {
+        const keys = this.order(call.order, (expr) => nth(args, aggregated.indexOf(expr)));
+        return `${name}(${direct}) WITHIN GROUP (ORDER BY ${keys.join(', ')})${filter}${over}`;
+      }
+      const list = args.length === 0 && call.routine.kind === 'a' ? '*' : args.join(', ');
+      return `${name}(${call.distinct ? 'DISTINCT ' : ''}${list}${order})${filter}${over}`;
+    });
+  }
+
+  window(window: WindowOutput, row: Iterable<Column>): Value {
+    const { call, partition, frame } = window;
+    const order = this.order(window.order, (key) => this.dialect.windowOrder(window, key, this.value(key)));
+    const ignoresPeers = frame
+      ? frame.mode === 'ROWS' && !/GROUP|TIES/.test(frame.exclusion) && !/rank|cume/.test(call.routine.name)
+      : false;
+    const isWhole =
+      frame?.start.edge === 'UNBOUNDED PRECEDING' &&
+      frame.end.edge === 'UNBOUNDED FOLLOWING' &&
+      !frame.exclusion &&
+      call.routine.name.endsWith('_value');
+    if (ignoresPeers || isWhole || (!frame && BY_POSITION.has(call.routine.name))) order.push(...this.tieBreakers(row));
+    const clauses = [
+      partition.length > 0 && `PARTITION BY ${partition.map((key) => this.sql(key)).join(', ')}`,
+      order.length > 0 && `ORDER BY ${order.join(', ')}`,
+      frame && this.frame(frame),
+    ];
+    return this.aggregate(call, ` OVER (${clauses.filter(Boolean).join(' ')})`);
+  }
+
+  private frame({ mode, start, end, exclusion }: Frame): string {
+    const [from, to] = [start, end].map(({ edge, offset }) => (offset ? `${this.offset(offset)} ${edge}` : edge));
+    return `${mode} BETWEEN ${from} AND ${to} ${exclusion}`.trimEnd();
+  }
+
+  private subquery(expr: ExprOf<'subquery'>): Value {
+    const { sql, values } = this.printSubquery(expr.plan, expr.outputs, this.values);
+    const left = expr.args.map((arg) => this.sql(arg)).join(', ');
+    const plain = expr.comparison
+      ? `((${left}) ${operatorSql(expr.comparison, this.dialect.qualifiesOperators)} ${expr.test} (${sql}))`
+      : `(${{ exists: 'EXISTS ', array: 'ARRAY' }[expr.test as string] ?? ''}(${sql}))`;
+    return this.dialect.subquery(expr, sql, values, plain);
+  }
+}

@@ -1,0 +1,80 @@
+import { quoteLiteral, quoteName, quoteQualified } from '../../sql/quote.js';
+import { nth } from '../plan/build.js';
+import type { Call, Expr, ExprOf, Typed } from '../plan/nodes.js';
+import { isBuiltIn } from '../plan/types.js';
+import { typeSql } from '../plan/typmod.js';
+
+/** Expressions that are spelled from their arguments alone. */
+export type Operation = ExprOf<'literal' | 'call' | 'cast' | 'collate' | 'form' | 'template'>;
+
+export const castSql = (sql: string, typed: Typed): string => `${sql}::${typeSql(typed)}`;
+
+export function routineSql(routine: { readonly schema: string; readonly name: string }): string {
+  return isBuiltIn(routine) && /^[a-z_0-9]+$/.test(routine.name)
+    ? `pg_catalog.${routine.name}`
+    : quoteQualified(routine);
+}
+
+export function operatorSql({ operator }: Call, qualify: boolean): string {
+  const { schema = '', name = '' } = operator ?? {};
+  return qualify ? `OPERATOR(${quoteName(schema)}.${name})` : name;
+}
+
+/**
+ * The result needs no parentheses around it. `qualify` is for a connection whose search path we do not control.
+ */
+export function spell(expr: Operation, args: readonly string[], qualify = false): string {
+  switch (expr.kind) {
+    case 'literal':
+      return castSql(expr.text === null ? 'NULL' : quoteLiteral(expr.text).trimStart(), expr);
+    case 'cast':
+      return castSql(nth(args, 0), expr);
+    case 'collate':
+      return `(${nth(args, 0)} COLLATE ${expr.collation.map(quoteName).join('.')})`;
+    case 'template':
+      return expr.parts.map((part, index) => part + (args[index] ?? '')).join('');
+    case 'form':
+      return spellForm(expr, args);
+    case 'call': {
+      if (!expr.operator) {
+        const named = args.map((arg, index) =>
+          expr.names?.[index] ? `${quoteName(expr.names[index])} => ${arg}` : arg,
+        );
+        return `${routineSql(expr.routine)}(${named.join(', ')})`;
+      }
+      const { quantifier } = expr.operator;
+      const last = nth(args, args.length - 1);
+      return `(${[...args.slice(0, -1), operatorSql(expr, qualify), quantifier ? `${quantifier} (${last})` : last].join(' ')})`;
+    }
+  }
+}
+
+function spellForm(expr: Extract<Expr, { kind: 'form' }>, args: readonly string[]): string {
+  const [first, ...rest] = args;
+  const keyword = expr.form.toUpperCase();
+  switch (expr.form) {
+    case 'and':
+    case 'or':
+    case 'is distinct from':
+      return `(${args.join(` ${keyword} `)})`;
+    case 'not':
+      return `(NOT ${first})`;
+    case 'coalesce':
+    case 'greatest':
+    case 'least':
+    case 'nullif':
+      return `${keyword}(${args.join(', ')})`;
+    case 'array':
+      return castSql(`ARRAY[${args.join(', ')}]`, expr);
+    case 'case': {
+      const branches = args.slice(0, -1).map((arg, index) => `${index % 2 === 0 ? 'WHEN' : 'THEN'} ${arg}`);
+      return `CASE ${branches.join(' ')} ELSE ${args.at(-1)} END`;
+    }
+    case 'subscript':
+      return `((${first})[${rest.join('][')}])`;
+    case 'slice':
+      return `((${first})[${rest.join(':')}])`;
+    default:
+      return `(${first} ${keyword})`;
+  }
+}

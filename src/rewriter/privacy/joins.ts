@@ -1,0 +1,57 @@
+import { define, extend, form, nth } from '../plan/build.js';
+import type { Expr, Join } from '../plan/nodes.js';
+import { locate, sharedAnchor, sharedForm } from './locate.js';
+import { type Anchor, blanked, both, equalitiesIn, type Knowledge, NOBODY, unite } from './ownership.js';
+import { type Owned, type Pass, soleStrand } from './pass.js';
+import { acrossUnits, PublicRowsKept, unrelatedUnits } from './refusals.js';
+import { visitExprs } from './subqueries.js';
+
+export function visitJoin(original: Join, outer: Knowledge, pass: Pass): Owned {
+  const left = pass.visit(original.left, outer);
+  const beside = both(outer, left.own);
+  const right = pass.visit(original.right, beside);
+  const join = visitExprs({ ...original, left: left.plan, right: right.plan }, both(beside, right.own), pass);
+  const equalities = equalitiesIn(join.on);
+  const pair = { ...both(left.own, right.own), strands: [...left.own.strands, ...right.own.strands] };
+  const groupedBy = left.own.groupedBy ?? right.own.groupedBy;
+  if (join.type === 'inner') return { plan: join, own: unite({ ...pair, groupedBy }, equalities, outer) };
+  if (join.type === 'full') return visitFullJoin(join, left, right, pass);
+
+  // Whether a left row finds a match may depend only on the rows of its own unit.
+  const matched = unite(right.own, equalities, beside);
+  const [loose] = matched.strands;
+  const [kept] = left.own.strands;
+  if (loose) throw kept ? unrelatedUnits(kept, loose) : new PublicRowsKept(original, loose);
+  return { plan: join, own: { ...left.own, ...both(left.own, blanked(matched)) } };
+}
+
+function visitFullJoin(join: Join, left: Owned, right: Owned, pass: Pass): Owned {
+  const [first, second] = [soleStrand(left.own), soleStrand(right.own)];
+  if (!first || !second) {
+    const strand = first ?? second;
+    if (!strand) return { plan: join, own: { ...NOBODY, ...blanked(both(left.own, right.own)) } };
+    throw acrossUnits('a full join to a public table', strand, 'Aggregate the private side first.', join.location);
+  }
+  const matched = unite(right.own, equalitiesIn(join.on), left.own);
+  if (matched.strands.length > 0) throw unrelatedUnits(first, second);
+
+  // Either side may be blank, so each finds its unit first.
+  const { binder } = pass;
+  const sides = [left, right].map(({ plan, own }) => locate(plan, own, binder));
+  const [fromLeft, fromRight] = sides.map(({ unit }) => sharedForm(unit, binder)) as [Expr[], Expr[]];
+  const unit = fromLeft.map((value, index) =>
+    define('unit', form('coalesce', value.type, [value, nth(fromRight, index)])),
+  );
+  const onSide = (knowledge: Knowledge, side: Owned): Knowledge => {
+    const { anchors, equalities } = blanked(knowledge);
+    const marked = (anchor: Anchor, index: number): Anchor =>
+      nth(knowledge.anchors, index).total ? { ...anchor, fullJoin: { join, side: side.plan } } : anchor;
+    return { anchors: anchors.map(marked), equalities };
+  };
+  const { anchors, equalities } = both(onSide(left.own, left), onSide(matched, right));
+  const columns = unit.map(({ column }) => column);
+  return {
+    plan: extend({ ...join, left: nth(sides, 0).plan, right: nth(sides, 1).plan }, unit),
+    own: { strands: [first], anchors: [sharedAnchor(first, columns), ...anchors], equalities },
+  };
+}

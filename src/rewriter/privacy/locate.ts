@@ -1,0 +1,129 @@
+import type { Catalog, Relation, Type } from '../../catalog/model.js';
+import type { Binder } from '../bind/scope.js';
+import { convert } from '../bind/coerce.js';
+import { resolveOperator } from '../bind/resolve.js';
+import { columnNamed, form, literal, nth, project, ref, scanOf } from '../plan/build.js';
+import type { Column, Expr, Plan, UnitColumns } from '../plan/nodes.js';
+import { isNeverNull } from '../plan/nullability.js';
+import { isInteger, isType, type Types } from '../plan/types.js';
+import {
+  type Anchor,
+  isUnitKey,
+  type Ownership,
+  ownerAnchor,
+  policyOf,
+  relationOf,
+  rowLabel,
+  type Strand,
+} from './ownership.js';
+
+export interface Located {
+  readonly plan: Plan;
+  readonly unit: UnitColumns;
+}
+
+function joinsNeeded(anchor: Pick<Anchor, 'table' | 'references'>, catalog: Catalog): number {
+  if (isUnitKey(anchor)) return 0;
+  const { owner } = policyOf(anchor.table);
+  return owner.kind === 'key'
+    ? 1
+    : 1 + joinsNeeded({ table: relationOf(catalog, owner.parent), references: owner.references }, catalog);
+}
+
+function keyTypes(strand: Strand, types: Types): Type[] {
+  const { unitTable } = strand;
+  return policyOf(unitTable).owner.columns.map(
+    (name) =>
+      types.throughDomains(
+        nth(
+          unitTable.columns.filter((column) => column.name === name),
+          0,
+        ).type,
+      ).type,
+  );
+}
+
+/**
+ * Adds the joins that lead each row to its unit's key. They keep every row: one whose chain ends early is labelled
+ * with the last value that the chain reached.
+ */
+export function locate(input: Plan, own: Ownership, binder: Binder): Located {
+  const { types, catalog } = binder;
+  const strand = nth(own.strands, 0);
+  const isSet = (columns: readonly Column[], plan: Plan): boolean =>
+    columns.every((column) => isNeverNull(ref(column), plan));
+  const rank = (anchor: Anchor): number =>
+    4 * joinsNeeded(anchor, catalog) + (isSet(anchor.columns, input) ? 0 : anchor.stray ? 1 : 2);
+  const usable = own.anchors.filter(
+    (anchor) => anchor.strand === strand && (anchor.total || isSet(anchor.columns, input)),
+  );
+  let anchor = nth(
+    usable.toSorted((a, b) => rank(a) - rank(b)),
+    0,
+  );
+
+  const text = types.named('text');
+  const present = (columns: readonly Column[]): Expr =>
+    form(
+      'and',
+      types.bool,
+      columns.map((column) => form('is not null', types.bool, [ref(column)])),
+    );
+  let plan = input;
+  let label = anchor.stray ?? literal(text, null);
+  while (joinsNeeded(anchor, catalog) > 0) {
+    const { table, references, columns, enforced } = anchor;
+    const parent = scanOf(table, types);
+    const on = references.map((name, index) =>
+      resolveOperator(['pg_catalog', '='], [ref(nth(columns, index)), ref(columnNamed(parent, name))], binder),
+    );
+    label = form('case', text, [present(columns), rowLabel(table, columns, types), label]);
+    plan = { kind: 'join', type: enforced && isSet(columns, plan) ? 'inner' : 'left', left: plan, right: parent, on };
+    anchor = ownerAnchor(parent, strand, types);
+  }
+
+  // An integer hashes differently from the equal numeric.
+  const key = keyTypes(strand, types).map((type, index) => {
+    const value = ref(nth(anchor.columns, index));
+    return isType(type, 'numeric') ? convert(value, type, binder) : value;
+  });
+  const stray = isSet(anchor.columns, plan)
+    ? []
+    : [form('case', text, [present(anchor.columns), literal(text, null), label])];
+  const result = project(plan, [...key, ...stray]);
+  const unit = { table: strand.unitTable, key: result.columns.slice(0, key.length), stray: result.columns[key.length] };
+  return { plan: result.plan, unit };
+}
+
+/** A unit's key and stray label in types that every path to it shares, so that two sides can be put together. */
+export function sharedForm({ key, stray }: UnitColumns, binder: Binder): Expr[] {
+  const { types } = binder;
+  const widest = (type: Type): Type =>
+    isInteger(type) ? types.named('int8') : isType(type, 'varchar') ? types.named('text') : type;
+  return [
+    ...key.map((column) => convert(ref(column), widest(column.type), binder)),
+    stray ? ref(stray) : literal(types.named('text'), null),
+  ];
+}
+
+/** The anchor of columns in `sharedForm`. */
+export function sharedAnchor(strand: Strand, columns: readonly Column[]): Anchor {
+  const { unitTable: table } = strand;
+  const stray = ref(nth(columns, columns.length - 1));
+  return {
+    strand,
+    table,
+    references: policyOf(table).owner.columns,
+    columns: columns.slice(0, -1),
+    total: true,
+    enforced: false,
+    stray,
+  };
+}
+
+/** The tables from a private one up to its unit's, for EXPLAIN. */
+export function unitPath(table: Relation, catalog: Catalog): string {
+  const { owner } = policyOf(table);
+  const step = `${table.display} (${owner.columns.join(', ')})`;
+  return owner.kind === 'key' ? step : `${step} -> ${unitPath(relationOf(catalog, owner.parent), catalog)}`;
+}

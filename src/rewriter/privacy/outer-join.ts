@@ -1,0 +1,60 @@
+import { extend, filter } from '../plan/build.js';
+import type { AggregateCall, Column, Expr, Join, Plan, PlanOf } from '../plan/nodes.js';
+import { requiredBy, strictIn } from '../plan/nullability.js';
+import { columnsOf, columnsRead, mapInputs, outerColumns } from '../plan/traverse.js';
+
+export function asInnerJoin(plan: Plan, join: Join): Plan {
+  return plan === join ? { ...join, type: 'inner' } : mapInputs(plan, (input) => asInnerJoin(input, join));
+}
+
+/** What is left of a plan for the public rows that find no match. */
+interface Unmatched {
+  readonly plan: Plan;
+  /** Columns that are NULL in those rows. */
+  readonly blank: ReadonlySet<Column>;
+}
+
+/**
+ * The public rows whose keys an aggregate over an outer join lists, if unmatched rows add nothing else to it; 'none'
+ * if a condition drops those rows anyway.
+ */
+export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Plan | 'none' | undefined {
+  const side = unmatched(aggregate.input, join);
+  if (!side || side === 'none') return side;
+  const isBlank = (column: Column): boolean => side.blank.has(column);
+  const skipsThem = (call: AggregateCall): boolean =>
+    [...call.args, ...(call.withinGroup ? call.order.map(({ expr }) => expr) : [])].flatMap(strictIn).some(isBlank) ||
+    (call.filter !== undefined && requiredBy(call.filter).some(isBlank));
+  const fits =
+    aggregate.keys.every(({ expr }) => readsOnly(expr, side.plan)) &&
+    aggregate.outputs.every(({ call, denominator }) => skipsThem(call) && (!denominator || skipsThem(denominator)));
+  return fits ? side.plan : undefined;
+}
+
+function readsOnly(expr: Expr, ...plans: Plan[]): boolean {
+  return columnsRead(expr).every((column) => plans.some((plan) => columnsOf(plan).has(column)));
+}
+
+function unmatched(plan: Plan, join: Join): Unmatched | 'none' | undefined {
+  if (plan === join) return { plan: join.left, blank: columnsOf(join.right) };
+  if (plan.kind !== 'filter' && plan.kind !== 'extend' && (plan.kind !== 'join' || plan.type === 'full'))
+    return undefined;
+  const below = unmatched(plan.kind === 'join' ? plan.left : plan.input, join);
+  if (!below || below === 'none') return below;
+  const withBlank = (more: Iterable<Column>): Set<Column> => new Set([...below.blank, ...more]);
+  if (plan.kind === 'extend') {
+    const blank = plan.definitions.filter(({ expr }) => strictIn(expr).some((column) => below.blank.has(column)));
+    const kept = plan.definitions.filter(({ expr }) => readsOnly(expr, below.plan));
+    return { plan: extend(below.plan, kept), blank: withBlank(blank.map(({ column }) => column)) };
+  }
+  const conditions = plan.kind === 'join' ? plan.on : plan.conjuncts;
+  const rejectsThem = conditions.flatMap(requiredBy).some((column) => below.blank.has(column));
+  if (rejectsThem)
+    return plan.kind === 'join' && plan.type === 'left'
+      ? { ...below, blank: withBlank(columnsOf(plan.right)) }
+      : 'none';
+  const inputs = plan.kind === 'join' ? [below.plan, plan.right] : [below.plan];
+  if (!conditions.every((condition) => readsOnly(condition, ...inputs))) return undefined;
+  if (plan.kind === 'filter') return { ...below, plan: filter(below.plan, conditions) };
+  return outerColumns(plan.right).length === 0 ? { ...below, plan: { ...plan, left: below.plan } } : undefined;
+}

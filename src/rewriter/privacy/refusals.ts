@@ -1,0 +1,77 @@
+import { Refusal, SqlState } from '../../sql/refusal.js';
+import { nth, shownBy } from '../plan/build.js';
+import type { Definition, Join } from '../plan/nodes.js';
+import { type Ownership, policyOf, type Strand } from './ownership.js';
+
+const sqlstate = SqlState.insufficientPrivilege;
+
+const tableOf = (strand: Strand): string => `"${strand.scan.relation.name}"`;
+const ownerOf = (strand: Strand): string => policyOf(strand.scan.relation).owner.columns.join(', ');
+
+export function individualRows(own: Ownership): Refusal {
+  const strand = nth(own.strands, 0);
+  const { groupedBy } = own;
+  if (groupedBy) {
+    const name = groupedBy.kind === 'column' ? groupedBy.column.name : shownBy(groupedBy);
+    return new Refusal(`cannot return one row for each "${name}"`, {
+      sqlstate,
+      detail: `Each of those groups describes one individual in "${strand.unitTable.name}".`,
+      hint: 'Group by something that many individuals share, or aggregate these rows again in an outer query.',
+      location: groupedBy.location,
+    });
+  }
+  return new Refusal(`cannot return rows of private table ${tableOf(strand)}`, {
+    sqlstate,
+    detail: 'Its rows describe individuals, so only aggregates of them are released.',
+    hint: 'Use count, sum, avg, min or max, with GROUP BY for a breakdown.',
+    location: strand.scan.location,
+  });
+}
+
+export function protectedKey({ column, expr }: Definition): Refusal {
+  return new Refusal(`cannot group by protected column "${column.shows}"`, {
+    sqlstate,
+    detail: 'Keys, links and PROTECTED columns identify or describe individuals, so their values are never released.',
+    hint: 'Use it in WHERE or inside an aggregate, and group by another column.',
+    location: expr.location,
+  });
+}
+
+export function unrelatedUnits(first: Strand, second: Strand): Refusal {
+  const sameUnit = first.unitTable === second.unitTable;
+  return new Refusal(
+    `cannot combine rows of ${tableOf(first)} and ${tableOf(second)} that may belong to different individuals`,
+    {
+      sqlstate,
+      detail: sameUnit
+        ? 'Private tables can be joined only on equal, unchanged key and link columns.'
+        : `One belongs to units of "${first.unitTable.name}" and the other to units of "${second.unitTable.name}".`,
+      hint: 'Join along a privacy link (see SHOW PRIVACY), or aggregate each side first and join the results.',
+      location: second.scan.location,
+    },
+  );
+}
+
+export function acrossUnits(operation: string, strand: Strand, hint: string, location?: number): Refusal {
+  return new Refusal(`${operation} would let one individual's rows in ${tableOf(strand)} affect other rows`, {
+    sqlstate,
+    detail: 'Until they are aggregated, private rows may meet only rows of the same individual, and public ones.',
+    hint: hint.replace('%', ownerOf(strand)),
+    location: location ?? strand.scan.location,
+  });
+}
+
+/** Thrown for `public LEFT JOIN private`, which an aggregate above it may yet be able to answer. */
+export class PublicRowsKept extends Refusal {
+  constructor(
+    readonly join: Join,
+    strand: Strand,
+  ) {
+    super(`this outer join would show which public rows have a match in ${tableOf(strand)}`, {
+      sqlstate,
+      detail: "Whether a public row is kept unmatched can depend on one individual's rows.",
+      hint: `Group by columns of the public side and aggregate columns of the private side, as in count(${ownerOf(strand).split(',')[0]}) in place of count(*).`,
+      location: join.location,
+    });
+  }
+}

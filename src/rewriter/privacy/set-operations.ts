@@ -1,0 +1,57 @@
+import { newColumn, nth, plain, project, ref } from '../plan/build.js';
+import type { Definition, SetOperation } from '../plan/nodes.js';
+import { isNeverNull } from '../plan/nullability.js';
+import { locate, sharedAnchor, sharedForm } from './locate.js';
+import { type Anchor, anchorsAmong, type Knowledge, namesSameRows, NOBODY } from './ownership.js';
+import { type Owned, type Pass, soleStrand } from './pass.js';
+import { acrossUnits, unrelatedUnits } from './refusals.js';
+
+export function visitSetOperation(original: SetOperation, outer: Knowledge, pass: Pass): Owned {
+  const arms = original.arms.map((arm) => ({ ...arm, ...pass.visit(arm.plan, outer) }));
+  const operation: SetOperation = { ...original, arms: arms.map(({ plan, columns }) => ({ plan, columns })) };
+  const strands = arms.map(({ own }) => soleStrand(own));
+  const strand = strands.find((each) => each !== undefined);
+  if (!strand) return { plan: operation, own: NOBODY };
+  const name = operation.operator.replace(' ALL', '');
+  for (const other of strands) {
+    if (!other) throw acrossUnits(`${name} with public rows`, strand, 'Aggregate the private side first.');
+    if (other.unitTable !== strand.unitTable) throw unrelatedUnits(strand, other);
+  }
+
+  // An anchor survives if every arm has it in the same positions.
+  const [first = [], ...others] = arms.map(({ plan, own, columns }) => {
+    const values = operation.columns.map((column, index): Definition => ({ column, expr: ref(nth(columns, index)) }));
+    const isSet = (anchor: Anchor): boolean =>
+      values.every(({ column, expr }) => !anchor.columns.includes(column) || isNeverNull(expr, plan));
+    return anchorsAmong(own, values)
+      .filter((anchor) => anchor.strand === own.strands[0])
+      .map((anchor) => ({ ...anchor, total: anchor.total || isSet(anchor) }));
+  });
+  const anchors = first.flatMap((anchor): Anchor[] => {
+    const isSame = (other: Anchor): boolean =>
+      namesSameRows(anchor, other) && other.columns.every((column, index) => column === anchor.columns[index]);
+    const alike = [anchor, ...others.map((options) => options.find(isSame))];
+    if (alike.includes(undefined)) return [];
+    const [total, enforced] = [alike.every((each) => each?.total), alike.every((each) => each?.enforced)];
+    return [{ ...anchor, total, enforced, fullJoin: undefined }];
+  });
+
+  if (operation.operator !== 'UNION ALL') {
+    const shared = anchors.find(({ total }) => total);
+    if (!shared) throw acrossUnits(name, strand, 'Select % in the same position on both sides.');
+    if (!shared.columns.every((column) => isNeverNull(ref(column), operation))) pass.poolings++;
+    return { plan: operation, own: { strands: [strand], anchors, equalities: [] } };
+  }
+
+  const located = arms.map(({ plan, own, columns }) => {
+    const { plan: withUnit, unit } = locate(plan, own, pass.binder);
+    return project(withUnit, [...columns.map((column) => ref(column)), ...sharedForm(unit, pass.binder)]);
+  });
+  const unit = nth(located, 0)
+    .columns.slice(operation.columns.length)
+    .map(({ type }) => newColumn('unit', plain(type)));
+  return {
+    plan: { ...operation, arms: located, columns: [...operation.columns, ...unit] },
+    own: { strands: [strand], anchors: [sharedAnchor(strand, unit), ...anchors], equalities: [] },
+  };
+}

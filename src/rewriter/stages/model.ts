@@ -1,0 +1,35 @@
+import type { Type } from '../../catalog/model.js';
+import type { Measurement } from '../../measure/model.js';
+import type { Oid } from '../../sql/values.js';
+import type { Constant } from '../guard/constants.js';
+import type { CellPart } from '../plan/nodes.js';
+import type { FanOut } from '../privacy/growth.js';
+
+/** One column of what a stage released, as an array. */
+export type ReleasedColumn = { readonly stage: number } & (
+  { readonly key: number } | { readonly cell: number; readonly part: CellPart }
+);
+
+/** What one placeholder stands for. */
+export type Binding = { readonly constant: number; readonly type: Oid } | ReleasedColumn;
+
+export interface Stage {
+  readonly measurement: Measurement;
+  /** For $1 onward, in the measurement and in `fanOuts`. They refer to earlier stages only. */
+  readonly bindings: readonly Binding[];
+  /** Each frequency is a SELECT of one int8, over public and released rows. */
+  readonly fanOuts: readonly FanOut<string>[];
+}
+
+/** A private query, ready to run: evaluate the constants, release each stage in turn, then finish. */
+export interface Program {
+  readonly parameterTypes: readonly Type[];
+  /** Yields the result columns and no rows. */
+  readonly shape: string;
+  readonly constants: readonly Constant[];
+  readonly stages: readonly Stage[];
+  /** Its placeholders are the client's own, then `bindings`. */
+  readonly finish: { readonly sql: string; readonly bindings: readonly Binding[] };
+  /** For each stage, what EXPLAIN says of it. */
+  readonly notes: readonly { readonly unitPaths: readonly string[]; readonly cellNames: readonly string[] }[];
+}

@@ -1,0 +1,82 @@
+import type { Measurement } from '../../measure/model.js';
+import type { PrivacyMode } from '../../settings/model.js';
+import { checkCollations } from '../guard/operations.js';
+import { filter, form, ref } from '../plan/build.js';
+import { flatten, publicRowsFor } from '../plan/join-block.js';
+import type { Column, Expr, Plan, Release } from '../plan/nodes.js';
+import { columnsRead, ownExprs, partsOf, subplansOf } from '../plan/traverse.js';
+import type { Types } from '../plan/types.js';
+import { type Item, numbered } from '../print/block.js';
+import type { Dialect } from '../print/dialect.js';
+import type { RowPrinter } from '../print/expressions.js';
+import { Printer } from '../print/printer.js';
+import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../privacy/growth.js';
+import { type CellPlace, Cells } from './cells.js';
+import { canonical } from './inputs.js';
+import { joinTreeOf } from './join-tree.js';
+import type { Stage } from './model.js';
+import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
+
+export interface PrintedStage extends Omit<Stage, 'bindings'> {
+  /** For each output of the release. */
+  readonly places: readonly CellPlace[];
+}
+
+/** Prints everything that the service connection runs for one release. */
+export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode, types: Types): PrintedStage {
+  const rows = filter(release.input, release.wanted ? [release.wanted] : []);
+  const keys = release.keys.map(({ expr }) => expr);
+  const unitColumns = unitColumnsOf(release.unit).map((column) => ref(column));
+  const unit = unitIdentityOf(rows, release.unit, keys);
+  const select: Printer['select'] = (...args) => new Printer(dialect).select(...args);
+  const keyItems = (row: RowPrinter): Item[] =>
+    keys.map((key, index) => {
+      checkCollations(key, [key], types);
+      return { sql: canonical(row.value(key), key).sql, name: `k${index + 1}` };
+    });
+
+  let printed: { cells: Cells; places: CellPlace[] } | undefined;
+  const source = select(rows, [...ownExprs(release), ...unitColumns], (row) => {
+    const cells = new Cells(rows, row);
+    printed = { cells, places: release.outputs.map((output) => cells.place(output)) };
+    const unitItems = unitColumns.map((column, index) => ({ sql: row.sql(column), name: `u${index + 1}` }));
+    return [...keyItems(row), ...unitItems, ...cells.items];
+  });
+  const { cells, places } = printed as NonNullable<typeof printed>;
+
+  const maxFrequency = (plan: Plan, by: readonly Column[]): string => {
+    const columns = by.map((column) => ref(column));
+    const present = filter(
+      plan,
+      columns.map((column) => form('is not null', types.bool, [column])),
+    );
+    const values = select(present, columns, (row) => numbered(columns.map((column) => row.value(column))));
+    if (by.length === 0) return `SELECT count(*) FROM (${values} LIMIT ${MAX_FAN_OUT + 1}) some_rows`;
+    const counts = `SELECT count(*) AS n FROM (${values}) every_row GROUP BY ${by.map((_, index) => `c${index + 1}`).join(', ')}`;
+    return `SELECT COALESCE(max(n), 0) FROM (${counts}) counts`;
+  };
+  const spelled = (fanOut: FanOut<FrequencyQuestion>): FanOut<string> => {
+    if (typeof fanOut === 'number') return fanOut;
+    if ('frequency' in fanOut) return { frequency: maxFrequency(fanOut.frequency.plan, fanOut.frequency.by) };
+    return { combine: fanOut.combine, terms: fanOut.terms.map(spelled) };
+  };
+
+  const keyRows = mode === 'pac' || keys.length === 0 ? undefined : publicKeyRows(rows, keys);
+  const measurement: Measurement = {
+    source,
+    keys: keys.map(({ type }, index) => ({ column: `k${index + 1}`, type: { oid: type.oid, array: type.array } })),
+    unit,
+    inputs: cells.inputs,
+    aggregates: cells.aggregates,
+    errorBars: release.outputs.some(({ part }) => part !== 'value'),
+    publicKeys: keyRows && select(keyRows, keys, keyItems),
+    joins: mode === 'dp_elastic' && subplansOf(release).length === 0 ? joinTreeOf(rows, maxFrequency) : undefined,
+  };
+  return { measurement, places, fanOuts: fanOutsOf({ ...release, kind: 'aggregate', input: rows }).map(spelled) };
+}
+
+function publicKeyRows(rows: Plan, keys: readonly Expr[]): Plan | undefined {
+  const isPlain = keys.flatMap(partsOf).every((part) => part.kind !== 'subquery');
+  const read = keys.flatMap(columnsRead);
+  return isPlain && read.length > 0 ? publicRowsFor(flatten(rows), read) : undefined;
+}

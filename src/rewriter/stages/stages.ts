@@ -1,0 +1,110 @@
+import type { PrivacyMode } from '../../settings/model.js';
+import { quoteQualified } from '../../sql/quote.js';
+import { Refusal, SqlState } from '../../sql/refusal.js';
+import { Constants } from '../guard/constants.js';
+import { guardedDialect } from '../guard/dialect.js';
+import { nth, plain } from '../plan/build.js';
+import type { Column, Release } from '../plan/nodes.js';
+import type { Types } from '../plan/types.js';
+import type { ArrayColumn } from '../print/dialect.js';
+import { castSql } from '../print/spell.js';
+import { typedValue } from '../print/value.js';
+import type { CellPlace } from './cells.js';
+import { fromNumber } from './inputs.js';
+import type { Binding, Stage } from './model.js';
+import { printStage } from './stage.js';
+
+/** Each is at least one more pass over private rows. */
+const MAX_STAGES = 64;
+const MAX_AGGREGATES = 100;
+
+/** Numbers the placeholders of one SQL statement. */
+export class Placeholders {
+  readonly bindings: Binding[] = [];
+
+  constructor(private readonly reserved = 0) {}
+
+  for(binding: Binding): string {
+    const known = this.bindings.findIndex((other) => JSON.stringify(other) === JSON.stringify(binding));
+    return `$${this.reserved + (known < 0 ? this.bindings.push(binding) : known + 1)}`;
+  }
+}
+
+interface Placed {
+  readonly stage: number;
+  readonly places: readonly CellPlace[];
+}
+
+/** Collects a statement's releases in an order in which they can run. Equal ones are released once, and so agree. */
+export class Stages {
+  readonly constants = new Constants();
+  readonly list: { readonly stage: Stage; readonly release: Release; readonly places: readonly CellPlace[] }[] = [];
+  private readonly byText = new Map<string, number>();
+  private readonly placed = new Map<Release, Placed>();
+
+  constructor(
+    private readonly types: Types,
+    private readonly mode: PrivacyMode,
+  ) {}
+
+  /** How a statement with these placeholders reads one column of a release. */
+  column(release: Release, column: Column, placeholders: Placeholders): ArrayColumn {
+    const { types } = this;
+    const { stage, places } = this.place(release);
+    const key = release.keys.findIndex((each) => each.column === column);
+    if (key >= 0) {
+      const collation = types.catalog.collations.get(column.collation);
+      const suffix = collation && collation.name !== 'default' ? ` COLLATE ${quoteQualified(collation)}` : '';
+      return {
+        array: castSql(placeholders.for({ stage, key }), plain(types.of(column.type.array))),
+        value: (element) => typedValue(`(${castSql(element, column)}${suffix})`, column),
+      };
+    }
+    const position = release.outputs.findIndex((output) => output.column === column);
+    const { cell, scale } = nth(places, position);
+    const array = `${placeholders.for({ stage, cell, part: nth(release.outputs, position).part })}::pg_catalog._float8`;
+    return { array, value: (element) => fromNumber(element, column.type, scale) };
+  }
+
+  private place(release: Release): Placed {
+    const known = this.placed.get(release);
+    if (known) return known;
+    const { stage, places } = this.print(release);
+    const text = JSON.stringify(stage);
+    if (!this.byText.has(text)) this.byText.set(text, this.list.push({ stage, release, places }) - 1);
+    const aggregates = this.list.reduce((count, each) => count + each.stage.measurement.aggregates.length, 0);
+    if (
+      this.list.length > MAX_STAGES ||
+      stage.measurement.aggregates.length > MAX_AGGREGATES ||
+      aggregates > 4 * MAX_AGGREGATES
+    ) {
+      throw new Refusal('this query asks for too many aggregates of private rows', {
+        sqlstate: SqlState.statementTooComplex,
+        detail: `The limits are ${MAX_AGGREGATES} in one SELECT, and ${4 * MAX_AGGREGATES} in ${MAX_STAGES} groupings in all.`,
+        hint: 'Use GROUP BY in place of many filtered aggregates, or split the query.',
+      });
+    }
+    const placed = { stage: this.byText.get(text) as number, places };
+    this.placed.set(release, placed);
+    return placed;
+  }
+
+  private print(release: Release): { stage: Stage; places: readonly CellPlace[] } {
+    const { types, constants } = this;
+    const placeholders = new Placeholders();
+    const dialect = guardedDialect({
+      types,
+      constants,
+      parameter: (constant, type) => placeholders.for({ constant, type: type.oid }),
+      released: (inner, column) => this.column(inner, column, placeholders),
+    });
+    try {
+      const { places, ...printed } = printStage(release, dialect, this.mode, types);
+      return { stage: { ...printed, bindings: placeholders.bindings }, places };
+    } catch (error) {
+      // The query did not ask for `wanted` to be tested beside private rows, so it is no reason to refuse.
+      if (error instanceof Refusal && release.wanted) return this.print({ ...release, wanted: undefined });
+      throw error;
+    }
+  }
+}
