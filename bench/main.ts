@@ -2,6 +2,7 @@ import { availableParallelism, cpus, totalmem } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { describeFailure } from '../src/cli/failure.js';
 import { wholeNumber } from '../src/cli/flags.js';
+import { DEFAULT_LIMITS } from '../src/proxy/limits.js';
 import { withClient } from '../src/scratch/connect.js';
 import { startScratchServer } from '../src/scratch/server.js';
 import type { Suite } from './harness/compare.js';
@@ -27,10 +28,13 @@ const SUITES: Readonly<Record<string, Suite>> = {
   accuracy: accuracySuite,
 };
 
-/** Server-wide, so plain and proxied queries get the same. With fsync on, the ledger's commit costs what it would. */
+/** Plain queries get what the proxy sets on its measuring connections. With fsync on, the ledger's commit costs what it would. */
 const SETTINGS = {
   shared_buffers: '2GB',
-  work_mem: '256MB',
+  work_mem: `${DEFAULT_LIMITS.workMemMb}MB`,
+  jit: 'off',
+  join_collapse_limit: 16,
+  from_collapse_limit: 16,
   maintenance_work_mem: '512MB',
   fsync: 'on',
   wal_level: 'minimal',
@@ -98,7 +102,7 @@ await new Command('npm run bench --')
   .option('--queries <names>', 'only these, such as q1,q6,orders,e3,simple', (text) => text.toLowerCase().split(','))
   .option('--keep <folder>', 'keep the loaded data here, and reuse it next time')
   .option('--pg-bin <folder>', "folder with PostgreSQL's initdb, or the word embedded")
-  .option('--set <name=value>', 'a server setting for both sides; may be repeated', addSetting)
+  .option('--set <name=value>', 'a server setting; may be repeated', addSetting)
   .option('--profile <folder>', "write the proxy's CPU profiles here")
   .action(runSuites)
   .parseAsync()

@@ -26,11 +26,11 @@ export function portFlag(name: string, description: string): Option {
   return flag(`${name} <port>`, description).argParser(wholeNumber(0, 65_535));
 }
 
-/** May be repeated, and each value may list several, separated by commas outside double quotes. */
+/** May be repeated, and each value may list several, separated by commas outside quotes and parentheses. */
 export function listFlag(syntax: string, description: string): Option {
   return flag(syntax, `${description} (repeat, or separate with commas)`).argParser<string[]>((text, earlier = []) => [
     ...earlier,
-    ...(text.match(/(?:"[^"]*"|[^,])+/g) ?? []).map((item) => item.trim()),
+    ...(text.match(/(?:"[^"]*"|\([^)]*\)|[^,])+/g) ?? []).map((item) => item.trim()),
   ]);
 }
 

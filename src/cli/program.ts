@@ -35,7 +35,7 @@ export function createProgram(): Command {
 
   define(program, 'suggest', 'print privacy DDL for review, worked out from keys and foreign keys', [
     dbaUrl(),
-    listFlag('--unit <table>', 'the table that holds the people').makeOptionMandatory(),
+    listFlag('--unit <table>', 'the table that holds the people, or table(key)').makeOptionMandatory(),
   ]).action(async ({ upstream, unit }: Upstream & { unit: string[] }) => {
     const { suggest } = await import('../admin/suggest.js');
     print(await suggest(upstream, { units: unit }));
@@ -45,14 +45,15 @@ export function createProgram(): Command {
     (await import('./serve.js')).serve(flags),
   );
 
-  define(program, 'check', 'find what would undo the protection; exits with 1 on a leak', [dbaUrl()]).action(
-    async ({ upstream }: Upstream) => {
-      const { check, formatFindings } = await import('../admin/check.js');
-      const findings = await check(upstream);
-      print(formatFindings(findings));
-      if (findings.some((finding) => finding.severity === 'leak')) process.exitCode = 1;
-    },
-  );
+  define(program, 'check', 'find what would undo the protection; exits with 1 on a leak', [
+    dbaUrl(),
+    listFlag('--proxy-host <address>', 'an address or range that proxies connect from'),
+  ]).action(async ({ upstream, proxyHost }: Upstream & { proxyHost?: string[] }) => {
+    const { check, formatFindings } = await import('../admin/check.js');
+    const findings = await check(upstream, { proxyHosts: proxyHost });
+    print(formatFindings(findings));
+    if (findings.some((finding) => finding.severity === 'leak')) process.exitCode = 1;
+  });
 
   const policy = program.command('policy').description('work with the stored policy');
   define(policy, 'export', 'print the policy as DDL that psql can replay through the proxy', [dbaUrl()]).action(
@@ -65,7 +66,6 @@ export function createProgram(): Command {
     new Option('--no-clipping', 'the same as --clipping off'),
     flag('--only <text>', 'only the tests whose name contains this'),
     flag('--trials <n>', 'trials for each side of a test').argParser(wholeNumber(10, 1_000_000)),
-    flag('--seed <text>', 'makes the run repeatable'),
   ]).action(async (flags) => {
     const { audit } = await import('../audit/audit.js');
     if (!(await audit({ ...flags, print: console.log })).passed) process.exitCode = 1;
@@ -98,6 +98,7 @@ function serveFlags(): Option[] {
     listFlag('--http-allowed-host <name>', 'a host name by which browsers reach the console'),
     limit('--max-connections <n>', 'most clients at once', 100_000, DEFAULT_LIMITS.connections),
     limit('--pool-size <n>', 'most private queries measured at once', 1000, DEFAULT_LIMITS.servicePool),
+    limit('--work-mem-mb <n>', "PostgreSQL's work_mem for each of them", 1_000_000, DEFAULT_LIMITS.workMemMb),
     limit('--login-ms <n>', 'time a client has to log in', 3_600_000, DEFAULT_LIMITS.loginMs),
     limit('--shutdown-ms <n>', 'time running work has to finish at shutdown', 3_600_000, DEFAULT_LIMITS.shutdownMs),
     logLevelFlag('info'),

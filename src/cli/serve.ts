@@ -16,6 +16,7 @@ interface ServeFlags {
   readonly httpAllowedHost?: string[];
   readonly maxConnections: number;
   readonly poolSize: number;
+  readonly workMemMb: number;
   readonly loginMs: number;
   readonly shutdownMs: number;
   readonly logLevel: string;
@@ -24,10 +25,10 @@ interface ServeFlags {
 type Shared = Pick<ProxyOptions, 'tls' | 'allowPlaintext'> & { readonly logger: Logger };
 
 export async function serve(flags: ServeFlags): Promise<void> {
-  const { upstream, replica, host, port, allowPlaintext, loginMs, shutdownMs } = flags;
+  const { upstream, replica, host, port, allowPlaintext, workMemMb, loginMs, shutdownMs } = flags;
   const logger = createLogger(flags.logLevel);
   const shared = { tls: await readTls(flags), allowPlaintext, logger };
-  const limits = { connections: flags.maxConnections, servicePool: flags.poolSize, loginMs, shutdownMs };
+  const limits = { connections: flags.maxConnections, servicePool: flags.poolSize, workMemMb, loginMs, shutdownMs };
   const proxy = await startProxy({ upstream, replica, host, port, limits, ...shared });
   try {
     const http = await startConsole(proxy, flags, shared);
