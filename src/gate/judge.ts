@@ -14,7 +14,7 @@ import { refuseCommand, refuseNode } from './statement-kinds.js';
 import { checkType, typesRunCode } from './types.js';
 import { applyMasks, refuseUnreadable, resolveReads, startVetting, vetQuery } from './vet.js';
 
-export type { GateContext, Verdict } from './model.js';
+export { ANY_ANALYST, type GateContext, type Verdict } from './model.js';
 
 /**
  * Decides where one statement goes, or throws a Refusal. For EXPLAIN, PREPARE, DECLARE and COPY the verdict is that

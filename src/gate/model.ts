@@ -19,6 +19,9 @@ export interface GateContext {
   readonly schemas?: readonly string[];
 }
 
+/** For judging SQL that is not any one role's. */
+export const ANY_ANALYST: Role = { name: '', admin: false, revocations: [], defaults: new Map() };
+
 /** A context that can also look into SQL kept in the database. */
 export interface Vetting extends GateContext {
   /** Why an analyst may not run this SQL as it stands, if they may not. Without `schemas`, under any search path. */

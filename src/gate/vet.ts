@@ -1,12 +1,12 @@
 import type { Node } from '@pgsql/types';
-import type { Catalog, Role } from '../catalog/model.js';
+import type { Catalog } from '../catalog/model.js';
 import { parseStatements, scanTokens } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { sliceBytes, splice } from '../sql/text.js';
 import { nameParts } from '../sql/walk.js';
 import { vetCall, vetSqlJson } from './calls.js';
 import { vetFields } from './fields.js';
-import { amended, denied, perCatalog, type GateContext, type Mask, type Vetting } from './model.js';
+import { amended, ANY_ANALYST, denied, perCatalog, type GateContext, type Mask, type Vetting } from './model.js';
 import { vetOperator } from './operators.js';
 import { referencesOf, type References } from './references.js';
 import { resolveRead, type Read } from './relations.js';
@@ -82,8 +82,6 @@ function checkLimit(count: number, limit: number, what: string): void {
     hint: 'Split it into several statements.',
   });
 }
-
-const ANY_ANALYST: Role = { name: '', admin: false, revocations: [], defaults: new Map() };
 
 const knownFaults = perCatalog(() => new Map<string, Refusal | undefined>());
 

@@ -72,8 +72,10 @@ public class JdbcSuite {
   }
 
   static void test_metadata_shows_private_tables_as_plain_postgres_does() throws Exception {
-    try (Connection analyst = connect("ANALYST_URL", "hideUnprivilegedObjects=true");
-        Connection direct = connect("DIRECT_URL", "")) {
+    // With this option pgjdbc 42.5 asks about the RULE privilege, which PostgreSQL 18 no longer knows.
+    try (Connection direct = connect("DIRECT_URL", "");
+        Connection analyst =
+            connect("ANALYST_URL", "hideUnprivilegedObjects=" + (direct.getMetaData().getDatabaseMajorVersion() < 18))) {
       same(metadata(analyst.getMetaData()), metadata(direct.getMetaData()));
       same(rows(analyst.getMetaData().getTables(null, "public", "%", new String[] {"TABLE"})).size(), 3);
     }
