@@ -4,16 +4,13 @@ import type { Login } from './login.js';
 import type { Services } from './services.js';
 import { Session } from './session.js';
 
-/** Reading goes on for a while behind a slow statement, so that a client that leaves is noticed. */
-const MAX_BACKLOG_BYTES = 64 * 1024;
-
 /** Runs a session between two sockets. Each is read only as fast as the other takes what it is given. */
 export function attach(dialogue: Dialogue, login: Login, services: Services, logger: Logger): Session {
   const { socket: client } = dialogue;
   const { socket: upstream } = login.upstream;
 
   function regulate(): void {
-    const stopClient = upstream.writableNeedDrain || session.backlog > MAX_BACKLOG_BYTES;
+    const stopClient = upstream.writableNeedDrain || session.congested;
     if (stopClient !== client.isPaused()) client[stopClient ? 'pause' : 'resume']();
     const stopUpstream = client.writableNeedDrain;
     if (stopUpstream !== upstream.isPaused()) upstream[stopUpstream ? 'pause' : 'resume']();

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { CATALOG_LEASE_MS } from '../catalog/cache.js';
+import { checkParameterTypes } from '../gate/judge.js';
 import { SqlState } from '../sql/refusal.js';
 import { characterPosition } from '../sql/text.js';
 import type { Oid } from '../sql/values.js';
@@ -10,7 +11,6 @@ import type { Outbox } from '../wire/framing.js';
 import { decodeSql, encodeParse, type RawSql } from '../wire/frontend.js';
 import { PASS, type Link, type Reply } from '../wire/link.js';
 import { Backend, TransactionStatus } from '../wire/protocol.js';
-import { checkParameterTypes } from '../gate/judge.js';
 import { admit } from './admission.js';
 import { notSupported, toRefusal } from './errors.js';
 import { Registry } from './registry.js';
@@ -158,7 +158,6 @@ export class Channel {
     const { sqlstate, location } = refusal.fields;
     const position = sql && location !== undefined ? characterPosition(decodeSql(sql), location) : undefined;
     const report = encodeError(refusal, 'ERROR', position);
-    this.services.counters.statements.refused++;
     this.logger.debug({ sqlstate }, 'statement refused');
     if (alreadyFailed) return this.client.add(report);
     this.link.send(FAILING_PARSE, {

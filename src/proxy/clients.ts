@@ -9,11 +9,11 @@ import type { CancelKey } from '../wire/startup.js';
 import type { Target } from '../wire/target.js';
 import { attach } from './attach.js';
 import type { Peer } from './authentication.js';
-import { toRefusal } from './errors.js';
+import { shuttingDown, toRefusal } from './errors.js';
 import { Handshake } from './handshake.js';
 import { logIn } from './login.js';
 import type { Services } from './services.js';
-import { shuttingDown, type Session } from './session.js';
+import type { Session } from './session.js';
 
 export interface Door {
   readonly target: Target;

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { UpstreamError } from '../wire/backend.js';
+import { ConnectionState } from '../wire/protocol.js';
 import type { Counters } from './services.js';
 
 /** Errors of node-postgres and the network that mean the server is away. */
@@ -12,7 +13,10 @@ export function toRefusal(error: unknown, { logger, counters }: { logger: Logger
   const { name, code, message, stack } = (error ?? {}) as NodeJS.ErrnoException;
   if (SERVER_AWAY.test(code ?? '') || /^Connection terminated|^timeout exceeded when trying/.test(message)) {
     logger.warn({ code }, 'the database server is not answering');
-    return new Refusal('the database server is not answering', { sqlstate: '08006', hint: 'Try again shortly.' });
+    return new Refusal('the database server is not answering', {
+      sqlstate: ConnectionState.failure,
+      hint: 'Try again shortly.',
+    });
   }
   counters.internalErrors++;
   const frames = stack?.slice(stack.indexOf(message) + String(message).length).trim();
@@ -54,4 +58,8 @@ export function resultTypeChanged(): Refusal {
     M: 'cached plan must not change result type',
     R: 'RevalidateCachedQuery',
   });
+}
+
+export function shuttingDown(): Refusal {
+  return new Refusal('terminating connection because pacsql is shutting down', { sqlstate: ConnectionState.shutdown });
 }

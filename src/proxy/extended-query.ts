@@ -1,5 +1,6 @@
 import { splitStatements } from '../ddl/split.js';
 import { bindRequests } from '../wire/exchange.js';
+import { FieldReader } from '../wire/fields.js';
 import {
   decodeBind,
   decodeBindNames,
@@ -16,7 +17,7 @@ import { within } from './errors.js';
 import { checkColumns, describe, restate } from './restate.js';
 import { NO_EFFECT, isCurrent, stepOf, toPrepared, type Effect, type Prepared, type Route } from './route.js';
 import { route } from './router.js';
-import type { Outcome, Task, Turn } from './turn.js';
+import type { Outcome, Turn } from './turn.js';
 
 export function onParse(channel: Channel, message: Buffer): Outcome {
   const parse = decodeParse(message);
@@ -56,14 +57,16 @@ export function onBind(channel: Channel, message: Buffer): Outcome {
 }
 
 function sendBind(
-  { link, portals }: Channel,
+  { link, portals, services }: Channel,
   bind: Buffer,
   name: string,
   statement: Prepared | undefined,
   effect: Effect,
 ): undefined {
+  if (statement?.kind === 'forward') services.counters.statements.public++;
   let portal: Portal | undefined;
-  if (statement?.kind === 'handled') portal = { kind: 'deferred', statement, bind };
+  // The copy lets go of the network buffer that the message came in.
+  if (statement?.kind === 'handled') portal = { kind: 'deferred', statement, bind: Buffer.from(bind) };
   else if (effect.kind !== 'none') portal = { kind: 'bound', effect };
   const nothingToNote = portal === undefined && portals.knows(name) && portals.get(name) === undefined;
   link.send(bind, nothingToNote ? PASS : { onEnd: portals.change(name, portal) });
@@ -76,7 +79,6 @@ export function onExecute(channel: Channel, message: Buffer): Outcome {
   if (portal?.kind === 'deferred') {
     return { sql: portal.statement.sql, run: (turn) => firstExecute(turn, message, name, portal) };
   }
-  if (portal?.tag === undefined) channel.services.counters.statements.public++;
   if (!portal) return void channel.link.send(message);
   channel.link.send(message, channel.track(portal.effect, portal.tag ? channel.relay(portal) : PASS));
   return portal.effect.kind === 'copyIn' ? channel.link.drain() : undefined;
@@ -105,7 +107,7 @@ async function firstExecute(
   for (const request of bindRequests(step.statement, name, resultFormats)) {
     channel.link.send(request, { ...relay, ...SWALLOW });
   }
-  channel.portals.change(name, { kind: 'bound', effect: NO_EFFECT, tag: step.tag ?? '' })(true);
+  channel.portals.change(name, { kind: 'bound', effect: NO_EFFECT, tag: step.tag })(true);
   channel.link.send(message, reply);
   if (step.effect.kind === 'copyIn') await channel.link.drain();
 }
@@ -122,7 +124,17 @@ export function onClose(channel: Channel, message: Buffer): undefined {
   channel.link.send(message, { onEnd: registry.change(name, undefined) });
 }
 
+export function onSync(channel: Channel, message: Buffer): Outcome {
+  new FieldReader(message).end();
+  return channel.endBatch(message);
+}
+
+export function onFlush({ link }: Channel, message: Buffer): undefined {
+  new FieldReader(message).end();
+  link.tell(message);
+}
+
 /** Carries on with a message that only had to wait for earlier replies. */
 async function resume(turn: Turn, outcome: Outcome): Promise<void> {
-  await (outcome instanceof Promise ? outcome : (outcome satisfies Task | undefined)?.run(turn));
+  await (outcome instanceof Promise ? outcome : outcome?.run(turn));
 }

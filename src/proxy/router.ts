@@ -18,6 +18,15 @@ import { execute, type Scope, type Turn } from './turn.js';
 
 /** Routes one statement under a catalog that was checked after this call. Nothing is run or charged. */
 export async function route(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
+  try {
+    return await routeFreshly(turn, text, parameterTypes);
+  } catch (error) {
+    if (error instanceof Refusal) turn.channel.services.counters.statements.refused++;
+    throw error;
+  }
+}
+
+async function routeFreshly(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
   const { catalog: cache, readings } = turn.channel.services;
   const under = async (catalog: Catalog): Promise<Route> => scopeOf(turn, catalog).route(text, parameterTypes);
   // The catalog seldom changes, so the statement is routed under the last one while that is checked.

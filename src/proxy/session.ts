@@ -9,16 +9,15 @@ import {
   Backend,
   ConnectionState,
   Frontend,
-  HEADER_BYTES,
   TransactionStatus,
   protocolViolation,
   upstreamLost,
 } from '../wire/protocol.js';
 import { Channel } from './channel.js';
-import { canceled, notSupported, toRefusal } from './errors.js';
-import { onBind, onClose, onDescribe, onExecute, onParse } from './extended-query.js';
+import { canceled, shuttingDown, toRefusal } from './errors.js';
+import { onBind, onClose, onDescribe, onExecute, onFlush, onParse, onSync } from './extended-query.js';
 import type { Services } from './services.js';
-import { onQuery } from './simple-query.js';
+import { onFunctionCall, onQuery } from './simple-query.js';
 import { checkReportedSetting } from './text-settings.js';
 import type { Outcome, Task } from './turn.js';
 
@@ -27,7 +26,7 @@ export interface SessionPorts {
   toClient(bytes: Buffer): void;
   toUpstream(bytes: Buffer): void;
   cancelUpstream(): Promise<void>;
-  /** `backlog` may have shrunk. */
+  /** `congested` may have changed. */
   onProgress(): void;
   /** Called once, when both connections are to be closed. */
   onEnd(): void;
@@ -41,6 +40,22 @@ export interface SessionStart {
   readonly fromClient?: MessageReader;
   readonly fromUpstream?: MessageReader;
 }
+
+/** Reading goes on for a while behind a slow statement, so that a client that leaves is noticed. */
+const MAX_WAITING_BYTES = 64 * 1024;
+/** Far more than Postgres can answer without filling its output buffer, so their replies come without a Flush. */
+const MAX_REQUESTS_IN_FLIGHT = 10_000;
+
+const HANDLERS: ReadonlyMap<number, (channel: Channel, message: Buffer) => Outcome> = new Map([
+  [Frontend.query, onQuery],
+  [Frontend.parse, onParse],
+  [Frontend.bind, onBind],
+  [Frontend.describe, onDescribe],
+  [Frontend.execute, onExecute],
+  [Frontend.close, onClose],
+  [Frontend.flush, onFlush],
+  [Frontend.functionCall, onFunctionCall],
+]);
 
 type State =
   | { readonly kind: 'ready' }
@@ -76,9 +91,11 @@ export class Session {
     this.channel = new Channel(link, client, role.name, services, logger);
   }
 
-  /** Bytes from the client that have to wait for an earlier message. */
-  get backlog(): number {
-    return this.state.kind === 'busy' && this.channel.link.mode !== 'copying' ? this.inbox.buffered : 0;
+  /** Whether the client has sent as much as is worth holding for now. */
+  get congested(): boolean {
+    const { link } = this.channel;
+    const waiting = this.state.kind === 'busy' && link.mode !== 'copying' ? this.inbox.buffered : 0;
+    return waiting > MAX_WAITING_BYTES || link.owed > MAX_REQUESTS_IN_FLIGHT;
   }
 
   /** Resolves when the message in hand is done with. A query that was stopped still has its charge to record. */
@@ -192,7 +209,7 @@ export class Session {
   private dispatch(message: Buffer): Outcome {
     const { channel } = this;
     const type = message[0];
-    if (type === Frontend.sync) return channel.endBatch(withNoBody(message));
+    if (type === Frontend.sync) return onSync(channel, message);
     if (type === Frontend.terminate) return channel.link.drain().then(() => this.end());
     // Postgres too drops these outside COPY, since a client may go on sending them after an error.
     if (type === Frontend.copyData || type === Frontend.copyDone || type === Frontend.copyFail) return undefined;
@@ -223,34 +240,4 @@ export class Session {
       throw protocolViolation(`unexpected message type ${type} during COPY from stdin`);
     }
   }
-}
-
-function withNoBody(message: Buffer): Buffer {
-  if (message.length > HEADER_BYTES) throw protocolViolation('invalid message format');
-  return message;
-}
-
-function onFlush({ link }: Channel, message: Buffer): undefined {
-  link.tell(withNoBody(message));
-}
-
-/** It calls a function by its number, past the gate. */
-function onFunctionCall(channel: Channel): Outcome {
-  channel.refuse(notSupported('the FunctionCall message is not supported', 'Call the function in a SELECT.'));
-  return channel.link.drain().then(() => channel.endBatch(serialize.sync()));
-}
-
-const HANDLERS: ReadonlyMap<number, (channel: Channel, message: Buffer) => Outcome> = new Map([
-  [Frontend.query, onQuery],
-  [Frontend.parse, onParse],
-  [Frontend.bind, onBind],
-  [Frontend.describe, onDescribe],
-  [Frontend.execute, onExecute],
-  [Frontend.close, onClose],
-  [Frontend.flush, onFlush],
-  [Frontend.functionCall, onFunctionCall],
-]);
-
-export function shuttingDown(): Refusal {
-  return new Refusal('terminating connection because pacsql is shutting down', { sqlstate: ConnectionState.shutdown });
 }

@@ -8,7 +8,7 @@ import { PASS, SWALLOW } from '../wire/link.js';
 import { Backend, Frontend } from '../wire/protocol.js';
 import { admit } from './admission.js';
 import type { Channel } from './channel.js';
-import { relocated, within } from './errors.js';
+import { notSupported, relocated, within } from './errors.js';
 import { ImplicitBlock } from './implicit-block.js';
 import { canShareQuery } from './readings.js';
 import { NO_EFFECT, stepOf, type Forward, type Route } from './route.js';
@@ -23,6 +23,14 @@ export function onQuery(channel: Channel, message: Buffer): Outcome {
   // A statement with any other effect may yet be refused, which takes a Sync of the proxy's own.
   if (forward && canShareQuery(forward.effect)) return forwardQuery(channel, message, forward);
   return { sql, run: (turn) => answerQuery(turn, message, sql) };
+}
+
+/** Refused, since it calls a function by its number, past the gate. */
+export async function onFunctionCall(channel: Channel): Promise<void> {
+  await channel.link.drain();
+  if (channel.link.halted) return;
+  channel.refuse(notSupported('the FunctionCall message is not supported', 'Call the function in a SELECT.'));
+  await channel.endBatch(serialize.sync());
 }
 
 function forwardQuery(channel: Channel, message: Buffer, { masked, effect }: Forward): Promise<void> | undefined {

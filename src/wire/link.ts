@@ -52,6 +52,8 @@ export class Link {
   status: number = TransactionStatus.idle;
   /** Counts the Syncs and Queries sent. An error makes the server skip the rest of its own batch, and no more. */
   batch = 0;
+  /** Requests that are still to be answered. */
+  owed = 0;
   /** Extended-protocol requests have been sent since the last Sync. */
   unsynced = false;
   /** `skipping`: an error has occurred and no Sync has been sent since. `copying`: the server wants COPY data. */
@@ -95,6 +97,7 @@ export class Link {
     if (this.tail) this.tail.next = expected;
     else this.head = expected;
     this.tail = expected;
+    this.owed++;
     this.outbox.add(message);
   }
 
@@ -193,6 +196,7 @@ export class Link {
   private settle(succeeded: boolean): void {
     const settled = this.head;
     this.head = settled?.next;
+    this.owed--;
     if (!this.head) this.tail = undefined;
     settled?.reply.onEnd?.(succeeded);
     if (this.head || this.onDrained.length === 0) return;

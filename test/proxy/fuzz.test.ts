@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { serialize } from 'pg-protocol';
 import { expect, test } from 'vitest';
@@ -9,7 +10,7 @@ import { parseTarget } from '../../src/wire/target.js';
 import { BY_TOWN, OLDER_THAN, REFUSED, eventually, useStack } from './fixture.js';
 import * as wire from './wire-client.js';
 
-const INPUTS = Number(process.env.PACSQL_FUZZ_INPUTS ?? 400);
+const INPUTS = Number(process.env.PACSQL_FUZZ_INPUTS ?? 600);
 const SEED = Number(process.env.PACSQL_FUZZ_SEED ?? 1);
 const context = useStack();
 
@@ -67,7 +68,7 @@ test(`${INPUTS} damaged inputs cause no crash, hang, internal error or leaked co
     { minLength: 1 },
   );
   const input = fc.oneof(
-    { weight: 3, arbitrary: fc.record({ loggedIn: fc.constant(false), bytes: damaged(opening) }) },
+    { weight: 5, arbitrary: fc.record({ loggedIn: fc.constant(false), bytes: damaged(opening) }) },
     { weight: 1, arbitrary: fc.record({ loggedIn: fc.constant(true), bytes: damaged(traffic) }) },
   );
 
@@ -78,13 +79,17 @@ test(`${INPUTS} damaged inputs cause no crash, hang, internal error or leaked co
       const client = loggedIn ? await wire.WireClient.connect(url) : wire.WireClient.open(proxy.port);
       const watchdog = setTimeout(() => (hangs.push(bytes.toString('hex')), client.close()), 60_000);
       const sent = Buffer.concat([bytes, serialize.end()]);
-      client.dialogue.socket[loggedIn && !needsMore(sent) ? 'write' : 'end'](sent);
-      await client.dialogue.socket.toArray().catch(() => undefined);
+      const { socket } = client.dialogue;
+      const closed = new Promise((resolve) => socket.once('close', resolve));
+      socket.resume().write(sent);
+      // The proxy is given a moment to act before the client leaves it waiting for bytes that never come.
+      if (!loggedIn || needsMore(sent)) void Promise.race([closed, sleep(20)]).then(() => socket.end());
+      await closed;
       clearTimeout(watchdog);
       client.close();
     }
   }
-  await Promise.all(Array.from({ length: 4 }, work));
+  await Promise.all(Array.from({ length: 8 }, work));
 
   expect(hangs).toEqual([]);
   await eventually(() => proxy.stats()).toMatchObject({

@@ -241,7 +241,7 @@ describe('refusals', () => {
 });
 
 describe('releases', () => {
-  const logged = async () => (await context.stack.analyst.query('SHOW PRIVACY LOG')).rowCount!;
+  const logged = async () => (await context.stack.analyst.query('SHOW PRIVACY LOG')).rows.length;
 
   test('Parse, Describe and Bind are answered on Flush, and spend nothing', async () => {
     const [client, before] = await Promise.all([context.connect(), logged()]);
@@ -257,7 +257,10 @@ describe('releases', () => {
   });
 
   test('a portal pages through one release, with one notice', async () => {
-    const [client, before] = await Promise.all([context.connect(undefined, { privacy_notice: 'on' }), logged()]);
+    const [client, before] = await Promise.all([
+      context.connect(undefined, { privacy_notice: 'on', privacy_answer_ttl: '0' }),
+      logged(),
+    ]);
     const lines = await client.ask(parse(BY_TOWN), bind(), execute('', 1), execute('', 1), execute('', 5), sync);
     expect(lines.filter((line) => line.startsWith('Row'))).toHaveLength(3);
     expect(lines.filter((line) => line.startsWith('NOTICE'))).toHaveLength(1);

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { shapeOf } from '../../src/proxy/readings.js';
+import type { Catalog } from '../../src/catalog/model.js';
+import { Readings, shapeOf } from '../../src/proxy/readings.js';
 import { loadParser, scanTokens } from '../../src/sql/parse.js';
 import { rawSql } from '../../src/wire/frontend.js';
 
@@ -40,4 +41,13 @@ test("whatever a shape blanks is, to Postgres's scanner, an integer by itself", 
     }),
     { seed: 4, numRuns: 5000 },
   );
+});
+
+test('in a database that is not UTF8, names outside ASCII must be quoted and short', () => {
+  const readings = new Readings(() => undefined, 'LATIN1');
+  const admin = { name: 'dba', admin: true, revocations: [], defaults: new Map() };
+  const read = (sql: string) => () => readings.read(sql, {} as Catalog, admin);
+  expect(read(`SELECT 'É' AS "É"`)()).toMatchObject({ kind: 'sql' });
+  expect(read('SELECT 1 AS É')).toThrow('could be misread');
+  expect(read(`SELECT 1 AS "${'É'.repeat(32)}"`)).toThrow('could be misread');
 });
