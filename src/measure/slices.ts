@@ -43,7 +43,8 @@ function nodesOf(node: PlanNode): PlanNode[] {
 
 async function askPlanner(runner: SqlRunner, whole: Statement, sliced: (slices: number) => Statement): Promise<number> {
   const { Plan, Settings } = await explain(runner, whole);
-  const slices = Math.min(MOST_SLICES, Number(Settings?.max_parallel_workers_per_gather ?? DEFAULT_WORKERS));
+  const workers = Number(Settings?.max_parallel_workers_per_gather ?? DEFAULT_WORKERS);
+  const slices = Math.min(MOST_SLICES, 2 ** Math.floor(Math.log2(workers)));
   const spread = nodesOf(Plan).some((node) => SPREAD_NODES.has(node['Node Type']));
   if (slices < 2 || spread || Plan['Total Cost'] < WORTH_SLICING) return 1;
   const sideBySide = (node: PlanNode): boolean =>

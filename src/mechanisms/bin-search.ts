@@ -4,8 +4,12 @@ import { BINS_PER_BYTE, BINS_PER_LEVEL, edgesOf, PASSES, ZERO_LEVEL, type Bin } 
 /** Each unit weighs this much in all, shared among its values. A whole number keeps sensitivities exact. */
 export const UNIT_WEIGHT = 2 ** 16;
 
-/** A bin counts as a location only if it holds this share of the units. */
-export const LOCATION_SHARE = 1 / 4;
+export type Purpose = 'extreme' | 'location' | 'quantile';
+
+/** The share of all units that a bin must hold. A location need only be coarse, and a broad one costs next to nothing. */
+export function leastShareFor(purpose: Purpose): number {
+  return purpose === 'location' ? 1 / 4 : 0;
+}
 
 export interface Weight {
   /** Every unit counts alike. */

@@ -4,8 +4,8 @@ import { prefixLength, prefixOf } from '../../mechanisms/grid.js';
 import { arrayParameter, float8Field, TypeOid } from '../../sql/values.js';
 import type { Input } from '../model.js';
 import { maskSql } from './hash.js';
-import { floatSql, valueSql } from './inputs.js';
-import { perUnit, reducers, withinUnit } from './per-unit.js';
+import { floatSql, presentSql } from './inputs.js';
+import { perUnit, reduce, withinUnit } from './per-unit.js';
 import { FLOAT8, subquery, type Probe, type Scope } from './probe.js';
 
 const BYTEA = { oid: TypeOid.bytea, array: 1001 };
@@ -27,9 +27,9 @@ function prefixSql(value: string, pass: number): string {
 }
 
 function weightsSql(probe: Probe, scope: Scope, { input, subject, pass }: BinsProbe): string {
-  const where = `${valueSql(input)} IS NOT NULL`;
+  const where = presentSql(input);
   if (subject !== 'rows' || probe.measurement.unit.oneRowEach) {
-    const value = reducers(probe).of(subject === 'rows' ? 'max' : subject, floatSql(input));
+    const value = reduce(probe, subject === 'rows' ? 'max' : subject, floatSql(input));
     const units = subquery(perUnit(probe, scope, { select: [`${value} AS v`], where }), 'per_unit');
     return `SELECT k0, ${prefixSql('v', pass)} AS bin, ${UNIT_WEIGHT} AS by_unit, ${UNIT_WEIGHT} AS by_row\nFROM ${units}`;
   }
@@ -65,12 +65,15 @@ export function binsSql(probe: Probe, scope: Scope, bins: BinsProbe): string {
 
 /** With the guards off: a group, a mask, a value and its number of rows, in order of value. */
 export function valuesSql(probe: Probe, scope: Scope, input: Input, subject: 'min' | 'max' | 'rows'): string {
-  const reduce = reducers(probe);
-  const where = `${valueSql(input)} IS NOT NULL`;
+  const where = presentSql(input);
   const units =
     subject === 'rows'
-      ? perUnit(probe, scope, { by: [`${floatSql(input)} AS v`], select: [`${reduce.count()} AS n`], where })
-      : perUnit(probe, scope, { select: [`${reduce.of(subject, floatSql(input))} AS v`], where });
+      ? perUnit(probe, scope, {
+          by: [`${floatSql(input)} AS v`],
+          select: [`${reduce(probe, 'count', '*')} AS n`],
+          where,
+        })
+      : perUnit(probe, scope, { select: [`${reduce(probe, subject, floatSql(input))} AS v`], where });
   return [
     `SELECT k0, ${maskSql(probe)}, ${subject === 'rows' ? 'v, sum(n::float8)' : `${subject}(v), 1::float8`}`,
     `FROM ${subquery(units, 'per_unit')}`,

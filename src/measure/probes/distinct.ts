@@ -2,9 +2,9 @@ import { HADAMARD_MASKS } from '../../mechanisms/pac/masks.js';
 import { arrayParameter, TypeOid } from '../../sql/values.js';
 import type { Input } from '../model.js';
 import { maskSql, unitHash } from './hash.js';
-import { valueSql } from './inputs.js';
+import { presentSql } from './inputs.js';
 import { perUnit, withinUnit } from './per-unit.js';
-import { subquery, type Probe, type Scope } from './probe.js';
+import { sourceColumn, subquery, type Probe, type Scope } from './probe.js';
 
 const MASKS = arrayParameter(
   { oid: TypeOid.int8, array: 1016 },
@@ -27,11 +27,8 @@ function bitsSql(probe: Probe): string {
  * A unit keeps a random few of its values, up to the bound given for its group.
  */
 export function distinctSql(probe: Probe, scope: Scope, input: Input): string {
-  const by = [`${valueSql(input)} AS v`, `${scope.given[0]} AS bound`];
-  const pairs = subquery(
-    perUnit(probe, scope, { by, select: [], where: `num_nulls(${valueSql(input)}) = 0` }),
-    'per_unit',
-  );
+  const by = [`${sourceColumn(input)} AS v`, `${scope.given[0]} AS bound`];
+  const pairs = subquery(perUnit(probe, scope, { by, select: [], where: presentSql(input) }), 'per_unit');
   const ranked = (): string => {
     const order = `hashtextextended(v::text, ${unitHash(probe)})`;
     const sql = `SELECT *, row_number() OVER (${withinUnit(probe)} ORDER BY ${order}) AS turn\nFROM ${pairs}`;

@@ -44,7 +44,7 @@ export function unitHash({ measurement: { unit }, keySql }: Probe, columns = nam
   return hashOfAll(columns, unit.columns, keySql);
 }
 
-export function bucketOf(hash: string): string {
+function bucketOf(hash: string): string {
   return `((${hash} & 9223372036854775807) % ${BUCKETS})::int4`;
 }
 

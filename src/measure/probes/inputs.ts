@@ -20,23 +20,31 @@ export function scaleOf(input: Input): number | undefined {
   return input.type === 'int4' || input.type === 'int8' ? 0 : input.scale;
 }
 
-export function valueSql(input: Input): string {
-  const column = sourceColumn(input);
-  return input.kind === 'number' && input.maybeNaN ? `nullif(${column}, 'NaN')` : column;
+/** A filter that leaves out NaN. Unlike `nullif`, postgres_fdw can send it to a shard. */
+export function notNaN(...inputs: readonly Input[]): string | undefined {
+  const tests = inputs.flatMap((input) =>
+    input.kind === 'number' && input.maybeNaN ? `${sourceColumn(input)} <> 'NaN'` : [],
+  );
+  return tests.length > 0 ? [...new Set(tests)].join(' AND ') : undefined;
+}
+
+/** True on the rows where an input has a value. */
+export function presentSql(input: Input): string {
+  return notNaN(input) ?? `num_nulls(${sourceColumn(input)}) = 0`;
 }
 
 export function floatSql(input: Input): string {
-  return `${valueSql(input)}::float8`;
+  return `${sourceColumn(input)}::float8`;
 }
 
 /** A float8 sum. Postgres casts numeric to float8 through text, so a short one is quicker, and exact, as an integer. */
 export function sumSql(input: Input, sum: (value: string) => string): string {
   if (input.kind === 'number' && input.type === 'numeric') {
     const { scale = -1, precision = Infinity } = input;
-    if (scale === 0 && precision <= INT8_DIGITS) return sum(`${valueSql(input)}::int8::float8`);
+    if (scale === 0 && precision <= INT8_DIGITS) return sum(`${sourceColumn(input)}::int8::float8`);
     if (scale > 0 && Math.max(scale, precision) <= INT8_DIGITS) {
       const factor = 10n ** BigInt(scale);
-      return `${sum(`(${valueSql(input)} * ${factor})::int8::float8`)} / ${factor}::float8`;
+      return `${sum(`(${sourceColumn(input)} * ${factor})::int8::float8`)} / ${factor}::float8`;
     }
   }
   return sum(floatSql(input));

@@ -1,20 +1,20 @@
 import { hashOfAll, unitHash } from './hash.js';
-import { named, positions, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
+import { FENCE, named, positions, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
 
-/** Aggregates over a unit's rows, which are plain expressions where each unit has one row. */
-export interface Reducers {
-  of(aggregate: 'sum' | 'min' | 'max' | 'avg', value: string): string;
-  /** As an int8 or an int4. */
-  count(value?: string, distinct?: 'distinct'): string;
-}
-
-export function reducers({ measurement }: Probe): Reducers {
-  return measurement.unit.oneRowEach
-    ? { of: (_, value) => value, count: (value) => (value ? `num_nonnulls(${value})` : '1') }
-    : {
-        of: (aggregate, value) => `${aggregate}(${value})`,
-        count: (value = '*', distinct) => `count(${distinct ? 'DISTINCT ' : ''}${value})`,
-      };
+/** An aggregate over a unit's rows that pass `filter`. Where each unit has one row, it is a plain expression. */
+export function reduce(
+  { measurement }: Probe,
+  aggregate: 'sum' | 'min' | 'max' | 'avg' | 'count' | 'distinct',
+  value: string,
+  filter?: string,
+): string {
+  if (!measurement.unit.oneRowEach) {
+    const call = aggregate === 'distinct' ? `count(DISTINCT ${value})` : `${aggregate}(${value})`;
+    return filter ? `(${call} FILTER (WHERE ${filter}))` : call;
+  }
+  const filtered = filter ? `CASE WHEN ${filter} THEN ${value} END` : value;
+  if (aggregate !== 'count' && aggregate !== 'distinct') return filtered;
+  return value === '*' ? '1' : `num_nonnulls(${filtered})`;
 }
 
 export interface PerUnit {
@@ -48,8 +48,7 @@ export function perUnit(probe: Probe, scope: Scope, { by = [], select, where }: 
     `SELECT ${[...grouped, ...select].join(', ')}`,
     `FROM ${scope.from}`,
     ...(where ? [`WHERE ${where}`] : []),
-    // OFFSET 0 keeps Postgres from working a value out again at each use.
-    unit.oneRowEach ? 'OFFSET 0' : `GROUP BY ${positions(grouped.length)}`,
+    unit.oneRowEach ? FENCE : `GROUP BY ${positions(grouped.length)}`,
   ].join('\n');
   return probe.groupLimit === undefined ? sql : limitGroups(probe, scope, sql);
 }

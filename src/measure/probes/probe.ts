@@ -54,6 +54,12 @@ export function subquery(sql: string, alias: string): string {
   return `(\n${sql}\n) AS ${alias}`;
 }
 
+/**
+ * Ends a subquery whose columns must be worked out once, not again at each use. Unquoted, the zero would be cast,
+ * and the planner would take it for a real offset, which rules out parallel workers.
+ */
+export const FENCE = "OFFSET '0'";
+
 export function allGroups({ measurement }: Probe): Scope {
   const { source, keys } = measurement;
   return {

@@ -1,12 +1,14 @@
 /** The main probe: for each group, mask and combination of levels, the number of units and their sum in each lane. */
 import { unreachable } from '../../sql/refusal.js';
 import type { Field } from '../../sql/values.js';
-import type { Mask, Tally } from '../../mechanisms/tally.js';
+import { isZeroOrOne, type Lane, type Mask, type Tally } from '../../mechanisms/tally.js';
 import type { MeasuredLane, Quantity } from '../lanes.js';
-import { bucketOf, maskSql, unitHash } from './hash.js';
-import { floatSql, inputAt, sumSql, valueSql } from './inputs.js';
-import { perUnit, reducers } from './per-unit.js';
-import { named, positions, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
+import type { Input } from '../model.js';
+import { maskSql, unitHash } from './hash.js';
+import { floatSql, inputAt, notNaN, sumSql } from './inputs.js';
+import { levelOfCode, levelSql, pack, signOfCode } from './levels.js';
+import { perUnit, reduce } from './per-unit.js';
+import { FENCE, named, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
 
 export interface TotalsProbe {
   readonly lanes: readonly MeasuredLane[];
@@ -14,18 +16,8 @@ export interface TotalsProbe {
   readonly centred: readonly number[];
   /** Groups with fewer units are left out. */
   readonly fewestUnits: number;
-  /** Parts to divide the units into, for parallel workers to take one each. */
+  /** Parts to divide the units into, for parallel workers to take one each. A power of two. */
   readonly slices: number;
-}
-
-/** Added to a level so that the sign of the result can be the total's. */
-const LEVEL_OFFSET = 1000;
-
-/** The cast rounds to nearest. The nudge outweighs the error of `ln`, so a power of four starts its level. */
-function levelSql(total: string): string {
-  const code = (magnitude: string): string =>
-    `(ln(${magnitude}) * ${1 / Math.log(4)}::float8 + ${LEVEL_OFFSET - 0.5 + 1e-11}::float8)::int4`;
-  return `CASE WHEN ${total} > 0 THEN ${code(total)} WHEN ${total} < 0 THEN -${code(`-${total}`)} WHEN ${total} = 0 THEN 0 END`;
 }
 
 /** Rounds to 21 bits (Veltkamp's split), so that sums within a level are exact for up to 2³¹ units. */
@@ -35,74 +27,86 @@ function shortenedSql(total: string): string {
 }
 
 function quantitySql(probe: Probe, quantity: Quantity, centreOf: (input: number) => string): string {
-  const reduce = reducers(probe);
-  const at = (input: number): ReturnType<typeof inputAt> => inputAt(probe.measurement, input);
-  const count = (input: number | undefined): string => reduce.count(input === undefined ? input : valueSql(at(input)));
+  const at = (position: number): Input => inputAt(probe.measurement, position);
+  const count = (aggregate: 'count' | 'distinct', position: number | undefined): string =>
+    position === undefined
+      ? reduce(probe, aggregate, '*')
+      : reduce(probe, aggregate, sourceColumn(at(position)), notNaN(at(position)));
   switch (quantity.kind) {
     case 'count':
-      return `${count(quantity.input)}::float8`;
-    case 'countUnits':
-      return `least(${count(quantity.input)}, 1)::float8`;
     case 'distinct':
-      return `${reduce.count(valueSql(at(quantity.input)), 'distinct')}::float8`;
+      return `${count(quantity.kind, quantity.input)}::float8`;
+    case 'countUnits':
+      return `least(${count('count', quantity.input)}, 1)::float8`;
     case 'sum':
-      return sumSql(at(quantity.input), (value) => reduce.of('sum', value));
-    case 'moment':
-      return reduce.of(
-        'sum',
-        quantity.inputs.map((input) => `(${floatSql(at(input))} - ${centreOf(input)})`).join(' * '),
-      );
+      return sumSql(at(quantity.input), (value) => reduce(probe, 'sum', value, notNaN(at(quantity.input))));
+    case 'moment': {
+      const deviations = quantity.inputs.map((position) => `(${floatSql(at(position))} - ${centreOf(position)})`);
+      return reduce(probe, 'sum', deviations.join(' * '), notNaN(...quantity.inputs.map(at)));
+    }
     default:
       return unreachable(quantity);
   }
 }
 
-/** The columns of `cells` after the keys, the mask and the count of units. `readTotals` reads them. */
-function laneColumns(probe: Probe, lanes: readonly MeasuredLane[]): { name: string; sql: string; grouped: boolean }[] {
-  return lanes.flatMap((lane, index) => {
-    if (lane.range === 'everyone') return [];
-    const total = `v${index}`;
-    const addend = lane.range === 'real' && probe.masks === 'none' ? shortenedSql(total) : total;
-    const sum = { name: `sum${index}`, sql: `sum(${addend})`, grouped: false };
-    return lane.range === 'flag' ? [sum] : [{ name: `level${index}`, sql: levelSql(total), grouped: true }, sum];
-  });
+/** The positions of the lanes that have a sum, and of those that also have a level. */
+function layoutOf(lanes: readonly Lane[]): { summed: number[]; levelled: number[] } {
+  const where = (test: (lane: Lane) => boolean): number[] =>
+    lanes.flatMap((lane, index) => (test(lane) ? [index] : []));
+  return { summed: where(({ range }) => range !== 'everyone'), levelled: where((lane) => !isZeroOrOne(lane)) };
+}
+
+/** The columns of `cells` after the keys, in the order that `readTotals` reads them. */
+function cellColumns(lanes: readonly Lane[]): string[] {
+  const { summed, levelled } = layoutOf(lanes);
+  const ofLane = (index: number): string[] => [...(levelled.includes(index) ? [`level${index}`] : []), `sum${index}`];
+  return ['pu_hash', 'units', ...summed.flatMap(ofLane)];
 }
 
 /** ceil(log₂ place), which stands in for the mask while the limit on a unit's groups is still to be chosen. */
 const TIER = `ceil(ln(place::float8) * ${1 / Math.LN2}::float8 - 1e-9::float8)::int4`;
 
-function cellsSql(probe: Probe, scope: Scope, { lanes, centred }: TotalsProbe, where: string | undefined): string {
+function perUnitTotals(probe: Probe, scope: Scope, { lanes, centred }: TotalsProbe, where: string | undefined): string {
   const centreOf = (input: number): string => scope.given[centred.indexOf(input)]!;
-  const select = lanes.flatMap(({ range, quantity, bound }, index) => {
+  const select = layoutOf(lanes).summed.map((index) => {
+    const { quantity, bound } = lanes[index]!;
     const total = quantitySql(probe, quantity, centreOf);
-    const held =
-      bound === undefined ? total : `greatest(least(coalesce(${total}, 0), ${bound}::float8), -${bound}::float8)`;
-    return range === 'everyone' ? [] : [`${held} AS v${index}`];
+    if (bound === undefined) return `${total} AS v${index}`;
+    return `greatest(least(coalesce(${total}, 0), ${bound}::float8), -${bound}::float8) AS v${index}`;
   });
+  return perUnit(probe, scope, { select, where });
+}
+
+function cellsSql(probe: Probe, scope: Scope, totals: TotalsProbe, where: string | undefined): string {
+  const { summed, levelled } = layoutOf(totals.lanes);
   const keys = named('k', scope.keys.length);
   const tiered = probe.groupLimit === 'choose';
-  const columns = laneColumns(probe, lanes);
-  const outputs = [
-    ...keys,
-    `${tiered ? TIER : maskSql(probe)} AS pu_hash`,
-    'count(*)::float8 AS units',
-    ...columns.map(({ name, sql }) => `${sql} AS ${name}`),
-    ...(tiered ? ['count(*) FILTER (WHERE (place - 1) & (place - 2) = 0) AS firsts'] : []),
-  ];
-  const levels = columns.flatMap(({ grouped }, index) => (grouped ? [keys.length + 3 + index] : []));
+  const mask = tiered ? TIER : maskSql(probe);
+  const raw = probe.masks === 'raw';
+  const codes = pack([...(raw ? [] : [mask]), ...levelled.map((index) => levelSql(`v${index}`))]);
+  const words = [...(raw ? [`${mask} AS bits`] : []), ...codes.words];
+  const [maskOut, ...levelsOut] = raw ? ['bits', ...codes.fields] : codes.fields;
+  const lanesOut = summed.flatMap((index) => {
+    const level = levelsOut[levelled.indexOf(index)];
+    const shorten = totals.lanes[index]!.range === 'real' && probe.masks === 'none';
+    const sum = `sum(${shorten ? shortenedSql(`v${index}`) : `v${index}`}) AS sum${index}`;
+    return level ? [`${level} AS level${index}`, sum] : [sum];
+  });
+  const firsts = tiered ? ['count(*) FILTER (WHERE (place - 1) & (place - 2) = 0) AS firsts'] : [];
+  const units = subquery(perUnitTotals(probe, scope, totals, where), 'per_unit');
   return [
-    `SELECT ${outputs.join(',\n  ')}`,
-    `FROM ${subquery(perUnit(probe, scope, { select, where }), 'per_unit')}`,
-    `GROUP BY ${[positions(keys.length + 1), ...levels].join(', ')}`,
+    `SELECT ${[...keys, `${maskOut} AS pu_hash`, 'count(*)::float8 AS units', ...lanesOut, ...firsts].join(', ')}`,
+    `FROM ${subquery(`SELECT *, ${words.join(', ')}\nFROM ${units}\n${FENCE}`, 'coded')}`,
+    `GROUP BY ${[...keys, ...(raw ? ['bits'] : []), ...codes.names].join(', ')}`,
   ].join('\n');
 }
 
 function slicedCellsSql(probe: Probe, scope: Scope, totals: TotalsProbe): string {
   if (totals.slices === 1) return cellsSql(probe, scope, totals, undefined);
-  const bucket = bucketOf(unitHash(probe, probe.measurement.unit.columns.map(sourceColumn)));
+  const hash = unitHash(probe, probe.measurement.unit.columns.map(sourceColumn));
   // As an equality, the planner would take this filter to keep one row in 200.
   const slice = (_: unknown, index: number): string =>
-    cellsSql(probe, scope, totals, `(${bucket} % ${totals.slices}) # ${index} < 1`);
+    cellsSql(probe, scope, totals, `(${hash} & ${totals.slices - 1}) # ${index} < 1`);
   return Array.from({ length: totals.slices }, slice).join('\nUNION ALL\n');
 }
 
@@ -112,13 +116,19 @@ function slicedCellsSql(probe: Probe, scope: Scope, totals: TotalsProbe): string
  */
 export function totalsSql(probe: Probe, scope: Scope, totals: TotalsProbe): string {
   const keys = named('k', scope.keys.length);
-  const lanes = laneColumns(probe, totals.lanes).map(({ name }) => name);
-  const columns = [...keys, 'pu_hash', 'units', ...lanes].join(', ');
+  const afterKeys = cellColumns(totals.lanes);
+  const columns = [...keys, ...afterKeys].join(', ');
   const cells = slicedCellsSql(probe, scope, totals);
   if (keys.length === 0) return cells;
   const sized = `SELECT *, sum(units) OVER (PARTITION BY ${keys.join(', ')}) AS size FROM cells`;
   const from = totals.fewestUnits > 1 ? `(${sized}) AS sized WHERE size >= ${totals.fewestUnits}` : 'cells';
-  const tiers = [...keys.map(() => 'NULL'), 'pu_hash', 'sum(firsts)::float8', ...lanes.map(() => 'NULL'), 'false'];
+  const tiers = [
+    ...keys.map(() => 'NULL'),
+    'pu_hash',
+    'sum(firsts)::float8',
+    ...afterKeys.slice(2).map(() => 'NULL'),
+    'false',
+  ];
   // Materialised, or the planner may sort every unit to save sorting the few rows that come out.
   return [
     `WITH cells AS MATERIALIZED (\n${cells}\n)`,
@@ -148,15 +158,8 @@ export function readTotals(
       if (ones > 0) tally.add({ mask, sign: 1, level: 0, units: ones, sum: ones });
       continue;
     }
-    const code = fields[next++]?.readInt32BE(0);
+    const code = fields[next++]!.readInt32BE(0);
     const sum = fields[next++]?.readDoubleBE(0);
-    if (code === undefined || sum === undefined) continue;
-    tally.add({
-      mask,
-      sign: Math.sign(code),
-      level: code === 0 ? -Infinity : Math.abs(code) - LEVEL_OFFSET,
-      units,
-      sum,
-    });
+    if (sum !== undefined) tally.add({ mask, sign: signOfCode(code), level: levelOfCode(code), units, sum });
   }
 }

@@ -1,5 +1,5 @@
 import { cellAround, type Cell } from '../cell.js';
-import { LOCATION_SHARE, type Judge } from '../bin-search.js';
+import type { Judge, Purpose } from '../bin-search.js';
 import type { DistinctCounter, Group } from '../mechanism.js';
 import type { Lane, Tally } from '../tally.js';
 import { inSteps, type Quantum } from './bounds.js';
@@ -11,7 +11,7 @@ export interface Calibration {
   quantum(lane: Lane): Quantum | undefined;
   /** For one integer in each group, that a unit moves by at most this much. */
   noise(sensitivity: number): Noise;
-  judge(leastShare: number): Judge;
+  judge(purpose: Purpose): Judge;
 }
 
 /** A total is noised once, however many cells read it. */
@@ -74,12 +74,12 @@ export class DpGroup implements Group {
   }
 
   judge(purpose: 'extreme' | 'location'): Judge {
-    return this.calibration.judge(purpose === 'location' ? LOCATION_SHARE : 0);
+    return this.calibration.judge(purpose);
   }
 
   quantileJudge(rows: Tally): { judge: Judge; bound: number } | null {
     const bound = this.#wholeBound(rows);
-    return bound === undefined ? null : { judge: this.calibration.judge(0), bound };
+    return bound === undefined ? null : { judge: this.calibration.judge('quantile'), bound };
   }
 
   rawQuantile(): never {

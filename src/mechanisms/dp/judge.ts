@@ -1,4 +1,4 @@
-import type { Judge } from '../bin-search.js';
+import { leastShareFor, type Judge, type Purpose } from '../bin-search.js';
 import { PASSES, ZERO_LEVEL } from '../grid.js';
 import type { Noise } from './noise.js';
 
@@ -21,14 +21,14 @@ const RANK_ERROR = 10;
  * Noises every bin that a search could ask about, so that all it then does is post-processing. The bins of one
  * histogram are disjoint, and a unit's weight among them is bounded, so `noise` pays for the whole of it.
  */
-export function noisedJudge(noise: Noise, leastShare: number): Judge {
+export function noisedJudge(noise: Noise, purpose: Purpose): Judge {
   let leastMass = 0;
   return {
     viewLevels(histogram) {
       const threshold = 1 + noise.tail(FALSE_LEVEL);
       const noised = LEVELS.map((level) => [level, (histogram.get(level)?.rows ?? 0) + noise.draw()] as const);
       const masses = new Map(noised.filter(([, mass]) => mass >= threshold));
-      leastMass = leastShare * [...masses.values()].reduce((sum, mass) => sum + mass, 0);
+      leastMass = leastShareFor(purpose) * [...masses.values()].reduce((sum, mass) => sum + mass, 0);
       const mass = (level: number): number => masses.get(level) ?? 0;
       return { levels: [...masses.keys()], mass, supported: (level) => mass(level) >= leastMass };
     },
@@ -41,7 +41,11 @@ export function noisedJudge(noise: Noise, leastShare: number): Judge {
         masses.slice(from - bins.from, from - bins.from + size).reduce((sum, part) => sum + part, 0);
       const threshold = (size: number): number =>
         Math.max(leastMass, 1 + noise.tail(FALSE_BIN), FALSE_RANGE_Z * noise.stderr * Math.sqrt(size));
-      return { mass, supported: (from, size) => mass(from, size) >= threshold(size) };
+      const standsOut = (from: number, size: number): boolean => mass(from, size) >= threshold(size);
+      // A quantile may enter either half of a bin that stands out, or it would be drawn to the heavier one.
+      const parentStandsOut = (from: number, size: number): boolean =>
+        standsOut(Math.floor(from / (2 * size)) * 2 * size, 2 * size);
+      return { mass, supported: purpose === 'quantile' ? parentStandsOut : standsOut };
     },
     aim: (position, totalMass) => (totalMass > 0 ? { position, error: (RANK_ERROR * noise.stderr) / totalMass } : null),
   };

@@ -22,8 +22,8 @@ export class DpMechanism implements Mechanism {
   readonly #calibration: Calibration = {
     quantum: (lane) => this.#quantum(lane),
     noise: (sensitivity) => this.#noise('total', this.#perGroup(sensitivity)),
-    judge: (leastShare) =>
-      noisedJudge(this.#noise('search', this.#perGroup(UNIT_WEIGHT), 1 / HISTOGRAMS_PER_SEARCH), leastShare),
+    judge: (purpose) =>
+      noisedJudge(this.#noise('search', this.#perGroup(UNIT_WEIGHT), 1 / HISTOGRAMS_PER_SEARCH), purpose),
   };
   #groups: number | undefined;
   #copies = 1;

@@ -1,4 +1,12 @@
-import { LOCATION_SHARE, sumOver, UNIT_WEIGHT, type Histogram, type Judge, type View } from '../bin-search.js';
+import {
+  leastShareFor,
+  sumOver,
+  UNIT_WEIGHT,
+  type Histogram,
+  type Judge,
+  type Purpose,
+  type View,
+} from '../bin-search.js';
 import { normal } from '../random.js';
 import type { Clipped } from './clip.js';
 import { payForCell, payForSupport, standardError, supportOf, type Context } from './context.js';
@@ -9,7 +17,7 @@ import { SUPPORT_TEST_NATS } from './support.js';
  * Tests each bin once. A unit's bins are nested, and no walk enters one that failed, so however many tests there
  * are, they tell at most as much about it as one failure does.
  */
-function judgeBins(context: Context, leastShare: number, aim: Judge['aim']): Judge {
+function judgeBins(context: Context, purpose: Purpose, aim: Judge['aim']): Judge {
   let strictness = 1;
   let unpaid = SUPPORT_TEST_NATS;
   const view = (histogram: Histogram): View => {
@@ -33,7 +41,7 @@ function judgeBins(context: Context, leastShare: number, aim: Judge['aim']): Jud
   return {
     viewLevels(histogram) {
       const units = [...histogram.values()].reduce((sum, weight) => sum + weight.units, 0) / UNIT_WEIGHT;
-      strictness = Math.max(1, (units * leastShare) / supportOf(context).support);
+      strictness = Math.max(1, (units * leastShareFor(purpose)) / supportOf(context).support);
       return { ...view(histogram), levels: [...histogram.keys()].sort((one, other) => one - other) };
     },
     viewBins: view,
@@ -43,18 +51,18 @@ function judgeBins(context: Context, leastShare: number, aim: Judge['aim']): Jud
 
 export function plainJudge(context: Context, purpose: 'extreme' | 'location'): Judge {
   if (context.world) context.countCell();
-  return judgeBins(context, purpose === 'location' ? LOCATION_SHARE : 0, () => null);
+  return judgeBins(context, purpose, () => null);
 }
 
 /** Noises the rank that a quantile is read at, as much as the count of the rows below it would be noised. */
 export function quantileJudge(context: Context, rows: Clipped): Judge {
   const { world, random, mi } = context;
-  if (!world) return judgeBins(context, 0, (position) => ({ position, error: 0 }));
+  if (!world) return judgeBins(context, 'quantile', (position) => ({ position, error: 0 }));
   const ofAll = noisedSpread([[rows, 1]], random);
   // Only numbers are kept, as a judge outlives the pass that made it.
   const lane = { ...rows, worlds: new Float64Array(), buckets: new Float64Array() };
   const roughTotal = Math.max(supportOf(context).support, rows.total + standardError(ofAll, mi) * normal(random));
-  return judgeBins(context, 0, (fraction) => {
+  return judgeBins(context, 'quantile', (fraction) => {
     const spread = { ...ofAll, variance: ofAll.variance * fraction * (1 - fraction) };
     if (!payForCell(context, [[lane, 1]], spread)) return null;
     const error = standardError(spread, mi);
