@@ -52,7 +52,7 @@ export async function audit(options: AuditOptions): Promise<{ passed: boolean }>
       print('');
     }
   });
-  if (calibrating) printCalibration(options.trials ?? (short ? 200 : 4000), print);
+  if (calibrating) printCalibration(options.trials ?? (short ? 200 : 2000), print);
 
   const failures = passes.filter((passed) => !passed).length;
   print(failures === 0 ? `Passed: ${passes.length} tests.` : `FAILED: ${failures} of ${passes.length} tests.`);

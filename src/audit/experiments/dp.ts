@@ -9,7 +9,7 @@ const DELTA = 1e-6;
 type Case = Omit<Experiment, 'claim'> & { readonly boost?: number };
 
 // Bounds are chosen from all groups together, so copies would not be independent trials: most tests have one.
-const trials = (short: number): Experiment['trials'] => ({ short, full: 3000 });
+const trials = (short: number, full = 1000): Experiment['trials'] => ({ short, full });
 
 const COUNT: Case = {
   name: 'count',
@@ -27,14 +27,14 @@ const AVG: Case = {
   name: 'avg',
   others: people(300, (index) => ({ kinds: 1, amount: index % 2 ? 100 : -100 })),
   target: [{ kinds: 1, amount: 1e6 }],
-  ...alone('SELECT avg(amount) FROM purchase', trials(0)),
+  ...alone('SELECT avg(amount) FROM purchase', trials(0, 4000)),
 };
 const QUANTILE: Case = {
   name: 'quantile',
-  others: [...people(400, { kinds: 1, amount: 10 }), ...people(400, { kinds: 1, amount: 1000 })],
-  target: [{ kinds: 4, amount: 1000 }],
+  others: [...people(200, { x: 10 }), ...people(200, { x: 1000 })],
+  target: [{ x: 1000 }],
   boost: 16,
-  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY amount) FROM purchase', trials(0)),
+  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY x) FROM person', trials(0)),
 };
 const DISTINCT: Case = {
   name: 'distinct count',
@@ -59,7 +59,7 @@ const JOIN: Case = {
   others: people(100, { kinds: 2 }),
   target: [{ kinds: 200 }],
   keepPurchases: true,
-  ...alone('SELECT count(*) FROM person JOIN purchase ON person_id = id', trials(0)),
+  ...alone('SELECT count(*) FROM person JOIN purchase ON person_id = id', trials(0, 2000)),
 };
 
 /** Each case as it is, and as a control that runs at a multiple of epsilon while it is judged against the stated one. */

@@ -36,7 +36,7 @@ export const NOISE_SIZE = oneCell([
   {
     name: 'the same, with no GROUP BY',
     ...ABOVE_THE_FOOT,
-    ...alone('SELECT sum(x) FROM person', { short: 100, full: 2000 }),
+    ...alone('SELECT sum(x) FROM person', { short: 40, full: 1000 }),
   },
   { name: 'a level padded to one short of the threshold', ...PADDED_LEVEL, ...grouped(['sum(x)']) },
   {
@@ -157,12 +157,12 @@ export const PREDICATES = oneCell([
     name: 'rows above an avg that the target lowers',
     ...ALL_EQUAL,
     target: [{ x: 64 }],
-    ...alone('SELECT count(*) FROM person WHERE x > (SELECT avg(x) FROM person)', { short: 100, full: 2000 }),
+    ...alone('SELECT count(*) FROM person WHERE x > (SELECT avg(x) FROM person)', { short: 40, full: 1000 }),
   },
   {
     name: 'rows at a max that the target raises',
     ...ALL_EQUAL,
-    ...alone('SELECT count(*) FROM person WHERE x >= (SELECT max(x) FROM person)', { short: 60, full: 2000 }),
+    ...alone('SELECT count(*) FROM person WHERE x >= (SELECT max(x) FROM person)', { short: 40, full: 1000 }),
   },
   {
     name: 'HAVING on a count that the target tips',

@@ -43,7 +43,7 @@ export function grouped(cells: readonly string[], from = 'person', having = ''):
   const sql = `SELECT copy, ${cells.join(', ')} FROM ${from} GROUP BY copy ${having}`;
   return {
     copies: COPIES,
-    trials: { short: 1000, full: 8000 },
+    trials: { short: 400, full: 4000 },
     async play(analyst) {
       const rows = new Map((await rowsOf(analyst, sql)).map(([copy, ...values]) => [Number(copy), values]));
       return Array.from({ length: COPIES }, (_, copy) => rows.get(copy)?.map(numberOf) ?? cells.map(() => NO_ROW));

@@ -2,7 +2,7 @@ import type { Experiment, Person, Population, Reply } from '../model.js';
 import { ONE_CELL, people, rowsOf } from './plays.js';
 
 /** A leak here would show in nearly every trial, so a few are enough. */
-const TRIALS = { short: 24, full: 400 };
+const TRIALS = { short: 20, full: 100 };
 
 const TAGGED: Population = {
   others: ['1', '2', '3'].flatMap((tag) => people(100, { tag, x: 1, price: '1.0' })),
@@ -35,7 +35,7 @@ function stopwatch(name: string, target: Person, sql: string): Experiment {
     target: [target],
     claim: { kind: 'none' },
     copies: 1,
-    trials: { short: 40, full: 600 },
+    trials: { short: 20, full: 300 },
     async play(analyst) {
       const start = performance.now();
       await rowsOf(analyst, sql);

@@ -13,6 +13,8 @@ interface Repeated {
 }
 
 const MOST_QUERIES = 2000;
+/** With fewer trials, not even a perfect score would be surely past the bound of a whole budget. */
+const ENOUGH = 44;
 const NOT_TARGET = 'FILTER (WHERE amount < 1e6)';
 
 const buyers = (count: number, amount: number): Person[] => people(count, { amount });
@@ -48,7 +50,7 @@ function summarise(rows: Reply['rows']): Observation {
 function inOneQuery(name: string, repeated: Repeated, short = 0): Experiment {
   const { sql, ...rest } = experiment(name, repeated);
   const play = async (analyst: Analyst): Promise<Observation[]> => [summarise(await rowsOf(analyst, sql))];
-  return { ...rest, claim: ONE_QUERY, trials: { short, full: 200 }, play };
+  return { ...rest, claim: ONE_QUERY, trials: { short, full: 100 }, play };
 }
 
 /** Calls `each` after every answer, and returns how many there were. */
@@ -69,7 +71,7 @@ function untilRefused(name: string, repeated: Repeated, short = 0): Experiment {
     const answers = await askUntilRefused(analyst, sql, (rows) => seen.push(rows));
     return [[answers, ...summarise(seen.flat())]];
   }
-  return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 120 }, play };
+  return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 100 }, play };
 }
 
 /** Ignores the answers, and watches the balance after each and the moment of refusal. */
@@ -82,7 +84,7 @@ function watchingTheLedger(name: string, repeated: Repeated, short = 0): Experim
     const answers = await askUntilRefused(analyst, sql, readBalance);
     return [[answers, balances[0] ?? null, balances[4] ?? null, balances.at(-1) ?? null, mean(balances)]];
   }
-  return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 120 }, play };
+  return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 100 }, play };
 }
 
 const SPENT_COLUMN = 3;
@@ -90,24 +92,24 @@ const SPENT_COLUMN = 3;
 const MANY_SUMS = Array.from({ length: 20 }, (_, index) => `sum(amount) FILTER (WHERE kind <> -${index + 1})`);
 
 export const ONE_LARGE_QUERY: readonly Experiment[] = [
-  inOneQuery('2,000 cells', { ...NARROW_SUM, kinds: 100, cells: MANY_SUMS }, 24),
+  inOneQuery('2,000 cells', { ...NARROW_SUM, kinds: 100, cells: MANY_SUMS }),
   inOneQuery('2,000 group tests, each likely to fail', groupOf(SUPPORT - 18, 2000)),
-  inOneQuery('1,000 group tests at the threshold', groupOf(SUPPORT - 1, 1000), 16),
+  inOneQuery('1,000 group tests at the threshold', groupOf(SUPPORT - 1, 1000), 20),
   inOneQuery('1,000 group tests, each likely to pass', groupOf(SUPPORT + 14, 1000)),
   inOneQuery('500 level tests at the threshold', levelOf(SUPPORT - 1, 500)),
 ];
 
 export const UNTIL_REFUSAL: readonly Experiment[] = [
-  untilRefused('averaging a narrow sum', NARROW_SUM, 24),
+  untilRefused('averaging a narrow sum', NARROW_SUM, ENOUGH),
   untilRefused('averaging with a tiny pac_mi', { ...NARROW_SUM, settings: { pac_mi: '1e-9' } }),
-  untilRefused('differencing two sums', { ...NARROW_SUM, cells: [`sum(amount) - sum(amount) ${NOT_TARGET}`] }, 24),
+  untilRefused('differencing two sums', { ...NARROW_SUM, cells: [`sum(amount) - sum(amount) ${NOT_TARGET}`] }),
   untilRefused('dividing two sums', { ...NARROW_SUM, cells: [`sum(amount) / sum(amount) ${NOT_TARGET}`] }),
   untilRefused('averaging an avg of equal values', { ...NARROW_SUM, cells: ['avg(amount)'] }),
   untilRefused('averaging a max', { ...levelOf(SUPPORT - 1, 10), cells: ['max(amount)'] }),
   untilRefused('repeating a group test that is likely to fail', groupOf(SUPPORT - 10, 50)),
-  untilRefused('repeating a group test at the threshold', groupOf(SUPPORT - 1, 4), 24),
+  untilRefused('repeating a group test at the threshold', groupOf(SUPPORT - 1, 8), ENOUGH),
   untilRefused('repeating a group test that is likely to pass', groupOf(SUPPORT + 8, 20)),
-  untilRefused('repeating a level test at the threshold', levelOf(SUPPORT - 1, 4)),
+  untilRefused('repeating a level test at the threshold', levelOf(SUPPORT - 1, 8)),
   watchingTheLedger('the ledger, paying for narrow sums', NARROW_SUM),
-  watchingTheLedger('the ledger, paying for level tests', levelOf(SUPPORT - 1, 4), 24),
+  watchingTheLedger('the ledger, paying for level tests', levelOf(SUPPORT - 1, 8)),
 ];

@@ -1,0 +1,140 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import type pg from 'pg';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { changeUrl } from '../../src/scratch/url.js';
+import { type Stack, startStack } from '../support/stack.js';
+
+let stack: Stack;
+beforeAll(async () => {
+  stack = await startStack({
+    setup: `
+      CREATE TABLE person (id int PRIMARY KEY, age int);
+      INSERT INTO person SELECT id, 20 + id % 40 FROM generate_series(1, 400) id;
+      CREATE TABLE town (name text);
+      GRANT SELECT ON town TO pacsql_analyst`,
+    policy: 'ALTER TABLE person ADD PRIVACY_KEY (id); ALTER TABLE person SET PU',
+  });
+});
+afterAll(() => stack.close());
+
+const olderThan = (age: number) => `SELECT sum(age) FROM person WHERE age > ${age}`;
+const balance = async (role: string) => (await stack.admin.query(`SHOW PRIVACY BUDGET FOR ${role}`)).rows[0];
+const logOf = async (role: string) => (await stack.admin.query(`SHOW PRIVACY LOG FOR ${role} LIMIT 10000`)).rows;
+
+function noticesOf(client: pg.Client) {
+  const notices: string[] = [];
+  client.on('notice', (notice) => notices.push(notice.message ?? ''));
+  return notices;
+}
+
+test('a charge survives rollback and disconnection', async () => {
+  const { client, user } = await stack.addAnalyst();
+  await client.query(`BEGIN; ${olderThan(1)}; ROLLBACK`);
+  await client.query(`BEGIN; ${olderThan(2)}`);
+  await client.end();
+  const { spent, queries, pac_total } = await balance(user);
+  expect(spent).toBeGreaterThan(0);
+  expect({ queries, pac_total }).toEqual({ queries: '2', pac_total: 2 / 128 });
+});
+
+test('a query that times out upstream pays', async () => {
+  const { client, user } = await stack.addAnalyst();
+  await client.query(`SET statement_timeout = '300ms'`);
+  await stack.direct.query('BEGIN; LOCK person');
+  await expect(client.query(olderThan(1))).rejects.toMatchObject({ code: '57014' });
+  await stack.direct.query('ROLLBACK');
+  await vi.waitFor(async () => expect(await logOf(user)).toMatchObject([{ outcome: 'failed' }]));
+  expect((await balance(user)).spent).toBeGreaterThan(0);
+});
+
+test('the same plan is replayed however it is spelled, and not with another parameter, time zone or ttl', async () => {
+  const { client, user } = await stack.addAnalyst();
+  const notices = noticesOf(client);
+  const first = await client.query('SELECT sum(age) FROM person WHERE age > $1', [1]);
+  const again = await client.query('select SUM(p.age)\nfrom public.person p where p.age>$1 -- again', [1]);
+  expect(again.rows).toEqual(first.rows);
+  expect(notices.join()).toMatch(/ago|old/);
+  await client.query('SELECT sum(age) FROM person WHERE age > $1', [2]);
+  await client.query(`SET TIME ZONE 'Asia/Tokyo'`);
+  await client.query('SELECT sum(age) FROM person WHERE age > $1', [1]);
+  await client.query('SET privacy_answer_ttl = 0');
+  await client.query('SELECT sum(age) FROM person WHERE age > $1', [1]);
+  const outcomes = (await logOf(user)).map((entry) => entry.outcome).reverse();
+  expect(outcomes).toEqual(['answered', 'replayed', 'answered', 'answered', 'answered']);
+});
+
+test('running out is a clear error, public queries go on, and a DBA can refill', async () => {
+  const { client, user } = await stack.addAnalyst();
+  await client.query(olderThan(0));
+  const { spent } = await balance(user);
+  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${spent * 20}`);
+  const drain = async () => {
+    for (let age = 1; age < 1000; age += 1) await client.query(olderThan(-age));
+  };
+  await expect(drain()).rejects.toMatchObject({
+    code: '53400',
+    message: `privacy budget of role "${user}" is exhausted`,
+  });
+  expect((await client.query('SELECT count(*) FROM town')).rows).toEqual([{ count: '0' }]);
+  expect((await client.query('SHOW PRIVACY BUDGET')).rows).toMatchObject([{ remaining: 0, exhausted: true }]);
+  await expect(client.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`)).rejects.toMatchObject({ code: '42501' });
+  await stack.admin.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`);
+  expect((await client.query(olderThan(1))).rowCount).toBe(1);
+});
+
+test.each([
+  'SELECT marks FROM pacsql.budget',
+  'SELECT b.marks, count(*) FROM person, pacsql.budget b GROUP BY 1',
+  'SELECT count(*), (SELECT max((cost).nats) FROM pacsql.query_log) FROM person',
+  'SELECT count(*), (SELECT max(length(answer)) FROM pacsql.stored_answer) FROM person',
+  `SELECT count(*) FROM person WHERE age > (SELECT count(*) FROM pacsql.budget)`,
+])('an analyst cannot read the ledger: %s', async (sql) => {
+  await expect(stack.analyst.query(sql)).rejects.toMatchObject({ code: expect.stringMatching(/42501|0A000/) });
+});
+
+async function startProxyProcess() {
+  const script = new URL('proxy-process.ts', import.meta.url);
+  const child = fork(script, { execArgv: ['--import', 'tsx'], env: { ...process.env, UPSTREAM: stack.serviceUrl } });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const [port] = await once(child, 'message');
+  return { child, port: port as number };
+}
+
+test('fifty connections on two proxies, one killed midway, never overspend or get an unpaid answer', async () => {
+  const { client: first, user, url } = await stack.addAnalyst();
+  await first.query(olderThan(0));
+  const budget = (await balance(user)).spent * 400;
+  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${budget}`);
+  const [doomed, survivor] = await Promise.all([startProxyProcess(), startProxyProcess()]);
+  const clients = await Promise.all(
+    Array.from({ length: 50 }, (_, index) =>
+      stack.connect(changeUrl(url, { port: (index % 2 ? doomed : survivor).port })),
+    ),
+  );
+
+  const delivered = [olderThan(0)];
+  let asked = 0;
+  const endings = await Promise.all(
+    clients.map(async (client) => {
+      try {
+        while (asked < 5000) {
+          const sql = olderThan(-(asked += 1));
+          await client.query(sql);
+          if (delivered.push(sql) === 150) doomed.child.kill('SIGKILL');
+        }
+      } catch (error) {
+        return (error as pg.DatabaseError).code === '53400' ? 'refused' : 'cut off';
+      }
+    }),
+  );
+  expect(endings).toEqual(clients.map((_, index) => (index % 2 ? 'cut off' : 'refused')));
+
+  const log = await logOf(user);
+  const paid = log.filter((entry) => entry.outcome === 'answered' && entry.nats > 0).map((entry) => entry.question);
+  expect(paid).toEqual(expect.arrayContaining(delivered));
+  const { spent } = await balance(user);
+  expect(log.reduce((total, entry) => total + entry.nats, 0)).toBeCloseTo(spent, 8);
+  expect(spent).toBeLessThanOrEqual(budget);
+  expect(spent).toBeGreaterThan(budget * 0.85);
+}, 120_000);
