@@ -1,6 +1,7 @@
 import type { Oid, Parameter, Statement } from '../sql/values.js';
 import type { RawSql } from '../wire/frontend.js';
-import type { StatementKind } from './services.js';
+
+export type StatementKind = 'public' | 'private' | 'release' | 'privacy' | 'refused';
 
 /** What the proxy must note when a statement runs. */
 export type Effect =

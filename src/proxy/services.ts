@@ -3,8 +3,7 @@ import type { CatalogCache } from '../catalog/cache.js';
 import type { QueryEngine } from '../engine/model.js';
 import type { Limits } from './limits.js';
 import type { Readings } from './readings.js';
-
-export type StatementKind = 'public' | 'private' | 'release' | 'privacy' | 'refused';
+import type { StatementKind } from './route.js';
 
 /** Counted when a statement is routed, so that none depends on what a private table holds. */
 export interface Counters {

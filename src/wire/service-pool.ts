@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serialize } from 'pg-protocol';
 import { Pool, TimeoutError } from 'tarn';
-import type { SessionState } from '../settings/model.js';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { SqlRunner } from '../sql/values.js';
@@ -101,7 +100,12 @@ async function disconnect({ upstream, link }: ServiceConnection): Promise<void> 
   hangUp(upstream.socket);
 }
 
-export type SnapshotSession = Pick<SessionState, 'locale' | 'statementTimeout'>;
+/** What a snapshot takes over from the client's session. */
+export interface SnapshotSession {
+  readonly locale: Readonly<Record<string, string>>;
+  /** Milliseconds; 0 for none. */
+  readonly statementTimeout: number;
+}
 
 function beginSnapshot({ locale, statementTimeout }: SnapshotSession): Buffer {
   const settings = Object.entries({ ...locale, statement_timeout: String(statementTimeout) }).map(

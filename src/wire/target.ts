@@ -2,7 +2,7 @@ import { connect as connectTcp, isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect as connectTls, type ConnectionOptions } from 'node:tls';
 import type { ClientConfig } from 'pg';
-import { parse, toClientConfig } from 'pg-connection-string';
+import { parse } from 'pg-connection-string';
 import { serialize } from 'pg-protocol';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { ALPN_PROTOCOL, ConnectionState, protocolViolation } from './protocol.js';
@@ -123,8 +123,7 @@ export async function guarded<T>(socket: Duplex, signal: AbortSignal, step: () =
 export async function pgConfig(url: string): Promise<ClientConfig> {
   const target = parseTarget(url);
   const { tls, ...address } = target;
-  const { options, application_name } = toClientConfig(parse(url.replace(/\bssl\w*=[^&]*/g, '')));
-  const config = { ...address, options, application_name, connectionTimeoutMillis: CONNECT_TIMEOUT_MS };
+  const config = { ...address, connectionTimeoutMillis: CONNECT_TIMEOUT_MS };
   if (!tls) return { ...config, ssl: false };
   if (tls.required) return { ...config, ssl: { ...tls.options, host: target.host } };
   // node-postgres cannot fall back to plain TCP, so find out first.
