@@ -34,6 +34,10 @@ export function userTables(catalog: Catalog): Relation[] {
     .sort((a, b) => (a.display < b.display ? -1 : 1));
 }
 
+export function isUniqueOn(table: Relation, columns: readonly string[]): boolean {
+  return table.uniqueKeys.some((key) => key.every((column) => columns.includes(column)));
+}
+
 export function isMarkedPublic(table: Relation, catalog: Catalog): boolean {
   return catalog.declarations.some(({ relation, isPublic }) => isPublic && relation === table.oid);
 }
@@ -51,8 +55,9 @@ export function identifyingColumns(table: Relation, catalog: Catalog, rows: 'uni
       if (category === 'B' || /_(at|count|type|verified)$/.test(name)) return false;
       if (category === 'I' || PERSONAL.test(name)) return true;
       if (rows === 'unknown') return false;
-      const unique = table.uniqueKeys.some((key) => key.length === 1 && key[0] === column.name);
-      return unique || FREE_TEXT.test(name) || (rows === 'unit' && PERSONAL_IN_UNIT.test(name));
+      return (
+        isUniqueOn(table, [column.name]) || FREE_TEXT.test(name) || (rows === 'unit' && PERSONAL_IN_UNIT.test(name))
+      );
     })
     .map(({ name }) => name);
 }

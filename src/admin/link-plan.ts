@@ -2,7 +2,7 @@ import type pg from 'pg';
 import type { Catalog, Relation } from '../catalog/model.js';
 import { reach } from '../catalog/rows.js';
 import type { Oid } from '../sql/values.js';
-import { columnsNamedAfter, isMarkedPublic, userTables } from './guesses.js';
+import { columnsNamedAfter, isMarkedPublic, isUniqueOn, userTables } from './guesses.js';
 
 export interface Unit {
   readonly table: Relation;
@@ -105,6 +105,7 @@ function guessedLinks(
 }
 
 function reversed({ table, columns, parent, references }: CandidateLink): CandidateLink[] {
-  const unique = table.uniqueKeys.some((key) => key.every((column) => columns.includes(column)));
-  return unique ? [{ table: parent, columns: references, parent: table, references: columns, basis: 'reverse' }] : [];
+  return isUniqueOn(table, columns)
+    ? [{ table: parent, columns: references, parent: table, references: columns, basis: 'reverse' }]
+    : [];
 }

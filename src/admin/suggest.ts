@@ -6,7 +6,7 @@ import { withConnection } from '../ddl/connect.js';
 import { TokenCursor } from '../ddl/tokens.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { comment, script } from './script.js';
-import { identifyingColumns, userTables } from './guesses.js';
+import { identifyingColumns, isUniqueOn, userTables } from './guesses.js';
 import { planLinks, type CandidateLink, type LinkPlan, type Unit } from './link-plan.js';
 
 export interface SuggestOptions {
@@ -101,6 +101,12 @@ function unitSection({ table, key }: Unit, plan: LinkPlan, catalog: Catalog): st
 const linkStatement = ({ table, columns, parent, references }: CandidateLink): string =>
   `ALTER TABLE ${table.display} ADD PRIVACY_LINK (${nameList(columns)}) REFERENCES ${parent.display} (${nameList(references)});`;
 
+/** A profile or a copy has one row for each of its parent's, so a name in it is likely a person's. */
+function describesParent({ table, columns, parent }: CandidateLink): boolean {
+  const shared = table.columns.filter(({ name }) => parent.columns.some((column) => column.name === name));
+  return isUniqueOn(table, columns) || shared.length === table.columns.length;
+}
+
 function linkSection(link: CandidateLink, plan: LinkPlan, catalog: Catalog): string[] {
   const { table, columns, basis } = link;
   const alternatives = new Set(
@@ -117,7 +123,7 @@ function linkSection(link: CandidateLink, plan: LinkPlan, catalog: Catalog): str
     ...(alternatives.size > 0
       ? ['Review: a row is protected for one unit only. The other choices are:', ...alternatives].map(comment)
       : []),
-    ...protections(table, columns, identifyingColumns(table, catalog, 'linked'), plan),
+    ...protections(table, columns, identifyingColumns(table, catalog, describesParent(link) ? 'unit' : 'linked'), plan),
   ];
 }
 

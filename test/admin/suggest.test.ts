@@ -54,3 +54,11 @@ test('says what is wrong with a unit', async () => {
   await expect(suggestFor('public.t(b)')).rejects.toThrow('column "b"');
   await expect(suggestFor('public.t(a)')).rejects.toThrow('cannot identify a unit');
 });
+
+test("a name is protected where it is a person's", async () => {
+  await db.run(`CREATE TABLE person (person_id int PRIMARY KEY, name text); CREATE TABLE backup AS TABLE person;
+    CREATE TABLE profile (person_id int PRIMARY KEY, name text, age int); CREATE TABLE event (person_id int, name text, day date)`);
+  await db.run(await suggestFor('person'));
+  for (const table of ['backup', 'profile']) expect(await db.protectedColumns(table)).toContain('name');
+  expect(await db.protectedColumns('event')).toEqual(['person_id']);
+});
