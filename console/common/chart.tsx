@@ -20,7 +20,7 @@ import { alongAxis, labelOf, type PlacedPoint, type Point, type Series } from '.
 const MAX_BARS = 40;
 const BAR_HEIGHT = 28;
 const CHARACTER_WIDTH = 7;
-const COLOURS = ['accent', 'violet', 'amber', 'blue', 'pink', 'green', 'danger', 'muted'].map(
+const COLOURS = ['accent', 'violet', 'pink', 'blue', 'green', 'danger', 'muted', 'text'].map(
   (name) => `var(--${name})`,
 );
 const EXACT = 'var(--amber)';
@@ -71,14 +71,20 @@ function barOptions(points: readonly Point[], width: number): PlotOptions {
         y: 'row',
         x: 'exact',
         symbol: 'diamond2',
-        r: 5,
+        r: 4,
         fill: EXACT,
         stroke: 'var(--surface)',
         strokeWidth: 1,
       }),
       tip(
         rows,
-        pointerY({ y: 'row', x: (point: Point) => point.value ?? point.exact, title: describe, maxRadius: 20 }),
+        pointerY({
+          y: 'row',
+          x: (point: Point) => point.value ?? point.exact,
+          title: describe,
+          lineHeight: 1.3,
+          maxRadius: 20,
+        }),
       ),
     ],
   };
@@ -95,12 +101,12 @@ function lineOptions(points: readonly PlacedPoint[], lines: readonly string[], w
     y: { label: null, grid: true, nice: true, zero: true, ticks: 5, tickSize: 0, tickFormat: compact },
     color: { type: 'categorical', domain: lines, range: COLOURS },
     marks: [
-      areaY(points, { x: 'x', y1: 'low', y2: 'high', fill: 'line', fillOpacity: 0.14 }),
+      areaY(points, { x: 'x', y1: 'low', y2: 'high', z: 'line', fill: 'line', fillOpacity: 0.14 }),
       points.length <= 60 && ruleX(points, { x: 'x', y1: 'low', y2: 'high', stroke: 'line', strokeOpacity: 0.5 }),
       line(points, { x: 'x', y: 'exact', z: 'line', stroke: EXACT, strokeDasharray: '4 3' }),
-      line(points, { x: 'x', y: value, stroke: 'line', strokeWidth: 2 }),
+      line(points, { x: 'x', y: value, z: 'line', stroke: 'line', strokeWidth: 2 }),
       points.length <= 120 && dot(points, { x: 'x', y: value, fill: 'line', r: 2.5 }),
-      tip(points, pointer({ x: 'x', y: value, title: describe })),
+      tip(points, pointer({ x: 'x', y: value, title: describe, lineHeight: 1.3 })),
     ].filter((mark) => mark !== false),
   };
 }

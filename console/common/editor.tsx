@@ -2,11 +2,12 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  closeCompletion,
   type Completion,
   type CompletionContext,
 } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
-import { PostgreSQL, sql, type SQLNamespace } from '@codemirror/lang-sql';
+import { PostgreSQL, schemaCompletion, type SQLNamespace } from '@codemirror/lang-sql';
 import { bracketMatching } from '@codemirror/language';
 import { setDiagnostics } from '@codemirror/lint';
 import { Compartment, type Extension } from '@codemirror/state';
@@ -50,7 +51,7 @@ function languageFor(tables: readonly SchemaTable[]): Extension {
       return { from: word.from, options: (mentioned.length > 0 ? mentioned : tables).flatMap(columnsOf) };
     },
   });
-  return [sql({ dialect: PostgreSQL, schema, upperCaseKeywords: true }), bareColumns];
+  return [PostgreSQL, schemaCompletion({ dialect: PostgreSQL, schema }), bareColumns];
 }
 
 export function Editor(props: EditorProps): VNode {
@@ -63,6 +64,7 @@ export function Editor(props: EditorProps): VNode {
 
   function run(): boolean {
     if (!view.current || latest.current.task.running) return true;
+    closeCompletion(view.current);
     const { doc, selection } = view.current.state;
     latest.current.onRun(doc.toString(), selection.main.empty ? { from: 0, to: doc.length } : selection.main);
     return true;

@@ -13,9 +13,9 @@ export function numberOf(value: Value | undefined): number | undefined {
   return Number.isFinite(number) ? number : undefined;
 }
 
-/** Reads Postgres's ISO style. A time without a zone is taken as UTC. */
+/** Reads ISO 8601 as Postgres and JSON write it. A time without a zone is taken as UTC. */
 export function timeOf(value: Value | undefined): Date | undefined {
-  const match = /^(\d{4}-\d\d-\d\d)(?: (\d\d:\d\d:\d\d(?:\.\d+)?)(?:([+-]\d\d)(:\d\d)?)?)?$/.exec(value ?? '');
+  const match = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d(?:\.\d+)?)(?:Z|([+-]\d\d)(:\d\d)?)?)?$/.exec(value ?? '');
   if (!match) return undefined;
   const [, day, time = '00:00:00', hours = '+00', minutes = ':00'] = match;
   return new Date(`${day}T${time}${hours}${minutes}`);

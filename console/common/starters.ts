@@ -20,7 +20,7 @@ export function startersFor(table: SchemaTable): Starter[] {
   const category = find(/^(text|character)/, CATEGORY_NAME) ?? find(/^boolean$/);
   const quantity = find(/^(numeric|double|real|integer|bigint|smallint)[^[]*$/, QUANTITY_NAME);
   const time = find(/^(date|timestamp)[^[]*$/);
-  const measures = `count(*)${quantity ? `, round(avg(${quantity.sql})) AS average` : ''}`;
+  const measures = quantity ? `count(*), avg(${quantity.sql})` : 'count(*)';
   const groupedBy = (key: string): string => `SELECT ${key}, ${measures}\nFROM ${table.sql}\nGROUP BY 1\nORDER BY 1;`;
 
   const starters: Starter[] = [];

@@ -18,6 +18,8 @@ export interface Task<Value> extends Outcome<Value> {
   cancel(): void;
 }
 
+const CANCELLED: ErrorBody = { message: 'the query was cancelled', sqlstate: '57014' };
+
 export function useTask<Value>(): Task<Value> {
   const [outcome, setOutcome] = useState<Outcome<Value>>({ running: false });
   const current = useRef<AbortController | undefined>(undefined);
@@ -37,7 +39,7 @@ export function useTask<Value>(): Task<Value> {
     },
     cancel() {
       current.current?.abort();
-      setOutcome(({ value }) => ({ running: false, value }));
+      setOutcome({ running: false, error: CANCELLED });
     },
   };
 }

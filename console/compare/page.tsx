@@ -66,7 +66,7 @@ function errorOptions({ mode, comparisons }: Sweep, chosen: number): PlotOptions
       domain: steps.map(({ label }) => label),
       label: null,
       tickSize: 0,
-      tickPadding: 8,
+      tickPadding: 11,
       padding: 0.2,
     },
     y: { label: null, grid: true, zero: true, nice: true, ticks: 3, tickSize: 0, tickFormat: percent },

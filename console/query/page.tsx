@@ -12,6 +12,8 @@ import { useWorkspace } from '../common/workspace.js';
 import { Result } from './result.js';
 
 interface Run extends ScriptResult {
+  /** Differs from the last run's, so that each result starts on its first tab. */
+  readonly id: number;
   readonly mistake?: Mistake;
 }
 
@@ -31,7 +33,7 @@ export function QueryPage(): VNode {
         signal,
       );
       if (script.results.some(({ table }) => !table)) reloadSchema();
-      return { ...script, mistake: mistakeOf(script.error, text, span) };
+      return { ...script, id: (run?.id ?? 0) + 1, mistake: mistakeOf(script.error, text, span) };
     });
   }
 
@@ -46,7 +48,7 @@ export function QueryPage(): VNode {
       <div class="stack outcome" aria-busy={task.running}>
         {task.error && <Problem error={task.error} />}
         {run?.results.map((result, index) => (
-          <Result key={index} result={result} />
+          <Result key={`${run.id} ${index}`} result={result} />
         ))}
         {run?.error && <Problem error={run.error} mistake={run.mistake} />}
         {run?.rolledBack && <Notice>The transaction was still open at the end, so it was rolled back.</Notice>}

@@ -7,6 +7,7 @@ import { grouped, numberOf, plural, rounded, roundedValue } from '../common/form
 import { Notice } from '../common/messages.js';
 import { Choice, Scroller, Stat } from '../common/page.js';
 import { seriesOf } from '../common/series.js';
+import { Rewrite } from './rewrite.js';
 
 const MAX_CHARTS = 6;
 const SOURCES = { private: 'Noised', release: 'From a release' };
@@ -36,7 +37,11 @@ export function Result({ result }: { readonly result: StatementResult }): VNode 
         </span>
         <div class="push">{rewrite && <Choice label="View" options={VIEWS} value={view} onChange={setView} />}</div>
       </header>
-      {view === 'rewrite' && rewrite ? <Plan lines={rewrite} /> : table && <Rows table={table} />}
+      {view === 'rewrite' && rewrite ? (
+        <Rewrite lines={rewrite} noised={source === 'private'} />
+      ) : (
+        table && <Rows table={table} />
+      )}
       {notices.length > 0 && (
         <footer>
           {notices.map((notice, index) => (
@@ -48,16 +53,13 @@ export function Result({ result }: { readonly result: StatementResult }): VNode 
   );
 }
 
-function Plan({ lines }: { readonly lines: readonly Value[] }): VNode {
-  return (
-    <pre class="plan" role="region" aria-label="Plan" tabindex={0}>
-      {lines.join('\n')}
-    </pre>
-  );
-}
-
 function Rows({ table }: { readonly table: Table }): VNode {
-  if (table.columns.length === 1 && table.columns[0]?.name === 'QUERY PLAN') return <Plan lines={table.rows.flat()} />;
+  if (table.columns.length === 1 && table.columns[0]?.name === 'QUERY PLAN')
+    return (
+      <pre class="plan" role="region" aria-label="Plan" tabindex={0}>
+        {table.rows.flat().join('\n')}
+      </pre>
+    );
   return (
     <>
       {table.columns.some(({ aggregate }) => aggregate) || table.columns.length <= 3 ? <Charts table={table} /> : null}

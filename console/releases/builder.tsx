@@ -34,9 +34,11 @@ interface Editing {
 }
 
 const OPERATORS = [
-  ['AND', 'All of'],
-  ['OR', 'Any of'],
+  ['AND', 'all'],
+  ['OR', 'any'],
 ] as const;
+
+const CAPTIONS = { leaf: ['in', 'not in'], group: ['Match', 'Exclude'] };
 
 async function ask(release: string, where: string | undefined, signal: AbortSignal): Promise<Estimate> {
   const { answers } = await post<{ answers: [Estimate | { error: ErrorBody }] }>(
@@ -102,10 +104,8 @@ function GroupView({ group, ...editing }: Editing & { readonly group: Group }): 
           <GroupView key={item.id} group={item} {...editing} />
         ) : (
           <div key={item.id} class="leaf" title={item.predicate}>
-            <Negation condition={item} name={item.label} {...editing} />
-            <span>
-              <span class="muted">{item.tree}</span> {item.label}
-            </span>
+            <span class="muted">{item.tree}</span>
+            <Negation condition={item} name={item.label} {...editing} /> <strong>{item.label}</strong>
             <Removal condition={item} name={item.label} {...editing} />
           </div>
         ),
@@ -130,8 +130,8 @@ function Negation({ condition, name, question, onChange }: ControlProps): VNode 
   const toggle = (): void =>
     onChange({ ...question, root: replace(question.root, { ...condition, negated: !condition.negated }) });
   return (
-    <button class="not" aria-label={`Not ${name}`} aria-pressed={condition.negated} onClick={toggle}>
-      NOT
+    <button class="not" title="Negate" aria-label={`Not ${name}`} aria-pressed={condition.negated} onClick={toggle}>
+      {CAPTIONS[condition.kind][condition.negated ? 1 : 0]}
     </button>
   );
 }

@@ -1,7 +1,7 @@
 import { ChevronRight, Plus } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { TreeNode } from '../../src/http/releases-model.js';
+import type { TreeNode, TreePage } from '../../src/http/releases-model.js';
 import { get } from '../common/api.js';
 import { intervalText } from '../common/chart.js';
 import { compact, rounded } from '../common/format.js';
@@ -14,7 +14,9 @@ import { treePath } from './paths.js';
 const FAMILIES = ['accent', 'blue', 'violet', 'pink', 'amber', 'green'];
 /** Children smaller than this share of the node in view are drawn without their own. */
 const MIN_OPENED_SHARE = 0.03;
-const MIN_LABELLED_WIDTH = 0.035;
+/** Shares of the picture's width that a label needs, and a count. */
+const MIN_LABEL_WIDTH = 0.045;
+const MIN_COUNT_WIDTH = 0.07;
 
 interface TreeProps {
   readonly release: string;
@@ -29,8 +31,7 @@ interface View {
 }
 
 async function loadView({ release, tree }: TreeProps, trail: readonly TreeNode[], signal: AbortSignal): Promise<View> {
-  const load = (id?: string): Promise<{ node: TreeNode; children: TreeNode[] }> =>
-    get(treePath(release, tree, id), signal);
+  const load = (id?: string): Promise<TreePage> => get(treePath(release, tree, id), signal);
   const { node, children } = await load(trail.at(-1)?.id);
   const branches = children.map(async (child): Promise<Branch> => {
     const opened = child.hasChildren && child.count > MIN_OPENED_SHARE * node.count;
@@ -101,11 +102,8 @@ function Icicle({ trail, top, onZoom }: View & { onZoom(trail: readonly TreeNode
           }}
           onClick={() => onZoom(path.length === 1 ? above : [...above, ...path])}
         >
-          {width >= MIN_LABELLED_WIDTH && (
-            <>
-              <strong>{node.label}</strong> <small>{compact(node.count)}</small>
-            </>
-          )}
+          {width >= MIN_LABEL_WIDTH && <strong>{node.label}</strong>}
+          {width >= MIN_COUNT_WIDTH && <small>{compact(node.count)}</small>}
         </div>
       ))}
     </div>

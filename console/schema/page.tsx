@@ -14,7 +14,7 @@ const ROLES = {
   link: { Icon: Link2, caption: 'link' },
   protected: { Icon: Lock, caption: 'protected' },
 };
-const TONES = { unit: 'accent', linked: 'violet', public: '', view: '', refused: 'danger' };
+const TONES = { unit: 'accent', linked: 'violet', public: '', view: '', release: 'amber', refused: 'danger' };
 const SIZES = { '--card': `${CARD_WIDTH}px`, '--header': `${HEADER_HEIGHT}px`, '--row': `${ROW_HEIGHT}px` };
 
 export function SchemaPage(): VNode {
@@ -98,7 +98,12 @@ function TableCard({ table }: { readonly table: SchemaTable }): VNode {
   const { openInEditor } = useWorkspace();
   const { sql, status, link, note } = table;
   const columns = shownColumns(table);
-  const starter = status === 'public' ? `SELECT *\nFROM ${sql}\nLIMIT 100;` : startersFor(table)[0]?.sql;
+  const starter =
+    status === 'public'
+      ? `SELECT *\nFROM ${sql}\nLIMIT 100;`
+      : isPrivate(table)
+        ? startersFor(table)[0]?.sql
+        : `SELECT count(*) FROM ${sql};`;
   return (
     <section class={`card table-card ${status}`} aria-label={sql}>
       <header>

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { HttpSqlState, isSqlError } from './errors.js';
+import { connectionLost, isSqlError } from './errors.js';
 import type { HttpLimits } from './limits.js';
 import type { Value } from './model.js';
 
@@ -80,6 +80,7 @@ export class UserConnection {
     const rows: Row[] = [];
     const notices: string[] = [];
     let bytes = 0;
+    let bytesAtLastMessage = 0;
     let cancelling: Promise<void> | undefined;
 
     const tooLarge = (): boolean => rows.length > resultRows || bytes > resultBytes;
@@ -89,11 +90,13 @@ export class UserConnection {
       bytes += chunk.length;
       if (tooLarge()) cancel();
       // One enormous value cannot be cancelled midway, and the driver would hold all of it.
-      if (bytes > 2 * resultBytes) stream.destroy();
+      if (bytes - bytesAtLastMessage > resultBytes) stream.destroy();
     };
+    const onMessage = (): void => void (bytesAtLastMessage = bytes);
 
     signal.addEventListener('abort', cancel);
     client.on('notice', onNotice);
+    client.connection.on('message', onMessage);
     stream.on('data', onData);
     try {
       const result = await new Promise<pg.QueryResult<Row>>((resolve, reject) => {
@@ -113,6 +116,7 @@ export class UserConnection {
     } finally {
       signal.removeEventListener('abort', cancel);
       client.off('notice', onNotice);
+      client.connection.off('message', onMessage);
       stream.off('data', onData);
       // A late cancel must not hit the next statement.
       await cancelling;
@@ -132,12 +136,5 @@ function tooManyRequests(): Refusal {
   return new Refusal('too many requests are waiting for this login', {
     sqlstate: SqlState.configurationLimitExceeded,
     hint: 'Wait for an answer before sending more.',
-  });
-}
-
-function connectionLost(): Refusal {
-  return new Refusal('the connection to the database was lost', {
-    sqlstate: HttpSqlState.connectionFailure,
-    hint: 'Log in again.',
   });
 }

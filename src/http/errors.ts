@@ -44,6 +44,13 @@ const ERROR_SCHEMA = {
   },
 };
 
+export function connectionLost(): Refusal {
+  return new Refusal('the connection to the database was lost', {
+    sqlstate: HttpSqlState.connectionFailure,
+    hint: 'Try again once the database is back.',
+  });
+}
+
 export function isSqlError(error: unknown): error is Refusal | pg.DatabaseError {
   return error instanceof Refusal || error instanceof pg.DatabaseError;
 }

@@ -6,7 +6,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest, onRequestHookHandle
 import type { RunningProxy } from '../proxy/server.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { UserConnection, type Turn } from './connection.js';
-import { HttpSqlState } from './errors.js';
+import { HttpSqlState, isSqlError } from './errors.js';
 import { peerAddress } from './guards.js';
 import type { HttpLimits } from './limits.js';
 import { SessionStore, type Session } from './sessions.js';
@@ -91,12 +91,13 @@ export async function addLogin(app: FastifyInstance, proxy: RunningProxy, limits
     if (user === '' || (user + password).includes('\0')) {
       throw new Refusal('invalid user name or password', { sqlstate: HttpSqlState.invalidAuthorization });
     }
-    const login = await proxy.login({
-      user,
-      password,
-      peerAddress: peerAddress(request),
-      application_name: 'pacsql http',
-    });
+    const login = await proxy
+      .login({ user, password, peerAddress: peerAddress(request), application_name: 'pacsql http' })
+      .catch((error: unknown) => {
+        // The driver gives up by itself when it is asked for a password and has none.
+        if (isSqlError(error) || password !== '') throw error;
+        throw new Refusal('a password is required', { sqlstate: HttpSqlState.invalidAuthorization });
+      });
     await attempts(request, { refund: true });
     return new UserConnection(user, login, limits);
   }

@@ -71,7 +71,7 @@ export interface SchemaTable {
   readonly sql: string;
   readonly schema: string;
   readonly name: string;
-  readonly status: 'unit' | 'linked' | 'public' | 'refused' | 'view';
+  readonly status: 'unit' | 'linked' | 'public' | 'refused' | 'view' | 'release';
   readonly columns: readonly SchemaColumn[];
   readonly unit?: string;
   readonly link?: { readonly table: string; readonly columns: string; readonly references: string };

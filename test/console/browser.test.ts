@@ -66,6 +66,8 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
   async function run(page: Page, sql: string) {
     await page.getByRole('textbox', { name: 'SQL' }).focus();
     await page.keyboard.press('ControlOrMeta+a');
+    // Typing over a selection makes Chromium itself try an inline style, which would be logged as a breach.
+    await page.keyboard.press('Backspace');
     await page.keyboard.insertText(sql);
     await Promise.all([page.waitForResponse(/console\/(query|compare)/), page.keyboard.press('ControlOrMeta+Enter')]);
   }
@@ -94,16 +96,22 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await expect.poll(() => page.locator('figure [aria-label="bar"] > *').count(), WAIT).toBe(3);
     expect(await page.locator('figure [aria-label="rule"] > *').count()).toBe(3);
     await page.getByRole('radio', { name: 'Result' }).press('ArrowRight');
-    await textOf(page, 'region', 'Plan').toContain('pac_mi');
+    await textOf(page, 'region', 'Rewrite').toContain('pac_mi');
 
     await run(page, `SELECT '😀',\n  name FROM people`);
     await textOf(page, 'alert').toMatch(/42501.*line 2/s);
     expect(await page.locator('[role="alert"] .hint').innerText()).not.toBe('');
-    expect(await page.locator('[role="alert"] mark').innerText()).toBe('name');
-    expect(await page.locator('.cm-lintRange-error').innerText()).toBe('name');
+    expect(await page.locator('[role="alert"] mark').innerText()).toBe('people');
+    expect(await page.locator('.cm-lintRange-error').innerText()).toBe('people');
 
     await page.keyboard.press('Tab');
     expect(await page.locator('button:focus').innerText()).toContain('Run');
+  });
+
+  test('each line of a chart over time has a band of its own', async () => {
+    const page = await open(stack.adminUrl);
+    await run(page, `SELECT date_trunc('quarter', joined), town, count(*) FROM people GROUP BY 1, 2`);
+    await expect.poll(() => page.locator('figure [aria-label="area"] > *').count(), WAIT).toBe(3);
   });
 
   test('a release zooms, and answers a Boolean question', async () => {

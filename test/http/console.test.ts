@@ -75,7 +75,7 @@ describe('queries', () => {
     ['SELECT count(*), pacsql.low(count(*)) FROM people', [true, false]],
     ['SELECT count(*) FROM notes', [false]],
     ['SELECT sum(n) FROM (SELECT count(*) AS n FROM people GROUP BY town) towns', [false]],
-    ['BEGIN; SELECT sum(n) FROM (SELECT count(*) AS n FROM people GROUP BY town) towns', [false]],
+    ['BEGIN; SELECT min(age) / avg(age), avg(age) FROM people', [false, true]],
     ['SELECT max(joined) FROM people -- the last', [true]],
   ])('error bars go where they apply: %s', async (sql, expected) => {
     expect(hasIntervals(await answer(admin, sql))).toEqual(expected);
@@ -88,7 +88,7 @@ describe('queries', () => {
   });
 
   test.each([
-    [`SELECT '😀é';\nSELECT name FROM people; SELECT 2`, 'name FROM', '42501'],
+    [`SELECT '😀é';\nSELECT name FROM people; SELECT 2`, 'people;', '42501'],
     [`SELECT '😀é'; SELECT 'é', FROM notes`, 'FROM notes', '42601'],
     [`SELECT '😀é'; SELECT count(*), missing FROM people`, 'missing', '42703'],
   ])('a script stops at its first error, which is placed in the whole text: %j', async (sql, at, sqlstate) => {
@@ -163,6 +163,11 @@ describe('limits', () => {
 
 describe('pages', () => {
   test('the schema has the policy, and the other tables that the user can read', async () => {
+    await answer(
+      admin,
+      `CREATE TABLE bills (visit int, PRIVACY_LINK (visit) REFERENCES visits (id));
+ CREATE PRIVATE RELEASE ages ON people (TREE age RANGE (age, 0, 120))`,
+    );
     const tables = (await analyst.call('/console/schema')).body;
     const summary = tables.map(({ sql, status, columns }: any) => [
       sql,
@@ -170,11 +175,13 @@ describe('pages', () => {
       columns.map(({ role }: any) => role).join(),
     ]);
     expect(summary).toEqual([
+      ['ages', 'release', 'open'],
+      ['bills', 'linked', 'link'],
       ['notes', 'public', 'open'],
       ['people', 'unit', 'key,protected,open,open,open'],
-      ['visits', 'linked', 'open,link,open'],
+      ['visits', 'linked', 'protected,link,open'],
     ]);
-    expect(tables[2].link).toEqual({ table: 'public.people', columns: '"Person, id"', references: 'id' });
+    expect(tables.at(-1).link).toEqual({ table: 'public.people', columns: '"Person, id"', references: 'id' });
   });
 
   test('an analyst sees their own budget and history only', async () => {

@@ -1,7 +1,9 @@
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
+import type { Catalog } from '../../catalog/model.js';
 import type { RunningProxy } from '../../proxy/server.js';
 import { quoteName } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
+import { connectionLost } from '../errors.js';
 import type { HttpLimits } from '../limits.js';
 import { connectionOf, type Credentials, type Login } from '../login.js';
 import type { Identity, LogPage, ScriptResult, TextRecord, Variant } from '../model.js';
@@ -45,9 +47,11 @@ const LOG_FILTER = object(
 
 /** What the browser code calls. These routes change with it, and are no API for other clients. */
 export const consoleRoutes: FastifyPluginAsync<ConsoleOptions> = async (app, { proxy, login, limits }) => {
+  const freshCatalog = (): Promise<Catalog> => proxy.catalog.fresh().catch(() => Promise.reject(connectionLost()));
+
   async function identityOf(request: FastifyRequest): Promise<Identity> {
     const { user } = connectionOf(request);
-    const admin = (await proxy.catalog.fresh()).roles.get(user)?.admin ?? false;
+    const admin = (await freshCatalog()).roles.get(user)?.admin ?? false;
     return { user, admin, database: proxy.database };
   }
 
@@ -66,7 +70,7 @@ export const consoleRoutes: FastifyPluginAsync<ConsoleOptions> = async (app, { p
     work: (context: StatementContext) => Promise<ScriptResult>,
   ): Promise<ScriptResult> {
     const { user, take } = connectionOf(request);
-    return take(async (turn) => work({ turn, user, catalog: await proxy.catalog.fresh(), limits, errorBars }));
+    return take(async (turn) => work({ turn, user, catalog: await freshCatalog(), limits, errorBars }));
   }
 
   function show(request: FastifyRequest, statement: string): Promise<TextRecord[]> {

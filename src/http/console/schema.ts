@@ -3,10 +3,13 @@ import type { Turn } from '../connection.js';
 import type { SchemaColumn, SchemaTable, TextRecord, Value } from '../model.js';
 import { recordsOf } from './table.js';
 
-interface RelationRow extends Pick<SchemaTable, 'id' | 'sql' | 'schema' | 'name'> {
+interface Relation extends Pick<SchemaTable, 'id' | 'sql' | 'schema' | 'name'> {
+  readonly columns: readonly Omit<SchemaColumn, 'role'>[];
+}
+
+interface RelationRow extends Relation {
   readonly view: boolean;
   readonly readable: boolean;
-  readonly columns: readonly Omit<SchemaColumn, 'role'>[];
 }
 
 const RELATIONS = `
@@ -25,20 +28,29 @@ const RELATIONS = `
 
 /** The tables that the policy names, and the others that this user can read. */
 export async function readSchema(turn: Turn): Promise<SchemaTable[]> {
-  const policies = new Map(recordsOf(await turn.queryText('SHOW PRIVACY')).map((row) => [row.table_name, row]));
+  const policies = recordsOf(await turn.queryText('SHOW PRIVACY'));
+  const releases = recordsOf(await turn.queryText('SHOW PRIVATE RELEASES')).map(({ name }) => name);
   const { rows } = await turn.query<RelationRow>(RELATIONS);
-  return rows.filter((row) => row.readable || policies.has(row.id)).map((row) => describe(row, policies.get(row.id)));
+  return rows.flatMap(({ view, readable, ...relation }) => {
+    const policy = policies.find((row) => row.table_name === relation.id);
+    if (!policy && !readable) return [];
+    const status = releases.includes(relation.id) ? 'release' : view ? 'view' : 'public';
+    const linksIn = policies.filter((row) => row.link_table === relation.id);
+    return [describe(relation, policy ?? { status }, linksIn)];
+  });
 }
 
-function describe({ view, readable: _, ...relation }: RelationRow, policy: TextRecord = {}): SchemaTable {
+function describe(relation: Relation, policy: TextRecord, linksIn: readonly TextRecord[]): SchemaTable {
+  // A column that a link refers to is protected without being declared so.
+  const guarded = [policy.protected, ...linksIn.map((row) => row.link_references)].flatMap(namesIn);
   const roles = new Map<string, SchemaColumn['role']>([
-    ...namesIn(policy.protected).map((name) => [name, 'protected'] as const),
+    ...guarded.map((name) => [name, 'protected'] as const),
     ...namesIn(policy.link_columns).map((name) => [name, 'link'] as const),
     ...namesIn(policy.privacy_key).map((name) => [name, 'key'] as const),
   ]);
   return {
     ...relation,
-    status: (policy.status as SchemaTable['status'] | undefined) ?? (view ? 'view' : 'public'),
+    status: policy.status as SchemaTable['status'],
     columns: relation.columns.map((column) => ({ ...column, role: roles.get(column.name) ?? 'open' })),
     unit: policy.unit ?? undefined,
     link: policy.link_table

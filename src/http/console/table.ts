@@ -21,11 +21,13 @@ export function tableOf(result: TextResult, list: SelectList, limits: HttpLimits
   const columns = result.fields.slice(0, width).map(({ name, dataTypeID }, index): Column => {
     const bar = list.bars.findIndex(({ column }) => column === index);
     const low = width + 2 * bar;
+    // An aggregate over cells that are already noised has no interval of its own, and is not exact either.
+    const described = bar >= 0 && shown.some((row) => row[low] !== row[low + 1]);
     return {
       name,
       kind: NUMBERS.includes(dataTypeID) ? 'number' : TIMES.includes(dataTypeID) ? 'time' : 'text',
       aggregate: list.aggregates.includes(index),
-      intervals: bar < 0 ? undefined : shown.map((row) => [row[low] ?? null, row[low + 1] ?? null]),
+      intervals: described ? shown.map((row) => [row[low] ?? null, row[low + 1] ?? null]) : undefined,
     };
   });
   return { columns, rows: shown.map((row) => row.slice(0, width)), rowCount: result.rows.length };
