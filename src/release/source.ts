@@ -9,7 +9,7 @@ import type { Field, Oid, SqlRunner } from '../sql/values.js';
 import type { TypedColumn } from './column-types.js';
 import { domainOf } from './domains/domain.js';
 import type { Domain } from './domains/model.js';
-import type { Recipe, Tree } from './model.js';
+import type { Declaration, Recipe, Tree } from './model.js';
 import { resolveTree, treeColumn } from './resolve-trees.js';
 
 export interface Source {
@@ -48,6 +48,20 @@ function checkPrivate({ name, exposure }: Relation): void {
   });
 }
 
+/** The other kinds of tree have public nodes, and publish no value from the data. */
+function checkUnprotected(trees: readonly Declaration[], { exposure }: Relation): void {
+  const published = trees.flatMap(({ kind, columns }) =>
+    ['hierarchy', 'path', 'ltree'].includes(kind) ? columns : [],
+  );
+  const name = published.find((column) => exposure.kind === 'private' && exposure.policy.protectedColumns.has(column));
+  if (name === undefined) return;
+  throw new Refusal(`cannot release the values of protected column "${name}"`, {
+    sqlstate: SqlState.insufficientPrivilege,
+    detail: 'This kind of tree publishes each value that enough units share.',
+    hint: 'Use a RANGE, INET or PARENT tree, whose nodes are public.',
+  });
+}
+
 /** Positions in the made-up SELECT would point at the wrong place in the client's statement. */
 function rowsOf(expressions: readonly string[], relation: Relation, context: Context): ReturnType<typeof unitRows> {
   const text = `SELECT ${expressions.map((sql) => `(${sql})`).join(', ')} FROM ${quoteQualified(relation)}`;
@@ -66,6 +80,7 @@ export function planSource(
   label?: string,
 ): Source {
   checkPrivate(relation);
+  checkUnprotected(declared, relation);
   const { catalog } = context;
   const columns = declared.map((tree) => tree.columns.map((name) => treeColumn(tree.kind, relation, name, catalog)));
   const flat = columns.flat();

@@ -32,7 +32,7 @@ export const SIGNUPS = {
       ${oneOf('tier', "tier 'free'", "'paid'")}, ${oneOf('on', 'true', 'false', 'NULL')}, ${oneOf('code', "'a'", "'bcd'")}
     FROM generate_series(1, 12000) i;
     INSERT INTO signups (id, country, region, url) VALUES (0, 'Tinyland', 'north', '/secret');
-    CREATE TABLE orders (id int PRIMARY KEY, signup int REFERENCES signups, kind text, amount int);
+    CREATE TABLE orders (id int PRIMARY KEY, signup int NOT NULL REFERENCES signups, kind text, amount int);
     INSERT INTO orders SELECT 3 * i + n, i, (ARRAY['first', 'second', 'third'])[n + 1], 10 * n
     FROM generate_series(1, 6000) i, generate_series(0, 2) n;
     CREATE VIEW buyers AS SELECT signup, count(*) AS bought FROM orders GROUP BY signup;

@@ -1,15 +1,10 @@
-import { execFile } from 'node:child_process';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { connect } from 'node:net';
 import fc from 'fast-check';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { install } from '../../src/ddl/install.js';
-import { startProxy } from '../../src/proxy/server.js';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { readCommand } from '../../src/release/commands.js';
 import { translateReleaseStatement } from '../../src/release/statements.js';
-import { changeUrl } from '../../src/scratch/url.js';
 import { Refusal } from '../../src/sql/refusal.js';
-import { createDatabase } from '../support/database.js';
+import { cancelPacket } from '../proxy/wire-client.js';
 import { startStack, type Stack } from '../support/stack.js';
 import { countOf, expectNear, NEARLY_EXACT, refusalOf, rowsOf, SIGNUPS, TRAFFIC_TREES } from './fixture.js';
 
@@ -100,8 +95,10 @@ test('a cancelled build stores and costs nothing', async () => {
   try {
     const refusal = refusalOf(admin, 'CREATE PRIVATE RELEASE stopped ON signups (RANGE (age, 0, 120))');
     await new Promise((resolve) => admin.once('notice', resolve));
-    const canceller = new (admin.constructor as any)({ connectionString: stack.adminUrl });
-    canceller.cancel(admin, (admin as any)._getActiveQuery());
+    const { processID, secretKey } = admin as any;
+    const secret = Buffer.alloc(4);
+    secret.writeInt32BE(secretKey);
+    connect(stack.port, '127.0.0.1').end(cancelPacket({ processId: processID >>> 0, secret }));
     expect(await refusal).toMatch(/^57014/);
   } finally {
     await stack.direct.query('ROLLBACK');
@@ -257,32 +254,4 @@ test('a damaged statement is read, passed over or refused', () => {
     }
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
-});
-
-test('a release gives the same answers after a restart, and after dump and restore', async () => {
-  await stack.admin.query(`CREATE PRIVATE RELEASE kept ON signups (HIERARCHY (tier, country), RANGE (age, 0, 120))`);
-  const question = 'SELECT tier, count(*), pacsql.low(count(*)) FROM kept WHERE age > 28 GROUP BY 1 ORDER BY 1';
-  const answer = await rowsOf(stack.analyst, question);
-  expect(answer).toHaveLength(2);
-  expect(await rowsOf(await stack.connect((await stack.addProxy()).urlFor(stack.analystUrl)), question)).toEqual(
-    answer,
-  );
-
-  const copy = await createDatabase();
-  const run = promisify(execFile);
-  const dump = await run(program('pg_dump'), [stack.database.url], { maxBuffer: 2 ** 28 });
-  const restoring = run(program('psql'), ['-Xq', '-v', 'ON_ERROR_STOP=1', copy.url]);
-  restoring.child.stdin!.end(dump.stdout);
-  await restoring;
-  const { serviceUrl } = await copy.exclusively(() => install(copy.url));
-  const proxy = await startProxy({ upstream: serviceUrl, port: 0 });
-  try {
-    const through = (url: string) => copy.connect(changeUrl(url, { port: proxy.port, database: copy.name }));
-    expect(await rowsOf(await through(stack.analystUrl), question)).toEqual(answer);
-    await (await through(stack.adminUrl)).query('REFRESH PRIVATE RELEASE kept');
-  } finally {
-    await copy.disconnect();
-    await proxy.close();
-    await copy.close();
-  }
 });

@@ -35,7 +35,7 @@ function viewOf(marginal: Marginal, tree: number, spelling: Spelling): TreeView 
       return groups && { groups };
     },
     cover: (atoms) => atoms.map(branch),
-    halves: () => [branch(nearestToHalf(estimates))],
+    halves: () => [branch(nearestToHalf(estimates, estimates[ROOT]!))],
   };
 }
 

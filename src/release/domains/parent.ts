@@ -80,7 +80,7 @@ export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: 
         };
       },
       cover: (atoms) => subtreeCover(parents, estimates(), atoms.length).map(branch),
-      halves: () => [branch(nearestToHalf(estimates()))],
+      halves: () => [branch(nearestToHalf(estimates(), cdf.below(size)))],
     };
   }
 

@@ -14,7 +14,13 @@ export function spanBranch(
   { from, to }: Span,
   { label, predicate, children = () => [] }: Pick<Branch, 'label' | 'predicate'> & Partial<Pick<Branch, 'children'>>,
 ): Branch {
-  return { label, predicate, children, weight: cdf.below(to) - cdf.below(from), gate: () => span(tree, from, to) };
+  return {
+    label,
+    predicate,
+    children,
+    weight: cdf.below(to) - cdf.below(from),
+    gate: () => (from === 0 && to === cdf.size) || span(tree, from, to),
+  };
 }
 
 /** `edge` gives the literal of the least value at a position. */
@@ -46,8 +52,7 @@ export function occupiedBlocks(cdf: Cdf, { from, to }: Span, width: number): num
   return [...new Set(starts)].sort((a, b) => a - b);
 }
 
-/** Node 0 is the root. */
-export function nearestToHalf(estimates: Float64Array): number {
-  const distance = (node: number): number => Math.abs(estimates[node]! - estimates[0]! / 2);
+export function nearestToHalf(estimates: Float64Array, total: number): number {
+  const distance = (node: number): number => Math.abs(estimates[node]! - total / 2);
   return estimates.reduce((best, _, node) => (distance(node) < distance(best) ? node : best), 0);
 }

@@ -22,6 +22,7 @@ import type { OpenedRelease, ReleaseCache } from '../opened.js';
 import { tooLarge, unsupported } from '../refusals.js';
 import { answerQuestion } from './answer.js';
 import { operandsOf } from './conditions.js';
+import { Effort } from './effort.js';
 import { questionEdits, unwrapEdits } from './finish.js';
 import { checkValueCount } from './gates.js';
 import { parameterTypesOf } from './parameters.js';
@@ -125,10 +126,11 @@ export function prepareQuestion(request: QueryRequest, cache: ReleaseCache): Pre
   const sql = asPublic(splice(text, edits), request);
 
   async function run(execution: Execution): Promise<Answer> {
+    const effort = new Effort(execution.signal, session.statementTimeout);
     const parameters = [...execution.parameters];
     for (const question of questions) {
       const release = await openRelease(question, execution.client, cache);
-      parameters.push(...(await answerQuestion(question, release, execution)).map(textArray));
+      parameters.push(...(await answerQuestion(question, release, execution, effort)).map(textArray));
     }
     return { finish: { sql, parameters }, notices: session.settings.privacy_notice ? [NOTICE] : [] };
   }
