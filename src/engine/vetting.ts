@@ -1,5 +1,5 @@
 import type { Catalog } from '../catalog/model.js';
-import { judge } from '../gate/judge.js';
+import { ANY_ANALYST, checkParameterTypes, judge } from '../gate/judge.js';
 import { checkRoutine } from '../gate/routines.js';
 import type { BindRequest } from '../rewriter/bind/binder.js';
 import { unsupported, type Vetting } from '../rewriter/bind/scope.js';
@@ -9,9 +9,10 @@ import type { QueryRequest } from './model.js';
 
 /** The public parts of a private query are held to the rules for an analyst's public statements, whoever asks. */
 function vettingFor(catalog: Catalog): Vetting {
-  const role = { name: '', admin: false, revocations: [], defaults: new Map() };
+  const role = ANY_ANALYST;
   return {
     routine: (routine) => checkRoutine(routine, catalog),
+    type: ({ oid }) => checkParameterTypes([oid], { catalog, role }),
     publicView(view) {
       const text = `SELECT * FROM ${quoteQualified(view)}`;
       for (const { node } of parseStatements(text)) {

@@ -19,6 +19,7 @@ export function canCoerce(from: Type, to: Type, context: CastContext, types: Typ
 /** Converts without asking whether Postgres would. An untyped literal or parameter just takes the type. */
 export function convert(expr: Expr, type: Type, binder: Binder, typmod = -1): Expr {
   if (expr.type === type && (typmod === -1 || typmod === expr.typmod)) return expr;
+  if (!isBuiltIn(type)) binder.vetting.type(type);
   if (expr.kind === 'parameter' && isUnknown(expr.type)) {
     const settled = (binder.parameterTypes[expr.number - 1] ??= type);
     return convert({ ...expr, type: settled }, type, binder, typmod);

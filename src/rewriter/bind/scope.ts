@@ -7,6 +7,8 @@ import type { Types } from '../plan/types.js';
 /** Says whether the client may run a function, or read a public view, on its own connection. Throws if not. */
 export interface Vetting {
   routine(routine: Routine): void;
+  /** Reading a value of a type from text runs the checks of any domain in it. */
+  type(type: Type): void;
   publicView(view: Relation): void;
 }
 

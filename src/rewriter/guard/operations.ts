@@ -14,6 +14,9 @@ import { cannotGuard, isPlainScalar, type Site } from './tools.js';
 
 const RULES = [NUMBER_RULES, TIME_RULES, TEXT_RULES, CONTAINER_RULES];
 
+/** Every function and operator name that some rule knows. */
+export const GUARDED_NAMES: readonly string[] = [...new Set(RULES.flatMap((rules) => Object.keys(rules)))];
+
 /** Operators that need no guard on their right operand, and so can take each element of an array there. */
 const QUANTIFIABLE = /^(=|<>|[<>]=?|!?~~?\*?|<<=?|>>=?)$/;
 

@@ -25,7 +25,9 @@ function liveColumns({ plan, fields }: Query): Set<Column> {
 function columnsUsed(operator: Plan): Column[] {
   const used = ownExprs(operator).flatMap((expr) => [
     ...columnsRead(expr),
-    ...partsOf(expr).flatMap((part) => (part.kind === 'subquery' ? part.outputs : [])),
+    ...partsOf(expr).flatMap((part) =>
+      part.kind === 'subquery' ? part.outputs : part.kind === 'ifNoised' ? [part.witness] : [],
+    ),
   ]);
   if (operator.kind === 'setOperation') used.push(...operator.arms.flatMap((arm) => arm.columns));
   if (operator.kind === 'release')

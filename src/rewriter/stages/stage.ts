@@ -35,6 +35,7 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
       return { sql: canonical(row.value(key), key).sql, name: `k${index + 1}` };
     });
 
+  const fanOuts = fanOutsOf({ ...release, kind: 'aggregate', input: rows });
   let printed: { cells: Cells; places: CellPlace[] } | undefined;
   const source = select(rows, [...ownExprs(release), ...unitColumns], (row) => {
     const cells = new Cells(rows, row);
@@ -72,7 +73,7 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
     publicKeys: keyRows && select(keyRows, keys, keyItems),
     joins: mode === 'dp_elastic' && subplansOf(release).length === 0 ? joinTreeOf(rows, maxFrequency) : undefined,
   };
-  return { measurement, places, fanOuts: fanOutsOf({ ...release, kind: 'aggregate', input: rows }).map(spelled) };
+  return { measurement, places, fanOuts: fanOuts.map(spelled) };
 }
 
 function publicKeyRows(rows: Plan, keys: readonly Expr[]): Plan | undefined {

@@ -1,0 +1,41 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { expectSameResult, resultOf, startTown } from './oracle.js';
+
+/**
+ * Each file in cases/ is one query on the town fixture, then what it must do:
+ *   (nothing)              equal plain Postgres with noise and guards off
+ *   -- same as: SQL        equal that query's result on plain Postgres, with noise and guards off
+ *   -- analyst sees: JSON  give these rows at default settings
+ *   -- error CODE: TEXT    be refused with this SQLSTATE and a message that holds the text
+ * and, if it has parameters, `-- values: JSON`. A query that is not refused must also run at default settings.
+ */
+const folder = new URL('cases/', import.meta.url);
+let town: Awaited<ReturnType<typeof startTown>>;
+beforeAll(async () => void (town = await startTown()));
+afterAll(() => town.close());
+
+test.each(readdirSync(folder))('%s', async (file) => {
+  const text = readFileSync(new URL(file, folder), 'utf8');
+  const directive = (name: string) => new RegExp(`^-- ${name}: (.*)$`, 'm').exec(text)?.[1];
+  const values = JSON.parse(directive('values') ?? 'null') ?? undefined;
+  const [, code, message] = /^-- error (\w+): (.*)$/m.exec(text) ?? [];
+  if (code) {
+    const error = await town.analyst.query(text, values).then(
+      () => undefined,
+      (thrown) => thrown,
+    );
+    expect({ code: error?.code, message: error?.message }).toEqual({
+      code,
+      message: expect.stringContaining(message!),
+    });
+    return;
+  }
+  const noised = await resultOf(town.analyst, text, values);
+  const seen = directive('analyst sees');
+  if (seen) return expect(noised.rows).toEqual(JSON.parse(seen));
+  const expected = await resultOf(town.direct, directive('same as') ?? text, values);
+  const ordered = /\bORDER BY [^()]*$/.test(text);
+  expectSameResult(await resultOf(town.exact, text, values), expected, { ordered });
+  expect(noised.columns).toEqual(expected.columns);
+});

@@ -1,0 +1,1 @@
+SELECT count(*) FROM purchases WHERE amount > (SELECT avg(amount) FROM purchases)

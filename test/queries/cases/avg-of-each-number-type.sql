@@ -1,0 +1,1 @@
+SELECT avg(age), avg(income), avg(score), avg(weight) FROM people

@@ -1,0 +1,1 @@
+SELECT name, (SELECT count(*) FROM people WHERE town = name) FROM towns WHERE region <> 'north'

@@ -1,0 +1,1 @@
+SELECT avg((SELECT count(*) FROM purchases WHERE person_id = p.id)) FROM people p

@@ -1,0 +1,1 @@
+SELECT count(DISTINCT kind), count(DISTINCT coupon), count(DISTINCT rate) FROM purchases

@@ -1,0 +1,1 @@
+SELECT kind, count(DISTINCT person_id) FROM purchases GROUP BY kind

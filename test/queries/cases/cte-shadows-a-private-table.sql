@@ -1,0 +1,1 @@
+WITH people AS (SELECT town, count(*) AS n FROM people GROUP BY 1) SELECT * FROM people

@@ -1,0 +1,1 @@
+SELECT kind, quantity, sum(amount) FROM purchases GROUP BY CUBE (kind, quantity)

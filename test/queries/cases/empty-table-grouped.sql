@@ -1,0 +1,1 @@
+SELECT amount, count(*) FROM refunds GROUP BY 1

@@ -1,0 +1,2 @@
+SELECT count(*), sum(amount) FROM refunds
+-- analyst sees: [[null, null]]

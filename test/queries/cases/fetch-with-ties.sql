@@ -1,0 +1,1 @@
+SELECT count(*) AS n FROM people GROUP BY grade ORDER BY n FETCH FIRST 1 ROW WITH TIES

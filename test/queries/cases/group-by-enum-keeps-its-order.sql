@@ -1,0 +1,1 @@
+SELECT mood, count(*) FROM people WHERE mood <> 'fine' GROUP BY mood ORDER BY mood

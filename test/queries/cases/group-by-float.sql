@@ -1,0 +1,1 @@
+SELECT floor(score / 5), count(*) FROM people GROUP BY 1

@@ -1,0 +1,1 @@
+SELECT upper(town) || '!', count(*) FROM people GROUP BY upper(town)

@@ -1,0 +1,1 @@
+SELECT 'many' FROM people HAVING count(*) > 10

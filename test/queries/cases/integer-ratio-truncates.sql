@@ -1,0 +1,1 @@
+SELECT sum(quantity) / count(*) FROM purchases

@@ -1,0 +1,1 @@
+SELECT label, sum(amount) FROM purchases JOIN labels USING (kind) GROUP BY 1

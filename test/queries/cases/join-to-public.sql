@@ -1,0 +1,1 @@
+SELECT region, avg(age) FROM people JOIN towns ON name = town GROUP BY region

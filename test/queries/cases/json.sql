@@ -1,0 +1,1 @@
+SELECT raw ->> 'k', count(*) FROM people GROUP BY 1

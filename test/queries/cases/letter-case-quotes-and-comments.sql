@@ -1,0 +1,2 @@
+select /* who */ P."town" AS "Home Town", COUNT( * ) -- how many
+FROM PUBLIC.People p group   by 1

@@ -1,0 +1,1 @@
+SELECT min(joined), max(joined), min(wakes), max(patience) FROM people

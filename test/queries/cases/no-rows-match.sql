@@ -1,0 +1,1 @@
+SELECT count(*), sum(age) FROM people WHERE age > 200

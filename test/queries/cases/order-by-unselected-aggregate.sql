@@ -1,0 +1,1 @@
+SELECT kind FROM purchases GROUP BY kind ORDER BY sum(amount) DESC

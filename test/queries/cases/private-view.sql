@@ -1,0 +1,1 @@
+SELECT home, avg(root) FROM adults GROUP BY 1

@@ -1,0 +1,1 @@
+SELECT 100.0 * sum(amount) FILTER (WHERE kind = 'toy') / sum(amount) AS share FROM purchases

@@ -1,0 +1,2 @@
+SELECT count(*) FROM people WHERE email ~ '(a*)*\1'
+-- error 22023: no back-reference

@@ -1,0 +1,2 @@
+COPY (SELECT age FROM people) TO STDOUT
+-- error 42501: cannot return rows

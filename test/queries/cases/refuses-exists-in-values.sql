@@ -1,0 +1,2 @@
+VALUES (EXISTS (SELECT FROM people WHERE town = 'Tinyville'))
+-- error 42501: this subquery would let

@@ -1,0 +1,2 @@
+SELECT min(town) FROM people
+-- error 0A000: min(text) cannot be released

@@ -1,0 +1,2 @@
+SELECT age FROM adults
+-- error 42501: cannot return rows

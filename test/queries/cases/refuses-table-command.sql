@@ -1,0 +1,2 @@
+TABLE people
+-- error 42501: cannot return rows

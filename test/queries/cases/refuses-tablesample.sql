@@ -1,0 +1,2 @@
+SELECT count(*) FROM people TABLESAMPLE SYSTEM (10)
+-- error 0A000: TABLESAMPLE

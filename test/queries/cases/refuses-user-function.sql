@@ -1,0 +1,2 @@
+SELECT sum(twice(age)) FROM people
+-- error 42501: twice

@@ -1,0 +1,1 @@
+SELECT * FROM town_sizes ORDER BY town

@@ -1,0 +1,1 @@
+SELECT sum(patience), avg(patience) FROM people

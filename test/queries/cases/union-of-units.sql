@@ -1,0 +1,1 @@
+SELECT count(*) FROM (SELECT person_id FROM purchases UNION SELECT person_id FROM visits) s

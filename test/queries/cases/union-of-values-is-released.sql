@@ -1,0 +1,1 @@
+SELECT kind FROM purchases UNION SELECT page FROM visits

@@ -1,0 +1,1 @@
+SELECT unnest(tags) AS tag, count(*) FROM people GROUP BY 1

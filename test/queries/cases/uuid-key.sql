@@ -1,0 +1,1 @@
+SELECT size / 3, count(*) FROM shops GROUP BY 1
