@@ -7,7 +7,7 @@ import {
   type CompletionContext,
 } from '@codemirror/autocomplete';
 import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
-import { PostgreSQL, schemaCompletion, type SQLNamespace } from '@codemirror/lang-sql';
+import { PostgreSQL, schemaCompletionSource, type SQLNamespace } from '@codemirror/lang-sql';
 import { bracketMatching } from '@codemirror/language';
 import { setDiagnostics } from '@codemirror/lint';
 import { Compartment, type Extension } from '@codemirror/state';
@@ -51,7 +51,8 @@ function languageFor(tables: readonly SchemaTable[]): Extension {
       return { from: word.from, options: (mentioned.length > 0 ? mentioned : tables).flatMap(columnsOf) };
     },
   });
-  return [PostgreSQL, schemaCompletion({ dialect: PostgreSQL, schema }), bareColumns];
+  const names = PostgreSQL.language.data.of({ autocomplete: schemaCompletionSource({ dialect: PostgreSQL, schema }) });
+  return [PostgreSQL, names, bareColumns];
 }
 
 export function Editor(props: EditorProps): VNode {
