@@ -1,4 +1,4 @@
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { useShop } from './shop.js';
 
 // Queries of the shapes that each tool sends. The tools themselves are not run.
@@ -162,6 +162,22 @@ describe('Superset', () => {
     await vi.waitFor(async () => expect(await rows(state)).toEqual([['active']]), 30_000);
     expect(await rows(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid='${pid}'`)).toEqual([[true]]);
     await stopped;
+  });
+
+  test('stops a private query the same way', async () => {
+    const running = await shop.connect(shop.analystUrl);
+    running.on('error', () => {});
+    const [[pid]] = await rows('SELECT pg_backend_pid()', undefined, running);
+    const locker = await shop.connect(shop.directUrl);
+    await locker.query('BEGIN; LOCK purchases');
+    onTestFinished(() => locker.query('ROLLBACK'));
+    const stopped = expect(running.query('SELECT count(*) FROM purchases')).rejects.toMatchObject({ code: '57P01' });
+    const waiting = () =>
+      rows('SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))', [], locker);
+    await vi.waitFor(async () => expect(await waiting()).not.toEqual([]), 30_000);
+    await rows(`SELECT pg_terminate_backend(${pid})`);
+    await stopped;
+    await vi.waitFor(async () => expect(await waiting()).toEqual([]), 30_000);
   });
 
   test('gets a cost estimate for a public query only', async () => {
