@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 
 /** Starts `pacsql` from source, with none of the caller's PACSQL_ variables but the choice of binaries. */
 export function startCli(args: readonly string[], env: Record<string, string> = {}) {
@@ -17,7 +17,7 @@ export function startCli(args: readonly string[], env: Record<string, string> = 
     /** Waits for `pattern` on either stream, and gives all that was written. */
     async printed(pattern: RegExp) {
       const text = () => output.stdout + output.stderr;
-      await expect.poll(() => pattern.test(text()) || child.exitCode !== null, { timeout: 100_000 }).toBe(true);
+      await vi.waitUntil(() => pattern.test(text()) || child.exitCode !== null, 100_000);
       expect(text()).toMatch(pattern);
       return text();
     },
