@@ -61,12 +61,13 @@ END $$;
 
 CREATE OR REPLACE FUNCTION pacsql.releases()
 RETURNS TABLE (name text, source text, unit text, pick text, trees text[], epsilon float8, delta float8,
-  units bigint, seeded boolean, built_at timestamptz, built_by text, build text)
+  units bigint, seeded boolean, built_at text, built_by text, build text)
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
   SELECT relation::text, description ->> 'source', description ->> 'unit', description ->> 'pick',
     ARRAY(SELECT jsonb_array_elements(description -> 'trees') ->> 'name'),
     (description -> 'epsilon')::float8, (description -> 'delta')::float8, (description -> 'units')::bigint,
-    (description -> 'seeded')::boolean, built_at, built_by::text, build::text
+    (description -> 'seeded')::boolean, to_char(built_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'),
+    built_by::text, build::text
   FROM pacsql.release
   WHERE pacsql.stands(relation) AND has_table_privilege(session_user, relation, 'SELECT')
   ORDER BY 1

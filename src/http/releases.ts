@@ -22,7 +22,7 @@ import { BROWSE, DESCRIBE, EXPORT, LIST, MAX_CHILDREN, QUERY } from './releases-
 
 type Named<More = object> = { Params: { name: string } } & More;
 type ListedRow = Omit<ReleaseListing, 'builtAt' | 'builtBy' | 'units'> & {
-  built_at: Date;
+  built_at: string;
   built_by: string;
   units: string;
 };
@@ -40,7 +40,7 @@ async function list(request: FastifyRequest): Promise<ReleaseListing[]> {
   return rows.map(({ built_at, built_by, units, ...row }) => ({
     ...row,
     units: Number(units),
-    builtAt: built_at.toISOString(),
+    builtAt: built_at,
     builtBy: built_by,
   }));
 }

@@ -1,14 +1,19 @@
 /** Counts a source, noises the counts, and gives the statement that stores them. */
 import { displayName } from '../catalog/names.js';
 import { balanced } from '../mechanisms/trees/cover.js';
+import { sumOf } from '../mechanisms/trees/estimate.js';
 import { measureSummary, type Records } from '../mechanisms/trees/summary.js';
 import { Trie } from '../mechanisms/trees/trie.js';
 import { textParameter, TypeOid, type SqlRunner, type Statement } from '../sql/values.js';
 import type { Work } from './command.js';
 import { RELEASE_FORMAT, type Content, type Description, type Recipe } from './model.js';
 import { OpenedRelease } from './opened.js';
+import { tooLarge } from './refusals.js';
 import type { OpenSource, Source } from './source.js';
 import { randomnessFor, recordSpending } from './spending.js';
+
+/** Keeps a build from running the proxy out of memory. Only the admin who builds sees it take effect. */
+const MAX_ENTRIES = 16_000_000;
 
 export interface Build {
   readonly schema: string;
@@ -19,7 +24,11 @@ export interface Build {
 }
 
 /** One scan counts each combination of leaves. These exact counts stay in this process, and only until the build ends. */
-async function countLeaves({ domains, sql, keys, keysOf }: OpenSource, runner: SqlRunner): Promise<Records> {
+async function countLeaves(
+  { domains, sql, keys, keysOf }: OpenSource,
+  runner: SqlRunner,
+  overflow: AbortController,
+): Promise<Records> {
   const weights: number[] = [];
   const trees = domains.map((domain) => ({ ...domain, trie: new Trie(), places: [] as number[] }));
   const grouped = `SELECT ${keys.join(', ')}, count(*)::float8 FROM (${sql}) one GROUP BY ${keys.join(', ')}`;
@@ -29,6 +38,14 @@ async function countLeaves({ domains, sql, keys, keysOf }: OpenSource, runner: S
       const own = keysOf(index, row);
       tree.places.push(tree.plan === 'order' ? tree.position(own[0] ?? null) : tree.trie.add(tree.path(own)));
     });
+    if (weights.length + sumOf(trees, ({ trie }) => trie.size) > MAX_ENTRIES) {
+      overflow.abort(
+        tooLarge(
+          `the trees have over ${MAX_ENTRIES} nodes and combinations of values`,
+          'Use fewer trees, lower heights or larger steps.',
+        ),
+      );
+    }
   });
   return { trees, weights };
 }
@@ -67,9 +84,11 @@ export async function buildRelease(build: Build, work: Work): Promise<Statement>
   const progress = (step: number, what: string): void => notice(`step ${step} of ${steps}: ${what}`);
 
   progress(1, `counting ${source.relation.display}`);
-  const { trees, records } = await work.snapshots.withSnapshot(session, signal, async (runner) => {
+  const overflow = new AbortController();
+  const stop = AbortSignal.any([signal, overflow.signal]);
+  const { trees, records } = await work.snapshots.withSnapshot(session, stop, async (runner) => {
     const opened = await source.open(runner);
-    return { trees: opened.trees, records: await countLeaves(opened, runner) };
+    return { trees: opened.trees, records: await countLeaves(opened, runner, overflow) };
   });
   const summary = await measureSummary(records, recipe.privacy, randomnessFor(work).noise, (tree) =>
     tree === undefined

@@ -103,9 +103,9 @@ function readCreate(cursor: TokenCursor): Reading {
 
 async function refresh(standIn: Relation, privacy: Partial<Privacy>, work: Work): Promise<Statement> {
   const { catalog } = work;
-  const { rows } = await work.pool.query<{ source: number; recipe: Recipe }>(
-    `SELECT source::oid, description -> 'recipe' AS recipe FROM pacsql.release
-     WHERE relation = $1::oid AND pacsql.stands(relation)`,
+  const { rows } = await work.pool.query<{ source: number; sourceName: string; recipe: Recipe }>(
+    `SELECT source::oid, description ->> 'source' AS "sourceName", description -> 'recipe' AS recipe
+     FROM pacsql.release WHERE relation = $1::oid AND pacsql.stands(relation)`,
     [standIn.oid],
   );
   const [stored] = rows;
@@ -121,7 +121,10 @@ async function refresh(standIn: Relation, privacy: Partial<Privacy>, work: Work)
       detail,
       hint: 'Drop the release and create it again.',
     });
-  const relation = catalog.relations.get(stored.source);
+  // A source that was dropped and made again is known by its name.
+  const relation =
+    catalog.relations.get(stored.source) ??
+    [...catalog.relations.values()].find(({ display }) => display === stored.sourceName);
   if (!relation) throw outdated('Its source has been dropped.');
   const recipe = { ...stored.recipe, privacy: { ...stored.recipe.privacy, ...privacy } };
   const source = planSource(relation, recipe, work);

@@ -88,6 +88,26 @@ test('a rolled-back build stores nothing, and is paid for all the same', async (
   expect(await spending()).toHaveLength(before + 1);
 });
 
+test('a release is not mistaken for an empty table before it is committed', async () => {
+  const sql = 'CREATE PRIVATE RELEASE early ON signups (RANGE (age, 0, 120)); SELECT count(*) FROM early';
+  expect(await refusalOf(stack.admin, sql)).toMatch(/commit/i);
+});
+
+test('an admin who is no superuser can build, refresh from a re-created view, and drop', async () => {
+  const { client, user } = await stack.addLogin('dba', 'IN ROLE pacsql_admin');
+  await stack.direct.query(
+    `CREATE SCHEMA marts AUTHORIZATION ${user}; CREATE VIEW adults AS SELECT id, age FROM signups WHERE age > 20`,
+  );
+  expect(await refusalOf(client, 'CREATE PRIVATE RELEASE pacsql.ages ON adults (RANGE (age, 0, 120))')).toMatch(
+    /^42501 /,
+  );
+  await client.query(`CREATE PRIVATE RELEASE marts.ages ON adults (RANGE (age, 0, 120)) ${NEARLY_EXACT}`);
+  await stack.direct.query('DROP VIEW adults; CREATE VIEW adults AS SELECT id, age FROM signups WHERE age > 200');
+  await client.query('REFRESH PRIVATE RELEASE marts.ages');
+  expectNear(await countOf(client, 'SELECT count(*) FROM marts.ages'), 0);
+  await client.query('DROP PRIVATE RELEASE marts.ages');
+});
+
 test('a cancelled build stores and costs nothing', async () => {
   const before = await spending();
   const admin = await stack.connect(stack.adminUrl);

@@ -41,6 +41,8 @@ describe('a condition counts what it does in PostgreSQL, within its bounds', () 
     ['traffic', "(age > 25) IS NOT TRUE AND 'DE' = traffic.country"],
     ['traffic', "country = ANY ('{DE,FR}') AND age <> ALL (ARRAY[18, 30])"],
     ['traffic', "NOT country = ANY ('{}')"],
+    ['traffic', "(country, region) NOT IN (('DE', 'north'), ('FR', 'süd'))"],
+    ['traffic', "(country, age) = ('DE', 30)"],
     ['traffic', 'age BETWEEN 25 AND 47'],
     ['traffic', 'age NOT BETWEEN SYMMETRIC 47 AND 25'],
     ['traffic', '29.5 < age AND age <= 2 * 15'],

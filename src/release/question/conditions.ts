@@ -117,6 +117,28 @@ function readOperator({ kind, name, lexpr, rexpr, location }: A_Expr, columnOf: 
   }
 }
 
+const fieldsOf = (node: Node | undefined): readonly Node[] =>
+  node && 'RowExpr' in node ? (node.RowExpr.args ?? []) : [];
+
+/** `(a, b) = (x, y)`, and the same with IN, name nodes of a hierarchy. */
+function readRows({ kind, name, lexpr, rexpr, location }: A_Expr, columnOf: ColumnFinder): Condition | undefined {
+  const symbol = nameParts(name).at(-1);
+  const columns = fieldsOf(lexpr);
+  const rows = (rexpr && 'List' in rexpr ? rexpr.List.items! : [rexpr]).map(fieldsOf);
+  const fits = (kind === 'AEXPR_OP' || kind === 'AEXPR_IN') && (symbol === '=' || symbol === '<>');
+  if (!fits || rows.some(({ length }) => length !== columns.length)) return undefined;
+  const equals = (column: Node, value: Node | undefined): Condition =>
+    readCondition(
+      { A_Expr: { kind: 'AEXPR_OP', name: [{ String: { sval: '=' } }], lexpr: column, rexpr: value, location } },
+      columnOf,
+    );
+  const parts = rows.map((row): Condition => ({
+    kind: 'and',
+    parts: columns.map((column, index) => equals(column, row[index])),
+  }));
+  return negated({ kind: 'or', parts }, symbol === '<>');
+}
+
 function readUnder({ args = [], location }: FuncCall, columnOf: ColumnFinder): Condition | undefined {
   const [subject, ancestor, third, ...more] = args;
   const column = columnOf(subject);
@@ -138,7 +160,7 @@ function readKnownForm(condition: Node, columnOf: ColumnFinder): Condition | und
     return negated({ kind: 'is', part: readCondition(node.arg!, columnOf), truth }, test.startsWith('IS_NOT'));
   }
   if (!readsColumns(condition)) return { kind: 'constant', values: [printConstant(condition)] };
-  if (kind === 'A_Expr') return readOperator(node, columnOf);
+  if (kind === 'A_Expr') return (fieldsOf(node.lexpr).length > 0 ? readRows : readOperator)(node, columnOf);
   if (kind === 'FuncCall') return isPacsqlCall(node, 'under') ? readUnder(node, columnOf) : undefined;
   const column = columnOf(kind === 'NullTest' ? node.arg : condition);
   if (column && kind === 'NullTest') return negated({ kind: 'isNull', column }, node.nulltesttype === 'IS_NOT_NULL');
