@@ -7,20 +7,20 @@ const percent = (fraction: number): string => `${(100 * fraction).toFixed(1)}%`;
 
 export function line(name: string, ...columns: readonly string[]): string {
   const [trials = '', figure = '', interval = '', bound = '', outcome = ''] = columns;
-  const figures = trials.padStart(7) + figure.padStart(10) + interval.padStart(17) + bound.padStart(8);
+  const figures = trials.padStart(7) + figure.padStart(10) + interval.padStart(18) + bound.padStart(8);
   return `${name.padEnd(NAME_WIDTH)}${figures}  ${outcome}`.trimEnd();
 }
 
 export function heading(title: string, kind: Verdict['kind']): string {
   return kind === 'epsilon'
-    ? line(title, 'trials', 'epsilon >=', `${100 * (1 - EPSILON_RISK)}% sure`, 'stated')
+    ? line(title, 'trials', '', `epsilon, ${100 * (1 - EPSILON_RISK)}% sure`, 'stated')
     : line(title, 'trials', 'accuracy', `${percent(1 - ACCURACY_RISK)} interval`, 'bound');
 }
 
 export function result(name: string, trials: number, verdict: Verdict, control: boolean): string {
   const outcome = outcomeOf(verdict, control);
   if (verdict.kind === 'epsilon') {
-    return line(`  ${name}`, `${trials}`, verdict.atLeast.toFixed(2), '', `${verdict.stated}`, outcome);
+    return line(`  ${name}`, `${trials}`, '', `at least ${verdict.atLeast.toFixed(2)}`, `${verdict.stated}`, outcome);
   }
   const { accuracy, interval, bound } = verdict;
   const range = `${percent(interval.low)} - ${percent(interval.high)}`;

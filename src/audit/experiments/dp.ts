@@ -25,16 +25,18 @@ const SUM: Case = {
 };
 const AVG: Case = {
   name: 'avg',
-  others: people(300, (index) => ({ kinds: 1, amount: index % 2 ? 100 : -100 })),
-  target: [{ kinds: 1, amount: 1e6 }],
-  ...alone('SELECT avg(amount) FROM purchase', trials(0, 4000)),
+  // Under a negative mean, the target's sum and its count both raise the average.
+  others: people(300, { kinds: 3, amount: -85 }),
+  target: [{ kinds: 4, amount: 1e6 }],
+  ...alone('SELECT avg(amount) FROM purchase', trials(0, 1500)),
 };
 const QUANTILE: Case = {
   name: 'quantile',
   others: [...people(200, { x: 10 }), ...people(200, { x: 1000 })],
   target: [{ x: 1000 }],
+  // A search splits epsilon among six histograms, and one answer shows little of more than one.
   boost: 16,
-  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY x) FROM person', trials(0)),
+  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY x) FROM person', trials(0, 1500)),
 };
 const DISTINCT: Case = {
   name: 'distinct count',

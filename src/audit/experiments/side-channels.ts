@@ -89,4 +89,9 @@ const TOTAL = 'SELECT sum(amount) FROM purchase';
 export const TIMING: readonly Experiment[] = [
   stopwatch('time taken, the target like the others', { x: 1, kinds: 2, amount: 1 }, TOTAL),
   stopwatch('time taken, the target with 10,000 rows', { x: 1, kinds: 10_000, amount: 1 }, TOTAL),
+  stopwatch(
+    'time taken, by a query that is slow for the target',
+    { tag: 'a' },
+    'SELECT sum(length(md5(tag || n))) FROM person JOIN generate_series(1, 1000) n ON is_target WHERE is_target',
+  ),
 ];

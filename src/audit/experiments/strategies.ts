@@ -10,9 +10,12 @@ interface Repeated {
   readonly target: Person;
   readonly cells: readonly string[];
   readonly settings?: Experiment['settings'];
+  /** Yields `kind` in place of the purchases. */
+  readonly from?: string;
 }
 
 const MOST_QUERIES = 2000;
+const SPENT_COLUMN = 3;
 /** With fewer trials, not even a perfect score would be surely past the bound of a whole budget. */
 const ENOUGH = 44;
 const NOT_TARGET = 'FILTER (WHERE amount < 1e6)';
@@ -32,8 +35,10 @@ const levelOf = (size: number, kinds: number): Repeated => ({
   others: [...buyers(100, 1), ...buyers(size, 1e6)],
 });
 
-function experiment(name: string, { kinds, others, target, cells, settings }: Repeated) {
-  const sql = `SELECT kind, ${cells.join(', ')} FROM purchase GROUP BY kind`;
+type Prepared = Omit<Experiment, 'claim' | 'trials' | 'play'> & { readonly sql: string };
+
+function experiment(name: string, { kinds, others, target, cells, settings, from = 'purchase' }: Repeated): Prepared {
+  const sql = `SELECT kind, ${cells.join(', ')} FROM ${from} GROUP BY kind`;
   const buying = (person: Person): Person => ({ ...person, kinds });
   return { sql, name, others: others.map(buying), target: [buying(target)], settings, budgeted: true, copies: 1 };
 }
@@ -87,8 +92,6 @@ function watchingTheLedger(name: string, repeated: Repeated, short = 0): Experim
   return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 100 }, play };
 }
 
-const SPENT_COLUMN = 3;
-
 const MANY_SUMS = Array.from({ length: 20 }, (_, index) => `sum(amount) FILTER (WHERE kind <> -${index + 1})`);
 
 export const ONE_LARGE_QUERY: readonly Experiment[] = [
@@ -96,6 +99,10 @@ export const ONE_LARGE_QUERY: readonly Experiment[] = [
   inOneQuery('2,000 group tests, each likely to fail', groupOf(SUPPORT - 18, 2000)),
   inOneQuery('1,000 group tests at the threshold', groupOf(SUPPORT - 1, 1000), 20),
   inOneQuery('1,000 group tests, each likely to pass', groupOf(SUPPORT + 14, 1000)),
+  inOneQuery('500 group tests made by a cross join', {
+    ...groupOf(SUPPORT - 1, 0),
+    from: 'person, generate_series(1, 500) kind',
+  }),
   inOneQuery('500 level tests at the threshold', levelOf(SUPPORT - 1, 500)),
 ];
 
