@@ -100,27 +100,31 @@ export function productError(tuples: readonly Tuple[]): number {
   );
 }
 
+const TUPLES_PER_STATEMENT = 4;
+
 /** Asks for each tuple's minterms, then for the gate that they show to be worst, with its bounds. */
 export async function scoreGates(client: pg.Client, tuples: readonly Tuple[]): Promise<Score> {
-  const ask = async (items: readonly string[], where: string): Promise<number[]> =>
-    (
-      await client.query({ text: `SELECT ${items.join(', ')} FROM summary WHERE ${where}`, rowMode: 'array' })
-    ).rows[0]!.map(Number);
+  const ask = async (lists: readonly (readonly string[])[]): Promise<number[][]> => {
+    const { rows } = await client.query({ text: `SELECT ${lists.flat().join(', ')} FROM summary`, rowMode: 'array' });
+    return lists.map(({ length }) => rows[0]!.splice(0, length).map(Number));
+  };
+  const countOf = (where: string): string => `count(*) FILTER (WHERE ${where})`;
   const score = new Score();
-  for (const tuple of tuples) {
-    const estimates = await ask(
-      tuple.minterms.map((sql) => `count(*) FILTER (WHERE ${sql})`),
-      'true',
+  for (let first = 0; first < tuples.length; first += TUPLES_PER_STATEMENT) {
+    const batch = tuples.slice(first, first + TUPLES_PER_STATEMENT);
+    const estimates = await ask(batch.map(({ minterms }) => minterms.map(countOf)));
+    const gates = batch.map((tuple, index) => worstGate(tuple, estimates[index]!));
+    const answers = await ask(
+      gates.map((cells, index) => {
+        const count = countOf(['false', ...cells.map((cell) => batch[index]!.minterms[cell])].join(' OR '));
+        return [count, `pacsql.low(${count})`, `pacsql.high(${count})`];
+      }),
     );
-    const cells = worstGate(tuple, estimates);
-    const where = ['false', ...cells.map((cell) => tuple.minterms[cell])].join(' OR ');
-    const [count = 0, low = 0, high = 0] = await ask(
-      ['count(*)', 'pacsql.low(count(*))', 'pacsql.high(count(*))'],
-      where,
-    );
-    const truth = sumOf(cells, (cell) => tuple.truths[cell]!);
-    score.add(truth, { count, low, high });
-    score.worst = Math.max(score.worst, Math.abs(sumOf(cells, (cell) => estimates[cell]!) - truth));
+    answers.forEach(([count = 0, low = 0, high = 0], index) => {
+      const truth = sumOf(gates[index]!, (cell) => batch[index]!.truths[cell]!);
+      score.add(truth, { count, low, high });
+      score.worst = Math.max(score.worst, Math.abs(sumOf(gates[index]!, (cell) => estimates[index]![cell]!) - truth));
+    });
   }
   return score;
 }

@@ -10,8 +10,13 @@ export interface JointCounts {
   readonly counts: readonly number[];
 }
 
+interface Share {
+  readonly atom: number;
+  readonly share: number;
+}
+
 /** Some atoms of one tree, and how much of each. */
-type Shares = readonly { readonly atom: number; readonly share: number }[];
+type Shares = readonly Share[];
 
 /** One tree's part in a gate. */
 interface Axis {
@@ -29,9 +34,7 @@ function axisOf(pieces: readonly Piece[], atomCount: number): Axis {
   for (const { atom, region, units } of pieces)
     byAtom[atom]!.set(region, (byAtom[atom]!.get(region) ?? 0) + units.count);
 
-  const regions = new Map(
-    pieces.map(({ region }) => [region, { shares: [] as Shares[0][], proxy: [] as Shares[0][] }]),
-  );
+  const regions = new Map(pieces.map(({ region }) => [region, { shares: [] as Share[], proxy: [] as Share[] }]));
   const owners = byAtom.map((counts, atom) => {
     const total = sumOf(counts.values(), (count) => count);
     const [owner] = [...counts].reduce((largest, entry) => (entry[1] > largest[1] ? entry : largest));
@@ -118,11 +121,14 @@ export class JointTable {
   }
 
   private boxSum(table: Float64Array, box: readonly Shares[], tree = 0, offset = 0): number {
+    const shares = box[tree]!;
     const stride = this.strides[tree]!;
-    const last = tree === box.length - 1;
     let sum = 0;
-    for (const { atom, share } of box[tree]!) {
-      sum += share * (last ? table[offset + atom]! : this.boxSum(table, box, tree + 1, offset + atom * stride));
+    if (tree === box.length - 1) {
+      for (let index = 0; index < shares.length; index++)
+        sum += shares[index]!.share * table[offset + shares[index]!.atom]!;
+    } else {
+      for (const { atom, share } of shares) sum += share * this.boxSum(table, box, tree + 1, offset + atom * stride);
     }
     return sum;
   }

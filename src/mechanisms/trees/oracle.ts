@@ -3,7 +3,7 @@ import { Cdf } from './cdf-fit.js';
 import { BETA, bounded, NOTHING, sumOf, type Estimate } from './estimate.js';
 import { testsOf, type Gate } from './gate.js';
 import { JointTable } from './joint.js';
-import { rangeCutter, subtreeCutter, type Cutter, type Piece } from './pieces.js';
+import { rangeCutters, subtreeCutter, type Cutter, type Piece } from './pieces.js';
 import { marginalOf, unitsIn, type Marginal, type Summary } from './summary.js';
 
 const ONE_ATOM = [0];
@@ -32,16 +32,22 @@ function narrowest(count: number, estimates: readonly Estimate[]): Estimate {
 export class Oracle {
   readonly marginals: readonly Marginal[];
   readonly total: Estimate;
+  private readonly cutters: readonly ((gate: Gate) => Cutter)[];
   private readonly joint?: JointTable;
 
   constructor(readonly summary: Summary) {
     const { trees, joint } = summary;
     this.marginals = trees.map((counts) => marginalOf(counts, joint ? BETA / (2 * trees.length) : BETA));
+    this.cutters = this.marginals.map((marginal, tree) =>
+      marginal instanceof Cdf
+        ? rangeCutters(marginal, tree, trees[tree]!.atoms)
+        : (gate) => subtreeCutter(marginal, gate, tree),
+    );
     const totals = this.marginals.map(unitsIn);
     this.total = narrowest(sumOf(totals, ({ count }) => count) / totals.length, totals);
     if (!joint) return;
     const margins = trees.map(({ atoms }, tree) => {
-      const counts = this.cutter(true, tree)(atoms).map(({ units }) => units.count);
+      const counts = this.cutters[tree]!(true)(atoms).map(({ units }) => units.count);
       const sum = sumOf(counts, (count) => count);
       return counts.map((count) => this.total.count * (sum > 0 ? count / sum : 1 / counts.length));
     });
@@ -51,7 +57,7 @@ export class Oracle {
   count(gate: Gate): Estimate {
     if (typeof gate === 'boolean') return gate ? this.total : NOTHING;
     const cuts = [...new Set(testsOf(gate).map(({ tree }) => tree))].map((tree) => {
-      const cut = this.cutter(gate, tree);
+      const cut = this.cutters[tree]!(gate);
       return { tree, cut, pieces: cut(ONE_ATOM) };
     });
     const alone = cuts.map(({ pieces }) => boundsFrom(pieces, this.total));
@@ -64,10 +70,5 @@ export class Oracle {
       new Map(cuts.map(({ tree, cut }) => [tree, cut(this.summary.trees[tree]!.atoms)])),
     );
     return narrowest(together.count, [...alone, together]);
-  }
-
-  private cutter(gate: Gate, tree: number): Cutter {
-    const marginal = this.marginals[tree]!;
-    return marginal instanceof Cdf ? rangeCutter(marginal, gate, tree) : subtreeCutter(marginal, gate, tree);
   }
 }

@@ -21,11 +21,26 @@ function ascending(values: Iterable<number>): number[] {
   return [...new Set(values)].sort((a, b) => a - b);
 }
 
-export function rangeCutter(cdf: Cdf, gate: Gate, tree: number): Cutter {
+export function rangeCutters(cdf: Cdf, tree: number, cover: readonly number[]): (gate: Gate) => Cutter {
+  // Most pieces are whole atoms, which are the same for every gate.
+  const whole = new Map(
+    cover.map((from, atom) => {
+      const to = cover[atom + 1] ?? cdf.size;
+      return [from, { to, units: cdf.between(from, to) }];
+    }),
+  );
+  const between = (from: number, to: number): Estimate => {
+    const atom = whole.get(from);
+    return atom?.to === to ? atom.units : cdf.between(from, to);
+  };
+  return (gate) => rangeCutter(gate, tree, cdf.size, between);
+}
+
+function rangeCutter(gate: Gate, tree: number, size: number, between: Cdf['between']): Cutter {
   const regionOf = regionFinder(gate, tree);
   const spans = testsOf(gate).flatMap((test) => (test.tree === tree && test.kind === 'span' ? [test] : []));
   const runs = ascending([0, ...spans.flatMap(({ from, to }) => [from, to])])
-    .filter((start) => start < cdf.size)
+    .filter((start) => start < size)
     .map((start) => ({ start, region: regionOf(spans.filter(({ from, to }) => from <= start && start < to)) }))
     .filter(({ region }, index, all) => region !== all[index - 1]?.region);
   const runStarts = runs.map(({ start }) => start);
@@ -34,7 +49,7 @@ export function rangeCutter(cdf: Cdf, gate: Gate, tree: number): Cutter {
     ascending([...runStarts, ...atoms]).map((start, index, starts) => ({
       region: runs[lastAtMost(runStarts, start)]!.region,
       atom: lastAtMost(atoms, start),
-      units: cdf.between(start, starts[index + 1] ?? cdf.size),
+      units: between(start, starts[index + 1] ?? size),
       doubt: 0,
     }));
 }
@@ -112,6 +127,11 @@ export function subtreeCutter(counts: Reconstruction, gate: Gate, tree: number):
       pieces.push(piece);
       enclosing.push(piece);
     }
-    return pieces.map(({ units, ...piece }) => ({ ...piece, units: bounded(units.count, units.low, units.high) }));
+    return pieces.map(({ region, atom, doubt, units: { count, low, high } }) => ({
+      region,
+      atom,
+      units: bounded(count, low, high),
+      doubt,
+    }));
   };
 }

@@ -49,7 +49,9 @@ export class Trie {
   }
 
   add(path: readonly Label[]): number {
-    return path.reduce<number>((node, label) => this.extend(node, label), ROOT);
+    let node = ROOT;
+    for (const label of path) node = this.extend(node, label);
+    return node;
   }
 
   pathTo(node: number): Label[] {

@@ -3,6 +3,7 @@ import { displayName } from '../../catalog/names.js';
 import type { Cdf } from '../../mechanisms/trees/cdf-fit.js';
 import { cellStarts } from '../../mechanisms/trees/cdf.js';
 import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
+import { INTEGER_TYPES } from '../column-types.js';
 import type { RangeTree } from '../model.js';
 import { MAX_GROUPS, type Branch, type Domain, type Operator, type Reader, type TreeView } from './model.js';
 import { occupiedBlocks, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
@@ -131,11 +132,13 @@ export function rangeDomain(declared: RangeTree, tree: number): Domain {
     condition: (_, operator, values) =>
       operator.includes('under') ? undefined : anyOf(values.map((text) => compare(operator, text))),
     isNull: () => span(tree, nullAt, size),
-    key(sql) {
+    key(sql, type) {
       // A date may lie beyond the last timestamp, so it is not cast to one.
-      const value = ticks.text(scale === 'number' ? `${sql}::numeric` : sql);
+      const whole = INTEGER_TYPES.includes(type.oid);
+      const value = ticks.text(scale === 'number' ? `${sql}::${whole ? 'int8' : 'numeric'}` : sql);
       const clamped = `least(greatest(${value}, ${first - step}), ${first + cells * step})`;
-      return `(CASE WHEN ${sql} IS NOT NULL THEN div(${clamped} - (${first - step}), ${step})::float8 END)`;
+      const offset = `(${clamped} - (${first - step}))`;
+      return `(CASE WHEN ${sql} IS NOT NULL THEN ${whole ? `${offset} / ${step}` : `div(${offset}, ${step})`} END)::float8`;
     },
     position: (key) => key?.readDoubleBE() ?? nullAt,
     enclosing: (from, to) => predicate({ from, to }),
