@@ -8,6 +8,7 @@ import { startScratchServer } from '../src/scratch/server.js';
 import type { Suite } from './harness/compare.js';
 import { cellsOf, failure, markdownTable } from './harness/report.js';
 import type { Bench } from './harness/site.js';
+import { RELEASE_SUITES } from './release/suites.js';
 import { accuracySuite } from './suites/accuracy.js';
 import { eventsSuite } from './suites/events.js';
 import { groupsSuite } from './suites/groups.js';
@@ -26,6 +27,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   groups: groupsSuite,
   growth: growthSuite,
   accuracy: accuracySuite,
+  ...RELEASE_SUITES,
 };
 
 /** Plain queries get what the proxy sets on its measuring connections. With fsync on, the ledger's commit costs what it would. */

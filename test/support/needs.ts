@@ -9,13 +9,13 @@ const NEEDS = [
   {
     program: 'psql',
     probe: 'command -v psql',
-    files: ['clients/psql', 'admin/export', 'proxy/tls', 'demo/demo'],
+    files: ['clients/psql', 'admin/export', 'proxy/tls', 'demo/demo', 'release/questions'],
   },
   // A server's own pg_dump is needed, and the embedded one comes without.
   {
     program: 'pg_dump',
     probe: 'command -v pg_dump && [ "$PACSQL_PG_BIN" != embedded ]',
-    files: ['ddl/drift'],
+    files: ['ddl/drift', 'release/restore'],
   },
   { program: 'psycopg', probe: pythonHas('psycopg'), files: ['clients/psycopg'] },
   { program: 'asyncpg', probe: pythonHas('asyncpg'), files: ['clients/asyncpg'] },
