@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-const SLICE_MS = 12;
+const SLICE_MS = 15;
 
 /** Runs small tasks in order, putting off those that would hold up the event loop. */
 export class Pacer {
@@ -21,18 +21,25 @@ export class Pacer {
     }
   }
 
-  async each<Item>(items: readonly Item[], task: (item: Item, index: number) => void): Promise<void> {
-    items.forEach((item, index) => this.#queue.push(() => task(item, index)));
-    this.#work();
+  /** Runs a task for each item, after any that are waiting. */
+  async each<Item>(items: readonly Item[], task: (item: Item) => void): Promise<void> {
     await this.drain();
+    for (const item of items) {
+      if (!this.#hasTime()) await nextTurn();
+      task(item);
+    }
   }
 
-  #work(): void {
+  #hasTime(): boolean {
     if (this.#deadline === undefined) {
       this.#deadline = performance.now() + SLICE_MS;
       setImmediate(() => (this.#deadline = undefined));
     }
-    while (this.#next < this.#queue.length && performance.now() < this.#deadline) {
+    return performance.now() < this.#deadline;
+  }
+
+  #work(): void {
+    while (this.#next < this.#queue.length && this.#hasTime()) {
       const task = this.#queue[this.#next];
       this.#queue[this.#next++] = undefined;
       task?.();

@@ -38,18 +38,19 @@ export function ordinalOf(prefix: Buffer): number {
   return bits < signBit(pass) ? magnitude : -1 - magnitude;
 }
 
-export function prefixOf(pass: number, ordinal: number): Buffer {
-  const prefix = Buffer.alloc(prefixLength(pass));
-  const bits = ordinal >= 0 ? ordinal : -1 - ordinal + signBit(pass);
-  prefix.writeUIntBE(bits - levelShift(pass), 0, prefix.length);
-  return prefix;
+/** The prefix as a number, to be written in `prefixLength(pass)` bytes. */
+export function prefixOf(pass: number, ordinal: number): number {
+  return (ordinal >= 0 ? ordinal : -1 - ordinal + signBit(pass)) - levelShift(pass);
 }
+
+const scratch = Buffer.alloc(8);
 
 function edge(pass: number, ordinal: number): number {
   if (ordinal < 0) return -edge(pass, -ordinal);
-  return ordinal <= BINS_PER_LEVEL * BINS_PER_BYTE ** pass
-    ? 0
-    : Buffer.concat([prefixOf(pass, ordinal)], 8).readDoubleBE();
+  if (ordinal <= BINS_PER_LEVEL * BINS_PER_BYTE ** pass) return 0;
+  scratch.writeDoubleBE(0);
+  scratch.writeUIntBE(prefixOf(pass, ordinal), 0, prefixLength(pass));
+  return scratch.readDoubleBE();
 }
 
 /** A bin holds the edge nearer to zero, and not the other. */

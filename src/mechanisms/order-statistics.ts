@@ -26,6 +26,9 @@ function cellIn(search: BinSearch, bin: Bin, offset: number, scale: number | und
   return cellWithin(value, Math.min(low, value), Math.max(high, value));
 }
 
+/** The true extreme lies among units too few to show. A normal tail seldom outruns the last bin by this many widths. */
+const TAIL_WIDTHS = 8;
+
 /** The outermost supported bin of the units' own minima or maxima. */
 export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undefined): Inquiry<Cell | null> {
   const search = searchAt(judge, scale);
@@ -35,7 +38,11 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
     start: (histogram) => search.start(histogram, () => [position]),
     answer() {
       const [bin] = search.bins;
-      return bin ? cellIn(search, bin, position / 2, scale) : null;
+      if (!bin) return null;
+      const { value, low, high } = cellIn(search, bin, position / 2, scale);
+      const [from, to] = edgesOf(bin);
+      const tail = TAIL_WIDTHS * (to - from);
+      return kind === 'min' ? cellWithin(value, low - tail, high) : cellWithin(value, low, high + tail);
     },
   };
 }

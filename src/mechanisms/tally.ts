@@ -58,6 +58,7 @@ export function mergeEntries(entries: readonly Entry[]): Entry[] {
 export class Tally {
   #entries: Entry[] = [];
   #mergeAt = 4096;
+  #verdict: { readonly value: unknown } | undefined;
 
   constructor(readonly lane: Lane) {}
 
@@ -69,6 +70,11 @@ export class Tally {
     if (this.#entries.push(entry) < this.#mergeAt) return;
     this.#entries = mergeEntries(this.#entries);
     this.#mergeAt = Math.max(this.#mergeAt, 2 * this.#entries.length);
+  }
+
+  /** What the mechanism made of this tally. It is made once, however many cells read it, or noise would average out. */
+  once<Verdict>(make: () => Verdict): Verdict {
+    return (this.#verdict ??= { value: make() }).value as Verdict;
   }
 
   /** Adds this tally's units to a count by level. Zero supports no level. */

@@ -1,14 +1,12 @@
 /** Probes for order statistics. Each yields a shown group's position first, and comes in order of it. */
 import { UNIT_WEIGHT } from '../../mechanisms/bin-search.js';
 import { prefixLength, prefixOf } from '../../mechanisms/grid.js';
-import { arrayParameter, float8Field, TypeOid } from '../../sql/values.js';
 import type { Input } from '../model.js';
+import { byteaArray, float8Array } from './arrays.js';
 import { maskSql } from './hash.js';
 import { floatSql, presentSql } from './inputs.js';
 import { perUnit, reduce, withinUnit } from './per-unit.js';
-import { FLOAT8, subquery, type Probe, type Scope } from './probe.js';
-
-const BYTEA = { oid: TypeOid.bytea, array: 1001 };
+import { subquery, type Probe, type Scope } from './probe.js';
 
 /** What is binned: one value for each unit, or every row, with a bound on a unit's rows given for each group. */
 export type Subject = 'min' | 'max' | 'avg' | 'rows';
@@ -44,9 +42,9 @@ function weightsSql(probe: Probe, scope: Scope, { input, subject, pass }: BinsPr
 }
 
 function wantedSql({ bind }: Probe, { pass, wanted }: BinsProbe): string {
-  const places = wanted.flatMap((bins, index) => bins.map(() => float8Field(index + 1)));
-  const prefixes = wanted.flatMap((bins) => bins.map((ordinal) => prefixOf(pass - 1, ordinal)));
-  const lists = [bind('groups', arrayParameter(FLOAT8, places)), bind('bins', arrayParameter(BYTEA, prefixes))];
+  const places = wanted.flatMap((bins, index) => bins.map(() => index + 1));
+  const prefixes = wanted.flat().map((ordinal) => prefixOf(pass - 1, ordinal));
+  const lists = [bind('groups', float8Array(places)), bind('bins', byteaArray(prefixes, prefixLength(pass - 1)))];
   return `(k0::float8, substr(bin, 1, ${prefixLength(pass - 1)})) IN (SELECT * FROM unnest(${lists.join(', ')}))`;
 }
 

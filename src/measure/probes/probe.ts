@@ -1,6 +1,7 @@
 import { arrayParameter, float8Field, TypeOid, type Field, type Oid, type Parameter } from '../../sql/values.js';
 import { quoteName } from '../../sql/quote.js';
 import type { Measurement } from '../model.js';
+import { float8Array } from './arrays.js';
 
 /** What every probe of one measurement is printed from. */
 export interface ProbeOptions {
@@ -70,8 +71,6 @@ export function allGroups({ measurement }: Probe): Scope {
   };
 }
 
-export const FLOAT8 = { oid: TypeOid.float8, array: TypeOid.float8Array };
-
 /**
  * Only groups that are being shown. Their one key is their position in `groups`, from 1. Each list in `given` has a
  * number for each of them.
@@ -98,7 +97,7 @@ export function shownGroups(
         ),
       ),
     ),
-    ...given.map((values) => bind('given', arrayParameter(FLOAT8, values.map(float8Field)))),
+    ...given.map((values) => bind('given', float8Array(values))),
   ];
   const [keyNames, givenNames] = [named('key', keys.length), named('given', given.length)];
   const shown = `unnest(${arrays.join(', ')}) WITH ORDINALITY AS shown (${[...keyNames, ...givenNames].join(', ')}, place)`;

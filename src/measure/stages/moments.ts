@@ -1,4 +1,4 @@
-import { location } from '../../mechanisms/order-statistics.js';
+import { location, type Inquiry } from '../../mechanisms/order-statistics.js';
 import type { Tally } from '../../mechanisms/tally.js';
 import { Lanes, type GivenBounds } from '../lanes.js';
 import type { Input, Measurement } from '../model.js';
@@ -30,8 +30,8 @@ function locate(
   onCentre: (shown: Shown, centre: number) => void,
 ): Promise<void> {
   if (!guarded) return readValues(prober, input, 'avg', groups, (shown, [least]) => onCentre(shown, least?.value ?? 0));
-  const searches = groups.map((shown) => ({ shown, inquiry: location(shown.group.judge('location'), scaleOf(input)) }));
-  return searchBins(prober, input, 'avg', searches, onCentre);
+  const inquire = ({ group }: Shown): Inquiry<number> => location(group.judge('location'), scaleOf(input));
+  return searchBins(prober, groups, { input, subject: 'avg', inquire, onAnswer: onCentre });
 }
 
 /**
@@ -95,7 +95,7 @@ export function momentStage(
         async finish(prober, mechanism) {
           const { centred, lanes, recipes, printer } = swamped.size > 0 ? secondPass([...always, ...swamped]) : planned;
           for (const input of centred) {
-            const needing = [...groups].flatMap(([shown, centres]) => (centres.has(input) ? [shown] : []));
+            const needing = [...groups.keys()].filter((shown) => groups.get(shown)?.has(input));
             const setCentre = (shown: Shown, centre: number): unknown => groups.get(shown)?.set(input, centre);
             await locate(prober, inputAt(measurement, input), guarded, needing, setCentre);
           }

@@ -5,28 +5,28 @@ import type { RawValue } from '../../mechanisms/mechanism.js';
 import type { Inquiry } from '../../mechanisms/order-statistics.js';
 import type { Input } from '../model.js';
 import type { Prober } from '../prober.js';
-import { binsSql, valuesSql, type Subject } from '../probes/bins.js';
+import { binsSql, valuesSql, type BinsProbe, type Subject } from '../probes/bins.js';
 import { readMask } from '../probes/hash.js';
 import { shownGroups, type Printer } from '../probes/probe.js';
 import type { Shown } from './stage.js';
 
-export interface Searching<Answer> {
-  readonly shown: Shown;
-  readonly inquiry: Inquiry<Answer>;
+/** A search of one input in some groups. */
+export interface Search<Target extends Searched, Answer> {
+  readonly input: Input;
+  readonly subject: Subject;
+  /** Called when a group's first histogram arrives, so that only unfinished inquiries take up memory. */
+  inquire(target: Target): Inquiry<Answer>;
+  onAnswer(target: Target, answer: Answer): void;
+}
+
+export interface Searched extends Pick<Shown, 'key'> {
   /** The most rows that a unit counts for, where rows are searched. */
   readonly bound?: number;
 }
 
-function binsPrinter(input: Input, subject: Subject, pass: number, groups: readonly Searching<unknown>[]): Printer {
-  return (probe) => {
-    const given = subject === 'rows' ? [groups.map(({ bound = 1 }) => bound)] : [];
-    const scope = shownGroups(
-      probe,
-      groups.map(({ shown }) => shown),
-      given,
-    );
-    return binsSql(probe, scope, { input, subject, pass, wanted: groups.map(({ inquiry }) => inquiry.search.wanted) });
-  };
+function binsPrinter(bins: BinsProbe, groups: readonly Searched[]): Printer {
+  const given = bins.subject === 'rows' ? [groups.map(({ bound = 1 }) => bound)] : [];
+  return (probe) => binsSql(probe, shownGroups(probe, groups, given), bins);
 }
 
 /** With the guards off, any value will do for a centre, and the least is the quickest found. */
@@ -35,32 +35,38 @@ function valuesPrinter(input: Input, subject: Subject, groups: readonly Shown[])
 }
 
 export function firstSearchProbe(input: Input, subject: Subject, guarded: boolean): Printer {
-  return guarded ? binsPrinter(input, subject, 0, []) : valuesPrinter(input, subject, []);
+  return guarded ? binsPrinter({ input, subject, pass: 0, wanted: [] }, []) : valuesPrinter(input, subject, []);
 }
 
 /** Whether there is another pass follows from the bins that had support, so it tells no more than the answer. */
-export async function searchBins<Answer>(
+export async function searchBins<Target extends Searched, Answer>(
   prober: Prober,
-  input: Input,
-  subject: Subject,
-  groups: readonly Searching<Answer>[],
-  onAnswer: (shown: Shown, answer: Answer) => void,
+  targets: readonly Target[],
+  { input, subject, inquire, onAnswer }: Search<Target, Answer>,
 ): Promise<void> {
-  for (let pass = 0, open = groups; open.length > 0; pass++) {
-    const unfinished: Searching<Answer>[] = [];
-    await prober.readGroups(open, binsPrinter(input, subject, pass, open), {
+  const unfinished = new Map<Target, Inquiry<Answer>>();
+  let [open, wanted]: [readonly Target[], number[][]] = [targets, []];
+  for (let pass = 0; open.length > 0; pass++) {
+    const toSplit: number[][] = [];
+    await prober.readGroups(open, binsPrinter({ input, subject, pass, wanted }, open), {
       empty: () => new Map<number, Weight>(),
       add: (histogram, [, prefix, units, rows]) =>
         histogram.set(ordinalOf(prefix!), { units: units!.readDoubleBE(0), rows: rows!.readDoubleBE(0) }),
-      end(searching, histogram) {
-        const { shown, inquiry } = searching;
+      end(target, histogram) {
+        const inquiry = unfinished.get(target) ?? inquire(target);
         if (pass === 0) inquiry.start(histogram);
         else inquiry.search.refine(histogram);
-        if (inquiry.search.wanted.length > 0) unfinished.push(searching);
-        else onAnswer(shown, inquiry.answer());
+        const bins = inquiry.search.wanted;
+        if (bins.length > 0) {
+          unfinished.set(target, inquiry);
+          toSplit.push(bins);
+        } else {
+          unfinished.delete(target);
+          onAnswer(target, inquiry.answer());
+        }
       },
     });
-    open = unfinished;
+    [open, wanted] = [[...unfinished.keys()], toSplit];
   }
 }
 

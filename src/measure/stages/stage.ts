@@ -30,3 +30,20 @@ export interface StageRun {
   /** Makes any further passes. */
   finish?(prober: Prober, mechanism: Mechanism): Promise<void>;
 }
+
+/** Starts a stage that keeps something of each group, or skips it, and then makes further passes over those it kept. */
+export function gathering<Kept>(
+  keep: (shown: Shown, tallies: readonly Tally[]) => Kept | null,
+  finish: (prober: Prober, groups: readonly Kept[]) => Promise<void>,
+): () => StageRun {
+  return () => {
+    const groups: Kept[] = [];
+    return {
+      see(shown, tallies) {
+        const kept = keep(shown, tallies);
+        if (kept) groups.push(kept);
+      },
+      finish: (prober) => finish(prober, groups),
+    };
+  };
+}

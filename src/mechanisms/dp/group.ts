@@ -14,9 +14,6 @@ export interface Calibration {
   judge(purpose: Purpose): Judge;
 }
 
-/** A total is noised once, however many cells read it. */
-const noisedTotals = new WeakMap<Tally, Cell | null>();
-
 export function noisedSteps(steps: number, step: number, noise: Noise): Cell | null {
   const value = (steps + noise.draw()) * step;
   if (Number.isNaN(value)) return null;
@@ -40,8 +37,7 @@ export class DpGroup implements Group {
 
   total(tally: Tally): Cell | null {
     if (tally.lane.range === 'everyone') return (this.#units ??= this.#noise(tally));
-    if (!noisedTotals.has(tally)) noisedTotals.set(tally, this.#noise(tally));
-    return noisedTotals.get(tally) ?? null;
+    return tally.once(() => this.#noise(tally));
   }
 
   /** Null where the denominator cannot be told from zero. */

@@ -1,9 +1,12 @@
-import { leastShareFor, type Judge, type Purpose } from '../bin-search.js';
-import { PASSES, ZERO_LEVEL } from '../grid.js';
+import { leastShareFor, sumOver, type Histogram, type Judge, type Purpose, type View } from '../bin-search.js';
+import { PASSES, ZERO_LEVEL, type Bin } from '../grid.js';
 import type { Noise } from './noise.js';
 
-/** A search sees the histogram of levels, and then one histogram of bins for each pass. */
-export const HISTOGRAMS_PER_SEARCH = 1 + PASSES;
+/** Bins are noised in blocks of this many, and again singly, so that a wide range sums few draws. */
+const BLOCK = 16;
+
+/** A search sees the histogram of levels, and then one of blocks and one of bins for each pass. */
+export const HISTOGRAMS_PER_SEARCH = 1 + 2 * PASSES;
 
 /** Every level from about 1e-61 to 1e61, either side of zero. */
 const POSITIVE_LEVELS = Array.from({ length: 205 }, (_, index) => 410 + index);
@@ -14,8 +17,30 @@ const FALSE_LEVEL = 1e-6 / LEVELS.length;
 const FALSE_BIN = 1e-4;
 const FALSE_RANGE_Z = 4;
 
-/** A rank sums about a hundred noised bins, so its error is about this many times one bin's. */
-const RANK_ERROR = 10;
+/** A rank sums some dozens of noised bins, so its error is about this many times one bin's. */
+const RANK_ERROR = 5;
+
+function viewBins(histogram: Histogram, bins: Bin, noise: Noise, leastMass: number, purpose: Purpose): View {
+  const noised = (width: number): number[] =>
+    Array.from(
+      { length: bins.size / width },
+      (_, index) => sumOver(histogram, bins.from + index * width, width, 'rows') + noise.draw(),
+    );
+  const [blocks, singles] = [noised(BLOCK), noised(1)];
+  const draws = (from: number, size: number): number[] => {
+    const [all, width] = size >= BLOCK ? [blocks, BLOCK] : [singles, 1];
+    return all.slice((from - bins.from) / width, (from - bins.from + size) / width);
+  };
+  const mass = (from: number, size: number): number => draws(from, size).reduce((sum, part) => sum + part, 0);
+  const standsOut = (from: number, size: number): boolean => {
+    const spread = FALSE_RANGE_Z * noise.stderr * Math.sqrt(draws(from, size).length);
+    return mass(from, size) >= Math.max(leastMass, 1 + noise.tail(FALSE_BIN), spread);
+  };
+  // A quantile may enter either half of a bin that stands out, or it would be drawn to the heavier one.
+  const parentStandsOut = (from: number, size: number): boolean =>
+    standsOut(Math.floor(from / (2 * size)) * 2 * size, 2 * size);
+  return { mass, supported: purpose === 'quantile' ? parentStandsOut : standsOut };
+}
 
 /**
  * Noises every bin that a search could ask about, so that all it then does is post-processing. The bins of one
@@ -32,21 +57,7 @@ export function noisedJudge(noise: Noise, purpose: Purpose): Judge {
       const mass = (level: number): number => masses.get(level) ?? 0;
       return { levels: [...masses.keys()], mass, supported: (level) => mass(level) >= leastMass };
     },
-    viewBins(histogram, bins) {
-      const masses = Array.from(
-        { length: bins.size },
-        (_, at) => (histogram.get(bins.from + at)?.rows ?? 0) + noise.draw(),
-      );
-      const mass = (from: number, size: number): number =>
-        masses.slice(from - bins.from, from - bins.from + size).reduce((sum, part) => sum + part, 0);
-      const threshold = (size: number): number =>
-        Math.max(leastMass, 1 + noise.tail(FALSE_BIN), FALSE_RANGE_Z * noise.stderr * Math.sqrt(size));
-      const standsOut = (from: number, size: number): boolean => mass(from, size) >= threshold(size);
-      // A quantile may enter either half of a bin that stands out, or it would be drawn to the heavier one.
-      const parentStandsOut = (from: number, size: number): boolean =>
-        standsOut(Math.floor(from / (2 * size)) * 2 * size, 2 * size);
-      return { mass, supported: purpose === 'quantile' ? parentStandsOut : standsOut };
-    },
+    viewBins: (histogram, bins) => viewBins(histogram, bins, noise, leastMass, purpose),
     aim: (position, totalMass) => (totalMass > 0 ? { position, error: (RANK_ERROR * noise.stderr) / totalMass } : null),
   };
 }

@@ -1,5 +1,5 @@
 import { clampedSum, isZeroOrOne, topOfLevel, type Entry, type Tally } from '../tally.js';
-import { CountFold, SumFold } from './fold.js';
+import { CountFold, SumFold, zeros } from './fold.js';
 import { BUCKETS } from './masks.js';
 
 /** A lane's total in one group after clipping. */
@@ -28,16 +28,16 @@ type LevelTest = (units: number) => number | undefined;
 
 function fold(tally: Tally, amountOf: (entry: Entry) => number): Pick<Clipped, 'total' | 'worlds' | 'buckets'> {
   const counters = tally.lane.range === 'real' ? new SumFold() : new CountFold();
-  const buckets = new Float64Array(BUCKETS);
+  const buckets = zeros(BUCKETS);
   let total = 0;
   for (const entry of tally.entries) {
     const amount = amountOf(entry);
-    counters.add(entry.mask, amount);
+    // A world holds half of the units.
+    counters.add(entry.mask, 2 * amount);
     buckets[entry.mask.bucket]! += amount;
     total += amount;
   }
-  // A world holds half of the units.
-  return { total, worlds: counters.totals().map((half) => 2 * half), buckets };
+  return { total, worlds: counters.totals(), buckets };
 }
 
 function levelPass(

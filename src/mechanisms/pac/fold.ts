@@ -8,12 +8,27 @@ export interface Fold {
   totals(): Float64Array;
 }
 
+const SLAB_BYTES = 32 * 1024;
+let slab = new ArrayBuffer(0);
+let used = 0;
+
+/** Counters are cut from shared slabs, as a typed array with a buffer of its own costs more than a small fold. */
+function allocate(bytes: number): [buffer: ArrayBuffer, offset: number] {
+  if (used + bytes > slab.byteLength) [slab, used] = [new ArrayBuffer(SLAB_BYTES), 0];
+  used += bytes;
+  return [slab, used - bytes];
+}
+
+export function zeros(length: number): Float64Array {
+  return new Float64Array(...allocate(length * Float64Array.BYTES_PER_ELEMENT), length);
+}
+
 function addToBits(counters: Float64Array, first: number, word: number, amount: number): void {
   for (let rest = word | 0; rest !== 0; rest &= rest - 1) counters[first + 31 - Math.clz32(rest & -rest)]! += amount;
 }
 
 export class SumFold implements Fold {
-  readonly #counters = new Float64Array(WORLDS);
+  readonly #counters = zeros(WORLDS);
 
   add(mask: Mask, amount: number): void {
     addToBits(this.#counters, 0, mask.low, amount);
@@ -35,7 +50,7 @@ const LANE_ONES = 1 | (1 << LANE_BITS);
  * multiplication adds to both. Lanes cascade into wide counters before any of them can overflow.
  */
 export class CountFold implements Fold {
-  readonly #words = new Int32Array(WORLDS / 2);
+  readonly #words = new Int32Array(...allocate((WORLDS * LANE_BITS) / 8), WORLDS / 2);
   readonly #wide = new SumFold();
   #room = LANE_MAX;
 
@@ -57,11 +72,12 @@ export class CountFold implements Fold {
 
   #cascade(): void {
     const wide = this.#wide.totals();
-    this.#words.forEach((word, index) => {
+    for (let index = 0; index < WORLDS / 2; index++) {
+      const word = this.#words[index]!;
       const world = index < LANE_BITS ? index : index + LANE_BITS;
       wide[world]! += word & LANE_MAX;
       wide[world + LANE_BITS]! += word >>> LANE_BITS;
-    });
+    }
     this.#words.fill(0);
     this.#room = LANE_MAX;
   }

@@ -11,9 +11,6 @@ import { rawQuantile } from './raw-quantile.js';
 import { noisedSpread, type Spread } from './spread.js';
 import { prepareRatio, releaseTotal, type Ratio } from './totals.js';
 
-/** A lane's levels are tested once, however many cells read it. */
-const clippedTallies = new WeakMap<Tally, Clipped | null>();
-
 /** Whether the floor is most of the noise. */
 function isSwamped({ variance, floor }: Spread): boolean {
   return floor > 2 * variance;
@@ -76,15 +73,10 @@ export class PacGroup implements Group {
   }
 
   #clip(tally: Tally): Clipped | null {
-    if (!clippedTallies.has(tally)) clippedTallies.set(tally, this.#clipAfresh(tally));
-    return clippedTallies.get(tally) ?? null;
-  }
-
-  #clipAfresh(tally: Tally): Clipped | null {
     const { support, hardZero } = this.context;
-    if (!support) return unclipped(tally);
+    if (!support) return tally.once(() => unclipped(tally));
     // The one level of a count of the group's units has just the support that the group was selected for.
     const tested = this.selected && tally.lane.range === 'everyone';
-    return clip(tally, (units) => (tested ? 0 : support.pass(units)), hardZero);
+    return tally.once(() => clip(tally, (units) => (tested ? 0 : support.pass(units)), hardZero));
   }
 }

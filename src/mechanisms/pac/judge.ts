@@ -13,6 +13,8 @@ import { payForCell, payForSupport, standardError, supportOf, type Context } fro
 import { noisedSpread } from './spread.js';
 import { SUPPORT_TEST_NATS } from './support.js';
 
+const NO_COUNTERS = new Float64Array();
+
 /**
  * Tests each bin once. A unit's bins are nested, and no walk enters one that failed, so however many tests there
  * are, they tell at most as much about it as one failure does.
@@ -59,8 +61,8 @@ export function quantileJudge(context: Context, rows: Clipped): Judge {
   const { world, random, mi } = context;
   if (!world) return judgeBins(context, 'quantile', (position) => ({ position, error: 0 }));
   const ofAll = noisedSpread([[rows, 1]], random);
-  // Only numbers are kept, as a judge outlives the pass that made it.
-  const lane = { ...rows, worlds: new Float64Array(), buckets: new Float64Array() };
+  // A judge outlives the pass that made it, so it lets go of the counters.
+  const lane = { ...rows, worlds: NO_COUNTERS, buckets: NO_COUNTERS };
   const roughTotal = Math.max(supportOf(context).support, rows.total + standardError(ofAll, mi) * normal(random));
   return judgeBins(context, 'quantile', (fraction) => {
     const spread = { ...ofAll, variance: ofAll.variance * fraction * (1 - fraction) };

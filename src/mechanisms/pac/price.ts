@@ -10,6 +10,9 @@ const LOWEST_PRICED_MI = 1 / 128;
 /** The variance of the log of a noised spread, for a broad cell. */
 const ERROR_BAR_BLUR = 0.2;
 
+/** The log of a narrow cell's noised variance has variance 1/3, which would double the mean of 1 / variance². */
+const SQUARE_DEBIAS = Math.exp(1 / 3);
+
 export interface Tariff {
   readonly mi: number;
   readonly errorBars: boolean;
@@ -17,8 +20,9 @@ export interface Tariff {
 
 /** The first term is the shift of the cell's mean, the second the change in the size of its noise. */
 export function cellPrice(spread: Spread, { mi, errorBars }: Tariff): number {
-  const r = narrowness(spread);
-  return ((r * Math.max(mi, LOWEST_PRICED_MI)) / 4 + r ** 2 / 16) * (errorBars ? 2 : 1);
+  const shift = (narrowness(spread) * Math.max(mi, LOWEST_PRICED_MI)) / 4;
+  const rescaling = narrowness({ ...spread, variance: spread.variance * SQUARE_DEBIAS }) ** 2 / 16;
+  return (shift + rescaling) * (errorBars ? 2 : 1);
 }
 
 /** Each passed level test pays in proportion to how well the cell would tell the pass from a failure. */

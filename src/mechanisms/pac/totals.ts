@@ -1,6 +1,8 @@
 import { exactCell, type Cell } from '../cell.js';
 import type { Clipped } from './clip.js';
 import { noisedCell, payForCell, standardError, type Context } from './context.js';
+import { zeros } from './fold.js';
+import { WORLDS } from './masks.js';
 import { floorAndReach, noisedSpread, type Spread, type Terms } from './spread.js';
 
 export function releaseTotal(context: Context, lane: Clipped): Cell | null {
@@ -39,10 +41,11 @@ export function prepareRatio(context: Context, numerator: Clipped, denominator: 
   const spread = noisedSpread(terms, random);
   const release = (): Cell | null => {
     if (!Number.isFinite(rough) || !payForCell(context, terms, spread)) return null;
-    const ratios = numerator.worlds.map((above, index) => {
+    const ratios = zeros(WORLDS);
+    for (let index = 0; index < WORLDS; index++) {
       const below = floored(denominator.worlds[index]!);
-      return below === 0 ? rough : (above + aboveFloor) / below;
-    });
+      ratios[index] = below === 0 ? rough : (numerator.worlds[index]! + aboveFloor) / below;
+    }
     const value = world.release(ratios, 0);
     const shown = { ...spread, ...floorAndReach(ratioTerms(numerator, denominator, value)) };
     return noisedCell(value, standardError(shown, mi) / Math.abs(floored(denominator.total)));
