@@ -9,7 +9,7 @@ import { memoized } from '../rewriter/plan/traverse.js';
 import type { Program } from '../rewriter/stages/model.js';
 import type { Settings } from '../settings/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { Field } from '../sql/values.js';
+import type { Field, Parameter } from '../sql/values.js';
 import type { ServicePool } from '../wire/service-pool.js';
 import { evaluateConstants } from './constants.js';
 import { describeProgram, linesAsAnswer, settingsLine } from './explain.js';
@@ -44,6 +44,17 @@ export function createEngine(services: EngineServices): QueryEngine {
   };
 }
 
+/** For the audit log. */
+function withValues(text: string, parameters: readonly Parameter[]): string {
+  const spelled = ({ format, value }: Parameter): string =>
+    !value
+      ? 'NULL'
+      : format === 'text'
+        ? JSON.stringify(value.toString('utf8', 0, 1000))
+        : `binary ${value.toString('hex', 0, 500)}`;
+  return [text, ...parameters.map((parameter, index) => `-- $${index + 1} = ${spelled(parameter)}`)].join('\n');
+}
+
 class PrivateQuery implements PreparedQuery {
   readonly parameterTypes: readonly number[];
   readonly shape: string;
@@ -68,7 +79,7 @@ class PrivateQuery implements PreparedQuery {
     const constants = await this.constants(execution);
     const fingerprint = fingerprintOf(program, constants, execution.parameters, catalog.policyVersion);
     const paid = await services.ledger.answer(
-      { session, question: text, fingerprint, upfront },
+      { session, question: withValues(text, execution.parameters), fingerprint, upfront },
       async (allowance, meter) => {
         const run = this.start(session.settings, allowance);
         meter(() => run.cost());

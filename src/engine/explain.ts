@@ -55,7 +55,11 @@ function folded(sql: string): string[] {
   const lines: string[] = [];
   for (const word of sql.match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []) {
     const line = lines.at(-1);
-    if (line === undefined || line.length + word.length > WIDTH || /^(FROM|WHERE|GROUP)$/.test(word))
+    if (
+      line === undefined ||
+      line.length + word.length > WIDTH ||
+      (/^(FROM|WHERE|GROUP)$/.test(word) && !/(ROWS|DISTINCT|WITHIN)$/.test(line))
+    )
       lines.push(`    ${word}`);
     else lines[lines.length - 1] = `${line} ${word}`;
   }

@@ -28,6 +28,8 @@ export interface UnitRows {
     readonly column: string;
     readonly type: Oid;
     readonly typmod: number;
+    /** The protected column whose values it shows, if any. */
+    readonly shows?: string;
   }[];
 }
 
@@ -71,6 +73,7 @@ export function unitRows(request: Omit<QueryRequest, 'parameterTypes'>): UnitRow
       column: `c${index + 1}`,
       type: column.type.oid,
       typmod: column.typmod,
+      shows: column.shows,
     })),
   };
 }

@@ -105,9 +105,3 @@ export function treatmentOf(relation: Relation): Treatment | undefined {
   if (OPEN.has(name)) return { kind: 'open' };
   return MASKED.find(([pattern]) => pattern.test(name))?.[1] ?? { kind: 'refused' };
 }
-
-/** Whether reading the relation as it is could tell of private rows, though the policy calls it public. */
-export function isGuardedRelation(relation: Relation): boolean {
-  const kind = treatmentOf(relation)?.kind;
-  return kind === 'masked' || kind === 'refused';
-}

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { isGuardedRelation } from '../../src/gate/system-relations.js';
+
 import { quoteQualified } from '../../src/sql/quote.js';
 import { lines, useGate } from './gate.js';
 
@@ -56,12 +56,6 @@ test('a statement may not grow without bound as it is masked', () => {
   expect(gate.outcome(`SELECT FROM nation${', information_schema.columns'.repeat(999)}`)).toMatch(
     /^54001 .* characters/,
   );
-});
-
-test('the rewriter is told which relations are guarded', () => {
-  const names = ['pg_class', 'pg_statistic', 'tickets', 'pg_type', 'nation', 'columns'];
-  const guarded = names.filter((name) => isGuardedRelation(gate.catalog.relationsByName.get(name)[0]));
-  expect(guarded).toEqual(['pg_class', 'pg_statistic', 'tickets']);
 });
 
 describe('row counts', () => {

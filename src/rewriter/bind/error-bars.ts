@@ -40,7 +40,7 @@ export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr
   const either = (whenExact: Expr, whenNoised: Expr): Expr => ({
     kind: 'ifNoised',
     witness: output.column,
-    args: [whenExact, whenNoised],
+    args: [whenExact, whenNoised, literal(whenNoised.type, null)],
     ...plain(whenNoised.type),
     location,
   });

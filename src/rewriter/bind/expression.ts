@@ -1,14 +1,14 @@
 import type { A_Const, A_Indirection, CaseExpr, CaseWhen, Node, SQLValueFunction } from '@pgsql/types';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { form, literal, newColumn, nth, plain, ref, template } from '../plan/build.js';
-import type { Expr, Form } from '../plan/nodes.js';
+import type { Expr, ExprOf, Form } from '../plan/nodes.js';
 import { isType } from '../plan/types.js';
 import { bindCall } from './calls.js';
 import { bindCast } from './casts.js';
 import { asCondition, coerceArgument, textIfUnknown, unify } from './coerce.js';
 import { bindOperator, bindRow } from './operators.js';
-import { resolveOperator } from './resolve.js';
-import { findColumn, locationOf, namesOf, required, type Scope, unsupported } from './scope.js';
+import { inSearchPath, resolveOperator } from './resolve.js';
+import { type Binder, findColumn, locationOf, namesOf, required, type Scope, unsupported } from './scope.js';
 import { bindSubquery } from './subqueries.js';
 
 const MAX_PARAMETERS = 65535;
@@ -80,7 +80,7 @@ export function bindExpression(node: Node, scope: Scope): Expr {
   }
   if ('CollateClause' in node) {
     const arg = textIfUnknown(bind(node.CollateClause.arg), binder);
-    const collation = namesOf(node.CollateClause.collname);
+    const collation = findCollation(namesOf(node.CollateClause.collname), binder, location);
     return { kind: 'collate', collation, type: arg.type, typmod: arg.typmod, args: [arg], location };
   }
   if ('GroupingFunc' in node) {
@@ -93,6 +93,16 @@ export function bindExpression(node: Node, scope: Scope): Expr {
   }
   const what = nodeKind === 'RowExpr' ? 'a row value' : `the construct ${nodeKind}`;
   throw unsupported(what, 'Rewrite it with ordinary columns, functions and operators.', location);
+}
+
+function findCollation(names: readonly string[], binder: Binder, location?: number): ExprOf<'collate'>['collation'] {
+  const name = required(names.at(-1));
+  const named = [...binder.catalog.collations]
+    .filter(([, each]) => each.name === name)
+    .map(([oid, each]) => ({ oid, ...each }));
+  const [collation] = inSearchPath(new Map([[name, named]]), names, binder);
+  if (collation) return collation;
+  throw new Refusal(`collation "${names.join('.')}" does not exist`, { sqlstate: SqlState.undefinedObject, location });
 }
 
 function bindConstant(constant: A_Const, scope: Scope): Expr {

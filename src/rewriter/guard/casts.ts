@@ -80,8 +80,9 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
   }
   if (isType(from, 'bool') && isType(to, 'int4')) return { ...plain(value), max: 1 };
   if (isType(from, 'int4') && isType(to, 'bool')) return plain(value);
-  const [fromElement = from, toElement = to] = [types.elementOf(from), types.elementOf(to)];
-  const keepsBytes = fromElement === toElement || types.cast(fromElement, toElement)?.method === 'b';
+  const [fromElement, toElement] = [types.elementOf(from), types.elementOf(to)];
+  const [source, result] = fromElement && toElement ? [fromElement, toElement] : [from, to];
+  const keepsBytes = source === result || types.cast(source, result)?.method === 'b';
   return keepsBytes && target.typmod === -1 && isComparable(to, types) ? plain(value) : undefined;
 }
 

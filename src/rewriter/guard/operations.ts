@@ -40,17 +40,8 @@ export function guardOperation(expr: Operation, args: readonly Value[], constant
       checkCollations(expr, expr.args, types);
       return guardCall(expr, args, constants, types);
     case 'collate':
-      if (
-        !['C', 'POSIX'].includes(expr.collation.at(-1) ?? '') ||
-        !['pg_catalog', undefined].includes(expr.collation.at(-2))
-      ) {
-        throw cannotGuard(
-          'this collation',
-          expr.location,
-          'Use COLLATE "C", or apply the collation to the aggregated result.',
-        );
-      }
-      return { ...nth(args, 0), sql: spell({ ...expr, collation: expr.collation.slice(-1) }, [nth(args, 0).sql]) };
+      checkCollations(expr, [expr], types);
+      return { ...nth(args, 0), sql: asWritten().sql };
     case 'form':
       break;
   }
@@ -86,7 +77,7 @@ export function checkCollations(at: { readonly location?: number }, args: readon
   const collation = mergeCollations(args.map(collationOf));
   if (collation === MIXED_COLLATION || types.catalog.nondeterministicCollations.has(collation)) {
     const what = collation === MIXED_COLLATION ? 'a mix of two collations' : 'a nondeterministic collation';
-    throw cannotGuard(what, at.location, 'Add COLLATE "C" to the column.');
+    throw cannotGuard(what, at.location, 'Add COLLATE "C" to each column.');
   }
 }
 

@@ -3,7 +3,7 @@ import { nth } from '../plan/build.js';
 import { isInteger, isNumber, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { bounded, boundedFloat, integerBetween } from './numbers.js';
-import { between, reusing, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
+import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 /** About 1,900 years. Added to any date that `boundedTime` keeps, that is still a date Postgres can hold. */
 const MAX_SPAN_SECONDS = 6e10;
@@ -79,8 +79,8 @@ export const TIME_RULES: Record<string, Rule> = {
   ...rulesFor('+ -', shift),
   ...rulesFor('* /', scaling),
   ...rulesFor('extract date_part', field),
-  ...rulesFor('age justify_days justify_hours justify_interval', onBounded),
-  isfinite: (site) => site.spell(site.args),
+  ...rulesFor('age overlaps justify_days justify_hours justify_interval', onBounded),
+  isfinite: asWritten,
   date_trunc: withConstant(0, 2),
   date_bin: withConstant(0),
   timezone: (site) => (site.args.length === 2 ? withConstant(0)(site) : undefined),

@@ -55,7 +55,8 @@ export function mergeCollations(collations: readonly Oid[]): Oid {
 
 export function collationOf(expr: Expr): Oid {
   if (expr.kind === 'column') return expr.column.collation;
-  if (expr.kind === 'collate' || (expr.type.category !== 'S' && expr.type.category !== 'A')) return 0;
+  if (expr.kind === 'collate') return expr.collation.oid;
+  if (expr.type.category !== 'S' && expr.type.category !== 'A') return 0;
   const parts = expr.kind === 'subquery' ? expr.outputs.map((column) => ref(column)) : expr.args;
   return mergeCollations(parts.map(collationOf));
 }

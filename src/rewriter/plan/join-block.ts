@@ -1,5 +1,5 @@
-import { columnNamed, filter } from './build.js';
-import type { Column, Definition, Expr, Plan, Scan } from './nodes.js';
+import { columnNamed, filter, nth } from './build.js';
+import type { Column, Definition, Expr, Plan, PlanOf, Scan } from './nodes.js';
 import { columnsOf, columnsRead, operatorsOf, outerColumns, partsOf } from './traverse.js';
 import { isBuiltIn, isInteger, withoutLosslessCasts } from './types.js';
 
@@ -8,6 +8,8 @@ export interface JoinBlock {
   readonly leaves: readonly Plan[];
   /** Each gives a column at most one value once the columns that its expression reads have one. */
   readonly dependencies: readonly Definition[];
+  /** Columns that an outer join may blank, and so have no one value until the row on its left is fixed. */
+  readonly blanks: readonly { readonly columns: ReadonlySet<Column>; readonly left: readonly Plan[] }[];
   /** Conditions that every row of the block meets. */
   readonly conjuncts: readonly Expr[];
   /** The operators that were laid flat. */
@@ -42,6 +44,7 @@ export function flatten(plan: Plan): JoinBlock {
     dependencies: [...blocks.flatMap((block) => block.dependencies), ...dependencies],
     conjuncts: [...blocks.flatMap((block) => block.conjuncts), ...conjuncts],
     operators: [...blocks.flatMap((block) => block.operators), plan],
+    blanks: blocks.flatMap((block) => block.blanks),
   });
   switch (plan.kind) {
     case 'filter':
@@ -59,10 +62,11 @@ export function flatten(plan: Plan): JoinBlock {
         columnsOf(plan.right).has(column),
       );
       const kept = plan.type === 'left' ? left : { ...left, conjuncts: [] };
-      return over([kept, { ...right, dependencies: [], conjuncts: [] }], onRight, []);
+      const blanks = [...right.blanks, { columns: columnsOf(plan.right), left: left.leaves }];
+      return over([kept, { ...right, dependencies: [], conjuncts: [], blanks }], onRight, []);
     }
     default:
-      return { leaves: [plan], dependencies: [], conjuncts: [], operators: [] };
+      return { leaves: [plan], dependencies: [], conjuncts: [], operators: [], blanks: [] };
   }
 }
 
@@ -74,6 +78,7 @@ export function isFixed(leaf: Plan, known: ReadonlySet<Column>): boolean {
     case 'values':
       return leaf.rows.length <= 1;
     case 'functions':
+      if (isSeries(leaf) && known.has(nth(leaf.columns, 0))) return true;
       return leaf.calls.every((call) => call.kind !== 'call' || !call.routine.returnsSet);
     case 'aggregate':
     case 'release':
@@ -83,11 +88,15 @@ export function isFixed(leaf: Plan, known: ReadonlySet<Column>): boolean {
         (leaf.limit?.kind === 'literal' && leaf.limit.text === '1' && !leaf.withTies) ||
         (leaf.distinctOn.length > 0 &&
           leaf.distinctOn.every((key) => key.kind === 'column' && known.has(key.column))) ||
-        follow(flatten(leaf.input), known).open.length === 0
+        hasAtMostOneRow(leaf.input, known)
       );
     default:
       return false;
   }
+}
+
+export function isSeries({ calls: [call, more] }: PlanOf<'functions'>): boolean {
+  return !more && call?.kind === 'call' && call.routine.name === 'generate_series' && isBuiltIn(call.routine);
 }
 
 export interface Reach {
@@ -102,21 +111,28 @@ export function follow(block: JoinBlock, start: Iterable<Column>, chosen: readon
   const known = new Set([...start, ...chosen.flatMap((leaf) => [...columnsOf(leaf)])]);
   const isKnown = (column: Column): boolean => known.has(column) || !own.has(column);
   const open = new Set(block.leaves.filter((leaf) => !chosen.includes(leaf)));
-  for (let size = -1; size !== known.size;) {
-    size = known.size;
-    for (const { column, expr } of block.dependencies) if (columnsRead(expr).every(isKnown)) known.add(column);
+  const isSettled = (column: Column): boolean =>
+    block.blanks.every(({ columns, left }) => !columns.has(column) || !left.some((leaf) => open.has(leaf)));
+  for (let progress = -1; progress !== known.size - open.size + block.leaves.length;) {
+    progress = known.size - open.size + block.leaves.length;
+    for (const { column, expr } of block.dependencies) {
+      if (columnsRead(expr).every(isKnown) && isSettled(column)) known.add(column);
+    }
     for (const leaf of open) {
-      if (!isFixed(leaf, known) || !outerColumns(leaf).every(isKnown)) continue;
+      const columns = [...columnsOf(leaf)];
+      if (!isFixed(leaf, known) || !outerColumns(leaf).every(isKnown) || !columns.slice(0, 1).every(isSettled))
+        continue;
       open.delete(leaf);
-      for (const column of columnsOf(leaf)) known.add(column);
+      for (const column of columns) known.add(column);
     }
   }
   return { known, open: [...open] };
 }
 
-export function hasAtMostOneRow(plan: Plan): boolean {
+/** For any non-null values of the known columns. */
+export function hasAtMostOneRow(plan: Plan, known: Iterable<Column> = []): boolean {
   const block = flatten(plan);
-  return !hasFullJoin(block) && follow(block, []).open.length === 0;
+  return !hasFullJoin(block) && follow(block, known).open.length === 0;
 }
 
 export function hasFullJoin(block: JoinBlock): boolean {

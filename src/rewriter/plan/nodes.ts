@@ -63,11 +63,14 @@ export type Expr = Typed & { readonly args: readonly Expr[]; readonly location?:
     | { readonly kind: 'literal'; readonly text: string | null }
     | { readonly kind: 'parameter'; readonly number: number }
     | { readonly kind: 'cast' }
-    | { readonly kind: 'collate'; readonly collation: readonly string[] }
+    | {
+        readonly kind: 'collate';
+        readonly collation: { readonly oid: Oid; readonly schema: string; readonly name: string };
+      }
     | { readonly kind: 'form'; readonly form: Form }
     /** SQL of our own that cannot fail, with `args` between its parts. */
     | { readonly kind: 'template'; readonly parts: readonly string[] }
-    /** The first argument, or the second if `witness` turns out to be a noised cell. */
+    /** The first argument; the second if `witness` turns out to be a noised cell; any third if it is made from some. */
     | { readonly kind: 'ifNoised'; readonly witness: Column }
     | Call
     | Subquery

@@ -1,4 +1,5 @@
 import { firstArgument } from './build.js';
+import { isSeries } from './join-block.js';
 import type { Column, Expr, Plan } from './nodes.js';
 import { memoized } from './traverse.js';
 import { withoutLosslessCasts } from './types.js';
@@ -16,8 +17,9 @@ function derive(plan: Plan): Iterable<Column> {
     case 'scan':
       // Postgres does not enforce a foreign table's constraints, but its planner trusts them, and so do we.
       return plan.columns.filter((_, index) => plan.relation.columns[index]?.notNull ?? true);
-    case 'values':
     case 'functions':
+      return isSeries(plan) ? plan.columns : [];
+    case 'values':
     case 'release':
       return [];
     case 'filter':

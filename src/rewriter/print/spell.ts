@@ -30,7 +30,7 @@ export function spell(expr: Operation, args: readonly string[], qualify = false)
     case 'cast':
       return castSql(nth(args, 0), expr);
     case 'collate':
-      return `(${nth(args, 0)} COLLATE ${expr.collation.map(quoteName).join('.')})`;
+      return `(${nth(args, 0)} COLLATE ${quoteQualified(expr.collation)})`;
     case 'template':
       return expr.parts.map((part, index) => part + (args[index] ?? '')).join('');
     case 'form':

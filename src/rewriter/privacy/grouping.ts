@@ -1,9 +1,9 @@
 import { define, extend, filter, form, literal, newColumn, nth, ref, SINGLE_ROW, template } from '../plan/build.js';
 import type { Definition, Expr, Plan, PlanOf, Release } from '../plan/nodes.js';
-import { outerColumns, readsPrivateRows } from '../plan/traverse.js';
+import { operatorsOf, outerColumns, readsPrivateRows } from '../plan/traverse.js';
 import { splitCorrelation } from './correlation.js';
 import { locate } from './locate.js';
-import { asInnerJoin, publicSide } from './outer-join.js';
+import { asInnerJoin, countsRows, publicSide } from './outer-join.js';
 import { anchorsAmong, both, isUnitKey, type Knowledge, NOBODY } from './ownership.js';
 import { keyWithinUnit, type Owned, type Pass, soleStrand } from './pass.js';
 import { acrossUnits, individualRows, protectedKey, PublicRowsKept } from './refusals.js';
@@ -26,6 +26,9 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   const groupedBy = strand && keyWithinUnit(input, aggregate.keys, pass);
   if (!strand || groupedBy) {
     const anchors = anchorsAmong(input.own, aggregate.keys);
+    if (operatorsOf(aggregate, 'closed').some(({ kind }) => kind === 'release')) {
+      for (const { column } of aggregate.outputs) pass.noise.set(column, 'inherited');
+    }
     const outputs = aggregate.outputs.filter(({ part, denominator }) => part === 'value' && !denominator);
     return { plan: { ...aggregate, outputs }, own: { strands: input.own.strands, anchors, equalities: [], groupedBy } };
   }
@@ -41,7 +44,7 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   }
   const shown = aggregate.keys.find(({ column }) => column.shows !== undefined);
   if (shown) throw protectedKey(shown);
-  for (const { column } of aggregate.outputs) pass.noised.add(column);
+  for (const { column } of aggregate.outputs) pass.noise.set(column, 'own');
   const { plan, unit } = pass.needsUnits
     ? locate(input.plan, input.own, pass.binder)
     : { plan: input.plan, unit: { table: strand.unitTable, key: [] } };
@@ -67,7 +70,7 @@ function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggre
   const released = pass.visit(grouped, NOBODY);
   if (released.plan.kind !== 'release') throw individualRows(released.own);
   if (original.keys.length > 0) return { plan: filter(released.plan, conditions), own: NOBODY };
-  return { plan: withMissingGroups(SINGLE_ROW, released.plan, conditions, pass), own: NOBODY };
+  return { plan: withMissingGroups(SINGLE_ROW, released.plan, conditions, pass, 0), own: NOBODY };
 }
 
 /** `public LEFT JOIN private ... GROUP BY` becomes the public keys, left joined to a release of the inner join. */
@@ -84,17 +87,23 @@ function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowled
   const on = keys.map(({ column }, index) =>
     template(pass.binder.types.bool, '(ARRAY[?] = ARRAY[?])', [ref(nth(original.keys, index).column), ref(column)]),
   );
-  return { plan: withMissingGroups(everyKey, released, on, pass), own: NOBODY };
+  return { plan: withMissingGroups(everyKey, released, on, pass, 1), own: NOBODY };
 }
 
-/** A missing group may be empty or withheld, so its cells are NULL. Only with the guards off is it a count of 0. */
-function withMissingGroups(left: Plan, release: Release, on: readonly Expr[], pass: Pass): Plan {
+/** A missing group may be empty or withheld, so its cells are NULL. Only with the guards off is it known to be empty. */
+function withMissingGroups(left: Plan, release: Release, on: readonly Expr[], pass: Pass, rowsInMissing: number): Plan {
   const zeros: Definition[] = [];
   const outputs = release.outputs.map((output) => {
     if (!pass.exact || output.call.routine.name !== 'count' || output.denominator) return output;
     const { column } = output;
     const raw = newColumn(column.name, column);
-    zeros.push({ column, expr: form('coalesce', column.type, [ref(raw), literal(column.type, '0')]) });
+    zeros.push({
+      column,
+      expr: form('coalesce', column.type, [
+        ref(raw),
+        literal(column.type, `${countsRows(output.call) ? rowsInMissing : 0}`),
+      ]),
+    });
     return { ...output, column: raw };
   });
   return extend({ kind: 'join', type: 'left', left, right: { ...release, outputs }, on }, zeros);

@@ -1,7 +1,7 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { filter, nth } from '../plan/build.js';
-import { conjunctsOn, flatten, follow, type JoinBlock } from '../plan/join-block.js';
-import type { Column, Expr, Plan, PlanOf } from '../plan/nodes.js';
+import { columnNamed, filter, nth } from '../plan/build.js';
+import { conjunctsOn, dependenciesIn, flatten, follow, isFixed, type JoinBlock } from '../plan/join-block.js';
+import type { Column, Expr, Plan, PlanOf, Scan } from '../plan/nodes.js';
 import {
   columnsOf,
   inputsOf,
@@ -77,7 +77,7 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
   const inside = (leaf: Plan): Growth => {
     if (leaf.kind === 'functions' && outerColumns(leaf).length > 0)
       return sum(leaf.calls.map((call) => listGrowth(call, operators)));
-    if (leaf.kind === 'scan') return readsPrivateRows(leaf) ? OWN_ROWS : NONE;
+    if (leaf.kind === 'scan') return hasManyRowsPerUnit(leaf) ? OWN_ROWS : NONE;
     if (leaf.kind === 'release') return NONE;
     const rows =
       leaf.kind === 'values' && outerColumns(leaf).length > 0 ? { degree: 0, fanOut: leaf.rows.length } : NONE;
@@ -95,10 +95,14 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
     // With no private or outer row to multiply, one pass over one table is plain linear work.
     const startsFree = !readsPrivateRows(plan) && outerColumns(plan).length === 0;
     const steps = walk(block);
+    const subsumed = subsumedLeaves(
+      block,
+      steps.map(({ leaf }) => leaf),
+    );
     const parts = block.leaves.flatMap((leaf) => {
       const step = steps.find((each) => each.leaf === leaf);
       const isMeasurable = !readsPrivateRows(leaf) && outerColumns(leaf).length === 0;
-      if (!step && leaf.kind === 'scan') return [];
+      if (leaf.kind === 'scan' && (!step || subsumed.has(leaf))) return [];
       const own = nested(leaf, inside(leaf), step !== undefined && !isMeasurable);
       if (!step || !isMeasurable || (startsFree && step === steps[0])) return own;
       const frequency = { plan: filter(leaf, conjunctsOn(block, [leaf])), by: step.by };
@@ -117,6 +121,34 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
   return all.map(({ fanOut }) => fanOut);
 }
 
+function hasManyRowsPerUnit(scan: Scan): boolean {
+  const { exposure } = scan.relation;
+  if (exposure.kind !== 'private') return false;
+  const { owner } = exposure.policy;
+  const isUnitKey =
+    owner.kind === 'key' && isFixed(scan, new Set(owner.columns.map((name) => columnNamed(scan, name))));
+  return !isUnitKey;
+}
+
+/** `orders LEFT JOIN lines` has about as many rows as `lines`, so the orders need not be counted as well. */
+function subsumedLeaves(block: JoinBlock, counted: readonly Plan[]): Set<Plan> {
+  const subsumed = new Set<Plan>();
+  for (const join of block.operators) {
+    if (join.kind !== 'join' || join.type !== 'left' || join.right.kind !== 'scan') continue;
+    const child = join.right;
+    if (!counted.includes(child) || !hasManyRowsPerUnit(child)) continue;
+    const matched = join.on
+      .flatMap(dependenciesIn)
+      .filter(({ expr }) => expr.kind === 'column' && child.columns.includes(expr.column));
+    const known = new Set(matched.map(({ column }) => column));
+    const parent = counted.find(
+      (leaf) => leaf !== child && readsPrivateRows(leaf) && !subsumed.has(leaf) && isFixed(leaf, known),
+    );
+    if (parent) subsumed.add(parent);
+  }
+  return subsumed;
+}
+
 /** The leaves that can match many rows, in an order that leaves the most others fixed. */
 function walk(block: JoinBlock): { readonly leaf: Plan; readonly by: readonly Column[] }[] {
   const steps: { leaf: Plan; by: Column[] }[] = [];
@@ -128,7 +160,11 @@ function walk(block: JoinBlock): { readonly leaf: Plan; readonly by: readonly Co
       const waits = outerColumns(leaf).some(
         (column) => !known.has(column) && block.leaves.some((other) => columnsOf(other).has(column)),
       );
-      const precedence = waits ? 3 : readsPrivateRows(leaf) ? 0 : by.length > 0 ? 1 : 2;
+      const isBlankable = block.blanks.some(
+        ({ columns, left }) =>
+          [...columnsOf(leaf)].some((column) => columns.has(column)) && left.some((other) => open.includes(other)),
+      );
+      const precedence = waits || isBlankable ? 3 : readsPrivateRows(leaf) ? 0 : by.length > 0 ? 1 : 2;
       return { leaf, by, rank: precedence * MAX_JOINED_TABLES + follow(block, [], [...chosen, leaf]).open.length };
     });
     const [best] = options.toSorted((a, b) => a.rank - b.rank);

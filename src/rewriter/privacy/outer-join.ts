@@ -1,6 +1,7 @@
-import { extend, filter } from '../plan/build.js';
+import { extend, filter, ref } from '../plan/build.js';
+import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { AggregateCall, Column, Expr, Join, Plan, PlanOf } from '../plan/nodes.js';
-import { requiredBy, strictIn } from '../plan/nullability.js';
+import { isNeverNull, requiredBy, strictIn } from '../plan/nullability.js';
 import { columnsOf, columnsRead, mapInputs, outerColumns } from '../plan/traverse.js';
 
 export function asInnerJoin(plan: Plan, join: Join): Plan {
@@ -25,11 +26,20 @@ export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Plan | '
   const skipsThem = (call: AggregateCall): boolean =>
     [...call.args, ...(call.withinGroup ? call.order.map(({ expr }) => expr) : [])].flatMap(strictIn).some(isBlank) ||
     (call.filter !== undefined && requiredBy(call.filter).some(isBlank));
+  const keys = aggregate.keys.flatMap(({ expr }) => (expr.kind === 'column' ? [expr.column] : []));
+  const isSet = (column: Column): boolean => isNeverNull(ref(column), side.plan);
+  // With one public row to a group, an unmatched row is the whole of a group that the release does not have.
+  const isAlone = keys.length > 0 && hasAtMostOneRow(side.plan, keys.filter(isSet));
   const fits =
     aggregate.keys.every(({ expr }) => readsOnly(expr, side.plan)) &&
-    aggregate.outputs.every(({ call, denominator }) => skipsThem(call) && (!denominator || skipsThem(denominator)));
+    aggregate.outputs.every(({ call, denominator }) =>
+      denominator ? skipsThem(call) && skipsThem(denominator) : skipsThem(call) || (isAlone && countsRows(call)),
+    );
   return fits ? side.plan : undefined;
 }
+
+export const countsRows = ({ routine, args, filter: condition }: AggregateCall): boolean =>
+  routine.name === 'count' && args.length === 0 && !condition;
 
 function readsOnly(expr: Expr, ...plans: Plan[]): boolean {
   return columnsRead(expr).every((column) => plans.some((plan) => columnsOf(plan).has(column)));

@@ -20,8 +20,8 @@ export interface PassOptions {
 /** The state of one walk over a plan. */
 export interface Pass extends PassOptions {
   readonly binder: Binder;
-  /** Aggregates that will be released with noise. */
-  readonly noised: Set<Column>;
+  /** Aggregates that will be released with noise, or are computed from some that will. */
+  readonly noise: Map<Column, 'own' | 'inherited'>;
   /** Grows each time rows that reach no key are brought together. The release above must treat them as one unit. */
   poolings: number;
   visit(plan: Plan, outer: Knowledge): Owned;

@@ -24,7 +24,7 @@ export function privatize(plan: Plan, binder: Binder, options: PassOptions): Own
   const pass: Pass = {
     ...options,
     binder,
-    noised: new Set(),
+    noise: new Map(),
     poolings: 0,
     visit(operator, outer) {
       if (++steps <= MAX_STEPS) return visit(operator, outer, pass);

@@ -12,7 +12,10 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
   const rows: Plan = operator.kind !== 'filter' && 'input' in operator ? operator.input : operator;
   const visit = (expr: Expr, onlyTruthMatters: boolean): Expr =>
     rewrite(expr, (part) => {
-      if (part.kind === 'ifNoised') return visit(nth(part.args, pass.noised.has(part.witness) ? 1 : 0), false);
+      if (part.kind === 'ifNoised') {
+        const [exact, own, inherited = exact] = part.args;
+        return visit({ exact, own, inherited }[pass.noise.get(part.witness) ?? 'exact'] as Expr, false);
+      }
       const isTop = onlyTruthMatters && part === expr;
       if (isTop && part.kind === 'form' && (part.form === 'and' || part.form === 'or')) {
         return { ...part, args: part.args.map((arg) => visit(arg, true)) };

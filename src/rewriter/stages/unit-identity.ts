@@ -4,16 +4,33 @@ import { flatten, follow, hasFullJoin } from '../plan/join-block.js';
 import type { Column, Expr, Plan, UnitColumns } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { columnsRead } from '../plan/traverse.js';
+import { isInteger, isType } from '../plan/types.js';
 
 export const unitColumnsOf = ({ key, stray }: UnitColumns): Column[] => (stray ? [...key, stray] : [...key]);
+
+/** Equal values of other types, such as 1.0 and 1.00, can still give different results. */
+function hasOneSpelling({ type, typmod }: Column): boolean {
+  if (isType(type, 'numeric', 'bpchar')) return typmod !== -1;
+  return (
+    isInteger(type) ||
+    type.kind === 'e' ||
+    isType(type, 'text', 'varchar', 'bool', 'uuid', 'date', 'timestamp', 'timestamptz')
+  );
+}
 
 /** Unit columns are named u1, u2 and so on. */
 export function unitIdentityOf(rows: Plan, unit: UnitColumns, groupKeys: readonly Expr[]): UnitIdentity {
   const isSet = (column: Column): boolean => isNeverNull(ref(column), rows);
   const block = flatten(rows);
-  // A unique index says nothing of NULLs, nor of the rows that a full join adds.
-  const isProvable = unit.key.length > 0 && unit.key.every(isSet) && !hasFullJoin(block);
-  const { known, open } = follow(block, unit.key);
+  // A unique index says nothing of NULLs, though GROUP BY leaves one row for them.
+  const coversNulls = !unit.stray && block.leaves.length === 1 && block.leaves[0]?.kind === 'aggregate';
+  const isProvable =
+    unit.key.length > 0 &&
+    unit.key.every(hasOneSpelling) &&
+    (coversNulls || unit.key.every(isSet)) &&
+    !hasFullJoin(block);
+  const dependencies = block.dependencies.filter(({ column }) => hasOneSpelling(column));
+  const { known, open } = follow({ ...block, dependencies }, unit.key);
   return {
     columns: unitColumnsOf(unit).map((column, index) => ({
       column: `u${index + 1}`,

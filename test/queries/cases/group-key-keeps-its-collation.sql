@@ -1,0 +1,1 @@
+SELECT CASE WHEN active THEN 'a' ELSE 'B' END COLLATE "C", count(*) FROM people GROUP BY 1 ORDER BY 1

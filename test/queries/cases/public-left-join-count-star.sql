@@ -1,0 +1,1 @@
+SELECT name, count(*), count(p.id) FROM towns LEFT JOIN people p ON town = name GROUP BY name

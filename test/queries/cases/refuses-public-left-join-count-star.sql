@@ -1,2 +1,0 @@
-SELECT name, count(*) FROM towns LEFT JOIN people ON town = name GROUP BY name
--- error 42501: would show which public rows have a match

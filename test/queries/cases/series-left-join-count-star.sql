@@ -1,0 +1,1 @@
+SELECT n, count(*) FROM generate_series(0, 5) n LEFT JOIN purchases ON quantity = n GROUP BY n

@@ -1,0 +1,244 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { GUARDED_NAMES } from '../../src/rewriter/guard/operations.js';
+import { type Stack, startStack } from '../support/stack.js';
+import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
+
+/** For each type: two everyday values, then extreme ones. */
+const moments = [
+  '2024-02-29 13:14:15',
+  '1999-12-31',
+  'infinity',
+  '-infinity',
+  '4713-11-25 BC',
+  '0001-01-01 BC',
+  '0001-01-01',
+  '19999-12-31',
+  '294276-12-30',
+];
+const floats = [
+  '2.5',
+  '0.75',
+  '0',
+  '-0',
+  '-1',
+  '1',
+  'NaN',
+  'Infinity',
+  '-Infinity',
+  '3e38',
+  '-3e38',
+  '1e-44',
+  '2147483647.6',
+  '-32768.7',
+];
+const texts = [
+  '12',
+  '3',
+  '',
+  ' ',
+  '\\',
+  'a\\',
+  '%_',
+  '(',
+  '2023-02-29',
+  '2024-02-29T23:59:59Z',
+  '1e999',
+  '99999999999999999999999',
+  'NaN',
+  'é'.repeat(9000),
+  '-.5e-99',
+  'on',
+];
+const documents = ['{"12": [1, 2], "3": "x"}', '[1, "b", 3, 4]', '1e400', '1e-400', 'null', '"s"', 'true', '{}'];
+const VALUES: Record<string, string[]> = {
+  int2: ['7', '3', '0', '-1', '1', '32767', '-32768'],
+  int4: ['7', '3', '0', '-1', '1', '2147483647', '-2147483648', '31', '99999999', '-99999999', '1000000', '-1000000'],
+  int8: ['7', '3', '0', '-1', '1', '9223372036854775807', '-9223372036854775808', '4000000000'],
+  float4: floats,
+  float8: [...floats, '1.7e308', '-1.7e308', '5e-324', '9.9e99', '1e-99', '9223372036854775807', '699', '-699'],
+  numeric: [
+    ...floats,
+    '9e131071',
+    '1e-16383',
+    '9.9e99',
+    '1e-99',
+    '9223372036854775807.5',
+    '1.0000000000000000001',
+    '699',
+  ],
+  text: texts,
+  bpchar: texts,
+  bool: ['t', 'f'],
+  date: [...moments, '5874897-12-31'],
+  timestamp: moments,
+  timestamptz: moments,
+  time: ['12:30', '01:02:03', '24:00', '00:00'],
+  timetz: ['12:30+01', '01:02:03-05', '24:00-15'],
+  interval: [
+    '2 days 03:00',
+    '45 minutes',
+    '0',
+    '178000000 years',
+    '-2147483648 days',
+    '2562047788 hours',
+    '1000000 years -365000000 days',
+    '900 years',
+    '-940 years',
+    '1 microsecond',
+  ],
+  money: ['1.5', '20', '92233720368547758.07'],
+  uuid: ['a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '00000000-0000-0000-0000-000000000000'],
+  inet: ['10.1.2.3/8', '10.0.0.1', '::1', '0.0.0.0/0'],
+  jsonb: documents,
+  json: [
+    ...documents,
+    '{"12": "\\u0000"}',
+    '["\\ud800"]',
+    '["\\ud83d\\\\\\ude00"]',
+    '{"\\udc00": 1}',
+    '["\\ud83d\\ude00"]',
+  ],
+  _text: ['{12,3}', '{3}', '{}', '{NULL}', '{{a,b},{c,d}}', '{"a\\\\"}', '[2147483645:2147483646]={a,b}'],
+};
+const STANDS_FOR: Record<string, string> = {
+  any: 'numeric',
+  anyarray: '_text',
+  anycompatiblearray: '_text',
+  anyelement: 'text',
+  anycompatible: 'text',
+  anynonarray: 'numeric',
+};
+/** Tried, in turn, for a text argument that must be a constant. */
+const CONSTANTS = ['day', 'epoch', 'week', 'Asia/Tokyo', 'YYYY-MM-DD HH24 J', '999G999D99', '(\\d)', 'g'];
+const SIDE = 23;
+const REFUSED_OR_BAD_CONSTANT = /^(0A000|42...)$/;
+
+let stack: Stack;
+beforeAll(async () => {
+  const setup = async (client: Stack['direct']) => {
+    for (const [table, side] of [
+      ['everyday', 2],
+      ['extreme', SIDE],
+    ] as const) {
+      const columns = Object.entries(VALUES).flatMap(([type, values]) => {
+        const list = values.slice(0, side).map((value) => client.escapeLiteral(value));
+        return ['i', 'j', 'i + 2 * j', '3 * i + j'].map(
+          (index, n) => `(ARRAY[${list.join()}])[1 + (${index}) % ${list.length}]::${type} AS ${type}_${n}`,
+        );
+      });
+      const series = `generate_series(0, ${side - 1})`;
+      await client.query(
+        `CREATE TABLE ${table} AS SELECT i, j, i * 100 + j AS id, ${columns.join()} FROM ${series} i, ${series} j`,
+      );
+    }
+  };
+  const policy = ['everyday', 'extreme']
+    .map((table) => `ALTER TABLE ${table} ADD PRIVACY_KEY (i); ALTER TABLE ${table} SET PU;`)
+    .join('');
+  stack = await startStack({ setup, policy });
+  await stack.admin.query(NOISE_FREE);
+});
+afterAll(() => stack.close());
+
+const errorOf = (sql: string) =>
+  stack.admin.query(sql).then(
+    () => undefined,
+    (error) => error,
+  );
+
+/** False if it is refused. Otherwise it must not fail on extreme rows, and must equal Postgres on everyday ones. */
+async function holds(
+  expr: string,
+  from = '',
+  query = (table: string) => `SELECT (${expr})::text AS v, count(*) FROM ${table}${from} GROUP BY 1`,
+) {
+  // With no row to read, any error comes from the statement alone.
+  if (await errorOf(`SELECT count(${expr}) FROM extreme${from} WHERE id < 0`)) return false;
+  const error = await errorOf(`SELECT count(${expr}) FROM extreme${from}`);
+  expect.soft(error?.message, expr).toBeUndefined();
+  const expected = await resultOf(stack.direct, query('everyday')).catch(() => undefined);
+  const actual = await resultOf(stack.admin, query('everyday')).catch((thrown) => {
+    expect.soft(thrown.code, expr).toMatch(REFUSED_OR_BAD_CONSTANT);
+  });
+  if (expected && actual) expectSameResult(actual, expected, { context: expr });
+  return true;
+}
+
+test(
+  'no allowed function or operator fails on extreme values, or changes an everyday result',
+  { timeout: 300_000 },
+  async () => {
+    const typeNames = (list: string) =>
+      `ARRAY(SELECT typname::text FROM unnest(${list}) WITH ORDINALITY a(t, n) JOIN pg_type ON oid = t ORDER BY n)`;
+    const { rows } = await stack.direct.query(
+      `SELECT proname::text AS name, false AS infix, proretset AS set, ${typeNames('proargtypes')} AS types FROM pg_proc WHERE proname = ANY($1) AND prokind = 'f'
+     UNION ALL SELECT oprname, true, false, ${typeNames('ARRAY[oprleft, oprright]')} FROM pg_operator WHERE oprname = ANY($1)`,
+      [GUARDED_NAMES],
+    );
+    const exercised = new Set<string>();
+    for (const { name, infix, set, types: declared } of rows as {
+      name: string;
+      infix: boolean;
+      set: boolean;
+      types: string[];
+    }[]) {
+      const types = declared.map((type) => STANDS_FOR[type] ?? type);
+      if (types.length === 0 || !types.every((type) => type in VALUES)) continue;
+      const isVariadic = /extract_path/.test(name);
+      const columns = types.map((type, n) => `${isVariadic && n > 0 ? 'text' : type}_${n % 4}`);
+      const call = (args: string[]) =>
+        infix ? `(${args.toSpliced(-1, 0, name).join(' ')})` : `pg_catalog.${name}(${args.join()})`;
+      if (await (set ? holds('1', `, ${call(columns)}`) : holds(call(columns)))) {
+        exercised.add(name);
+        continue;
+      }
+      const fixed = (n: number) => n > 0 || types[1] !== 'text';
+      for (const constant of CONSTANTS) {
+        const args = columns.map((column, n) =>
+          types[n] === 'text' && fixed(n)
+            ? `'${constant}'::text`
+            : name === 'date_bin' && n === 0
+              ? `interval '7 days'`
+              : column,
+        );
+        if (args.join() !== columns.join() && (await holds(call(args)))) exercised.add(name);
+      }
+    }
+    const needRanges = ['isempty', 'lower_inf', 'upper_inf'];
+    const inThisServer = new Set(rows.map(({ name }) => name));
+    expect(GUARDED_NAMES.filter((name) => inThisServer.has(name) && !exercised.has(name))).toEqual(needRanges);
+  },
+);
+
+test('no allowed cast fails on extreme values', { timeout: 120_000 }, async () => {
+  const targets = [...Object.keys(VALUES), 'numeric(4, 1)', 'varchar(2)', 'char(3)', 'timestamp(0)', 'interval day'];
+  let allowed = 0;
+  for (const from of Object.keys(VALUES)) for (const to of targets) allowed += Number(await holds(`${from}_0::${to}`));
+  expect(allowed).toBeGreaterThan(150);
+});
+
+test('no aggregate, within a unit or across units, fails on extreme values', { timeout: 120_000 }, async () => {
+  let allowed = 0;
+  for (const type of Object.keys(VALUES)) {
+    const [x, y] = [`${type}_1`, `${type}_2`];
+    const calls = [
+      ...['sum', 'avg', 'min', 'max', 'stddev', 'var_pop'].map((name) => `${name}(${x})`),
+      ...['cont', 'disc'].map((kind) => `percentile_${kind}(0.3) WITHIN GROUP (ORDER BY ${x})`),
+      `corr(${x}, ${y})`,
+      `count(DISTINCT ${x})`,
+    ];
+    const offset = /time|date|interval/.test(type) ? `'800 years'` : '1000';
+    const queries = [
+      ...calls.map((call) => `SELECT ${call} FROM %`),
+      ...calls.map((call) => `SELECT count(v) FROM (SELECT ${call} AS v FROM % GROUP BY i) s`),
+      `SELECT count(*) FROM % GROUP BY ${x}`,
+      `SELECT sum(v) FROM (SELECT count(*) OVER (PARTITION BY i ORDER BY ${x} RANGE BETWEEN ${offset} PRECEDING AND ${offset} FOLLOWING) AS v FROM %) s`,
+    ];
+    for (const query of queries) {
+      if (await errorOf(query.replace('%', '(SELECT * FROM extreme WHERE id < 0) none'))) continue;
+      expect.soft((await errorOf(query.replace('%', 'extreme')))?.message, query).toBeUndefined();
+      allowed++;
+    }
+  }
+  expect(allowed).toBeGreaterThan(200);
+});

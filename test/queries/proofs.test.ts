@@ -1,0 +1,76 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { loadCatalog } from '../../src/catalog/load.js';
+import type { Catalog } from '../../src/catalog/model.js';
+import { bindRequestOf } from '../../src/engine/vetting.js';
+import { compile } from '../../src/rewriter/compile.js';
+import { parseStatements } from '../../src/sql/parse.js';
+import { startTown } from './oracle.js';
+
+/** The mechanism skips work, and bounds less, on the strength of what the rewriter tells it about a unit's rows. */
+
+let town: Awaited<ReturnType<typeof startTown>>;
+let catalog: Catalog;
+beforeAll(async () => {
+  town = await startTown();
+  catalog = await loadCatalog(town.direct);
+});
+afterAll(() => town.close());
+
+function measurementOf(sql: string) {
+  const select = (parseStatements(sql)[0]!.node as { SelectStmt: object }).SelectStmt;
+  const request = bindRequestOf({
+    select,
+    parameterTypes: [],
+    catalog,
+    session: { schemas: ['pg_catalog', 'public'] } as never,
+  });
+  return compile(request, { mode: 'pac', exact: false }).stages.at(-1)!.measurement;
+}
+
+const rowsIn = async (sql: string) =>
+  Number((await town.direct.query(`SELECT count(*) FROM (${sql}) s`)).rows[0].count);
+
+test.each([
+  ['SELECT town, count(*) FROM people GROUP BY 1', true, true],
+  ['SELECT region, count(*) FROM people LEFT JOIN towns ON name = town GROUP BY 1', true, true],
+  ['SELECT n, count(*) FROM spending GROUP BY 1', true, true],
+  ['SELECT town, count(*) FROM people JOIN visits ON person_id = id GROUP BY 1', false, true],
+  ['SELECT page, count(*) FROM visits GROUP BY 1', false, false],
+  ['SELECT kind, count(*) FROM events GROUP BY 1', false, false],
+  ['SELECT tag, count(*) FROM people, unnest(tags) tag GROUP BY 1', false, false],
+  [`SELECT name, count(*) FROM visits LEFT JOIN towns ON name = 'Ash' AND page = '/' GROUP BY 1`, false, false],
+  [`SELECT one, count(*) FROM visits LEFT JOIN (SELECT 1 AS one) s ON page = '/' GROUP BY 1`, false, false],
+  ['SELECT rate::text, count(*) FROM purchases WHERE rate = 1 AND person_id IS NOT NULL GROUP BY 1', false, false],
+])('%s has one row each: %s, one group each: %s', async (sql, oneRowEach, oneGroupEach) => {
+  const { unit, source, keys } = measurementOf(sql);
+  expect(unit).toMatchObject({ oneRowEach, oneGroupEach });
+  const distinct = (columns: readonly { column: string }[]) =>
+    rowsIn(`SELECT DISTINCT ${columns.map(({ column }) => column).join()} FROM (${source}) s`);
+  const units = await distinct(unit.columns);
+  expect([(await rowsIn(source)) === units, (await distinct([...unit.columns, ...keys])) === units]).toEqual([
+    oneRowEach,
+    oneGroupEach,
+  ]);
+});
+
+test('a guest purchase and its items are one unit, as are the rows of a dangling key', async () => {
+  const { source } = measurementOf('SELECT count(*) FROM items');
+  const expected = `SELECT DISTINCT CASE WHEN person_id IS NOT NULL THEN 'person' || person_id
+    WHEN purchase_id IS NOT NULL THEN 'purchase' || purchase_id ELSE 'line' || line END
+    FROM items LEFT JOIN purchases ON id = purchase_id`;
+  expect(await rowsIn(`SELECT DISTINCT u1, u2 FROM (${source}) s`)).toBe(await rowsIn(expected));
+});
+
+test('guests whom a window brings together become one unit', () => {
+  const { unit } = measurementOf(
+    'SELECT avg(m) FROM (SELECT max(amount) OVER (PARTITION BY person_id) AS m FROM purchases) s',
+  );
+  expect(unit.columns).toHaveLength(1);
+});
+
+test('the link join is left out when the query already has the key', () => {
+  expect(
+    measurementOf('SELECT sum(price) FROM items JOIN purchases ON id = purchase_id').source.match(/"purchases"/g),
+  ).toHaveLength(1);
+  expect(measurementOf('SELECT sum(amount) FROM purchases').source).not.toContain('"people"');
+});
