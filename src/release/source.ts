@@ -1,6 +1,6 @@
 /** The rows that a build reads: exactly one for each privacy unit. */
 import type { Catalog, Relation } from '../catalog/model.js';
-import { unitRows } from '../engine/unit-rows.js';
+import { unitRows, type UnitRows } from '../engine/unit-rows.js';
 import type { SessionState } from '../settings/model.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
@@ -49,11 +49,11 @@ function checkPrivate({ name, exposure }: Relation): void {
 }
 
 /** The other kinds of tree have public nodes, and publish no value from the data. */
-function checkUnprotected(trees: readonly Declaration[], { exposure }: Relation): void {
-  const published = trees.flatMap(({ kind, columns }) =>
-    ['hierarchy', 'path', 'ltree'].includes(kind) ? columns : [],
+function checkUnprotected(trees: readonly Declaration[], rows: UnitRows): void {
+  const publishes = trees.flatMap(({ kind, columns }) =>
+    columns.map(() => ['hierarchy', 'path', 'ltree'].includes(kind)),
   );
-  const name = published.find((column) => exposure.kind === 'private' && exposure.policy.protectedColumns.has(column));
+  const name = rows.columns.find(({ shows }, index) => publishes[index] && shows !== undefined)?.shows;
   if (name === undefined) return;
   throw new Refusal(`cannot release the values of protected column "${name}"`, {
     sqlstate: SqlState.insufficientPrivilege,
@@ -63,7 +63,7 @@ function checkUnprotected(trees: readonly Declaration[], { exposure }: Relation)
 }
 
 /** Positions in the made-up SELECT would point at the wrong place in the client's statement. */
-function rowsOf(expressions: readonly string[], relation: Relation, context: Context): ReturnType<typeof unitRows> {
+function rowsOf(expressions: readonly string[], relation: Relation, context: Context): UnitRows {
   const text = `SELECT ${expressions.map((sql) => `(${sql})`).join(', ')} FROM ${quoteQualified(relation)}`;
   try {
     const { node } = parseStatements(text)[0]!;
@@ -80,7 +80,6 @@ export function planSource(
   label?: string,
 ): Source {
   checkPrivate(relation);
-  checkUnprotected(declared, relation);
   const { catalog } = context;
   const columns = declared.map((tree) => tree.columns.map((name) => treeColumn(tree.kind, relation, name, catalog)));
   const flat = columns.flat();
@@ -91,6 +90,7 @@ export function planSource(
     ...(label === undefined ? [] : [label]),
   ];
   const rows = rowsOf(wanted, relation, context);
+  checkUnprotected(declared, rows);
   if (!rows.oneRowEach && !pick) {
     throw new Refusal(`"${relation.name}" may hold several rows for one privacy unit`, {
       sqlstate: SqlState.objectNotInPrerequisiteState,

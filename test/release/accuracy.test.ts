@@ -31,7 +31,7 @@ async function released(planted: Planted) {
   return new Oracle(await measureSummary(records, PRIVACY, seededNoise('levels'))).marginals[0] as Reconstruction;
 }
 
-// Seeded. Under another seed, a limit here would be passed in under one run in twenty.
+// Seeded. Under another seed, a bound may fail in one release of twenty.
 describe('the worst node', () => {
   test.each([
     ['Geo', geo, 100],

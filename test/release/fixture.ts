@@ -36,6 +36,7 @@ export const SIGNUPS = {
     INSERT INTO orders SELECT 3 * i + n, i, (ARRAY['first', 'second', 'third'])[n + 1], 10 * n
     FROM generate_series(1, 6000) i, generate_series(0, 2) n;
     CREATE VIEW buyers AS SELECT signup, count(*) AS bought FROM orders GROUP BY signup;
+    CREATE VIEW contacts AS SELECT id, lower(email) AS address FROM signups;
     ANALYZE`,
   policy: `
     ALTER TABLE signups ADD PRIVACY_KEY (id);

@@ -212,6 +212,7 @@ test.each([
   ['nowhere (HIERARCHY (code))', /^42P01 /],
   ['signups (HIERARCHY (planet))', /^42703 /],
   ['signups (HIERARCHY (email))', /^42501 .*protected/],
+  ["contacts (PATH (address, '@', 2))", /^42501 .*protected column "email"/],
   ['signups (HIERARCHY (extra))', /^42804 .*jsonb/],
   ['signups (RANGE (url, 0, 1))', /^42804 /],
   ['signups (HIERARCHY (age), RANGE (age, 0, 9))', /^22023 column "age" is used twice/],

@@ -251,6 +251,15 @@ test.each([
   expect(await refusalOf(stack.analyst, sql)).toMatch(expected);
 });
 
+test('a long question obeys statement_timeout', async () => {
+  const { client } = await stack.addAnalyst();
+  await client.query("SET statement_timeout = '300ms'");
+  const prices = Array.from({ length: 900 }, (_, index) => index / 10);
+  expect(await refusalOf(client, `SELECT count(*) FROM numbers WHERE price IN (${prices}) GROUP BY price`)).toMatch(
+    /^57014 /,
+  );
+});
+
 test('the cover and the balanced predicates can be asked, and mean the same on the source', async () => {
   for (const release of Object.keys(RELEASES)) {
     const cover = (await stack.analyst.query(`SHOW PRIVATE RELEASE ${release} COVER`)).rows;

@@ -8,7 +8,9 @@ import type { OpenedRelease } from '../opened.js';
 import { unsupported } from '../refusals.js';
 import type { Effort } from './effort.js';
 import { gateFinder, outsideTrees, treeOf } from './gates.js';
-import { rowsRefusal, type Key, type Measure, type Question } from './read.js';
+import type { Key } from './grouping.js';
+import type { Measure } from './measures.js';
+import { rowsRefusal, type Question } from './read.js';
 
 interface Row {
   readonly values: ReadonlyMap<Key, string | null>;

@@ -31,6 +31,9 @@ export type Condition =
   | { readonly kind: 'is'; readonly part: Condition; readonly truth: boolean | null }
   | { readonly kind: 'unanswerable'; readonly location?: number };
 
+export const ALWAYS: Condition = { kind: 'and', parts: [] };
+export const NEVER: Condition = { kind: 'or', parts: [] };
+
 /** The release's column that a node names, if it is a column reference. */
 export type ColumnFinder = (node: Node | undefined) => TypedColumn | undefined;
 

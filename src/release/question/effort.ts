@@ -3,6 +3,8 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { tooLarge } from '../refusals.js';
 
 const MAX_COUNTS = 200_000;
+/** A count with many conditions is far dearer than one with few. */
+const MAX_SECONDS = 60;
 const MAX_BUSY_MS = 10;
 
 /** Bounds the proxy's own work on one statement. It lets other clients in, and stops on a cancel or a timeout. */
@@ -43,6 +45,9 @@ export class Effort {
     await setImmediate();
     this.signal.throwIfAborted();
     this.resumed = performance.now();
+    if (this.resumed - this.started > 1000 * MAX_SECONDS) {
+      throw tooLarge(`the question takes over ${MAX_SECONDS} seconds`, 'Use fewer groups or fewer conditions.');
+    }
     if (this.timeout > 0 && this.resumed - this.started > this.timeout) {
       throw new Refusal('canceling statement due to statement timeout', { sqlstate: SqlState.queryCanceled });
     }

@@ -9,7 +9,8 @@ import { quoteName } from '../../sql/quote.js';
 import type { Edit } from '../../sql/text.js';
 import { nameParts } from '../../sql/walk.js';
 import { typeSql } from '../column-types.js';
-import type { Measure, Question } from './read.js';
+import type { Measure } from './measures.js';
+import type { Question } from './read.js';
 
 const AFTER_WHERE = ['group', 'having', 'window', 'order', 'limit', 'offset', 'fetch', 'union', 'intersect', 'except'];
 const QUERY_STARTS = ['select', 'with', 'values', 'table'];
