@@ -1,6 +1,7 @@
 import { clampedSum, isZeroOrOne, topOfLevel, type Entry, type Tally } from '../tally.js';
 import { CountFold, SumFold, zeros } from './fold.js';
 import { BUCKETS } from './masks.js';
+import { floorVariance } from './secret-world.js';
 
 /** A lane's total in one group after clipping. */
 export interface Clipped {
@@ -15,7 +16,7 @@ export interface Clipped {
   readonly passes: readonly LevelPass[];
 }
 
-/** A level that passed its test, and how much smaller things would be had it failed. */
+/** A level that only just passed its test, and how much smaller things would be had it failed: infinitely, if null. */
 export interface LevelPass {
   readonly price: number;
   readonly total: number;
@@ -40,50 +41,52 @@ function fold(tally: Tally, amountOf: (entry: Entry) => number): Pick<Clipped, '
   return { total, worlds: counters.totals(), buckets };
 }
 
+/** What an entry adds, given the supported levels, highest first. */
+function amountWith(levels: readonly number[], hardZero: boolean): (entry: Entry) => number {
+  const [top = -Infinity] = levels;
+  return hardZero ? (entry) => (levels.includes(entry.level) ? entry.sum : 0) : (entry) => clampedSum(entry, top);
+}
+
 function levelPass(
   tally: Tally,
+  level: number,
   price: number,
-  floorChange: number,
-  amounts: { passed: (entry: Entry) => number; failed: (entry: Entry) => number },
+  levels: readonly number[],
+  hardZero: boolean,
 ): LevelPass {
+  const others = levels.filter((other) => other !== level);
+  if (others.length === 0) return { price, total: Infinity, variance: Infinity };
+  const [passed, failed] = [amountWith(levels, hardZero), amountWith(others, hardZero)];
   let total = 0;
-  let variance = floorChange;
+  let variance = floorVariance(topOfLevel(levels[0]!)) - floorVariance(topOfLevel(others[0]!));
   for (const entry of tally.entries) {
-    const [passed, failed] = [amounts.passed(entry), amounts.failed(entry)];
-    total += passed - failed;
-    variance += (passed ** 2 - failed ** 2) / entry.units;
+    total += passed(entry) - failed(entry);
+    variance += (passed(entry) ** 2 - failed(entry) ** 2) / entry.units;
   }
   return { price, total, variance };
 }
 
-/** Prices under this are not worth working out how far they show. */
-const NEGLIGIBLE_NATS = 1e-9;
-
 /**
- * Holds each unit to the highest supported level; null if there is none. With `hardZero`, every level is tested, and
- * the units in an unsupported one add nothing.
+ * Holds each unit to the highest supported level; null if there is none. With `hardZero`, the units in any
+ * unsupported level add nothing.
  */
 export function clip(tally: Tally, test: LevelTest, hardZero: boolean): Clipped | null {
-  const supported = new Map<number, number>();
+  const prices = new Map<number, number>();
   for (const [level, units] of [...tally.countLevels()].sort(([one], [other]) => other - one)) {
     const price = test(units);
-    if (price !== undefined) supported.set(level, price);
-    if (supported.size > 0 && !hardZero) break;
+    if (price === undefined) continue;
+    prices.set(level, price);
+    // Lower levels matter only to work out how far a near pass of the highest one shows.
+    if (!hardZero && (price === 0 || prices.size > 1)) break;
   }
-  const [top] = supported.keys();
+  const levels = [...prices.keys()];
+  const [top] = levels;
   if (top === undefined) return null;
+  const passes = [...prices]
+    .filter(([level, price]) => price > 0 && (hardZero || level === top))
+    .map(([level, price]) => levelPass(tally, level, price, levels, hardZero));
   const bound = topOfLevel(top);
-  const passed = (entry: Entry): number =>
-    hardZero ? (supported.has(entry.level) ? entry.sum : 0) : clampedSum(entry, top);
-  const passes = [...supported]
-    .filter(([, price]) => price > NEGLIGIBLE_NATS)
-    .map(([level, price]) => {
-      const failed = (entry: Entry): number =>
-        hardZero ? (entry.level === level ? 0 : passed(entry)) : clampedSum(entry, top - 1);
-      return levelPass(tally, price, level === top ? 4 * bound ** 2 - bound ** 2 / 4 : 0, { passed, failed });
-    });
-  const reach = isZeroOrOne(tally.lane) ? 1 : bound;
-  return { bound, reach, passes, ...fold(tally, passed) };
+  return { bound, reach: isZeroOrOne(tally.lane) ? 1 : bound, passes, ...fold(tally, amountWith(levels, hardZero)) };
 }
 
 /** With clipping off, as in SQL: a sum of nothing is null, and a count of nothing is 0. */

@@ -34,7 +34,8 @@ export function levelsPrice(terms: Terms, spread: Spread, { mi, errorBars }: Tar
       const rescaling = Math.log(Math.max(0, 1 - (weight ** 2 * pass.variance) / whole)) ** 2;
       const shift = ((weight * pass.total) ** 2 * 2 * Math.max(mi, LOWEST_PRICED_MI)) / whole;
       const separation = shift + rescaling * (1 / 2 + (errorBars ? 1 / ERROR_BAR_BLUR : 0));
-      price += pass.price * Math.min(1, separation / 4);
+      // NaN comes of an infinite change with no weight, which still turns a value into NULL.
+      price += pass.price * (separation < 4 ? separation / 4 : 1);
     }
   }
   return price;

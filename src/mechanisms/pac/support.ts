@@ -5,6 +5,9 @@ export const SUPPORT_TEST_NATS = 1 / 72;
 
 const HARD_FLOOR = 5;
 
+/** A pass by less than this many scales of the noise is near its threshold. That happens about as often as a test tells. */
+const NEAR = 1.25;
+
 /** A group or level with fewer units never passes, so it need not be measured. */
 export function fewestUnits(support: number): number {
   return Math.min(HARD_FLOOR, support);
@@ -26,6 +29,7 @@ export class SupportTest {
     const threshold = this.support * strictness;
     if (!this.random) return units >= threshold ? 0 : undefined;
     const margin = (units - threshold) / (threshold / 21) + logistic(this.random);
-    return margin < 0 ? undefined : (SUPPORT_TEST_NATS / strictness ** 2) * Math.min(1, Math.exp(1 - margin));
+    if (margin < 0) return undefined;
+    return margin < NEAR ? SUPPORT_TEST_NATS / strictness ** 2 : 0;
   }
 }

@@ -1,0 +1,148 @@
+// Seeds are fixed. Tolerances are wide enough that a correct mechanism fails a check for under one seed in 10,000.
+import { describe, expect, test } from 'vitest';
+import type { Aggregate, JoinTree } from '../../src/measure/model.js';
+import { startRun, upfrontCost } from '../../src/measure/statement-run.js';
+import { UNLIMITED } from '../../src/mechanisms/cost.js';
+import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
+import { birthYears, distinctOf, lastSeen, quantile, SHOP } from './fixtures.js';
+import { DP, intKey, measurementOf, textKey, useMeasuring } from './harness.js';
+
+const { measure, query, withRunner } = useMeasuring(SHOP);
+const COUNT: Aggregate = { kind: 'count' };
+const SUM: Aggregate = { kind: 'sum', input: 0 };
+const AVG: Aggregate = { kind: 'avg', input: 0 };
+/** So little noise that only the bounds show. */
+const SHARP = { ...DP, dp_epsilon: 1e5 };
+
+function expectNear(values: unknown[][], truths: number[][], share: number) {
+  const errors = truths.flatMap((row, group) =>
+    row.map((truth, index) => Math.abs(Number(values[group]![index]) / truth - 1)),
+  );
+  expect(values).toHaveLength(truths.length);
+  expect(Math.max(...errors)).toBeLessThan(share);
+}
+
+describe('dp_standard', () => {
+  const byKind = measurementOf('SELECT * FROM purchases', [COUNT, SUM, AVG], { keys: [textKey('kind')] });
+
+  test('answers well with no bound set, in one pass, at the stated cost', async () => {
+    const { values, statements, cost } = await measure(byKind, DP);
+    expectNear(values, await query('SELECT count(*), sum(x), avg(x) FROM purchases GROUP BY kind ORDER BY kind'), 0.2);
+    expect(statements).toHaveLength(1);
+    expect(cost).toEqual(upfrontCost({ ...DEFAULT_SETTINGS, ...DP }, [byKind]));
+    expect(cost).toMatchObject({ epsilon: 1, delta: 1e-6, nats: 0 });
+  });
+
+  test('location, spread and order statistics of concentrated data', async () => {
+    const { values } = await measure(birthYears([AVG, quantile(0.5)]), DP);
+    expectNear(values, [[1980, 1980]], 0.001);
+    expectNear((await measure(birthYears([{ kind: 'stddev', input: 0, sample: true }]), DP)).values, [[15]], 0.15);
+    expectNear((await measure(lastSeen, DP)).values, [[8e8 + 365 * 86400]], (2 * 86400) / 8e8);
+    expectNear((await measure(distinctOf('id'), DP)).values, [[30000]], 0.02);
+  });
+
+  test('given bounds hold each unit', async () => {
+    const { values } = await measure({ ...byKind, keys: [] }, { ...SHARP, dp_sum_bound: 100, dp_count_bound: 2 });
+    const truths = await query(
+      'SELECT sum(least(n, 2)), sum(least(x, 100)) FROM (SELECT count(*) n, sum(x) x FROM purchases GROUP BY u) s',
+    );
+    expectNear(values, truths, 1e-5);
+  });
+
+  test.each<Aggregate>([{ kind: 'countUnits' }, { kind: 'countDistinct', input: 0 }])(
+    'a unit counts in a limited number of groups, in $kind',
+    async (aggregate) => {
+      const source = 'SELECT u, u::float8 AS x, g FROM people, generate_series(1, 10) g WHERE u <= 1000';
+      const measurement = measurementOf(source, [aggregate], { keys: [intKey('g')] });
+      const counts = (
+        await measure(measurement, { ...SHARP, dp_max_groups_contributed: 3, dp_count_bound: 1 })
+      ).values.flat() as number[];
+      expect(counts.reduce((sum, count) => sum + count)).toBe(3000);
+      expect(Math.min(...counts)).toBeGreaterThan(230);
+    },
+  );
+
+  test('the limit is chosen from the many, so one unit in every group does not raise it', async () => {
+    const source = `SELECT u, 1::float8 AS x, u % 50 * 2 + side AS g FROM people, generate_series(0, 1) side WHERE u <= 20000
+      UNION ALL SELECT -1, 1, generate_series(0, 5000)`;
+    const { rows } = await measure(measurementOf(source, [{ kind: 'countUnits' }], { keys: [intKey('g')] }), DP);
+    expect(rows).toHaveLength(100);
+    expect(rows[0]!.cells[0]!.stderr).toBeLessThan(5);
+    expectNear(
+      rows.map(({ cells }) => [cells[0]!.value]),
+      rows.map(() => [400]),
+      0.1,
+    );
+  });
+
+  test('public keys all come back, and no other does, at no cost in delta', async () => {
+    const source =
+      'SELECT u, 1::float8 AS x, CASE WHEN u > 1 THEN 1 + u % 2 * 8 ELSE 2 END AS g FROM people WHERE u <= 1001';
+    const publicKeys = 'SELECT g FROM (VALUES (3), (2), (1), (1), (NULL)) v (g)';
+    const { rows, values, cost } = await measure(
+      measurementOf(source, [COUNT], { keys: [intKey('g')], oneRowEach: true, publicKeys }),
+      SHARP,
+    );
+    expect(rows.map(({ key }) => key[0]?.readInt32BE() ?? null)).toEqual([1, 2, 3, null]);
+    expect(values.flat()).toEqual([500, 1, 0, 0]);
+    expect(cost.delta).toBe(0);
+  });
+
+  test('an epsilon too small to sample for shows nothing', async () => {
+    const everything = { ...byKind, keys: [], aggregates: [SUM, quantile(0.5), { kind: 'max', input: 0 } as const] };
+    expect((await measure(everything, { ...DP, dp_epsilon: 1e-6 })).values).toEqual([[null, null, null]]);
+  });
+
+  test('measurements share one epsilon, and none is released twice', async () => {
+    const [one, other] = [COUNT, COUNT].map((count) => birthYears([count]));
+    const run = startRun({
+      settings: { ...DEFAULT_SETTINGS, ...DP },
+      allowance: UNLIMITED,
+      measurements: [one!, other!],
+    });
+    const [row] = await withRunner((runner) => run.release(one!, [], runner));
+    expect(row!.cells[0]!.stderr).toBeCloseTo(2.8, 1);
+    await expect(withRunner((runner) => run.release(one!, [], runner))).rejects.toThrow(/already spent/);
+  });
+});
+
+describe('dp_elastic', () => {
+  const ELASTIC = { privacy_mode: 'dp_elastic' } as const;
+  const people: JoinTree = { kind: 'scan', table: 1, private: true };
+  const purchases: JoinTree = { kind: 'scan', table: 2, private: true };
+  const maxFrequency = 'SELECT max(n) FROM (SELECT count(*) AS n FROM purchases GROUP BY u) s';
+  const joins: JoinTree = {
+    kind: 'join',
+    left: people,
+    right: purchases,
+    on: [{ scan: people }, { scan: purchases, maxFrequency }],
+  };
+
+  test('a count of one table has the noise of one row', async () => {
+    const { rows, cost } = await measure(
+      measurementOf('SELECT * FROM purchases', [COUNT], { joins: purchases }),
+      ELASTIC,
+    );
+    expect(rows[0]!.cells[0]).toMatchObject({ value: expect.closeTo(30000, -1.5), stderr: expect.closeTo(1.36, 2) });
+    expect(cost.delta).toBe(0);
+  });
+
+  test('over a join, noise covers the most frequent key', async () => {
+    const source = 'SELECT u, x, kind FROM people JOIN purchases USING (u)';
+    const { rows, values } = await measure(measurementOf(source, [COUNT], { joins, keys: [textKey('kind')] }), ELASTIC);
+    const [[frequency]] = (await query(maxFrequency)) as [[string]];
+    expect(rows[0]!.cells[0]!.stderr).toBeGreaterThan(Number(frequency) * Math.SQRT2);
+    expectNear(values, [[10000], [10000], [10000]], 0.1);
+  });
+
+  test.each([
+    { name: 'an unknown shape', measurement: measurementOf('', [COUNT]), message: /outer joins, subqueries/ },
+    {
+      name: 'a count of units',
+      measurement: measurementOf('', [{ kind: 'countUnits' }], { joins }),
+      message: /privacy key/,
+    },
+  ])('$name is refused before anything is charged', ({ measurement, message }) => {
+    expect(() => upfrontCost({ ...DEFAULT_SETTINGS, ...ELASTIC }, [measurement])).toThrow(message);
+  });
+});

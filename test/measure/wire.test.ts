@@ -1,0 +1,30 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { deviation, mean } from '../mechanisms/simulate.js';
+import { startStack, type Stack } from '../support/stack.js';
+
+const UNITS = 20_000;
+const RUNS = 1000;
+
+let stack: Stack;
+beforeAll(async () => {
+  stack = await startStack({
+    setup: `CREATE TABLE people (id int PRIMARY KEY); INSERT INTO people SELECT generate_series(1, ${UNITS}); ANALYZE people`,
+    policy: 'ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU',
+  });
+});
+afterAll(() => stack.close());
+
+async function count(seed: number) {
+  await stack.admin.query(`SET privacy_seed = '${seed}'`);
+  return Number((await stack.admin.query('SELECT count(*) FROM people')).rows[0].count);
+}
+
+// Both tolerances are 4.4 standard errors or more: a false failure for one choice of seeds in 50,000.
+test('a count centres on the truth with a spread of 8.06·√n, and a seed repeats it', async () => {
+  const counts = [];
+  for (let seed = 0; seed < RUNS; seed++) counts.push(await count(seed));
+  const expected = 8.06 * Math.sqrt(UNITS);
+  expect(Math.abs(mean(counts) - UNITS)).toBeLessThan((4.5 * expected) / Math.sqrt(RUNS));
+  expect(Math.abs(deviation(counts) / expected - 1)).toBeLessThan(0.1);
+  expect(await count(7)).toBe(counts[7]);
+});

@@ -1,0 +1,171 @@
+// Tolerances are at least 4.5 standard errors, so a correct mechanism fails a check for about one seed in 100,000.
+import { describe, expect, test } from 'vitest';
+import { HADAMARD_MASKS, isInWorld } from '../../src/mechanisms/pac/masks.js';
+import { SecretWorld, varianceAcross } from '../../src/mechanisms/pac/secret-world.js';
+import { SupportTest } from '../../src/mechanisms/pac/support.js';
+import { normal, seededRandom, uniform } from '../../src/mechanisms/random.js';
+import { coverage, deviation, mean, pac, randomMasks, tallyOf, times } from './simulate.js';
+
+const random = seededRandom('pac');
+const copies = (count: number, value: number) => times(count, () => value);
+const noiseFree = (totals: number[], hardZero = false) =>
+  pac(random, { mi: 0, hardZero }).mechanism.open().total(tallyOf(totals))?.value;
+const release = (totals: number[], options = {}) =>
+  pac(random, options)
+    .mechanism.open()
+    .total(tallyOf(totals, randomMasks(totals.length, random)));
+
+describe('clipping', () => {
+  const totals = [...copies(64, 300), ...copies(10, 7), 1e9, -1e9, -5000];
+
+  test('holds larger totals to the top of the highest supported level', () => {
+    expect(noiseFree(totals)).toBe(64 * 300 + 70 + 1024 - 2 * 1024);
+  });
+
+  test('hard zero drops every unsupported level', () => {
+    expect(noiseFree(totals, true)).toBe(64 * 300);
+  });
+
+  test('levels go on below 256, and count both signs', () => {
+    expect(noiseFree([...copies(32, 2 ** -20), ...copies(32, -(2 ** -20)), 255])).toBe(2 ** -18);
+  });
+
+  test.each([[[]], [copies(1000, 0)], [copies(63, 5)]])('a cell with no supported level is null', (few) => {
+    expect(noiseFree(few)).toBeUndefined();
+  });
+});
+
+describe('noisy support', () => {
+  const passRate = (units: number, support = 64) =>
+    mean(times(20_000, () => Number(new SupportTest(support, random).pass(units) !== undefined)));
+
+  test.each([55, 64, 70])('%d units pass as the logistic says', (units) => {
+    expect(Math.abs(passRate(units) - 1 / (1 + Math.exp(((64 - units) * 21) / 64)))).toBeLessThan(0.016);
+  });
+
+  test('fewer than five units never pass', () => {
+    expect(passRate(4, 5)).toBe(0);
+    expect(passRate(5, 5)).toBeGreaterThan(0.4);
+  });
+
+  test.each([54, 60, 64, 68, 76])('at %d units, passes pay on average for what the test tells', (units) => {
+    const paid = mean(times(50_000, () => new SupportTest(64, random).pass(units) ?? 0));
+    const chance = 1 / (1 + Math.exp(((64 - units) * 21) / 64));
+    const told = (chance * (1 - chance)) / 72;
+    expect(paid / told).toBeGreaterThan(0.6);
+    expect(paid / told).toBeLessThan(2.7);
+  });
+});
+
+describe('noise', () => {
+  test('a sum centres on the truth, with the calibrated spread and the floor', () => {
+    const values = times(3000, () => release(copies(200, 2))!.value);
+    const expected = Math.sqrt(65 * 200 * 4 + 64 * 4 * 4 ** 2);
+    expect(Math.abs(mean(values) - 400)).toBeLessThan((4.5 * expected) / Math.sqrt(3000));
+    expect(Math.abs(deviation(values) / expected - 1)).toBeLessThan(0.07);
+  });
+
+  test('a ratio on which all worlds agree still has the floor', () => {
+    const values = times(2000, () => {
+      const masks = randomMasks(500, random);
+      const [sum, count] = [tallyOf(copies(500, 50), masks), tallyOf(copies(500, 2), masks, { range: 'count' })];
+      return pac(random).mechanism.open().ratio(sum, count)!.value;
+    });
+    expect(Math.abs(deviation(values) / ((16 * Math.hypot(64, 25 * 4)) / 1000) - 1)).toBeLessThan(0.1);
+  });
+
+  test('calibration does not collapse as the posterior narrows', () => {
+    const world = new SecretWorld(1 / 8, random);
+    const cell = () => Float64Array.from(times(64, () => normal(random)));
+    for (let released = 0; released < 2000; released++) world.release(cell(), 0);
+    const values = cell();
+    expect(world.variance(values)).toBe(varianceAcross(values));
+  });
+
+  test('calibration rises where the posterior makes a cell more telling', () => {
+    const world = new SecretWorld(10, random);
+    const inHalf = Float64Array.from(times(64, (index) => Number(isInWorld(HADAMARD_MASKS[0]!, index))));
+    const secretHalf = Math.round(mean(times(20, () => world.release(inHalf, 0))));
+    const values = inHalf.map((half, index) => (half === secretHalf ? (index & 2) - 1 : 0));
+    expect(world.variance(values) / varianceAcross(values)).toBeCloseTo(2, 6);
+  });
+
+  test('values keep seven digits', () => {
+    const { value } = release(copies(200, Math.PI))!;
+    expect(value).toBe(Number(value.toPrecision(7)));
+  });
+
+  test.each([
+    { name: 'uniform', draw: () => 100 * uniform(random) },
+    { name: 'normal', draw: () => 100 + 15 * normal(random) },
+  ])('intervals cover a $name sum in 93% to 99% of 2,000 runs', ({ draw }) => {
+    const totals = times(1000, draw);
+    const covered = coverage(
+      times(2000, () => release(totals)),
+      mean(totals) * 1000,
+    );
+    expect(covered).toBeGreaterThan(0.93);
+    expect(covered).toBeLessThan(0.99);
+  });
+});
+
+describe('price', () => {
+  function spend(groups: number[][], nats: number, options = {}, disjoint = false) {
+    const { statement, mechanism } = pac(random, options, { nats }, disjoint);
+    const cells = groups.map((totals) =>
+      mechanism.select(totals.length)?.total(tallyOf(totals, randomMasks(totals.length, random))),
+    );
+    return { shown: cells.map(Boolean), cost: statement.cost(), withheld: statement.withheld };
+  }
+  const [narrow, broad] = [copies(120, 1), copies(20_000, 3)];
+  const typical = (totals: number[], options = {}) => mean(times(200, () => spend([totals], 1, options).cost.nats));
+
+  test('a narrow cell costs about what the formula gives, and a broad one far less', () => {
+    const r = 16 / (120 + 64);
+    expect(typical(narrow) / (r / 512 + r ** 2 / 16)).toBeGreaterThan(0.65);
+    expect(typical(narrow) / (r / 512 + r ** 2 / 16)).toBeLessThan(1.5);
+    expect(spend([broad], 1).cost).toMatchObject({ cells: 1, pacTotal: 1 / 128, nats: expect.closeTo(1e-5, 5) });
+  });
+
+  test('a tiny pac_mi buys no discount', () => {
+    expect(typical(narrow, { mi: 1e-9 }) / typical(narrow)).toBeGreaterThan(0.65);
+  });
+
+  test('narrow cells past the allowance are withheld, from then on, and broad ones are not', () => {
+    const { shown, cost, withheld } = spend([...times(200, () => narrow), broad], 1 / 32);
+    const first = shown.indexOf(false);
+    expect(first).toBeGreaterThan(15);
+    expect(shown.slice(first)).toEqual([...times(200 - first, () => false), true]);
+    expect(withheld).toBe(true);
+    expect(cost.nats).toBeLessThanOrEqual(1 / 32);
+  });
+
+  test('groups that share no unit pay for the dearest alone', () => {
+    const { shown, cost, withheld } = spend(
+      times(200, () => narrow),
+      1 / 32,
+      {},
+      true,
+    );
+    expect([shown.every(Boolean), withheld]).toEqual([true, false]);
+    expect(cost.nats).toBeLessThan(0.005);
+  });
+
+  test('groups at the threshold use up the allowance in a few keys', () => {
+    const { statement, mechanism } = pac(random, {}, { nats: 1 / 32 });
+    expect(times(1000, () => mechanism.select(60)).filter(Boolean).length).toBeLessThan(15);
+    expect(statement.withheld).toBe(true);
+  });
+
+  test('a level that decides whether there is an answer pays for its test', () => {
+    expect(
+      mean(
+        times(1000, () => {
+          const { statement, mechanism } = pac(random);
+          mechanism.open().total(tallyOf(copies(64, 1), randomMasks(64, random)));
+          return statement.cost().nats;
+        }),
+      ),
+    ).toBeGreaterThan(1 / 72 / 5);
+  });
+});
