@@ -44,9 +44,11 @@ async function distribute(coordinator: pg.Client) {
   }
   await coordinator.query(`
     CREATE SCHEMA whole;
-    CREATE TABLE whole.people AS
+    CREATE TABLE whole.people (LIKE people);
+    CREATE TABLE whole.purchases (LIKE purchases);
+    INSERT INTO whole.people
       SELECT i AS id, 'town ' || i % 3 AS town FROM generate_series(0, ${2 * PEOPLE_PER_SHARD - 1}) i;
-    CREATE TABLE whole.purchases AS
+    INSERT INTO whole.purchases
       SELECT id AS person_id, 'kind ' || n % 2 AS kind, (id * n) % 97 + 1 AS amount
       FROM whole.people, generate_series(1, 5 + id % 10) n;
     INSERT INTO people TABLE whole.people;
