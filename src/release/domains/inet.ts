@@ -6,7 +6,7 @@ import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
 import type { InetTree } from '../model.js';
 import { unsupported } from '../refusals.js';
 import type { Branch, Domain, Operator, TreeView } from './model.js';
-import { occupiedBlocks, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
+import { occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
 
 interface Family {
   readonly start: number;
@@ -101,13 +101,10 @@ export function inetDomain({ name, columns, ipv4Bits, ipv6Bits }: InetTree, tree
     };
     const families = [ipv4, ipv6];
     return {
-      root: {
-        ...range({ from: 0, to: size }, 'all'),
-        children: () => [
-          ...families.map((family) => branch(prefixAt(family, family.start, 0))),
-          range({ from: nullAt, to: size }, 'NULL'),
-        ],
-      },
+      root: rootBranch(cdf, () => [
+        ...families.map((family) => branch(prefixAt(family, family.start, 0))),
+        range({ from: nullAt, to: size }, 'NULL'),
+      ]),
       groups([key, ...others]) {
         const bits = key?.depth;
         if (bits === undefined || others.length > 0 || bits > Math.max(ipv4Bits, ipv6Bits)) return undefined;

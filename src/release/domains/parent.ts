@@ -9,7 +9,7 @@ import type { ParentTree } from '../model.js';
 import { invalid } from '../refusals.js';
 import { labelReader, labelText } from './label-text.js';
 import { MAX_GROUPS, type Branch, type Domain, type TreeView } from './model.js';
-import { nearestToHalf, occupiedBlocks, spanBranch } from './spans.js';
+import { nearestToHalf, occupiedBlocks, rootBranch, spanBranch } from './spans.js';
 
 export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: number): Domain {
   const column = displayName(columns[0]!);
@@ -56,16 +56,7 @@ export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: 
       { label: 'NULL', predicate: () => `${column} IS NULL` },
     );
     return {
-      root: spanBranch(
-        cdf,
-        tree,
-        { from: 0, to: size },
-        {
-          label: 'all',
-          predicate: () => 'true',
-          children: () => [...childrenOf(ROOT).map(branch), nulls],
-        },
-      ),
+      root: rootBranch(cdf, () => [...childrenOf(ROOT).map(branch), nulls]),
       groups([key, ...others]) {
         if (others.length > 0 || key?.depth === 0) return undefined;
         const depth = key?.depth;

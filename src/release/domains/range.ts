@@ -6,7 +6,7 @@ import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
 import { INTEGER_TYPES } from '../column-types.js';
 import type { RangeTree } from '../model.js';
 import { MAX_GROUPS, type Branch, type Domain, type Operator, type Reader, type TreeView } from './model.js';
-import { occupiedBlocks, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
+import { occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
 
 export const SECONDS_PER_DAY = 86_400;
 const MOST_CHILDREN = 12;
@@ -89,16 +89,8 @@ export function rangeDomain(declared: RangeTree, tree: number): Domain {
     const inRange = { from: 1, to: aboveAt };
     const median = cdf.positionOf(cdf.below(nullAt) - cdf.below(size) / 2);
     return {
-      root: spanBranch(
-        cdf,
-        tree,
-        { from: 0, to: size },
-        {
-          label: 'all',
-          predicate: () => 'true',
-          children: () =>
-            spansBetween([0, ...cellStarts(1, aboveAt, roundWidth(cells)), aboveAt, nullAt], size).map(branch),
-        },
+      root: rootBranch(cdf, () =>
+        spansBetween([0, ...cellStarts(1, aboveAt, roundWidth(cells)), aboveAt, nullAt], size).map(branch),
       ),
       groups([key, ...others]) {
         if (key?.depth !== undefined || others.length > 0) return undefined;

@@ -23,6 +23,10 @@ export function spanBranch(
   };
 }
 
+export function rootBranch(cdf: Cdf, children: () => Branch[]): Branch {
+  return { label: 'all', weight: cdf.below(cdf.size), gate: () => true, predicate: () => 'true', children };
+}
+
 /** `edge` gives the literal of the least value at a position. */
 export function spanPredicate(
   column: string,
