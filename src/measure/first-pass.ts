@@ -12,7 +12,9 @@ import { bestSliced } from './slices.js';
 import type { Shown } from './stages/stage.js';
 import { TallySink, talliesFor } from './tally-sink.js';
 
-export const MOST_GROUPS = 1_000_000;
+/** Limits on what one aggregation releases, which bound the memory it takes. */
+const MOST_GROUPS = 250_000;
+const MOST_CELLS = 1_000_000;
 
 export interface FirstPass {
   readonly plan: Plan;
@@ -38,10 +40,15 @@ export function firstProbe(
   return (probe) => totalsSql(probe, allGroups(probe), { lanes: plan.lanes, centred: [], fewestUnits, slices });
 }
 
+function mostGroups(plan: Plan): number {
+  return Math.min(MOST_GROUPS, Math.floor(MOST_CELLS / plan.slots.length));
+}
+
 function tooManyGroups(): Refusal {
-  return new Refusal(`a private aggregation can release at most ${MOST_GROUPS} groups`, {
+  return new Refusal('too many groups in a private result', {
     sqlstate: SqlState.programLimitExceeded,
-    hint: 'Group by coarser keys, or filter the rows.',
+    detail: `One aggregation releases at most ${MOST_GROUPS} groups and ${MOST_CELLS} cells.`,
+    hint: 'Group by coarser keys, filter the rows, or ask for fewer aggregates.',
   });
 }
 
@@ -76,11 +83,15 @@ async function measureGroups(prober: Prober, pass: FirstPass, onGroup: (measured
   if (current) onGroup(current);
 }
 
-async function readPublicKeys({ runner, parameters, options }: Prober, select: string): Promise<Field[][]> {
+async function readPublicKeys(
+  { runner, parameters, options }: Prober,
+  select: string,
+  most: number,
+): Promise<Field[][]> {
   const keys = options.measurement.keys.map(sourceColumn);
   const sql = `SELECT DISTINCT ${keys.join(', ')} FROM (${select}) AS source ORDER BY ${positions(keys.length)}`;
-  const rows = await allRows(runner, { sql: `${sql} LIMIT ${MOST_GROUPS + 1}`, parameters });
-  if (rows.length > MOST_GROUPS) throw tooManyGroups();
+  const rows = await allRows(runner, { sql: `${sql} LIMIT ${most + 1}`, parameters });
+  if (rows.length > most) throw tooManyGroups();
   return rows;
 }
 
@@ -101,7 +112,7 @@ export async function runFirstPass(
   const show = (key: readonly Field[], group: Shown['group'] | undefined, tallies: readonly Tally[]): void => {
     if (!group) return;
     const shown = { key, group, cells: [] };
-    if (groups.push(shown) > MOST_GROUPS) throw tooManyGroups();
+    if (groups.push(shown) > mostGroups(plan)) throw tooManyGroups();
     sink.add(shown, tallies);
   };
 
@@ -112,7 +123,7 @@ export async function runFirstPass(
     );
     await pacer.drain();
   } else {
-    const keys = grouped ? await readPublicKeys(prober, publicKeys!) : [[]];
+    const keys = grouped ? await readPublicKeys(prober, publicKeys!, mostGroups(plan)) : [[]];
     const found = new Map<string, readonly Tally[] | undefined>();
     await pacer.each(keys, (key) => found.set(nameOf(key), undefined));
     if (plan.lanes.length > 0 || pass.limitGroups) {

@@ -88,6 +88,12 @@ describe('dp_standard', () => {
     expect(cost.delta).toBe(0);
   });
 
+  test('too many public keys are refused before a private row is read', async () => {
+    const publicKeys = 'SELECT generate_series(1, 10001) AS g';
+    const measurement = measurementOf('not SQL', Array(100).fill(COUNT), { keys: [intKey('g')], publicKeys });
+    await expect(measure(measurement, DP)).rejects.toMatchObject({ fields: { sqlstate: '54000' } });
+  });
+
   test('an epsilon too small to sample for shows nothing', async () => {
     const everything = { ...byKind, keys: [], aggregates: [SUM, quantile(0.5), { kind: 'max', input: 0 } as const] };
     expect((await measure(everything, { ...DP, dp_epsilon: 1e-6 })).values).toEqual([[null, null, null]]);

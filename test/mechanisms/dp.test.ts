@@ -9,8 +9,10 @@ import {
   stabilityAt,
   type Relation,
 } from '../../src/mechanisms/dp/elastic.js';
+import { LEVELS_SHARE, PASS_SHARES } from '../../src/mechanisms/dp/judge.js';
 import { DpMechanism } from '../../src/mechanisms/dp/mechanism.js';
 import { noiseFor, rhoWithin } from '../../src/mechanisms/dp/noise.js';
+import { PASSES } from '../../src/mechanisms/grid.js';
 import { normal, seededRandom, uniform } from '../../src/mechanisms/random.js';
 import { mergeEntries, Tally, type Lane } from '../../src/mechanisms/tally.js';
 import { coverage, deviation, mean, median, REAL, tallyOf, times } from './simulate.js';
@@ -40,18 +42,28 @@ function releaser(totals: number[], lane: Lane, more: Partial<Demand> = {}) {
 describe('the budget', () => {
   test.each([1, 8])('the steps of a statement with %d sums add up to its cost', (sums) => {
     const lanes = times(sums, () => ({ ...REAL }));
-    const demands = [demandOf({ lanes, selectsKeys: true }), demandOf({ searches: 1, distinctCounts: 1 })];
+    const searches = sums === 1 ? 0 : 1;
+    const demands = [demandOf({ lanes, selectsKeys: true }), demandOf({ searches, distinctCounts: 1 })];
     const budget = planBudget(1, 1e-6, demands);
     const [first, second] = demands as [Demand, Demand];
     const steps = [
       ...lanes.flatMap(() => [budget.privacyOf(first, 'total'), budget.privacyOf(first, 'bound')]),
-      ...[budget.privacyOf(first, 'keys'), budget.privacyOf(second, 'search'), budget.privacyOf(second, 'total')],
+      ...[
+        budget.privacyOf(first, 'keys'),
+        ...times(searches, () => budget.privacyOf(second, 'search')),
+        budget.privacyOf(second, 'total'),
+      ],
     ];
     const spent = steps.reduce((sum, step) => sum + (step.kind === 'laplace' ? step.epsilon : step.rho), 0);
     expect(steps[0]!.kind).toBe(sums === 1 ? 'laplace' : 'gaussian');
     expect(spent).toBeCloseTo(sums === 1 ? 1 : budget.cost.rho, 12);
     expect(budget.deltaEach).toBe(sums === 1 ? 1e-6 : 5e-7);
     expect(() => budget.privacyOf(second, 'keys')).toThrow(/no budget/);
+  });
+
+  test("a search's histograms share exactly its budget", () => {
+    expect(PASS_SHARES).toHaveLength(PASSES);
+    expect(PASS_SHARES.reduce((sum, share) => sum + share, LEVELS_SHARE)).toBeCloseTo(1, 12);
   });
 
   test('a lone sum spends no delta', () => {

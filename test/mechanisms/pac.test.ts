@@ -157,6 +157,17 @@ describe('price', () => {
     expect(statement.withheld).toBe(true);
   });
 
+  test('an average that goes on to be centred pays for the level tests behind that', () => {
+    const prices = times(1000, () => {
+      const { statement, mechanism } = pac(random);
+      const masks = randomMasks(64, random);
+      const sums = tallyOf(copies(64, 300), masks);
+      const count = tallyOf(copies(64, 1), masks, { range: 'count' });
+      return mechanism.open().mean(sums, count) === 'swamped' ? [statement.cost().nats] : [];
+    }).flat();
+    expect(mean(prices)).toBeGreaterThan(1 / 72 / 4);
+  });
+
   test('a level that decides whether there is an answer pays for its test', () => {
     expect(
       mean(

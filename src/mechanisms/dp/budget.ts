@@ -59,7 +59,8 @@ export function planBudget(epsilon: number, delta: number, demands: readonly Dem
   const cells = sumOver(
     ({ times, weight }, demand) => times * weight * (demand.groupsPerUnit ?? TYPICAL_GROUPS_PER_UNIT),
   );
-  const gaussian = cells >= GAUSSIAN_FROM;
+  // A search alone reads about ten histograms.
+  const gaussian = cells >= GAUSSIAN_FROM || demands.some(({ searches }) => searches > 0);
   const deltaUses = demands.reduce((sum, demand) => sum + Number(demand.selectsKeys) + Number(demand.elastic), 0);
   const deltaEach = delta / Math.max(1, deltaUses + Number(gaussian));
   const whole: Privacy = gaussian

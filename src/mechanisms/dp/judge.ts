@@ -1,12 +1,13 @@
 import { leastShareFor, sumOver, type Histogram, type Judge, type Purpose, type View } from '../bin-search.js';
-import { PASSES, ZERO_LEVEL, type Bin } from '../grid.js';
+import { ZERO_LEVEL, type Bin } from '../grid.js';
 import type { Noise } from './noise.js';
+
+/** How a search's budget is shared: its histogram of levels, then each pass. Few searches reach the last passes. */
+export const LEVELS_SHARE = 0.2;
+export const PASS_SHARES: readonly number[] = [0.35, 0.25, 0.1, 0.05, 0.05];
 
 /** Bins are noised in blocks of this many, and again singly, so that a wide range sums few draws. */
 const BLOCK = 16;
-
-/** A search sees the histogram of levels, and then one of blocks and one of bins for each pass. */
-export const HISTOGRAMS_PER_SEARCH = 1 + 2 * PASSES;
 
 /** Every level from about 1e-61 to 1e61, either side of zero. */
 const POSITIVE_LEVELS = Array.from({ length: 205 }, (_, index) => 410 + index);
@@ -17,8 +18,11 @@ const FALSE_LEVEL = 1e-6 / LEVELS.length;
 const FALSE_BIN = 1e-4;
 const FALSE_RANGE_Z = 4;
 
-/** A rank sums some dozens of noised bins, so its error is about this many times one bin's. */
-const RANK_ERROR = 5;
+/** Levels this close to a supported one count towards ranks. The others would add little but noise. */
+const NEARBY = 2;
+
+/** A rank sums some dozens of noised bins, so its error is about this many times one level's. */
+const RANK_ERROR = 3;
 
 function viewBins(histogram: Histogram, bins: Bin, noise: Noise, leastMass: number, purpose: Purpose): View {
   const noised = (width: number): number[] =>
@@ -44,20 +48,26 @@ function viewBins(histogram: Histogram, bins: Bin, noise: Noise, leastMass: numb
 
 /**
  * Noises every bin that a search could ask about, so that all it then does is post-processing. The bins of one
- * histogram are disjoint, and a unit's weight among them is bounded, so `noise` pays for the whole of it.
+ * histogram are disjoint, and a unit's weight among them is bounded, so one share of the budget pays for all of them.
  */
-export function noisedJudge(noise: Noise, purpose: Purpose): Judge {
+export function noisedJudge(noiseAt: (share: number) => Noise, purpose: Purpose): Judge {
+  const levelNoise = noiseAt(LEVELS_SHARE);
   let leastMass = 0;
   return {
     viewLevels(histogram) {
-      const threshold = 1 + noise.tail(FALSE_LEVEL);
-      const noised = LEVELS.map((level) => [level, (histogram.get(level)?.rows ?? 0) + noise.draw()] as const);
-      const masses = new Map(noised.filter(([, mass]) => mass >= threshold));
-      leastMass = leastShareFor(purpose) * [...masses.values()].reduce((sum, mass) => sum + mass, 0);
+      const masses = new Map(LEVELS.map((level) => [level, (histogram.get(level)?.rows ?? 0) + levelNoise.draw()]));
       const mass = (level: number): number => masses.get(level) ?? 0;
-      return { levels: [...masses.keys()], mass, supported: (level) => mass(level) >= leastMass };
+      const threshold = 1 + levelNoise.tail(FALSE_LEVEL);
+      const standing = LEVELS.filter((level) => mass(level) >= threshold);
+      leastMass = leastShareFor(purpose) * standing.reduce((sum, level) => sum + mass(level), 0);
+      return {
+        levels: LEVELS.filter((level) => standing.some((other) => Math.abs(other - level) <= NEARBY)),
+        mass,
+        supported: (level) => mass(level) >= Math.max(threshold, leastMass),
+      };
     },
-    viewBins: (histogram, bins) => viewBins(histogram, bins, noise, leastMass, purpose),
-    aim: (position, totalMass) => (totalMass > 0 ? { position, error: (RANK_ERROR * noise.stderr) / totalMass } : null),
+    viewBins: (histogram, bins) => viewBins(histogram, bins, noiseAt(PASS_SHARES[bins.pass]! / 2), leastMass, purpose),
+    aim: (position, totalMass) =>
+      totalMass > 0 ? { position, error: (RANK_ERROR * levelNoise.stderr) / totalMass } : null,
   };
 }

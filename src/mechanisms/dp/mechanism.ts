@@ -7,7 +7,7 @@ import { chooseGroupsPerUnit, chooseLevel, quantumFor, type Quantum } from './bo
 import { needsBound, type Budget, type Demand, type Step } from './budget.js';
 import { boundStability, STABILITY_SENSITIVITY, stabilityAt, type Relation } from './elastic.js';
 import { DpGroup, noisedSteps, type Calibration } from './group.js';
-import { HISTOGRAMS_PER_SEARCH, noisedJudge } from './judge.js';
+import { noisedJudge } from './judge.js';
 import { noiseFor, shareOf, type Noise, type Sensitivity } from './noise.js';
 
 /** A group with fewer units is never selected, so it need not be measured. */
@@ -22,8 +22,7 @@ export class DpMechanism implements Mechanism {
   readonly #calibration: Calibration = {
     quantum: (lane) => this.#quantum(lane),
     noise: (sensitivity) => this.#noise('total', this.#perGroup(sensitivity)),
-    judge: (purpose) =>
-      noisedJudge(this.#noise('search', this.#perGroup(UNIT_WEIGHT), 1 / HISTOGRAMS_PER_SEARCH), purpose),
+    judge: (purpose) => noisedJudge((share) => this.#noise('search', this.#perGroup(UNIT_WEIGHT), share), purpose),
   };
   #groups: number | undefined;
   #copies = 1;

@@ -1,5 +1,5 @@
 /** The share of an allowance that narrow cells may use. The rest is kept for broad ones. */
-const NARROW_SHARE = 7 / 8;
+const NARROW_SHARE = 15 / 16;
 
 /**
  * What a statement has spent. Once a narrow item does not fit, no later one is shown, whatever it would cost: the

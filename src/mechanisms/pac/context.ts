@@ -4,7 +4,7 @@ import type { Account } from './account.js';
 import { cellPrice, levelsPrice, type Tariff } from './price.js';
 import { calibrate, type SecretWorld } from './secret-world.js';
 import { narrowness, type Spread, type Terms } from './spread.js';
-import type { SupportTest } from './support.js';
+import { SUPPORT_TEST_NATS, type SupportTest } from './support.js';
 
 /** What the cells of one group share. */
 export interface Context extends Tariff {
@@ -38,6 +38,11 @@ export function payForCell(context: Context, terms: Terms, spread: Spread): bool
   const paid = context.account.pay(price, narrowness(spread) <= BROAD ? 'broad' : 'narrow');
   if (paid) context.countCell();
   return paid;
+}
+
+/** Pays for tests that have been made, and says whether their outcome may be shown. */
+export function payForTests({ account }: Context, price: number): boolean {
+  return account.pay(price, price > BROAD * SUPPORT_TEST_NATS ? 'narrow' : 'broad');
 }
 
 /** Tests the support of something that shows in full, and pays for a pass, up to `most`. Gives what was paid. */

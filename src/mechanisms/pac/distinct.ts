@@ -1,7 +1,7 @@
 import { cellWithin, exactCell, mapCell, type Cell } from '../cell.js';
 import type { DistinctCounter } from '../mechanism.js';
 import type { Mask } from '../tally.js';
-import { noisedCell, payForCell, standardError, type Context } from './context.js';
+import { noisedCell, payForCell, payForTests, standardError, type Context } from './context.js';
 import { SumFold } from './fold.js';
 import { worldCount, WORLDS } from './masks.js';
 import { calibrate, floorVariance, varianceAcross } from './secret-world.js';
@@ -47,7 +47,7 @@ export class PacDistinctCounter implements DistinctCounter {
   }
 
   release(): Cell | null {
-    const { world, support, account, random, mi } = this.context;
+    const { world, support, random, mi } = this.context;
     if (!world) return exactCell(this.#common + this.#rare);
     const bound = support ? this.bound : 0;
     const worlds = this.#rareWorlds.totals();
@@ -55,7 +55,7 @@ export class PacDistinctCounter implements DistinctCounter {
     const significant = SIGNIFICANCE * Math.sqrt(calibrate(floorVariance(bound), mi));
     const commonOnly = support !== undefined && rare < significant;
     const price = this.boundPrice + (commonOnly ? Math.min(SUPPORT_TEST_NATS, this.#testsPrice) : 0);
-    if (!account.pay(price, price > SUPPORT_TEST_NATS / 128 ? 'narrow' : 'broad')) return null;
+    if (!payForTests(this.context, price)) return null;
     if (commonOnly) {
       this.context.countCell();
       return this.#common === 0 ? null : cellWithin(this.#common, this.#common, this.#common + significant);

@@ -8,13 +8,8 @@ import { PacDistinctCounter } from './distinct.js';
 import { plainJudge, quantileJudge } from './judge.js';
 import { levelsPrice } from './price.js';
 import { rawQuantile } from './raw-quantile.js';
-import { noisedSpread, type Spread } from './spread.js';
+import { noisedSpread } from './spread.js';
 import { prepareRatio, releaseTotal, type Ratio } from './totals.js';
-
-/** Whether the floor is most of the noise. */
-function isSwamped({ variance, floor }: Spread): boolean {
-  return floor > 2 * variance;
-}
 
 export class PacGroup implements Group {
   /** `selected` says that the group has passed a support test of its own. */
@@ -34,7 +29,8 @@ export class PacGroup implements Group {
 
   mean(sum: Tally, count: Tally): Cell | null | 'swamped' {
     const ratio = this.#prepare(sum, count);
-    return ratio?.spread && isSwamped(ratio.spread) ? 'swamped' : (ratio?.release() ?? null);
+    if (!ratio?.swamped) return ratio?.release() ?? null;
+    return ratio.payForCentring() ? 'swamped' : null;
   }
 
   exactTotal(tally: Tally): number | undefined {

@@ -25,6 +25,14 @@ export function cellPrice(spread: Spread, { mi, errorBars }: Tariff): number {
   return (shift + rescaling) * (errorBars ? 2 : 1);
 }
 
+/** What the choice to centre tells at most: a unit moves the noised variance by a sixteenth of its noise. */
+const CENTRING_NATS = 1 / 2048;
+
+/** `swamping` is the noised ratio that the choice compared with 1. Only a near thing tells anything. */
+export function centringPrice(swamping: number): number {
+  return swamping < 2 ? CENTRING_NATS : 0;
+}
+
 /** Each passed level test pays in proportion to how well the cell would tell the pass from a failure. */
 export function levelsPrice(terms: Terms, spread: Spread, { mi, errorBars }: Tariff): number {
   const whole = spread.variance + spread.floor;

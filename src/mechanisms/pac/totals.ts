@@ -1,9 +1,10 @@
 import { exactCell, type Cell } from '../cell.js';
 import type { Clipped } from './clip.js';
-import { noisedCell, payForCell, standardError, type Context } from './context.js';
+import { noisedCell, payForCell, payForTests, standardError, type Context } from './context.js';
 import { zeros } from './fold.js';
 import { WORLDS } from './masks.js';
-import { floorAndReach, noisedSpread, type Spread, type Terms } from './spread.js';
+import { centringPrice, levelsPrice } from './price.js';
+import { floorAndReach, noisedSpread, type Terms } from './spread.js';
 
 export function releaseTotal(context: Context, lane: Clipped): Cell | null {
   if (!context.world) return exactCell(lane.total);
@@ -22,16 +23,24 @@ function ratioTerms(numerator: Clipped, denominator: Clipped, ratio: number): Te
 }
 
 export interface Ratio {
-  /** Noised. Absent if the ratio is exact or undefined. */
-  readonly spread: Spread | undefined;
+  /** Whether the floor would be most of the noise, going by the noised spread. */
+  readonly swamped: boolean;
   release(): Cell | null;
+  /** In place of a release, pays for showing that the ratio had support and was swamped. */
+  payForCentring(): boolean;
 }
+
+/** A ratio is swamped if its floor is this many times its variance across worlds. */
+const SWAMPED = 2;
 
 /** `least` is a value that the denominator is known to reach, which keeps its floor from taking it to zero. */
 export function prepareRatio(context: Context, numerator: Clipped, denominator: Clipped, least: number): Ratio {
   const { world, random, mi } = context;
   const exact = numerator.total / denominator.total;
-  if (!world) return { spread: undefined, release: () => (Number.isFinite(exact) ? exactCell(exact) : null) };
+  if (!world) {
+    const cell = Number.isFinite(exact) ? exactCell(exact) : null;
+    return { swamped: false, release: () => cell, payForCentring: () => true };
+  }
 
   const [aboveFloor, belowFloor] = [world.drawFloor(numerator.bound), world.drawFloor(denominator.bound)];
   const floored = (total: number): number => Math.max(least, total + belowFloor);
@@ -50,5 +59,8 @@ export function prepareRatio(context: Context, numerator: Clipped, denominator: 
     const shown = { ...spread, ...floorAndReach(ratioTerms(numerator, denominator, value)) };
     return noisedCell(value, standardError(shown, mi) / Math.abs(floored(denominator.total)));
   };
-  return { spread, release };
+  const swamping = spread.floor / (SWAMPED * spread.variance);
+  const payForCentring = (): boolean =>
+    payForTests(context, centringPrice(swamping) + levelsPrice(terms, spread, context));
+  return { swamped: swamping > 1, release, payForCentring };
 }
