@@ -12,6 +12,7 @@ import { decodeSql, encodeParse, type RawSql } from '../wire/frontend.js';
 import { PASS, type Link, type Reply } from '../wire/link.js';
 import { Backend, TransactionStatus } from '../wire/protocol.js';
 import { admit } from './admission.js';
+import { OpenChanges } from './changes.js';
 import { notSupported, toRefusal } from './errors.js';
 import { Registry } from './registry.js';
 import type { Effect, Forward, Prepared, Route } from './route.js';
@@ -32,9 +33,7 @@ export class Channel {
   readonly exchange: Exchange;
   readonly statements: Registry<Prepared>;
   readonly portals: Registry<Portal>;
-  /** What the open transaction may have changed, and the last batch that did so. */
-  private changed?: { readonly of: 'catalog' | 'policy'; readonly batch: number };
-  private mayHaveCommitted = false;
+  readonly changes: OpenChanges = new OpenChanges();
 
   constructor(
     readonly link: Link,
@@ -51,10 +50,6 @@ export class Channel {
     );
   }
 
-  get changesPolicy(): boolean {
-    return this.changed?.of === 'policy';
-  }
-
   count(route: Route): void {
     const kind = route.kind === 'forward' ? 'public' : route.counted;
     if (kind) this.services.counters.statements[kind]++;
@@ -62,7 +57,7 @@ export class Channel {
 
   /** The route of a query string that can be forwarded without waiting for anything. */
   quickRoute(sql: RawSql, parameterTypes: readonly Oid[] = []): Forward | undefined {
-    const catalog = this.changesPolicy ? undefined : this.services.catalog.recent();
+    const catalog = this.changes.policy ? undefined : this.services.catalog.recent();
     if (!catalog) return undefined;
     try {
       const role = admit(this.user, catalog);
@@ -81,10 +76,8 @@ export class Channel {
       case 'copyIn':
         return reply;
       case 'transaction':
-        this.mayHaveCommitted ||= this.changed !== undefined;
-        return reply;
       case 'change':
-        this.changed = { of: this.changesPolicy ? 'policy' : effect.of, batch: this.link.batch };
+        this.changes.note(effect, this.link.batch);
         return reply;
       case 'fetch':
         if (this.portals.get(effect.portal)?.kind !== 'deferred') return reply;
@@ -101,28 +94,25 @@ export class Channel {
 
   /** Sends a Sync or a Query. If it commits a change of policy, ReadyForQuery waits until every proxy knows. */
   endBatch(message: Buffer, reply: Reply = PASS): Promise<void> | undefined {
-    const { changed, link } = this;
-    if (!changed) return void link.send(message, reply);
-    const { batch } = link;
-    const { mayHaveCommitted } = this;
-    this.mayHaveCommitted = false;
+    const { changes, link, client } = this;
+    if (!changes.any) return void link.send(message, reply);
+    const { policy } = changes;
+    const mayHaveCommitted = changes.endBatch(link.batch);
+    const pass = reply.onMessage ?? ((answer: Buffer): void => client.add(answer));
     let held: Buffer | undefined;
     const onMessage = (answer: Buffer): void => {
-      if (answer[0] !== Backend.readyForQuery)
-        return reply.onMessage ? reply.onMessage(answer) : this.client.add(answer);
-      const ended = link.status === TransactionStatus.idle;
-      if (ended || mayHaveCommitted) this.services.catalog.invalidate();
-      if (ended && this.changed && this.changed.batch <= batch) this.changed = undefined;
-      if (changed.of === 'policy' && (ended || mayHaveCommitted)) held = answer;
-      else this.client.add(answer);
+      const committed = answer[0] === Backend.readyForQuery && mayHaveCommitted(link.status === TransactionStatus.idle);
+      if (committed) this.services.catalog.invalidate();
+      if (committed && policy) held = answer;
+      else pass(answer);
     };
     link.send(message, { ...reply, onMessage });
-    if (changed.of !== 'policy') return undefined;
+    if (!policy) return undefined;
     return link.drain().then(async () => {
       if (!held) return;
       // Timers round down to the millisecond.
       await sleep(CATALOG_LEASE_MS + 2);
-      this.client.add(held);
+      pass(held);
     });
   }
 

@@ -58,7 +58,7 @@ function textCache<T extends object>(maxSize: number): LRUCache<string, T> {
 /** Reads statements for every session of a proxy, and remembers the results until the catalog changes. */
 export class Readings {
   private catalog?: Catalog;
-  private readonly forwards = textCache<Forward>(8_000_000);
+  private readonly forwards = textCache<Forward>(2_000_000);
   /** A parse tree is many times the size of its text. */
   private readonly readings = textCache<Reading>(500_000);
 

@@ -8,7 +8,7 @@ export type Effect =
   | { readonly kind: 'none' }
   /** `inner` is any statement that is valid only inside a transaction block, such as SAVEPOINT. */
   | { readonly kind: 'transaction'; readonly action: 'begin' | 'commit' | 'rollback' | 'inner' }
-  | { readonly kind: 'change'; readonly of: 'catalog' | 'policy' }
+  | { readonly kind: 'change'; readonly of: 'catalog' | 'policy' | 'release' }
   | { readonly kind: 'copyIn' }
   | { readonly kind: 'declare' | 'fetch'; readonly portal: string }
   | { readonly kind: 'prepare'; readonly name: string; readonly statement: Prepared }

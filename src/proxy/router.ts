@@ -1,8 +1,10 @@
 import type { Node } from '@pgsql/types';
+import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import type { Catalog } from '../catalog/model.js';
 import { splitStatements } from '../ddl/split.js';
 import type { Translation } from '../ddl/translation.js';
 import { checkParameterTypes } from '../gate/judge.js';
+import { referencesOf } from '../gate/references.js';
 import type { Command } from '../release/command.js';
 import type { SessionState } from '../settings/model.js';
 import { readSessionState } from '../settings/session.js';
@@ -70,6 +72,7 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   if (reading.kind === 'command') return routeCommand(scope, reading.command, parameterTypes);
 
   const { node } = reading;
+  if (scope.channel.changes.release) refuseBeforeCommit(node, scope);
   const verdict = await settle(scope, node, text, reading.judgement);
   if ('PrepareStmt' in node) return routePrepare(scope, text);
   if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { node, text, parameterTypes });
@@ -95,8 +98,23 @@ async function settle(scope: Scope, node: Node, text: string, judgement: Judgeme
   return judgement;
 }
 
-function effectOnPolicy({ changesPolicy }: { readonly changesPolicy: boolean }): Effect {
-  return changesPolicy ? { kind: 'change', of: 'policy' } : NO_EFFECT;
+/** Until it commits, a new release would pass for an ordinary empty table, and Postgres would count no rows. */
+function refuseBeforeCommit(node: Node, { catalog }: Scope): void {
+  if (!('SelectStmt' in node || 'DeclareCursorStmt' in node || 'CopyStmt' in node)) return;
+  const doubtful = referencesOf(node).relations.find(
+    ({ relname = '' }) => !catalog.relationsByName.get(relname)?.every(({ oid }) => oid < FIRST_USER_OID),
+  );
+  if (!doubtful) return;
+  throw new Refusal('cannot query tables in a transaction that has created a private release', {
+    sqlstate: SqlState.activeTransaction,
+    detail: 'A release can be read only once it is committed.',
+    hint: 'COMMIT first.',
+    location: doubtful.location,
+  });
+}
+
+function effectOn(of: 'policy' | 'release', { changesPolicy }: { readonly changesPolicy: boolean }): Effect {
+  return changesPolicy ? { kind: 'change', of } : NO_EFFECT;
 }
 
 function routeTranslation({ channel }: Scope, translation: Translation, parameterTypes: readonly Oid[]): Handled {
@@ -111,7 +129,11 @@ function routeTranslation({ channel }: Scope, translation: Translation, paramete
       for (const sql of translation.statements.slice(0, -1)) {
         await channel.exchange.stream({ sql, parameters: [] }, () => undefined);
       }
-      return { statement: { sql: last, parameters: [] }, tag: translation.tag, effect: effectOnPolicy(translation) };
+      return {
+        statement: { sql: last, parameters: [] },
+        tag: translation.tag,
+        effect: effectOn('policy', translation),
+      };
     },
   };
 }
@@ -130,7 +152,7 @@ function routeCommand(scope: Scope, command: Command, parameterTypes: readonly O
     async run() {
       const session = await scope.session();
       const statement = await execute(scope, [], ({ signal }) => command.run({ session, signal, notice }));
-      return { statement, tag: command.tag, effect: effectOnPolicy(command) };
+      return { statement, tag: command.tag, effect: effectOn('release', command) };
     },
   };
 }

@@ -94,7 +94,7 @@ async function checkTogether(
     }
   }
   // A change of policy that one of them commits must bind those after it.
-  return understood && (!channel.changesPolicy || pieces.length === 0)
+  return understood && (!channel.changes.policy || pieces.length === 0)
     ? readings.forward(sql, catalog, role)
     : undefined;
 }

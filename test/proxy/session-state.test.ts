@@ -81,6 +81,15 @@ describe('changes', () => {
     expect((await context.stack.analyst.query('TABLE drafts')).rowCount).toBe(3);
   });
 
+  test('a release can be read right behind its commit, and not before', async () => {
+    const client = await context.connect(context.stack.adminUrl);
+    await client.ask(query('BEGIN; CREATE PRIVATE RELEASE ages ON people (RANGE (age, 0, 120)); SAVEPOINT s'));
+    const count = 'SELECT count(*) > 300 FROM ages';
+    expect(await rows(client, query(`COPY (${count}) TO STDOUT`))).toEqual(['ERROR 25001']);
+    expect(await rows(client, query(`ROLLBACK TO s; ${count}`))).toEqual(['ERROR 25001']);
+    expect(await rows(client, query(`ROLLBACK TO s; COMMIT; ${count}`))).toEqual(['Row t']);
+  });
+
   test('a table made past the proxy can be read at once', async () => {
     await context.stack.analyst.query('TABLE towns');
     await context.stack.direct.query('CREATE TABLE brand_new (); GRANT SELECT ON brand_new TO pacsql_analyst');
