@@ -11,6 +11,9 @@ export class ApiError extends Error {
 
 const logoutListeners = new Set<(expired: boolean) => void>();
 
+// Tabs share the session, so one that another tab has logged out, or in as someone else, must start afresh.
+addEventListener('storage', ({ key }) => key === TOKEN && location.reload());
+
 export function onLoggedOut(listener: (expired: boolean) => void): () => void {
   logoutListeners.add(listener);
   return () => logoutListeners.delete(listener);

@@ -45,7 +45,7 @@ function languageFor(tables: readonly SchemaTable[]): Extension {
   const bareColumns = PostgreSQL.language.data.of({
     autocomplete(context: CompletionContext) {
       const word = context.matchBefore(/[\w.]+/);
-      if (!word || word.text.includes('.')) return null;
+      if (!word || /^\d|\./.test(word.text)) return null;
       const text = context.state.doc.toString().toLowerCase();
       const mentioned = tables.filter(({ name }) => text.includes(name.toLowerCase()));
       return { from: word.from, options: (mentioned.length > 0 ? mentioned : tables).flatMap(columnsOf) };
@@ -81,7 +81,9 @@ export function Editor(props: EditorProps): VNode {
       extensions: [
         keymap.of([{ key: 'Mod-Enter', run }, ...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
         language.of(languageFor([])),
-        [lineNumbers(), history(), bracketMatching(), closeBrackets(), autocompletion({ icons: false })],
+        [lineNumbers(), history(), bracketMatching(), closeBrackets()],
+        // Nothing is chosen at first, or Enter after DESC would write a column named description.
+        autocompletion({ icons: false, selectOnOpen: false }),
         [editorTheme, EditorView.lineWrapping, placeholder('SELECT count(*) FROM …')],
         EditorView.contentAttributes.of({ 'aria-label': 'SQL' }),
         EditorView.updateListener.of(({ docChanged, state }) => {

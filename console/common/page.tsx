@@ -79,3 +79,16 @@ export function Scroller({ label, children }: { label: string; children: Compone
     </div>
   );
 }
+
+export function Facts({ facts }: { readonly facts: Readonly<Record<string, string>> }): VNode {
+  return (
+    <dl>
+      {Object.entries(facts).map(([term, text]) => (
+        <div key={term}>
+          <dt>{term}</dt>
+          <dd>{text}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

@@ -3,7 +3,7 @@ import type { TextRecord } from '../../src/http/model.js';
 import { get } from '../common/api.js';
 import { moment, numberOf, percent, quoteName, roundedValue } from '../common/format.js';
 import { Loaded } from '../common/messages.js';
-import { Meter, Page } from '../common/page.js';
+import { Facts, Meter, Page } from '../common/page.js';
 import { useLoaded } from '../common/task.js';
 import { useWorkspace } from '../common/workspace.js';
 import { Log } from './log.js';
@@ -49,6 +49,8 @@ function Budget({ budget }: { readonly budget: TextRecord }): VNode {
     Queries: roundedValue(budget.queries),
     Refill: budget.refill_every ? `every ${budget.refill_every}, next on ${moment(budget.next_refill)}` : 'never',
   };
+  const terms = `${budget.budget} EPSILON ${budget.epsilon_budget} DELTA ${budget.delta_budget}`;
+  const refill = budget.refill_every ? ` REFILL EVERY '${budget.refill_every}'` : '';
   const alter = `ALTER ROLE ${quoteName(role)}`;
   return (
     <section class="card budget" aria-label={`Budget of ${role}`}>
@@ -62,17 +64,10 @@ function Budget({ budget }: { readonly budget: TextRecord }): VNode {
         <span class="muted">used{identity.admin ? '' : ', shown in steps of 10%'}</span>
       </p>
       <Meter label="Budget used" share={used} tone={exhausted ? 'danger' : used >= 0.8 ? 'amber' : ''} />
-      <dl>
-        {Object.entries(facts).map(([name, text]) => (
-          <div key={name}>
-            <dt>{name}</dt>
-            <dd>{text}</dd>
-          </div>
-        ))}
-      </dl>
+      <Facts facts={facts} />
       {identity.admin && (
         <div class="row">
-          <button onClick={() => openInEditor(`${alter} SET PRIVACY BUDGET ${budget.budget};`)}>Change…</button>
+          <button onClick={() => openInEditor(`${alter} SET PRIVACY BUDGET ${terms}${refill};`)}>Change…</button>
           <button onClick={() => openInEditor(`${alter} RESET PRIVACY SPENT;`)}>Reset…</button>
         </div>
       )}

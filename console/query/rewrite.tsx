@@ -11,7 +11,8 @@ function stepsOf(lines: readonly string[]): Step[] {
   const steps: Step[] = [];
   for (const line of lines) {
     const step = steps.at(-1);
-    if (!step || !line.startsWith(' ')) steps.push({ title: line, facts: [], sql: [] });
+    const [, title = line, fact] = /^([^:]+): (.*)/s.exec(line) ?? [];
+    if (!step || !line.startsWith(' ')) steps.push({ title, facts: fact ? [fact] : [], sql: [] });
     else if (line.startsWith('    ')) step.sql.push(line.slice(4));
     else step.facts.push(line.trim());
   }

@@ -5,7 +5,7 @@ import type { ReleaseListing, TreeNode } from '../../src/http/releases-model.js'
 import { download, get } from '../common/api.js';
 import { moment, rounded } from '../common/format.js';
 import { Loaded, Problem } from '../common/messages.js';
-import { Choice, Page } from '../common/page.js';
+import { Choice, Facts, Page } from '../common/page.js';
 import { useLoaded, useTask } from '../common/task.js';
 import { Builder, type Question } from './builder.js';
 import { NO_CONDITION, append, nextId } from './condition.js';
@@ -66,14 +66,7 @@ function Release({ release }: { readonly release: ReleaseListing }): VNode {
   return (
     <>
       <section class="card row spread facts">
-        <dl>
-          {Object.entries(facts).map(([term, text]) => (
-            <div key={term}>
-              <dt>{term}</dt>
-              <dd>{text}</dd>
-            </div>
-          ))}
-        </dl>
+        <Facts facts={facts} />
         <button onClick={() => exporting.start(() => download(`${releasePath(name)}/export`, `${name}.json`))}>
           <Download /> Export
         </button>

@@ -55,6 +55,8 @@ export async function startHttp(options: HttpOptions): Promise<HttpServer> {
     loggerInstance: options.logger,
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: limits.bodyBytes,
+    // Room for a quoted, schema-qualified name, percent-encoded.
+    routerOptions: { maxParamLength: 1000 },
     requestTimeout: 30_000,
     forceCloseConnections: true,
   });

@@ -168,6 +168,18 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await textOf(page, 'main').toMatch(/pac_mi = 1\/8.*3 of 3/s);
   });
 
+  test("an admin's Change button writes a statement that keeps the budget's other terms", async () => {
+    await stack.admin.query(`ALTER ROLE ${stack.analystName} SET PRIVACY BUDGET 0.5 DELTA 1e-5 REFILL EVERY '1 day'`);
+    const budget = async () => (await stack.admin.query(`SHOW PRIVACY BUDGET FOR ${stack.analystName}`)).rows[0];
+    const { next_refill: _nextRefill, ...before } = await budget();
+    const page = await open(stack.adminUrl);
+    await visit(page, 'Budget');
+    await page.getByRole('region', { name: stack.analystName }).getByRole('button', { name: 'Change' }).click();
+    await page.getByRole('button', { name: 'Run', exact: true }).click();
+    await textOf(page, 'region', 'Result').toContain('ALTER');
+    expect(await budget()).toMatchObject(before);
+  });
+
   test('an analyst has a budget page, and is denied the admin pages', async () => {
     const page = await open(stack.analystUrl);
     await visit(page, 'Budget');

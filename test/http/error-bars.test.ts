@@ -50,6 +50,11 @@ test.each([
   'VALUES (1)',
 ])('%s is left alone', (sql) => expect(read(sql).bars).toEqual([]));
 
+test('a very long select list gains only so many bars', () => {
+  const { aggregates, bars } = read(`SELECT ${'1,'.repeat(1500)} ${Array(20).fill('count(*)').join()} FROM t`);
+  expect([aggregates.length, bars.length]).toEqual([20, 16]);
+});
+
 test('however the query is typed, its own columns and clauses are unchanged and each bar repeats its expression', () => {
   const gap = fc.constantFrom(' ', '\r\n', ' /* é, from */ ', ' -- ) from\n');
   const alias = fc.constantFrom('', ' n', ' AS from', ' as "a, b"', ' AS as', ' AS distinct', ' "from"');

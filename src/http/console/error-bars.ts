@@ -30,11 +30,12 @@ export function readSelectList(select: SelectStmt, text: string, isAggregate: Is
   // A star hides which column is which.
   if (targets.length === 0 || !select.fromClause || targets.some(isStar)) return NO_SELECT_LIST;
   const tokens = scanTokens(text);
+  const indexAt = new Map(tokens.map(({ start }, index) => [start, index]));
   const aggregates: number[] = [];
   const bars: Bar[] = [];
   let end = 0;
   for (const [column, target] of targets.entries()) {
-    const own = tokensOf(target, tokens);
+    const own = targetTokens(tokens, indexAt.get(target.location ?? 0) ?? 0);
     end = own.at(-1)?.end ?? end;
     if (!target.val || !holdsAggregate(target.val, isAggregate)) continue;
     aggregates.push(column);
@@ -58,11 +59,11 @@ function isKeyword(token: Token | undefined, ...words: readonly string[]): boole
   return token !== undefined && words.includes(token.text.toLowerCase());
 }
 
-/** From the target's first token up to the comma or FROM that ends it. */
-function tokensOf(target: ResTarget, tokens: readonly Token[]): Token[] {
+/** From a target's first token up to the comma or FROM that ends it. */
+function targetTokens(tokens: readonly Token[], first: number): Token[] {
   const own: Token[] = [];
   let depth = 0;
-  for (const token of tokens.slice(tokens.findIndex(({ start }) => start === target.location))) {
+  for (let token = tokens[first]; token; token = tokens[first + own.length]) {
     const previous = own.at(-1);
     const partOfTarget =
       isKeyword(previous, '.') ||
