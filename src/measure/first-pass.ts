@@ -1,8 +1,8 @@
 /** The pass that decides which groups are shown, and tallies their lanes. */
-import type { Mechanism } from '../mechanisms/mechanism.js';
+import type { Group, Mechanism } from '../mechanisms/mechanism.js';
 import type { Tally } from '../mechanisms/tally.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { allRows, type Field } from '../sql/values.js';
+import { allRows, type Field, type Statement } from '../sql/values.js';
 import type { Plan } from './plan.js';
 import type { Prober } from './prober.js';
 import { readMask } from './probes/hash.js';
@@ -60,7 +60,7 @@ function sameKey(key: readonly Field[], fields: readonly Field[]): boolean {
 async function measureGroups(prober: Prober, pass: FirstPass, onGroup: (measured: Measured) => void): Promise<void> {
   const { measurement, masks, groupLimit } = prober.options;
   const width = measurement.keys.length;
-  const sliced = (slices: number): ReturnType<Prober['statement']> => prober.statement(firstProbe(pass, slices));
+  const sliced = (slices: number): Statement => prober.statement(firstProbe(pass, slices));
   const statement = measurement.unit.columns.length > 0 ? await bestSliced(prober.runner, sliced) : sliced(1);
   const reaching: number[] = [];
   let current: Measured | undefined;
@@ -109,7 +109,7 @@ export async function runFirstPass(
   const { pacer } = prober;
   const groups: Shown[] = [];
   const sink = new TallySink(mechanism, plan.lanes, see);
-  const show = (key: readonly Field[], group: Shown['group'] | undefined, tallies: readonly Tally[]): void => {
+  const show = (key: readonly Field[], group: Group | undefined, tallies: readonly Tally[]): void => {
     if (!group) return;
     const shown = { key, group, cells: [] };
     if (groups.push(shown) > mostGroups(plan)) throw tooManyGroups();
@@ -127,11 +127,9 @@ export async function runFirstPass(
     const found = new Map<string, readonly Tally[] | undefined>();
     await pacer.each(keys, (key) => found.set(nameOf(key), undefined));
     if (plan.lanes.length > 0 || pass.limitGroups) {
-      await measureGroups(
-        prober,
-        pass,
-        ({ key, tallies }) => found.has(nameOf(key)) && found.set(nameOf(key), tallies),
-      );
+      await measureGroups(prober, pass, ({ key, tallies }) => {
+        if (found.has(nameOf(key))) found.set(nameOf(key), tallies);
+      });
     }
     await pacer.each(keys, (key) => show(key, mechanism.open(), found.get(nameOf(key)) ?? talliesFor(plan.lanes)));
   }

@@ -1,3 +1,4 @@
+import { FIRST_USER_OID } from '../../catalog/fingerprint.js';
 import { arrayParameter, float8Field, TypeOid, type Field, type Oid, type Parameter } from '../../sql/values.js';
 import { quoteName } from '../../sql/quote.js';
 import type { Measurement } from '../model.js';
@@ -81,7 +82,7 @@ export function shownGroups(
   given: readonly (readonly number[])[] = [],
 ): Scope {
   const { bind, measurement } = probe;
-  const { from, keys } = allGroups(probe);
+  const { from, keys, keyTypes } = allGroups(probe);
   if (keys.length === 0) {
     const scalar = ([value = 0]: readonly number[]): string =>
       bind('given', { type: TypeOid.float8, format: 'binary', value: float8Field(value) });
@@ -101,8 +102,11 @@ export function shownGroups(
   ];
   const [keyNames, givenNames] = [named('key', keys.length), named('given', given.length)];
   const shown = `unnest(${arrays.join(', ')}) WITH ORDINALITY AS shown (${[...keyNames, ...givenNames].join(', ')}, place)`;
-  // Unlike IS NOT DISTINCT FROM, equality of arrays matches NULL to NULL and can be a hash join.
-  const matches = keys.map((key, index) => `ARRAY[${key}] = ARRAY[shown.${keyNames[index]}]`);
+  const matches = keys.map((key, index) => {
+    const plain = keyTypes[index]! < FIRST_USER_OID && groups.every((group) => group.key[index] !== null);
+    // Equality of arrays is slower, but it matches NULL to NULL, needs no operator on the path, and can be hashed.
+    return plain ? `${key} = shown.key${index}` : `ARRAY[${key}] = ARRAY[shown.key${index}]`;
+  });
   return {
     from: `${from}\nJOIN ${shown} ON ${matches.join(' AND ')}`,
     keys: ['shown.place::int4'],
