@@ -55,6 +55,7 @@ export async function routePrivate(
     return {
       ...handled,
       standIn: NO_COLUMNS,
+      needsBlock: true,
       async run(parameters) {
         await rehearseDeclare(scope, opening, node.DeclareCursorStmt);
         const { sql, parameters: cells } = await finish(parameters);

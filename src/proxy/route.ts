@@ -32,6 +32,8 @@ export interface Handled {
   /** Prepared upstream under the client's name, so that Postgres describes it and checks its parameters. Never run. */
   readonly standIn: string;
   readonly parameterTypes: readonly Oid[];
+  /** Whether it is valid depends on being in a transaction block. */
+  readonly needsBlock?: boolean;
   /** It runs another prepared statement. */
   readonly indirect?: boolean;
   run(parameters: readonly Parameter[]): Promise<Step>;

@@ -57,10 +57,10 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
     for (const piece of pieces) {
       const chosen = await within(piece.offset, () => route(turn, piece.text, []));
       turn.controller.signal.throwIfAborted();
-      if (pieces.length === 1 && chosen.kind === 'forward') {
-        // Statements such as VACUUM refuse to share a batch with the reading of the session's state.
+      if (pieces.length === 1 && (chosen.kind === 'forward' || chosen.needsBlock)) {
+        // Postgres takes a batch for a block once the session's state is read in it, and VACUUM or DECLARE can tell.
         if (startsBatch) link.send(serialize.sync(), SWALLOW);
-        return await forwardQuery(channel, message, chosen);
+        if (chosen.kind === 'forward') return await forwardQuery(channel, message, chosen);
       }
       block?.before(chosen.kind === 'forward' ? chosen.effect : NO_EFFECT);
       await within(piece.offset, () => runStatement(channel, chosen, piece, text, block));

@@ -154,7 +154,7 @@ test('random pipelines of public and private messages draw the same replies as o
   const sql = fc.constantFrom(
     ...[BY_TOWN, BY_TOWN, 'SELECT sum(age) FROM people', 'TABLE towns', 'SELECT 1/0', 'SELEKT', ''],
     ...['BEGIN', 'COMMIT', 'ROLLBACK', 'SAVEPOINT s', 'ROLLBACK TO s', 'DEALLOCATE a', 'DEALLOCATE ALL'],
-    ...[`PREPARE a AS ${BY_TOWN}`, 'PREPARE a AS TABLE towns', `DECLARE b CURSOR FOR ${BY_TOWN}`, 'CLOSE b'],
+    ...[`PREPARE a AS ${BY_TOWN}`, 'PREPARE a AS TABLE towns', `DECLARE b CURSOR WITH HOLD FOR ${BY_TOWN}`, 'CLOSE b'],
   );
   const step = fc.oneof(
     fc
@@ -175,7 +175,7 @@ test('random pipelines of public and private messages draw the same replies as o
   const [proxied, direct] = await Promise.all([context.exact(), context.direct()]);
   await fc.assert(
     fc.asyncProperty(fc.array(step, { maxLength: 12, size: 'max' }), async (steps) => {
-      const messages = [query('DEALLOCATE ALL'), ...steps.flat()];
+      const messages = [query('DEALLOCATE ALL; CLOSE ALL'), ...steps.flat()];
       const [ours, theirs] = await Promise.all([transcript(proxied, messages), transcript(direct, messages)]);
       expect(ours, JSON.stringify(messages.map(String))).toEqual(theirs);
     }),
