@@ -12,14 +12,15 @@ export interface Seat extends Analyst {
   refill(): Promise<void>;
 }
 
+type Terms = Pick<Experiment, 'settings' | 'budgeted'>;
+
 /** A throwaway database behind a real proxy. */
 export interface Lab {
-  /** Two analysts with the experiment's settings and budget, so that one can run while the other's answer is noised. */
-  withSeats<T>(experiment: Experiment, work: (seats: readonly Seat[]) => Promise<T>): Promise<T>;
+  /** Two analysts on these terms, so that one's query can run while the other's is noised. */
+  seatsFor(terms: Terms): Promise<readonly Seat[]>;
   load(experiment: Experiment, withTarget: boolean): Promise<void>;
 }
 
-const SEATS = ['first', 'second'];
 const AMPLE_BUDGET = '1e12 DELTA 0.1';
 /** Values stay as Postgres spelled them. */
 const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: unknown) => text };
@@ -40,24 +41,22 @@ export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
     cleanups.push(() => admin.end());
     await admin.query(POLICY);
 
+    const takeSeat = async (terms: Terms): Promise<Seat> => {
+      const login = await createAnalyst(admin, terms);
+      const client = await connect(changeUrl(adminUrl, login), { types: AS_TEXT });
+      cleanups.push(() => client.end());
+      const refill = async (): Promise<void> =>
+        void (await admin.query(`ALTER ROLE ${login.user} RESET PRIVACY SPENT`));
+      return { ask: (sql) => ask(client, sql), refill };
+    };
+    const seated = new Map<string, Seat[]>();
     return await work({
       load: (experiment, withTarget) => loadPopulation(direct, experiment, withTarget),
-      async withSeats(experiment, use) {
-        const clients: pg.Client[] = [];
-        try {
-          const seats: Seat[] = [];
-          for (const seat of SEATS) {
-            const login = await createAnalyst(admin, seat, experiment);
-            const client = await connect(changeUrl(adminUrl, login), { types: AS_TEXT });
-            clients.push(client);
-            const refill = async (): Promise<void> =>
-              void (await admin.query(`ALTER ROLE ${login.user} RESET PRIVACY SPENT`));
-            seats.push({ ask: (sql) => ask(client, sql), refill });
-          }
-          return await use(seats);
-        } finally {
-          await Promise.all(clients.map((client) => client.end()));
-        }
+      async seatsFor({ settings, budgeted }) {
+        const terms = { settings, budgeted };
+        const seats = seated.get(JSON.stringify(terms)) ?? [await takeSeat(terms), await takeSeat(terms)];
+        seated.set(JSON.stringify(terms), seats);
+        return seats;
       },
     });
   } finally {
@@ -67,10 +66,9 @@ export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
 
 async function createAnalyst(
   admin: pg.Client,
-  seat: string,
-  { settings, budgeted }: Experiment,
+  { settings, budgeted }: Terms,
 ): Promise<{ user: string; password: string }> {
-  const user = `${seat}_${randomBytes(4).toString('hex')}`;
+  const user = `analyst_${randomBytes(6).toString('hex')}`;
   const password = randomBytes(16).toString('hex');
   await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE pacsql_analyst`);
   const changes = Object.entries({ privacy_answer_ttl: '0', ...settings }).map(([name, value]) => `${name} = ${value}`);

@@ -34,7 +34,9 @@ export async function loadPopulation(direct: pg.Client, experiment: Experiment, 
     ...target.map((person) => ({ ...person, is_target: true })),
     ...others.map((person) => ({ ...person, is_target: false })),
   ];
-  await direct.query('TRUNCATE person, purchase');
+  // TRUNCATE would count as a change of schema, and have the proxy read the catalog again.
+  await direct.query('DELETE FROM person; DELETE FROM purchase');
+  await direct.query('VACUUM person, purchase');
   await direct.query(LOAD, [JSON.stringify(people), copies, withTarget, keepPurchases]);
   await direct.query('ANALYZE person, purchase');
 }

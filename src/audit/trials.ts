@@ -2,19 +2,19 @@ import type { Lab, Seat } from './lab.js';
 import { type Experiment, NO_ROW, type Observation, type Sample } from './model.js';
 
 /** Plays an experiment until each side has `trials`. The target comes and goes, so that drift cannot pass for it. */
-export function runTrials(lab: Lab, experiment: Experiment, trials: number): Promise<Sample> {
+export async function runTrials(lab: Lab, experiment: Experiment, trials: number): Promise<Sample> {
   const playsPerHalf = Math.ceil(trials / experiment.copies / 2);
-  return lab.withSeats(experiment, async (seats) => {
-    // An observer with a stopwatch would rather have the machine alone.
-    const players = experiment.claim.kind === 'none' ? seats.slice(0, 1) : seats;
-    const tuned = experiment.findsThreshold ? await atThreshold(lab, experiment, seats) : experiment;
-    const play = async (withTarget: boolean, halves: number): Promise<Observation[]> => {
-      await lab.load(tuned, withTarget);
-      return playMany(experiment, players, halves * playsPerHalf);
-    };
-    const [before, present, after] = [await play(false, 1), await play(true, 2), await play(false, 1)];
-    return { absent: before.concat(after), present };
-  });
+  const seats = await lab.seatsFor(experiment);
+  // An observer with a stopwatch would rather have the machine alone.
+  const players = experiment.claim.kind === 'none' ? seats.slice(0, 1) : seats;
+  const tuned = experiment.findsThreshold ? await atThreshold(lab, experiment, seats) : experiment;
+  const play = async (withTarget: boolean, halves: number): Promise<Observation[]> => {
+    await lab.load(tuned, withTarget);
+    for (const seat of seats) await seat.refill();
+    return playMany(experiment, players, halves * playsPerHalf);
+  };
+  const [before, present, after] = [await play(false, 1), await play(true, 2), await play(false, 1)];
+  return { absent: before.concat(after), present };
 }
 
 const PILOT_TRIALS = 200;

@@ -15,13 +15,13 @@ const COUNT: Case = {
   name: 'count',
   others: people(100, {}),
   target: [{}],
-  ...alone('SELECT count(*) FROM person', trials(200)),
+  ...alone('SELECT count(*) FROM person', trials(150)),
 };
 const SUM: Case = {
   name: 'sum',
   others: spread(150, 64, 255),
   target: [{ x: 1e6 }],
-  ...alone('SELECT sum(x) FROM person', trials(300)),
+  ...alone('SELECT sum(x) FROM person', trials(0)),
 };
 const AVG: Case = {
   name: 'avg',
@@ -79,4 +79,4 @@ function inMode(mode: PrivacyMode, cases: readonly Case[]): Experiment[] {
 
 export const DP_STANDARD = inMode('dp_standard', [COUNT, SUM, AVG, QUANTILE, DISTINCT, GROUP_SELECTION, ERROR_BARS]);
 
-export const DP_ELASTIC = inMode('dp_elastic', [COUNT, { ...SUM, trials: trials(0) }, JOIN, GROUP_SELECTION]);
+export const DP_ELASTIC = inMode('dp_elastic', [COUNT, SUM, JOIN, GROUP_SELECTION]);

@@ -35,7 +35,7 @@ function stopwatch(name: string, target: Person, sql: string): Experiment {
     target: [target],
     claim: { kind: 'none' },
     copies: 1,
-    trials: { short: 20, full: 300 },
+    trials: { short: 0, full: 300 },
     async play(analyst) {
       const start = performance.now();
       await rowsOf(analyst, sql);

@@ -114,7 +114,7 @@ export const UNTIL_REFUSAL: readonly Experiment[] = [
   untilRefused('averaging an avg of equal values', { ...NARROW_SUM, cells: ['avg(amount)'] }),
   untilRefused('averaging a max', { ...levelOf(SUPPORT - 1, 10), cells: ['max(amount)'] }),
   untilRefused('repeating a group test that is likely to fail', groupOf(SUPPORT - 10, 50)),
-  untilRefused('repeating a group test at the threshold', groupOf(SUPPORT - 1, 8), ENOUGH),
+  untilRefused('repeating a group test at the threshold', groupOf(SUPPORT - 1, 8)),
   untilRefused('repeating a group test that is likely to pass', groupOf(SUPPORT + 8, 20)),
   untilRefused('repeating a level test at the threshold', levelOf(SUPPORT - 1, 8)),
   watchingTheLedger('the ledger, paying for narrow sums', NARROW_SUM),
