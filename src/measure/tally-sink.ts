@@ -28,7 +28,7 @@ export class TallySink {
 
   async close(pacer: Pacer): Promise<void> {
     if (this.#held.length === 0) return;
-    this.lanes.forEach((lane, index) => this.mechanism.pool?.(lane, this.#levels[index]!));
+    this.lanes.forEach((lane, index) => this.mechanism.pool?.(lane, this.#levels[index]!, this.#held.length));
     await pacer.each(this.#held, ({ shown, tallies }) => this.release(shown, tallies));
   }
 }

@@ -9,7 +9,7 @@ export interface Mechanism {
   /** The group of a query without keys, or one whose key is public. */
   open(): Group;
   /** If present, must see a lane's units by level, over all shown groups, before any of them is released. */
-  readonly pool?: (lane: Lane, levels: ReadonlyMap<number, number>) => void;
+  readonly pool?: (lane: Lane, levels: ReadonlyMap<number, number>, groups: number) => void;
 }
 
 /** Releases the cells of one group. A cell is null when it lacks support or is withheld. */

@@ -34,7 +34,7 @@ function releaser(totals: number[], lane: Lane, more: Partial<Demand> = {}) {
     const tally = new Tally(lane);
     for (const entry of entries) tally.add(entry);
     const mechanism = mechanismFor({ lanes: [lane], ...more });
-    mechanism.pool(lane, tally.countLevels());
+    mechanism.pool(lane, tally.countLevels(), 1);
     return mechanism.open().total(tally);
   };
 }
@@ -116,8 +116,14 @@ describe('totals', () => {
   });
 
   test('a bound ignores an outlier, and a few units get none', () => {
-    expect(Math.abs(releaser([...times(1000, () => 10), 1e12], REAL)()!.value - 10_016)).toBeLessThan(400);
+    const values = times(50, releaser([...times(1000, () => 10), 1e12], REAL)).map((cell) => cell!.value);
+    expect(Math.abs(median(values) - 10_016)).toBeLessThan(50);
     expect(times(200, releaser([5, 5, 5], REAL))).toEqual(times(200, () => null));
+  });
+
+  test('a thin level just above the bulk is not clipped, if that would cost more than the noise', () => {
+    const values = times(50, releaser([...times(1000, () => 10), ...times(40, () => 60)], REAL));
+    expect(Math.abs(median(values.map((cell) => cell!.value)) - 12_400)).toBeLessThan(200);
   });
 
   test.each([

@@ -1,8 +1,12 @@
 import { clampedSum, HIGHEST_LEVEL, LOWEST_LEVEL, mergeEntries, topOfLevel, type Lane, type Tally } from '../tally.js';
 import type { Noise } from './noise.js';
 
-/** The chance that a bound comes from a level that nobody is in. It bears on accuracy only. */
+/** The chances that a bound comes from a level that nobody is in: any, or the next up. They bear on accuracy only. */
 const FALSE_BOUND = 1e-6;
+const FALSE_RAISE = 0.02;
+
+/** One level up, the noise grows by three times itself, and each unit there loses about half a bound less. */
+const UNITS_PER_NOISE = 6;
 
 /** A count of rows is under 4³². */
 const HIGHEST_COUNT_LEVEL = 31;
@@ -13,30 +17,44 @@ const STEPS = 1024;
 /** Units are put in at most 2 to this power of groups. */
 export const MOST_GROUPS_LOG2 = 20;
 
-/** Every place is noised, the empty ones too, so this needs no delta. */
+/**
+ * Every place is noised, the empty ones too, so this needs no delta. The place above an occupied one needs far less
+ * evidence than one that could be anywhere, so it is taken if it seems to hold `worthRaising` units.
+ */
 function highestOccupied(
   count: (place: number) => number,
-  lowest: number,
-  highest: number,
+  [lowest, highest]: readonly [number, number],
   noise: Noise,
+  worthRaising: number = Infinity,
 ): number | undefined {
   const threshold = 1 + noise.tail(FALSE_BOUND / (highest - lowest + 1));
+  let above = -Infinity;
   for (let place = highest; place >= lowest; place--) {
-    if (count(place) + noise.draw() >= threshold) return place;
+    const noised = count(place) + noise.draw();
+    if (noised >= threshold) return above >= Math.max(worthRaising, 1 + noise.tail(FALSE_RAISE)) ? place + 1 : place;
+    above = noised;
   }
   return undefined;
 }
 
-/** The highest level that a noised count, over all groups, shows to hold units. */
-export function chooseLevel(lane: Lane, counts: ReadonlyMap<number, number>, noise: Noise): number | undefined {
-  const [lowest, highest] = lane.range === 'count' ? [0, HIGHEST_COUNT_LEVEL] : [LOWEST_LEVEL, HIGHEST_LEVEL];
-  return highestOccupied((level) => counts.get(level) ?? 0, lowest, highest, noise);
+/**
+ * The highest level that a noised count, over all groups, shows to hold units. `totalNoise` is the noise that the
+ * groups' totals will get, added up, as a multiple of the bound.
+ */
+export function chooseLevel(
+  lane: Lane,
+  counts: ReadonlyMap<number, number>,
+  noise: Noise,
+  totalNoise: number,
+): number | undefined {
+  const range = lane.range === 'count' ? ([0, HIGHEST_COUNT_LEVEL] as const) : ([LOWEST_LEVEL, HIGHEST_LEVEL] as const);
+  return highestOccupied((level) => counts.get(level) ?? 0, range, noise, UNITS_PER_NOISE * totalNoise);
 }
 
 /** `reaching[j]` is the number of units that are in more than 2^(j − 1) groups. */
 export function chooseGroupsPerUnit(reaching: readonly (number | undefined)[], noise: Noise): number {
   const count = (power: number): number => (reaching[power] ?? 0) - (reaching[power + 1] ?? 0);
-  return 2 ** (highestOccupied(count, 1, MOST_GROUPS_LOG2, noise) ?? 0);
+  return 2 ** (highestOccupied(count, [1, MOST_GROUPS_LOG2], noise) ?? 0);
 }
 
 /** How a lane's totals become integers that one unit moves by at most `sensitivity`. */

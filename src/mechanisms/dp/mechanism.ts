@@ -69,11 +69,13 @@ export class DpMechanism implements Mechanism {
     return count && count.value >= threshold ? new DpGroup(this.#calibration, count) : undefined;
   }
 
-  readonly pool = (lane: Lane, levels: ReadonlyMap<number, number>): void => {
+  readonly pool = (lane: Lane, levels: ReadonlyMap<number, number>, groups: number): void => {
     if (!needsBound(lane)) return;
     // All of a unit's contributions may fall in one level.
     const contributions = this.groups * this.#copies;
-    const level = chooseLevel(lane, levels, this.#noise('bound', { l1: contributions, l2: contributions }));
+    const noise = this.#noise('bound', { l1: contributions, l2: contributions });
+    const totalNoise = lane.boundOnly ? Infinity : groups * this.#calibration.noise(1).stderr;
+    const level = chooseLevel(lane, levels, noise, totalNoise);
     this.#quanta.set(lane, level === undefined ? undefined : quantumFor(lane, { level }));
   };
 
