@@ -2,6 +2,7 @@ import { inCatalogSnapshot, readCatalog } from '../catalog/load.js';
 import { readAccess } from '../catalog/roles.js';
 import { withConnection } from '../ddl/connect.js';
 import { analystGrants, defaultGrants, definerFunctions, grantedDerivatives, suspectTables } from './check-access.js';
+import { blockingCode } from './check-code.js';
 import { loginRules } from './check-logins.js';
 import { linkIndexes, otherUnits, roleSettings, serviceRights, stalePolicy } from './check-policy.js';
 import type { Finding, Inspection } from './finding.js';
@@ -24,6 +25,7 @@ const CHECKS: readonly ((inspection: Inspection) => Finding[] | Promise<Finding[
   otherUnits,
   serviceRights,
   linkIndexes,
+  blockingCode,
 ];
 
 /** Looks for what would undo the protection, leaks first. It reads no rows and changes nothing. */

@@ -5,7 +5,7 @@ import { isAllowed, isExtensionPrimitive, isHarmless, signatureOf } from './rout
 import { checkRoutineTypes } from './types.js';
 
 /** The operators whose functions are not on the allowlist, by name. */
-const userOperators = perCatalog((catalog) => {
+export const userOperators = perCatalog((catalog) => {
   const operators = [...catalog.operatorsByName.values()].flat();
   return groupBy(
     operators.filter(({ routine }) => !isAllowed(routine) && !isExtensionPrimitive(routine)),

@@ -51,10 +51,14 @@ export function checkType(oid: Oid, use: 'named' | 'held', vetting: Vetting): vo
 }
 
 /** An implicit cast between two built-in types can apply in any statement. */
+export function ambientCasts(catalog: Catalog): UserCast[] {
+  return userCasts(catalog).filter(
+    ({ unasked, source, target }) => unasked && isBuiltIn({ oid: source }) && isBuiltIn({ oid: target }),
+  );
+}
+
 export function checkAmbientCasts(vetting: Vetting): void {
-  for (const cast of userCasts(vetting.catalog)) {
-    if (cast.unasked && isBuiltIn({ oid: cast.source }) && isBuiltIn({ oid: cast.target })) checkCast(cast, vetting);
-  }
+  for (const cast of ambientCasts(vetting.catalog)) checkCast(cast, vetting);
 }
 
 function checkCast({ source, target, routine }: UserCast, vetting: Vetting): void {

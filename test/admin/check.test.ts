@@ -70,6 +70,27 @@ test.each([
   expect(await summary()).toEqual(expected);
 });
 
+const OPAQUE = "RETURNS bool LANGUAGE plpgsql AS 'BEGIN RETURN true; END'";
+const equals = (schema: string) => `CREATE OPERATOR ${schema}.= (LEFTARG = int, RIGHTARG = text, FUNCTION = eq)`;
+
+test.each([
+  [`CREATE FUNCTION eq(int, text) ${OPAQUE}; ${equals('public')}`, ['every public statement that uses =']],
+  [`CREATE FUNCTION lower(int) ${OPAQUE}`, ['every public statement that calls lower']],
+  [
+    `CREATE FUNCTION truth(date) ${OPAQUE}; CREATE CAST (date AS bool) WITH FUNCTION truth AS IMPLICIT`,
+    ['every public query'],
+  ],
+  [`CREATE FUNCTION truth(date) ${OPAQUE}; CREATE CAST (date AS bool) WITH FUNCTION truth`, []],
+  [`CREATE FUNCTION eq(int, text) RETURNS bool RETURN $1::text = $2; ${equals('public')}`, []],
+  [`CREATE FUNCTION eq(int, text) ${OPAQUE}; CREATE SCHEMA aside; ${equals('aside')}`, []],
+  ['CREATE EXTENSION citext; CREATE EXTENSION pg_trgm; CREATE EXTENSION pgcrypto', []],
+])('says what is blocked by %s', async (code, blocked) => {
+  await db.run(code);
+  expect(await check(db.database.url)).toMatchObject(
+    blocked.map((what) => ({ severity: 'warning', code: 'blocking-code', message: expect.stringContaining(what) })),
+  );
+});
+
 test('finds tables that the service login cannot read', async () => {
   const { username } = new URL(db.serviceUrl);
   await db.run(`REVOKE pg_read_all_data FROM ${username}; GRANT SELECT ON customer, orders TO ${username}`);
