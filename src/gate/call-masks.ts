@@ -1,7 +1,7 @@
 import type { FuncCall } from '@pgsql/types';
 import type { Catalog } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { EQUALS, isListed, isOwnSession, isPublic } from './conditions.js';
+import { EQUALS, isDefinitionClass, isListed, isOwnSession, isPublic } from './conditions.js';
 import { callExtent } from './extents.js';
 import type { Mask } from './model.js';
 
@@ -15,6 +15,7 @@ function onlyIf(type: string, condition: string): readonly [string, string] {
 
 const publicRelation: Wrapper = (catalog) => onlyIf('regclass', isPublic('s.value::pg_catalog.oid', catalog));
 const ownSession: Wrapper = () => onlyIf('int4', isOwnSession('s.value'));
+const definitionClass: Wrapper = () => onlyIf('oid', isDefinitionClass('s.value'));
 const nothing: Wrapper = () => ['CASE WHEN false THEN (', ') END'];
 
 /** Built-in functions that are called with their first argument turned to NULL where the answer must not show. */
@@ -28,6 +29,10 @@ const GUARDED_ARGUMENTS = new Map<string, Wrapper>([
   ['pg_sequence_last_value', nothing],
   ['pg_stat_get_numscans', () => ['CASE WHEN false THEN (', ')::pg_catalog.oid END']],
   ['pg_blocking_pids', () => ['CASE WHEN false THEN (', ')::pg_catalog.int4 END']],
+  ['pg_describe_object', definitionClass],
+  ['pg_identify_object', definitionClass],
+  ['pg_identify_object_as_address', definitionClass],
+  ['pg_get_acl', definitionClass],
   ['pg_cancel_backend', ownSession],
   ['pg_terminate_backend', ownSession],
   // Transaction ids have no order, so Postgres rejects one here, and takes any timestamp.

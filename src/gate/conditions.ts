@@ -33,3 +33,8 @@ export function isPublic(oid: string, catalog: Catalog): string {
 export function isOwnSession(pid: string): string {
   return `${pid} ${EQUALS} ANY (SELECT a.pid FROM pg_catalog.pg_stat_activity a WHERE a.usename ${EQUALS} SESSION_USER)`;
 }
+
+/** SQL for: this class of objects is not that of large objects, which are data, often one for each person. */
+export function isDefinitionClass(oid: string): string {
+  return `NOT ${oid} ${EQUALS} 'pg_catalog.pg_largeobject'::pg_catalog.regclass::pg_catalog.oid`;
+}

@@ -2,10 +2,10 @@ import type { CopyStmt, Node, VariableSetStmt } from '@pgsql/types';
 import { isPrivacySetting } from '../settings/check.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid } from '../sql/values.js';
-import { tag } from '../sql/walk.js';
+import { nameParts, tag } from '../sql/walk.js';
 import { vetExplain } from './explain.js';
 import { denied, NEEDS_SCHEMAS, type GateContext, type Mask, type Verdict, type Vetting } from './model.js';
-import { referencesOf } from './references.js';
+import { referencesOf, type References } from './references.js';
 import type { Read } from './relations.js';
 import { checkServerSetting } from './server-settings.js';
 import { maskSettingCall } from './setting-calls.js';
@@ -77,8 +77,21 @@ function judgeQuery(statement: Node, vetting: Vetting): Outcome {
   const references = referencesOf(statement);
   const [other] = references.others;
   if (other) throw refuseNode(other);
+  if ('ExecuteStmt' in statement) refuseSettingArguments(references);
   const reads = resolveReads(references, vetting);
   return protectedKind(reads) ?? vetQuery(references, reads, vetting);
+}
+
+/** Postgres evaluates the arguments first, and then looks the statement's names up again if the path has changed. */
+function refuseSettingArguments({ calls }: References): void {
+  const call = calls.find(({ funcname }) => nameParts(funcname).at(-1) === 'set_config');
+  if (!call) return;
+  throw denied(
+    'set_config is not allowed in the arguments of EXECUTE',
+    'It could change what the prepared statement means after the proxy has checked it.',
+    'Use SET before EXECUTE.',
+    call.location,
+  );
 }
 
 function protectedKind(reads: readonly Read[]): 'private' | 'release' | undefined {

@@ -3,7 +3,7 @@ import type { Catalog, Relation } from '../catalog/model.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { unreachable } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
-import { EQUALS, isListed, isOwnSession, isPublic } from './conditions.js';
+import { EQUALS, isDefinitionClass, isListed, isOwnSession, isPublic } from './conditions.js';
 import { relationExtent, skipName, tokenIndex } from './extents.js';
 import type { Mask, Vetting } from './model.js';
 import type { References } from './references.js';
@@ -111,17 +111,17 @@ function maskedQuery(relation: Relation, { rows, mask }: Masked, catalog: Catalo
   });
   const select = `SELECT ${columns.join(', ')} FROM ${quoteQualified(relation)} r`;
   // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
-  return rows === 'all' ? select : `${select} WHERE ${rowCondition(rows, catalog)} OFFSET 0`;
+  return rows === 'all' ? select : `${select} WHERE ${rowCondition(rows, relation, catalog)} OFFSET 0`;
 }
 
-function rowCondition(rows: Exclude<Masked['rows'], 'all'>, catalog: Catalog): string {
+function rowCondition(rows: Exclude<Masked['rows'], 'all'>, { columns }: Relation, catalog: Catalog): string {
   switch (rows) {
     case 'none':
       return 'false';
     case 'ownSessions':
       return isOwnSession('r.pid');
     case 'notLargeObjects':
-      return `NOT r.classid ${EQUALS} 'pg_catalog.pg_largeobject'::pg_catalog.regclass::pg_catalog.oid`;
+      return isDefinitionClass(columns.some(({ name }) => name === 'classid') ? 'r.classid' : 'r.classoid');
     case 'publicTables':
       return (
         `EXISTS (SELECT FROM ${CLASSES} WHERE n.nspname ${EQUALS} r.schemaname AND c.relname ${EQUALS} r.tablename ` +

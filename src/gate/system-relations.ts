@@ -32,7 +32,7 @@ const OPEN = words(`
   pg_foreign_table pg_group pg_index pg_indexes pg_inherits pg_init_privs pg_language pg_matviews pg_namespace pg_opclass
   pg_operator pg_opfamily pg_parameter_acl pg_partitioned_table pg_policies pg_policy pg_prepared_statements pg_proc
   pg_publication pg_publication_namespace pg_publication_rel pg_publication_tables pg_range pg_replication_origin
-  pg_rewrite pg_roles pg_rules pg_seclabel pg_seclabels pg_sequence pg_settings pg_shdescription pg_shseclabel
+  pg_rewrite pg_roles pg_rules pg_seclabel pg_sequence pg_settings pg_shdescription pg_shseclabel
   pg_statistic_ext pg_subscription pg_tables pg_tablespace pg_timezone_abbrevs pg_timezone_names pg_transform pg_trigger
   pg_ts_config pg_ts_config_map pg_ts_dict pg_ts_parser pg_ts_template pg_type pg_user pg_user_mappings pg_views
   pg_wait_events`);
@@ -72,7 +72,7 @@ const MASKED: readonly (readonly [RegExp, Masked])[] = [
   ],
   [/^pg_database$/, masked('all', { datfrozenxid: NO_XID, datminmxid: NO_XID })],
   [/^pg_sequences$/, masked('all', { last_value: NULL })],
-  [/^pg_shdepend$/, masked('notLargeObjects')],
+  [/^pg_(shdepend|seclabels)$/, masked('notLargeObjects')],
   [/^pg_stats(_ext|_ext_exprs)?$/, masked('publicTables')],
   [
     /^pg_stat_activity$/,

@@ -218,3 +218,16 @@ describe('private tables, private views and releases', () => {
     expect([fields[0].name, rows]).toEqual([call.split('(')[0], [[expected]]]);
   });
 });
+
+test('large objects cannot be counted by describing them', async () => {
+  await gate.change('SELECT lo_create(424242)');
+  const describing = (catalog: string, oid: string) =>
+    gate.rows(`SELECT pg_describe_object(c, o, 0), (pg_identify_object(c, o, 0)).identity, a.object_names
+      FROM (VALUES ('${catalog}'::regclass, ${oid})) v (c, o), pg_identify_object_as_address(c, o, 0) a`);
+  expect(await describing('pg_largeobject', '424242')).toEqual([[null, null, null]]);
+  expect(await describing('pg_class', "'nation'::regclass")).toEqual([
+    ['table nation', 'public.nation', ['public', 'nation']],
+  ]);
+  expect(await gate.rows('TABLE pg_seclabels')).toEqual([]);
+  expect(gate.outcome('EXPLAIN TABLE pg_seclabels')).toMatch(/^42501 cannot explain/);
+});

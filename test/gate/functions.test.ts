@@ -143,6 +143,13 @@ describe('what shadows a built-in', () => {
     expect(gate.outcome("SELECT lower('A')")).toBe('unchanged');
   });
 
+  test('the arguments of EXECUTE cannot put one on the search path', () => {
+    expect(gate.outcome("EXECUTE p (upper(set_config('search_path', 'other, pg_catalog', false)))")).toBe(
+      '42501 set_config is not allowed in the arguments of EXECUTE',
+    );
+    expect(gate.outcome("EXECUTE p (current_setting('search_path'))")).toBe('unchanged');
+  });
+
   test('a function named like newer syntax is not called by it', async () => {
     await given(`CREATE FUNCTION other."json_scalar"(int) RETURNS bool ${PEEK}`);
     expect(withOther('SELECT json_scalar(1)')).toMatch(gate.catalog.serverVersion < 170000 ? /^42501/ : 'unchanged');
