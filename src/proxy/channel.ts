@@ -27,6 +27,7 @@ export type Portal =
 /** Fails after parsing, so that in a transaction that has already failed Postgres says that instead. */
 const FAILING_PARSE = encodeParse(RESERVED, 'SELECT "statement refused by pacsql"', []);
 const IN_FAILED_TRANSACTION = '25P02';
+const OID_BYTES = 8;
 
 /** One client's way to its upstream session, and what the proxy knows of that session. */
 export class Channel {
@@ -34,6 +35,7 @@ export class Channel {
   readonly statements: Registry<Prepared>;
   readonly portals: Registry<Portal>;
   readonly changes: OpenChanges = new OpenChanges();
+  private lastBatchToLock?: number;
 
   constructor(
     readonly link: Link,
@@ -44,7 +46,11 @@ export class Channel {
   ) {
     const { retainedBytes } = services.limits;
     this.exchange = new Exchange(link);
-    this.statements = new Registry(link, retainedBytes, ({ sql, substitute = '' }) => sql.length + substitute.length);
+    this.statements = new Registry(
+      link,
+      retainedBytes,
+      ({ sql, substitute = '', parameterTypes }) => sql.length + substitute.length + OID_BYTES * parameterTypes.length,
+    );
     this.portals = new Registry(link, retainedBytes, (portal) =>
       portal.kind === 'deferred' ? portal.bind.length + portal.statement.sql.length : 0,
     );
@@ -67,6 +73,18 @@ export class Channel {
       // The slow way meets the same error, against a fresh catalog, and reports it.
       return undefined;
     }
+  }
+
+  /** Postgres locks what a query names as it parses it. */
+  async lockViews(query: string): Promise<void> {
+    this.lastBatchToLock = this.link.batch;
+    this.exchange.close({ type: 'S', name: RESERVED });
+    await this.exchange.ask(encodeParse(RESERVED, query, []));
+  }
+
+  /** A Sync could let go of views that a verdict relies on. */
+  get holdsViews(): boolean {
+    return this.lastBatchToLock === this.link.batch;
   }
 
   /** Notes that a statement with this effect is about to be sent, and extends its reply to note the outcome. */

@@ -74,8 +74,11 @@ function sendBind(
 
 export function onExecute(channel: Channel, message: Buffer): Outcome {
   const name = decodeExecute(message);
-  if (!channel.portals.knows(name)) return { run: async (turn) => resume(turn, onExecute(channel, message)) };
   const portal = channel.portals.get(name);
+  const fetched = portal?.kind === 'bound' && portal.effect.kind === 'fetch' ? portal.effect.portal : name;
+  if (!channel.portals.knows(name) || !channel.portals.knows(fetched)) {
+    return { run: async (turn) => resume(turn, onExecute(channel, message)) };
+  }
   if (portal?.kind === 'deferred') {
     return { sql: portal.statement.sql, run: (turn) => firstExecute(turn, message, name, portal) };
   }

@@ -6,6 +6,7 @@ import { tokenize } from '../ddl/tokens.js';
 import { translatePrivacyStatement } from '../ddl/translate.js';
 import type { Translation, TranslationContext } from '../ddl/translation.js';
 import { judge } from '../gate/judge.js';
+import { viewLockingQuery } from '../gate/views.js';
 import { translateBudgetStatement } from '../ledger/statements.js';
 import type { Command } from '../release/command.js';
 import { translateReleaseStatement } from '../release/statements.js';
@@ -22,7 +23,13 @@ export type Judgement = ReturnType<typeof judge> | { readonly kind: 'refused'; r
 export type Reading =
   | { readonly kind: 'translation'; readonly translation: Translation }
   | { readonly kind: 'command'; readonly command: Command }
-  | { readonly kind: 'sql'; readonly node: Node; readonly judgement: Judgement };
+  | {
+      readonly kind: 'sql';
+      readonly node: Node;
+      readonly judgement: Judgement;
+      /** The judgement holds only under a catalog checked after this has been parsed upstream. */
+      readonly lockViews?: string;
+    };
 
 export function judgementOf(...statement: Parameters<typeof judge>): Judgement {
   try {
@@ -50,17 +57,24 @@ const MAX_SHAPE_BYTES = 4096;
 const MAX_NAME_BYTES = 63;
 const ENTRY_OVERHEAD = 128;
 
-/** Bounded by the length of the statements, which are the keys. */
-function textCache<T extends object>(maxSize: number): LRUCache<string, T> {
-  return new LRUCache({ maxSize, maxEntrySize: maxSize / 8, sizeCalculation: (_, key) => key.length + ENTRY_OVERHEAD });
+/** Masked text counts for less than a key, as no parse tree is kept of it. */
+const MASK_DISCOUNT = 8;
+
+/** Bounded by the length of the statements, which are the keys, and of their masked forms. */
+function textCache<T extends object>(maxSize: number, sqlOf: (value: T) => string | undefined): LRUCache<string, T> {
+  const sizeCalculation = (value: T, key: string): number =>
+    key.length + ENTRY_OVERHEAD + Math.ceil((sqlOf(value)?.length ?? 0) / MASK_DISCOUNT);
+  return new LRUCache({ maxSize, maxEntrySize: maxSize / 8, sizeCalculation });
 }
 
 /** Reads statements for every session of a proxy, and remembers the results until the catalog changes. */
 export class Readings {
   private catalog?: Catalog;
-  private readonly forwards = textCache<Forward>(2_000_000);
+  private readonly forwards = textCache<Forward>(2_000_000, ({ masked }) => masked);
   /** A parse tree is many times the size of its text. */
-  private readonly readings = textCache<Reading>(500_000);
+  private readonly readings = textCache<Reading>(500_000, (reading) =>
+    reading.kind === 'sql' && reading.judgement.kind === 'public' ? reading.judgement.sql : undefined,
+  );
 
   constructor(
     private readonly commandOf: (text: string, context: TranslationContext) => Command | undefined,
@@ -114,7 +128,13 @@ export class Readings {
     if (!statement || another) {
       throw new Refusal('cannot tell where this statement ends', { sqlstate: SqlState.syntaxError });
     }
-    return { kind: 'sql', node: statement.node, judgement: judgementOf(statement.node, text, context) };
+    const { node } = statement;
+    return {
+      kind: 'sql',
+      node,
+      judgement: judgementOf(node, text, context),
+      lockViews: viewLockingQuery(node, context),
+    };
   }
 
   private combine(text: string, catalog: Catalog, role: Role): Forward | undefined {
@@ -123,7 +143,7 @@ export class Readings {
     let effect = NO_EFFECT;
     for (const piece of pieces) {
       const reading = this.read(piece.text, catalog, role);
-      if (reading.kind !== 'sql' || reading.judgement.kind !== 'public') return undefined;
+      if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.lockViews) return undefined;
       const { node, judgement } = reading;
       // These depend on the session's prepared statements, and an admin's masks on privacy_noise.
       if (usesPreparedStatement(node) || (role.admin && judgement.sql !== piece.text)) return undefined;

@@ -9,8 +9,9 @@ const ENTRY_BYTES = 256;
 function keyOf(name: string): string {
   if (name === RESERVED || name === RESERVED_ARGUMENTS)
     throw new Refusal(`the name "${name}" is reserved`, { sqlstate: '42939' });
-  return Buffer.byteLength(name) === name.length
-    ? name.slice(0, NAME_BYTES)
+  // A slice of a long name would keep all of it in memory.
+  return name.length <= NAME_BYTES && Buffer.byteLength(name) === name.length
+    ? name
     : Buffer.from(name).toString('latin1', 0, NAME_BYTES);
 }
 

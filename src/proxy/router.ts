@@ -15,7 +15,7 @@ import { within } from './errors.js';
 import { routeExecute, routePrepare } from './prepared-sql.js';
 import { routePrivate } from './private-query.js';
 import { executeIn, forwardOf, judgementOf, type Judgement } from './readings.js';
-import { NO_COLUMNS, NO_EFFECT, type Effect, type Handled, type Route } from './route.js';
+import { NO_COLUMNS, NO_EFFECT, stepOf, type Effect, type Handled, type Route, type Step } from './route.js';
 import { execute, type Scope, type Turn } from './turn.js';
 
 /** Routes one statement under a catalog that was checked after this call. Nothing is run or charged. */
@@ -75,8 +75,18 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   if (scope.channel.changes.release) refuseBeforeCommit(node, scope);
   const verdict = await settle(scope, node, text, reading.judgement);
   if ('PrepareStmt' in node) return routePrepare(scope, text);
+  if (reading.lockViews !== undefined) {
+    await scope.channel.lockViews(reading.lockViews);
+    const locked = await scope.channel.services.catalog.fresh();
+    if (locked !== catalog) return scopeOf(scope, locked).route(text, parameterTypes);
+  }
   if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { node, text, parameterTypes });
   const forward = forwardOf(node, text, verdict.sql, role);
+  if ('CopyStmt' in node && reading.judgement.kind === 'needsSchemas') {
+    // COPY looks its names up at Execute, by when the search path may be another than at Bind.
+    const run = (): Promise<Step> => stepOf(forward, text, []);
+    return { kind: 'handled', counted: 'public', standIn: NO_COLUMNS, parameterTypes, run };
+  }
   return executeIn(node) ? routeExecute(scope, node, verdict.sql, forward.effect) : forward;
 }
 

@@ -175,6 +175,7 @@ describe('limits', () => {
     ]);
     await client.ask(query('DEALLOCATE ALL'));
     expect(await client.ask(parse(large, 'b'), sync)).toEqual(['ParseComplete', 'Ready I']);
+    expect(await client.ask(parse('SELECT', 'c', Array(1000).fill(23)), sync)).toEqual(['ERROR 54000', 'Ready I']);
   });
 
   test('a client that stops reading holds up its query, not the memory of the proxy', async () => {

@@ -1,0 +1,62 @@
+import { expect, test } from 'vitest';
+import { eventually, SETUP, useStack } from '../proxy/fixture.js';
+import { bind, closePortal, execute, parse, query, run, sync } from '../proxy/wire-client.js';
+
+const proxy = useStack({
+  setup: `${SETUP}
+    CREATE VIEW inner_names AS SELECT name FROM towns;
+    CREATE VIEW names AS TABLE inner_names;
+    GRANT SELECT ON names TO pacsql_analyst;
+    CREATE SCHEMA other;
+    GRANT USAGE ON SCHEMA other TO PUBLIC;
+    CREATE FUNCTION other.initcap(text) RETURNS text SECURITY DEFINER RETURN (SELECT 'secret' FROM people LIMIT 1)`,
+});
+
+const SHADOWED = "SELECT initcap('x'::text)";
+const SHADOW = 'SET search_path = other, pg_catalog';
+
+test('a bound COPY is judged under the search path that it runs with', async () => {
+  const client = await proxy.connect();
+  const bound = [parse(`COPY (${SHADOWED}) TO STDOUT`), bind({ portal: 'c' })];
+  expect(await client.ask(...bound, execute('c'), sync)).toContain('CopyData X');
+  const lines = await client.ask(...bound, run(SHADOW), execute('c'), sync);
+  expect(lines.slice(-2)).toEqual(['ERROR 42501', 'Ready I']);
+});
+
+test('a Close that is skipped does not let FETCH run a stand-in', async () => {
+  const client = await proxy.connect();
+  await client.ask(query(`PREPARE p AS ${SHADOWED}; BEGIN`));
+  await client.ask(parse('EXECUTE p'), bind({ portal: 'c' }), run(SHADOW), run('SAVEPOINT s'), sync);
+  await client.ask(parse('FETCH c', 'f'), parse('ROLLBACK TO s', 'r'), parse('SELECT 1 / (random() * 0)', 'e'), sync);
+  const again = (statement: string) => Buffer.concat([bind({ statement }), execute()]);
+  // Whether the proxy sends it all at once depends on its catalog's lease, so it gets several chances.
+  for (let round = 0; round < 20; round++) {
+    await client.ask(again('e'), closePortal('c'), sync, again('r'), again('f'), sync);
+    expect((await client.until('Ready')).slice(-2)).toEqual(['ERROR 0A000', 'Ready E']);
+    await client.ask(again('r'), sync);
+  }
+});
+
+test.each([
+  ['a simple query', [query('TABLE names')]],
+  ['one of several statements', [query('SELECT 1; TABLE names')]],
+  ['a prepared statement', [bind({ statement: 'p' }), execute(), sync]],
+  ['EXECUTE', [query('EXECUTE p')]],
+  ['COPY', [query('COPY (TABLE names) TO STDOUT')]],
+  ['a private query', [query('SELECT count(*), (SELECT min(name) FROM names) FROM people')]],
+])('a view that turns private while %s waits for it shows no rows', async (_, messages) => {
+  const { direct } = proxy.stack;
+  const [client, migration] = await Promise.all([proxy.connect(), proxy.direct()]);
+  await direct.query('CREATE OR REPLACE VIEW inner_names AS SELECT name FROM towns');
+  await client.ask(query('PREPARE p AS TABLE names'));
+  expect((await client.ask(...messages)).join()).toContain('Ayr');
+
+  await migration.ask(query("BEGIN; CREATE OR REPLACE VIEW inner_names AS SELECT 'secret' || id AS name FROM people"));
+  const answer = client.ask(...messages);
+  const waiting = "SELECT FROM pg_locks WHERE relation = 'inner_names'::regclass AND NOT granted";
+  let answered = false;
+  void answer.then(() => (answered = true));
+  await eventually(async () => answered || (await direct.query(waiting)).rowCount! > 0).toBe(true);
+  await migration.ask(query('COMMIT'));
+  expect((await answer).slice(-2)).toEqual([expect.stringMatching(/^ERROR (42501|0A000)/), 'Ready I']);
+});
