@@ -1,4 +1,5 @@
 import type { Program } from '../rewriter/stages/model.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Field } from '../sql/values.js';
 import type { Execution } from './model.js';
 
@@ -14,5 +15,10 @@ export async function evaluateConstants(
   });
   const failed = constants.find(({ otherwise }, index) => otherwise && values[index]?.[0] === 0);
   if (failed?.otherwise) throw failed.otherwise;
-  return values;
+  const large = constants.find(({ maxBytes = Infinity }, index) => (values[index]?.length ?? 0) > maxBytes);
+  if (!large) return values;
+  throw new Refusal(`a constant or parameter used on private rows may have at most ${large.maxBytes} bytes`, {
+    sqlstate: SqlState.programLimitExceeded,
+    hint: 'Put long lists in a public table, and join to it.',
+  });
 }

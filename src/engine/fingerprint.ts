@@ -1,8 +1,6 @@
 import type { Program } from '../rewriter/stages/model.js';
 import type { Field, Parameter } from '../sql/values.js';
 
-const READS_CLOCK = /\b(now|statement_timestamp|transaction_timestamp)\(|CURRENT_TIME|LOCALTIME/;
-
 /**
  * Equal for two questions whose releases are interchangeable, however each goes on to sort or round them. A constant
  * that reads the clock counts by its text, so that "the last 30 days" can be replayed.
@@ -15,6 +13,6 @@ export function fingerprintOf(
 ): string {
   const hex = (field: Field | undefined): string | undefined => field?.toString('hex');
   const given = parameters.map(({ format, value }) => [format, hex(value)]);
-  const evaluated = constants.map(({ sql }, index) => (READS_CLOCK.test(sql) ? [sql, given] : hex(values[index])));
+  const evaluated = constants.map(({ sql, followsClock }, index) => (followsClock ? [sql, given] : hex(values[index])));
   return JSON.stringify([policyVersion, stages, evaluated]);
 }

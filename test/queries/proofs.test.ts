@@ -53,6 +53,46 @@ test.each([
   ]);
 });
 
+const MIXED = 'CASE WHEN id % 2 = 0 THEN 1.0 ELSE 1.00 END';
+const by = 'PARTITION BY person_id';
+
+test.each([
+  `SELECT person_id, id, last_value(at) OVER (${by}) AS x`,
+  `SELECT person_id, id, nth_value(at, 2) OVER (${by} ORDER BY kind) AS x`,
+  `SELECT person_id, id, row_number() OVER (${by} RANGE UNBOUNDED PRECEDING) AS x`,
+  `SELECT person_id, id, sum(amount) OVER (${by} ROWS 1 PRECEDING) AS x`,
+  `SELECT person_id, id, sum(sqrt(id::float8)) OVER (${by}) AS x`,
+  `SELECT person_id, id, min(${MIXED} + 0 * rate) OVER (${by}) AS x`,
+  `SELECT person_id, row_number() OVER (${by}) AS id, row_number() OVER (${by} ORDER BY kind IS NULL) AS x`,
+  `SELECT DISTINCT ON (person_id) person_id, 0 AS id, ${MIXED} AS x`,
+  `SELECT person_id, count(DISTINCT kind) * 0 AS id, sum(sqrt(id::float8)) AS x % GROUP BY 1`,
+  `SELECT person_id, count(DISTINCT kind) * 0 AS id, corr(sqrt(id::float8), ln(id::float8)) AS x % GROUP BY 1`,
+  `SELECT person_id, count(DISTINCT kind) * 0 AS id, max(rate) AS x % GROUP BY 1`,
+])("leaving one unit out changes nobody else's tied rows: %s", async (query) => {
+  const without = (person: number) => {
+    const from = `FROM purchases WHERE person_id + 0 <> ${person}`;
+    return query.includes(' % GROUP') ? query.replace(' % GROUP', ` ${from} GROUP`) : `${query} ${from}`;
+  };
+  const { rows } = await town.exact
+    .query(`SELECT count(*) FILTER (WHERE a.x::text <> b.x::text)::int AS changed, count(*)::int AS compared
+    FROM (${without(-1)}) a JOIN (${without(5)}) b USING (person_id) WHERE a.id = b.id`);
+  expect(rows[0].changed).toBe(0);
+  expect(rows[0].compared).toBeGreaterThan(300);
+});
+
+test('a stored answer is replayed as the clock moves, but not when a setting in the query changes', async () => {
+  const notices: string[] = [];
+  town.analyst.on('notice', ({ message }) => notices.push(message ?? ''));
+  const ask = async (span: string) =>
+    (await town.analyst.query(`SELECT count(*) FROM purchases WHERE at > now() - ${span}::interval`)).rows[0].count;
+  expect(await ask(`'99999 days'`)).toBe(await ask(`'99999 days'`));
+  expect(notices.filter((notice) => notice.includes('stored'))).toHaveLength(1);
+  await town.analyst.query(`SET app.days = '100000 days'`);
+  expect(await ask(`current_setting('app.days')`)).not.toBeNull();
+  await town.analyst.query(`SET app.days = '-100000 days'`);
+  expect(await ask(`current_setting('app.days')`)).toBeNull();
+});
+
 test('a guest purchase and its items are one unit, as are the rows of a dangling key', async () => {
   const { source } = measurementOf('SELECT count(*) FROM items');
   const expected = `SELECT DISTINCT CASE WHEN person_id IS NOT NULL THEN 'person' || person_id

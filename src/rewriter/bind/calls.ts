@@ -1,6 +1,6 @@
-import type { FuncCall } from '@pgsql/types';
+import type { FuncCall, Node } from '@pgsql/types';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { collationOf, define, mergeCollations, newColumn, nth, plain, ref, shownBy } from '../plan/build.js';
+import { define, derivedCollation, newColumn, nth, plain, ref, shownBy } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf } from '../plan/nodes.js';
 import { columnsRead, identityOf, mapCall, visited } from '../plan/traverse.js';
 import { isBuiltIn, isUnknown } from '../plan/types.js';
@@ -9,13 +9,30 @@ import { asCondition } from './coerce.js';
 import { bindErrorBar, errorBarPart } from './error-bars.js';
 import { bindOrder } from './order.js';
 import { inSearchPath, resolveFunction } from './resolve.js';
-import { type CallKind, inClause, locationOf, namesOf, required, type Scope, unsupported } from './scope.js';
+import {
+  type CallKind,
+  inClause,
+  locationOf,
+  namesOf,
+  required,
+  rowWitness,
+  type Scope,
+  unsupported,
+} from './scope.js';
 import { bindWindow } from './windows.js';
+
+/** Each is a subquery, and may be a sort, of its own. */
+const MAX_WINDOWS = 50;
 
 /** Binds a call anywhere but in FROM. Aggregates, windows and sets of rows become columns of other operators. */
 export function bindCall(node: FuncCall, scope: Scope): Expr {
   const part = errorBarPart(node);
   if (part) return bindErrorBar(node, part, scope);
+  const fractions =
+    node.agg_within_group && node.args?.[0] && 'A_ArrayExpr' in node.args[0]
+      ? node.args[0].A_ArrayExpr.elements
+      : undefined;
+  if (fractions) return bindEachFraction(node, fractions, scope);
   const call = bindPlainCall(node, scope);
   if (call.kind !== 'call') return call;
   const { routine, location } = call;
@@ -38,13 +55,29 @@ export function bindCall(node: FuncCall, scope: Scope): Expr {
   return ref(definition.column, location);
 }
 
+/** `percentile_cont(ARRAY[a, b])` is an array of two cells, and NULL if there were no rows. */
+function bindEachFraction(node: FuncCall, fractions: readonly Node[], scope: Scope): Expr {
+  const calls = fractions.map((fraction, index): Node => ({
+    FuncCall: { ...node, args: [fraction], location: (node.location ?? 0) + index },
+  }));
+  const exists: Node = { NullTest: { arg: { CoalesceExpr: { args: calls } }, nulltesttype: 'IS_NOT_NULL' } };
+  return scope.binder.expr(
+    { CaseExpr: { args: [{ CaseWhen: { expr: exists, result: { A_ArrayExpr: { elements: calls } } } }] } },
+    scope,
+  );
+}
+
 export function bindPlainCall(node: FuncCall, scope: Scope): Expr {
   const { binder } = scope;
   const location = locationOf(node, scope);
   const name = namesOf(node.funcname);
   if (node.func_variadic) throw unsupported('VARIADIC', 'List the arguments one by one.', location);
   const written = (node.args ?? []).map((arg) => ('NamedArgExpr' in arg ? arg.NamedArgExpr : { arg, name: undefined }));
-  const args = written.map(({ arg }) => binder.expr(required(arg), scope));
+  const args = written.map(({ arg }) => {
+    const counted =
+      name.at(-1) === 'count' && !node.agg_distinct && arg && 'ColumnRef' in arg && rowWitness(arg.ColumnRef, scope);
+    return counted ? ref(counted, location) : binder.expr(required(arg), scope);
+  });
   if (node.agg_within_group) args.push(...bindOrder(node.agg_order, scope).map(({ expr }) => expr));
 
   // A type's name works as a function: date(x) is x::date, unless a function takes exactly that argument.
@@ -120,7 +153,7 @@ function resultColumn(call: AggregateCall): Column {
   const values = call.withinGroup ? call.order.map(({ expr }) => expr) : call.args;
   const counts = call.routine.name === 'count' && isBuiltIn(call.routine);
   return newColumn(call.routine.name, plain(call.type), {
-    collation: call.type.category === 'S' ? mergeCollations(values.map(collationOf)) : 0,
+    collation: derivedCollation(call.type, values),
     shows: counts ? undefined : values.map(shownBy).find((name) => name !== undefined),
   });
 }
@@ -167,6 +200,12 @@ function bindWindowCall(node: FuncCall, bound: ExprOf<'call'>, scope: Scope): Ex
   const call = aggregateCall(node, bound, scope);
   const { windows, setCalls } = scope.collected;
   refuseNesting(exprsOf(call), [...windows, ...setCalls], 'window and set-returning calls', SqlState.windowingError);
+  if (windows.length >= MAX_WINDOWS) {
+    throw new Refusal(`a SELECT on private tables may call at most ${MAX_WINDOWS} window functions`, {
+      sqlstate: SqlState.statementTooComplex,
+      location: call.location,
+    });
+  }
   const column = resultColumn(call);
   windows.push({ column, call, ...bindWindow(required(node.over), scope) });
   return ref(column, call.location);

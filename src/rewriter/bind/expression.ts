@@ -158,10 +158,15 @@ function bindSubscripts(node: A_Indirection, scope: Scope): Expr {
   const element = types.elementOf(container.type);
   const slice = subscripts.find((subscript) => subscript.is_slice);
   if (isType(container.type, 'jsonb') && !slice) {
-    return subscripts.reduce(
-      (value, { uidx }) =>
-        resolveOperator(['pg_catalog', '->'], [value, binder.expr(required(uidx), scope)], binder, location),
-      container,
+    const text = types.named('text');
+    const path = subscripts.map(({ uidx }) =>
+      coerceArgument(binder.expr(required(uidx), scope), text, 'a subscript', binder),
+    );
+    return resolveOperator(
+      ['pg_catalog', '#>'],
+      [container, form('array', types.named('_text'), path)],
+      binder,
+      location,
     );
   }
   if (!element || (slice && subscripts.length > 1)) {

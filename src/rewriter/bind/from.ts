@@ -67,10 +67,21 @@ function renamed(fields: readonly NamedColumn[], names: readonly Node[] | undefi
 function aliased(
   { plan, fields }: Query,
   alias: Alias | undefined,
-  own: { name?: string; schema?: string } = {},
+  own: Pick<Source, 'name' | 'schema' | 'value' | 'witness'> = {},
 ): From {
   const naming = alias ? { name: alias.aliasname } : { name: own.name, schema: own.schema };
-  return { plan, sources: [{ ...naming, fields: renamed(fields, alias?.colnames), unqualified: true }] };
+  return {
+    plan,
+    sources: [
+      {
+        ...naming,
+        value: own.value,
+        witness: own.witness,
+        fields: renamed(fields, alias?.colnames),
+        unqualified: true,
+      },
+    ],
+  };
 }
 
 function bindTable(table: RangeVar, scope: Scope): From {
@@ -102,7 +113,8 @@ function bindTable(table: RangeVar, scope: Scope): From {
   if (relation.kind === 'view') binder.vetting.publicView(relation);
   const plan = scanOf(relation, binder.types, { only: !table.inh, location });
   const fields = relation.columns.map((column, index) => ({ name: column.name, column: nth(plan.columns, index) }));
-  return aliased({ plan, fields }, table.alias, relation);
+  const witness = plan.columns[relation.columns.findIndex(({ notNull }) => notNull)];
+  return aliased({ plan, fields }, table.alias, { name, schema: relation.schema, witness });
 }
 
 function bindFunctions(node: RangeFunction, outer: Scope): From {
@@ -144,6 +156,7 @@ function bindFunctions(node: RangeFunction, outer: Scope): From {
   const plan: Plan = { kind: 'functions', calls, columns, ordinality: node.ordinality ?? false };
   return aliased({ plan, fields: columns.map((column) => ({ name: column.name, column })) }, node.alias, {
     name: names[0],
+    value: columns.length === 1 ? columns[0] : undefined,
   });
 }
 

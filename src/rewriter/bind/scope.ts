@@ -36,6 +36,10 @@ export interface Source {
   readonly name?: string;
   readonly schema?: string;
   readonly fields: readonly NamedColumn[];
+  /** For a function of one column: its name alone means that column. */
+  readonly value?: Column;
+  /** A column that is NULL only where an outer join has blanked the whole row. */
+  readonly witness?: Column;
   /** False for the sides of a join, whose columns are found through the join unless they are qualified. */
   readonly unqualified: boolean;
 }
@@ -132,13 +136,22 @@ export function findColumn(reference: ColumnRef, scope: Scope): Column {
   } else {
     for (let level: Scope | undefined = scope; level; level = level.outer) {
       const column = fieldNamed(name, visibleFields(level.sources), location);
-      if (column) return column;
-      isWholeRow ||= level.sources.some((source) => source.name === name);
+      const source = level.sources.find((each) => each.name === name);
+      const found = column ?? source?.value;
+      if (found) return found;
+      isWholeRow ||= source !== undefined;
     }
   }
   if (isWholeRow) throw unsupported('a whole-row reference', 'Name the columns you need.', location);
   const shown = names.length > 1 ? names.join('.') : `"${name}"`;
   throw new Refusal(`column ${shown} does not exist`, { sqlstate: SqlState.undefinedColumn, location });
+}
+
+/** For `count(t.*)`: a column that is NULL exactly when the row is. */
+export function rowWitness(reference: ColumnRef, scope: Scope): Column | undefined {
+  const path = reference.fields ?? [];
+  const isStar = path.length > 1 && 'A_Star' in required(path.at(-1));
+  return isStar ? findSource(namesOf(path.slice(0, -1)), scope, locationOf(reference, scope)).witness : undefined;
 }
 
 export function unsupported(what: string, hint: string, location?: number): Refusal {

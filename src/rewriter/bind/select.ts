@@ -52,7 +52,7 @@ export function bindSelect(select: SelectStmt, enclosing: Scope, setArm: boolean
   const sort = { order: mapOrder(order, overGroups), distinctOn: distinctOn.map(overGroups) };
 
   const grouped = isGrouped ? filter(groups.plan(rows, collected), kept) : rows;
-  const windowed: Plan = windows.length > 0 ? { kind: 'window', input: grouped, outputs: windows } : grouped;
+  const windowed = windows.reduce((input, output): Plan => ({ kind: 'window', input, output }), grouped);
   const isDistinct = select.distinctClause !== undefined && distinctOn.length === 0;
   const result = (isDistinct ? distinctRows : projectedRows)(withSetCalls(windowed, lateCalls), outputs);
   const overResult = (expr: Expr): Expr => {

@@ -1,5 +1,5 @@
 import type { Type } from '../../catalog/model.js';
-import { quoteLiteral } from '../../sql/quote.js';
+
 import { firstArgument } from '../plan/build.js';
 import type { ExprOf, Typed } from '../plan/nodes.js';
 import { isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
@@ -8,32 +8,10 @@ import { castSql } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { isComparable } from './containers.js';
 import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
+import { DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
 import { MAX_TEXT } from './texts.js';
 import { boundedTime, isTemporal } from './times.js';
 import { between, cannotGuard, where } from './tools.js';
-
-const LEAP_YEAR = '(?:[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:0[48]|[2468][048]|[13579][26])00)';
-const MONTH_AND_DAY =
-  '(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)';
-const DATE = `(?:(?!0000)[0-9]{4}-${MONTH_AND_DAY}|${LEAP_YEAR}-02-29)`;
-const TIME = '(?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,9})?)?';
-const MOMENT = `${DATE}(?:[ T]${TIME}(?: ?(?:Z|UTC|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?))?)?`;
-const DECIMAL = '[+-]?(?:[0-9]{1,100}(?:[.][0-9]{0,100})?|[.][0-9]{1,100})(?:[eE][+-]?[0-9]{1,2})?';
-
-/** Text is cast only if it has a form that Postgres is sure to accept. */
-const READABLE: Readonly<Record<string, string>> = {
-  date: MOMENT,
-  timestamp: MOMENT,
-  timestamptz: MOMENT,
-  time: TIME,
-  bool: '[tTfFyYnN01]|[tT][rR][uU][eE]|[fF][aA][lL][sS][eE]|[yY][eE][sS]|[nN][oO]|[oO][nN]|[oO][fF][fF]',
-  uuid: '[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}',
-};
-
-function matching({ sql }: Value, pattern: string): string {
-  const space = String.raw`[ \t\r\n]*`;
-  return `substring(${sql}::text FROM ${quoteLiteral(`^${space}(${pattern})${space}$`)})`;
-}
 
 /** A cast in which a value that does not fit becomes NULL. */
 export function guardCast(cast: ExprOf<'cast'>, value: Value, types: Types): Value {
@@ -60,15 +38,15 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
     return { ...result, max: Math.min(result.max, max) };
   }
   if (isText(from) && isNumber(to)) {
-    const read = `${matching(value, isInteger(to) ? '[+-]?[0-9]{1,30}' : DECIMAL)}::numeric`;
+    const read = `${matching(value.sql, isInteger(to) ? WHOLE_NUMBER : DECIMAL)}::numeric`;
     return castNumber(
       { sql: read, max: 1e200, scale: isInteger(to) ? 0 : 200, finite: true },
       types.named('numeric'),
       target,
     );
   }
-  const pattern = isText(from) && isType(to, ...Object.keys(READABLE)) ? READABLE[to.name] : undefined;
-  if (pattern) return plain(matching(value, pattern));
+  const pattern = isText(from) && isType(to, ...Object.keys(TEXT_FORMS)) ? TEXT_FORMS[to.name] : undefined;
+  if (pattern) return plain(matching(value.sql, pattern));
   if (isType(from, 'jsonb') && (isNumber(to) || isType(to, 'bool'))) {
     const { sql } = where(value, (json) => `jsonb_typeof(${json}) = '${isNumber(to) ? 'number' : 'boolean'}'`);
     return isNumber(to)
@@ -104,7 +82,8 @@ function castNumber(value: Value, from: Type, target: Typed): Value {
     return { ...exact, sql: castSql(exact.sql, target) };
   }
   const [precision, scale] = modifiersOf(target);
-  if (precision === undefined || scale === undefined) return isFloat(from) ? { ...kept, scale: undefined } : kept;
+  if (precision === undefined || scale === undefined)
+    return isFloat(from) ? { ...kept, max: 1.001 * kept.max, scale: undefined } : kept;
   const limit = `1e${precision - scale}`;
   const rounded = `round(${boundedNumeric({ ...value, sql: `${value.sql}::numeric` }).sql}, ${scale})`;
   return {

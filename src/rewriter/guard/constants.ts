@@ -1,7 +1,8 @@
 import type { Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { Expr } from '../plan/nodes.js';
-import { isConstant } from '../plan/traverse.js';
+import { isConstant, partsOf } from '../plan/traverse.js';
+import { isBuiltIn } from '../plan/types.js';
 import { clientDialect } from '../print/client-dialect.js';
 import { RowPrinter } from '../print/expressions.js';
 import { cannotGuard } from './tools.js';
@@ -9,12 +10,33 @@ import { cannotGuard } from './tools.js';
 /** A SELECT may have 1,664 columns. */
 const MAX_CONSTANTS = 1600;
 
+/** Work on a larger one could be made slow for one chosen unit. */
+const MAX_VALUE_BYTES = 20_000;
+const MAX_ARRAY_BYTES = 4 << 20;
+
 export interface Constant {
   readonly sql: string;
-  /** Absent for one that is evaluated only to see whether it fails. */
-  readonly type?: Type;
+  /** Present for one whose value is passed on; any other is evaluated to see whether it fails. */
+  readonly maxBytes?: number;
+  /** It changes with the clock, and with nothing else but its text and the client's parameters. */
+  readonly followsClock?: boolean;
   /** Thrown if the value is false. */
   readonly otherwise?: Refusal;
+}
+
+const CLOCKS = /^(now|statement_timestamp|transaction_timestamp|CURRENT_TIME|LOCALTIME)/;
+
+function followsClock(expr: Expr): boolean {
+  const parts = partsOf(expr);
+  const isClock = (part: Expr): boolean =>
+    (part.kind === 'call' && isBuiltIn(part.routine) && CLOCKS.test(part.routine.name)) ||
+    (part.kind === 'template' && CLOCKS.test(part.parts.join()));
+  const isTime = ({ type }: Expr): boolean => type.category === 'D' || type.category === 'T';
+  // Functions of times are stable only for the time zone, which the ledger compares anyway.
+  const readsSession = (part: Expr): boolean =>
+    (part.kind === 'template' || (part.kind === 'call' && part.routine.volatility !== 'i')) &&
+    ![part, ...part.args].some(isTime);
+  return parts.some(isClock) && !parts.some(readsSession);
 }
 
 const notInConstants = (): never => {
@@ -33,12 +55,21 @@ export class Constants {
     return this.printer.sql(expr);
   }
 
-  /** Gives the constant's position in the list. */
+  /** Gives the position of a value to pass on: the expression's own, or one made from it. */
+  value(
+    expr: Expr,
+    made: { readonly sql: string; readonly type: Type } = { sql: this.sqlOf(expr), type: expr.type },
+  ): number {
+    const maxBytes = made.type.element === 0 ? MAX_VALUE_BYTES : MAX_ARRAY_BYTES;
+    return this.add({ sql: made.sql, maxBytes, followsClock: followsClock(expr) });
+  }
+
   add(constant: Constant): number {
     const existing = this.list.findIndex(
-      ({ sql, otherwise }) => sql === constant.sql && !otherwise === !constant.otherwise,
+      ({ sql, maxBytes, otherwise }) =>
+        sql === constant.sql && maxBytes === constant.maxBytes && !otherwise === !constant.otherwise,
     );
-    if (existing >= 0 && (this.list[existing]?.type ?? !constant.type)) return existing;
+    if (existing >= 0) return existing;
     if (this.list.length >= MAX_CONSTANTS) {
       throw new Refusal(`a query on private tables may compute at most ${MAX_CONSTANTS} constants`, {
         sqlstate: SqlState.statementTooComplex,

@@ -1,10 +1,10 @@
 import type { Relation, Type } from '../../catalog/model.js';
 import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { nth, plain, ref } from '../plan/build.js';
+import { MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { ExprOf } from '../plan/nodes.js';
-import { isConstant } from '../plan/traverse.js';
+import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
 import { castSql, spell } from '../print/spell.js';
@@ -14,8 +14,11 @@ import type { Constants } from './constants.js';
 import { isComparable } from './containers.js';
 import { boundedFloat, boundedNumeric } from './numbers.js';
 import { checkCollations, guardOperation } from './operations.js';
+import { canonical } from './spelling.js';
+import { MAX_TEXT } from './texts.js';
 import { boundedTime } from './times.js';
 import { cannotGuard } from './tools.js';
+import { picksAmongTies, withoutTies } from './windows.js';
 
 /** The most rows that a function with constant arguments may yield in FROM. */
 const MAX_SERIES = 100_000;
@@ -30,10 +33,14 @@ export interface GuardContext {
 
 /** SQL for the service connection: it reads private rows, so nothing in it may fail. */
 export function guardedDialect({ types, constants, parameter, released }: GuardContext): Dialect {
-  const passed = (sql: string, type: Type): string => parameter(constants.add({ sql, type }), type);
   return {
     qualifiesOperators: false,
-    breaksTies: true,
+    breaksTiesIn: picksAmongTies,
+    withoutTies,
+    representative(expr, value) {
+      checkCollations(expr, [expr], types);
+      return canonical(value, expr, types);
+    },
     released,
     operation: (expr, args) => guardOperation(expr, args, constants, types),
     aggregate(call, values, spellCall) {
@@ -42,10 +49,12 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     },
 
     whole(expr) {
-      if (!isConstant(expr) || (expr.kind === 'call' && expr.routine.returnsSet) || expr.kind === 'collate')
-        return undefined;
+      if (expr.kind === 'column' && expr.column.collation === MIXED_COLLATION) checkCollations(expr, [expr], types);
+      if (!isConstant(expr) || (expr.kind === 'call' && expr.routine.returnsSet)) return undefined;
+      // A parameter would lose an explicit collation.
+      if (partsOf(expr).some(({ kind }) => kind === 'collate')) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;
-      return inline ?? typedValue(castSql(passed(constants.sqlOf(expr), expr.type), expr), expr);
+      return inline ?? typedValue(castSql(parameter(constants.value(expr), expr.type), expr), expr);
     },
 
     subquery(expr, select, outputs, asWritten) {
@@ -76,7 +85,9 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       const isSpan = isType(expr.type, 'interval');
       if (expr.kind !== 'literal' || !/^\d{1,15}$/.test(expr.text ?? '') || isSpan) {
         const size = isSpan ? boundedTime({ ...value, sql: '?' }, expr.type).sql : '?';
-        const condition = `COALESCE(${size} BETWEEN '0' AND '${isSpan ? '900 years' : 2e9}', false)`;
+        // Beside a time of day, Postgres looks at the sign of the hours alone.
+        const forward = isSpan ? ` AND ? >= date_trunc('day', ?)` : '';
+        const condition = `COALESCE(${size} BETWEEN '0' AND '${isSpan ? '900 years' : 2e9}'${forward}, false)`;
         constants.requireThat(expr, condition, 'a limit or an offset must not be negative, NULL or huge');
       }
       return value.sql;
@@ -108,7 +119,10 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
           location: call.location,
         });
         constants.add({ sql: `(SELECT count(*) <= ${MAX_SERIES} FROM (${rows}) series)`, otherwise });
-        return castSql(passed(`ARRAY(${rows})`, arrayType), plain(arrayType));
+        return castSql(
+          parameter(constants.value(call, { sql: `ARRAY(${rows})`, type: arrayType }), arrayType),
+          plain(arrayType),
+        );
       });
     },
 
@@ -139,7 +153,7 @@ function inlineLiteral(literal: ExprOf<'literal'>): Value | undefined {
   const sql = spell(literal, []);
   if (text === null) return { sql, max: 0, scale: 0, finite: true };
   if (literal.typmod !== -1) return undefined;
-  if (isText(type)) return { sql, max: Buffer.byteLength(text), finite: true };
+  if (isText(type)) return text.length > MAX_TEXT ? undefined : { sql, max: Buffer.byteLength(text), finite: true };
   if (isType(type, 'bool')) return text === 'true' || text === 'false' ? typedValue(sql, literal) : undefined;
   const [digits, decimals = ''] = (isNumber(type) && /^-?\d{1,30}(?:\.(\d{1,30}))?$/.exec(text)) || [];
   const max = Math.abs(Number(digits));

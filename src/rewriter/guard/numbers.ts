@@ -7,6 +7,8 @@ import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, wh
 /** Operands are NULL from this magnitude up, which keeps any product or quotient of two inside float8's range. */
 export const MAX_OPERAND = 1e100;
 
+const SAFE_INT8 = 2 ** 62;
+
 export function boundedNumeric(value: Value, max = MAX_OPERAND): Value {
   return value.max <= max ? value : { ...value, sql: between(value, 'numeric', -max, max), max, finite: true };
 }
@@ -21,7 +23,7 @@ export function boundedFloat(value: Value, max = MAX_OPERAND, flush = 1e-84): Va
 
 export function toFloat4(value: Value): Value {
   const bounded = boundedFloat(value, 3.4e38, 1e-20);
-  return { ...bounded, sql: `${bounded.sql}::float4`, scale: undefined };
+  return { ...bounded, sql: `${bounded.sql}::float4`, max: 1.001 * bounded.max, scale: undefined };
 }
 
 export function bounded(value: Value, type: Type): Value {
@@ -32,7 +34,9 @@ export function bounded(value: Value, type: Type): Value {
 export function toInteger(value: Value, from: string, to: Type): Value {
   const limit = integerLimit({ type: to });
   const result = { max: Math.min(Math.ceil(value.max), limit), scale: 0, finite: true };
-  if (value.max < limit - 1 && value.finite) return { ...result, sql: `${value.sql}::${to.name}` };
+  // Bounds are themselves floats, so the largest get a wide margin. Rounding to a float can carry a value past its bound.
+  if (value.max < Math.min(limit - 1, SAFE_INT8) && value.finite && from !== 'float8')
+    return { ...result, sql: `${value.sql}::${to.name}` };
   const exact = BigInt(limit);
   const [low, high] = from.startsWith('int')
     ? [`${-exact - 1n}`, `${exact}`]
@@ -86,10 +90,10 @@ function arithmetic(site: Site): Value | undefined {
   const divisor = site.call.args[1];
   // Only the lowest integer divided by -1 overflows.
   const cannotOverflow = symbol === '%' || (symbol === '/' && divisor?.kind === 'literal' && Number(divisor.text) > 0);
-  if (!isInteger(type) || result.max < integerLimit({ type }) || cannotOverflow) {
+  if (!isInteger(type) || result.max < Math.min(integerLimit({ type }), SAFE_INT8) || cannotOverflow) {
     return { ...result, sql: site.spell(operands).sql };
   }
-  const wider = result.max < 2 ** 63 ? 'int8' : 'numeric';
+  const wider = result.max < SAFE_INT8 ? 'int8' : 'numeric';
   const widened = operands.map(({ sql }) => `${sql}::${wider}`);
   const sql = symbol === '/' && wider === 'numeric' ? `div(${widened.join(', ')})` : site.spell(widened).sql;
   return toInteger({ ...result, sql }, wider, type);
@@ -154,12 +158,18 @@ export const NUMBER_RULES: Record<string, Rule> = {
     }),
   ),
   exp: numeric((site) => site.spell([inRange(site, 0, -700, 700)])),
-  width_bucket: numeric((site, args) => {
-    const ends = args
-      .slice(0, 3)
-      .map((arg, position) => (arg.finite ? arg : { ...arg, sql: inRange(site, position, -MAX_OPERAND, MAX_OPERAND) }));
-    const count = integerBetween(nth(args, 3), 1, 1_000_000);
-    const sql = reusing([...ends, count], (x, low, high, n) => site.spell([x, low, `NULLIF(${high}, ${low})`, n]).sql);
-    return { sql, max: count.max + 1, scale: 0, finite: true };
-  }),
+  width_bucket: (site) => {
+    if (site.args.length === 4) return evenBuckets(site);
+    site.requireConstant(1);
+    return isNumber(typeAt(site, 0)) ? asWritten(site) : undefined;
+  },
 };
+
+const evenBuckets = numeric((site, args) => {
+  const ends = args
+    .slice(0, 3)
+    .map((arg, position) => (arg.finite ? arg : { ...arg, sql: inRange(site, position, -MAX_OPERAND, MAX_OPERAND) }));
+  const count = integerBetween(nth(args, 3), 1, 1_000_000);
+  const sql = reusing([...ends, count], (x, low, high, n) => site.spell([x, low, `NULLIF(${high}, ${low})`, n]).sql);
+  return { sql, max: count.max + 1, scale: 0, finite: true };
+});

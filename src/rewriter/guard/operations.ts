@@ -20,6 +20,9 @@ export const GUARDED_NAMES: readonly string[] = [...new Set(RULES.flatMap((rules
 /** Operators that need no guard on their right operand, and so can take each element of an array there. */
 const QUANTIFIABLE = /^(=|<>|[<>]=?|!?~~?\*?|<<=?|>>=?)$/;
 
+/** Only IN and NOT IN are hashed; any other list is scanned for each row. */
+const MAX_SCANNED_LIST = 1000;
+
 /** Spells one operation so that no value of its arguments can make it fail. */
 export function guardOperation(expr: Operation, args: readonly Value[], constants: Constants, types: Types): Value {
   const asWritten = (values = args): Value =>
@@ -118,13 +121,23 @@ function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Cons
       constants.add({ sql: `(${constants.sqlOf(trial)} IS NULL)` });
     },
   };
+  if (call.routine.schema === 'pacsql' && name === 'under') return site.spell(args.map((arg) => short(arg)));
+  const list = call.operator?.quantifier && nth(call.args, 1);
+  if (list && isConstant(list) && name !== (call.operator?.quantifier === 'ANY' ? '=' : '<>')) {
+    site.requireThat(
+      1,
+      `COALESCE(cardinality(?), 0) <= ${MAX_SCANNED_LIST}`,
+      `must have at most ${MAX_SCANNED_LIST} elements`,
+    );
+  }
   const isKnown =
     isBuiltIn(call.routine) &&
     isBuiltIn(call.operator ?? call.routine) &&
     (!call.operator?.quantifier || QUANTIFIABLE.test(name));
   for (const rules of isKnown ? RULES : []) {
     const value = Object.hasOwn(rules, name) ? rules[name]?.(site) : undefined;
-    if (value) return value;
+    const inMonths = /^(age|justify_days|justify_interval)$/.test(name) || args.some((arg) => arg.inMonths);
+    if (value) return isType(call.type, 'interval') ? { ...value, inMonths } : value;
   }
   const shown = call.args.map((arg) => arg.type.display);
   const what = call.operator

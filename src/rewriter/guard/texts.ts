@@ -49,7 +49,8 @@ const ENDS_IN_ESCAPE = quoteLiteral(String.raw`(^|[^\\])(\\\\)*\\$`);
 /** A pattern that ends in an escape is an error, but only for text that matches up to there. */
 const like = onText((site, text) => {
   const pattern = nth(site.call.args, 1);
-  if (pattern.kind === 'literal' && !pattern.text?.endsWith('\\')) return site.spell([text, short(nth(site.args, 1))]);
+  if (pattern.kind === 'literal' && isText(pattern.type) && !pattern.text?.endsWith('\\'))
+    return site.spell([text, short(nth(site.args, 1))]);
   const isSound = (each: string): string => `${each} !~ ${ENDS_IN_ESCAPE} AND octet_length(${each}) <= ${MAX_TEXT}`;
   if (!site.call.operator?.quantifier && !isConstant(pattern))
     return site.spell([text, where(nth(site.args, 1), isSound)]);

@@ -3,6 +3,7 @@ import { nth } from '../plan/build.js';
 import { isInteger, isNumber, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { bounded, boundedFloat, integerBetween } from './numbers.js';
+import { dateInFormat } from './text-forms.js';
 import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 /** About 1,900 years. Added to any date that `boundedTime` keeps, that is still a date Postgres can hold. */
@@ -85,11 +86,16 @@ export const TIME_RULES: Record<string, Rule> = {
   date_bin: withConstant(0),
   timezone: (site) => (site.args.length === 2 ? withConstant(0)(site) : undefined),
   to_char(site) {
-    // These two number patterns overflow on large values.
-    if (isNumber(typeAt(site, 0))) site.requireThat(1, `? !~* 'V|RN'`, 'must not use V or RN');
+    // These number patterns fail on some values.
+    if (isNumber(typeAt(site, 0))) site.requireThat(1, `? !~* 'V|RN|TH'`, 'must not use V, RN or TH');
     site.requireThat(1, 'length(?) <= 200', 'must be at most 200 characters long');
     const value = withConstant(1)(site);
     return value && { ...value, max: 4000 };
+  },
+  to_date(site) {
+    const format = nth(site.call.args, 1);
+    const sql = format.kind === 'literal' && dateInFormat(nth(site.args, 0).sql, format.text ?? '');
+    return sql ? { sql, max: Infinity, finite: false } : undefined;
   },
   to_timestamp: (site) =>
     site.args.length === 1 ? site.spell([between(nth(site.args, 0), 'float8', -6e10, 5e11)]) : undefined,

@@ -1,9 +1,10 @@
 import type { Relation, Type } from '../../catalog/model.js';
 import type { Oid } from '../../sql/values.js';
 import type { Column, Definition, Expr, Form, Plan, Scan, Typed } from './nodes.js';
-import type { Types } from './types.js';
+import { isType, type Types } from './types.js';
 
-export const DEFAULT_COLLATION = 100;
+const DEFAULT_COLLATION = 100;
+const C_COLLATION = 950;
 /** Stands for two different collations that met in one expression. */
 export const MIXED_COLLATION = -1;
 
@@ -53,12 +54,15 @@ export function mergeCollations(collations: readonly Oid[]): Oid {
   return special.size > 1 ? MIXED_COLLATION : ([...special][0] ?? 0);
 }
 
+export function derivedCollation(type: Type, parts: readonly Expr[]): Oid {
+  if (type.category !== 'S' && type.category !== 'A') return 0;
+  return mergeCollations(parts.map(collationOf)) || (isType(type, 'name', '_name') ? C_COLLATION : 0);
+}
+
 export function collationOf(expr: Expr): Oid {
   if (expr.kind === 'column') return expr.column.collation;
   if (expr.kind === 'collate') return expr.collation.oid;
-  if (expr.type.category !== 'S' && expr.type.category !== 'A') return 0;
-  const parts = expr.kind === 'subquery' ? expr.outputs.map((column) => ref(column)) : expr.args;
-  return mergeCollations(parts.map(collationOf));
+  return derivedCollation(expr.type, expr.kind === 'subquery' ? expr.outputs.map((column) => ref(column)) : expr.args);
 }
 
 /** The protected column whose values an expression shows. Whether one is NULL, or has a match, is not its value. */
@@ -68,7 +72,9 @@ export function shownBy(expr: Expr): string | undefined {
   if (expr.kind === 'subquery') {
     return expr.test === 'scalar' || expr.test === 'array' ? expr.outputs[0]?.shows : undefined;
   }
-  return expr.args.map(shownBy).find((name) => name !== undefined);
+  const shown = expr.args.map(shownBy);
+  const isMatch = expr.kind === 'call' && ['=', '<>'].includes(expr.operator?.name ?? '') && !shown.includes(undefined);
+  return isMatch ? undefined : shown.find((name) => name !== undefined);
 }
 
 export function define(name: string, expr: Expr): Definition {

@@ -1,9 +1,9 @@
-import { columnNamed, filter, nth } from './build.js';
-import type { Column, Definition, Expr, Plan, PlanOf, Scan } from './nodes.js';
-import { columnsOf, columnsRead, operatorsOf, outerColumns, partsOf } from './traverse.js';
-import { isBuiltIn, isInteger, withoutLosslessCasts } from './types.js';
+import { columnNamed, nth } from './build.js';
+import type { Column, Definition, Expr, Plan, PlanOf } from './nodes.js';
+import { columnsOf, columnsRead, outerColumns } from './traverse.js';
+import { hasOneSpelling, isBuiltIn, isInteger, withoutLosslessCasts } from './types.js';
 
-/** A tree of joins, filters and computed columns, laid flat to reason about which rows fix which. */
+/** A tree of inner and left joins, filters and computed columns, laid flat to reason about which rows fix which. */
 export interface JoinBlock {
   readonly leaves: readonly Plan[];
   /** Each gives a column at most one value once the columns that its expression reads have one. */
@@ -54,6 +54,7 @@ export function flatten(plan: Plan): JoinBlock {
     case 'window':
       return over([flatten(plan.input)], [], []);
     case 'join': {
+      if (plan.type === 'full') break;
       const [left, right] = [flatten(plan.left), flatten(plan.right)];
       const fromCondition = plan.on.flatMap(dependenciesIn);
       if (plan.type === 'inner') return over([left, right], fromCondition, plan.on);
@@ -61,13 +62,12 @@ export function flatten(plan: Plan): JoinBlock {
       const onRight = [...right.dependencies, ...fromCondition].filter(({ column }) =>
         columnsOf(plan.right).has(column),
       );
-      const kept = plan.type === 'left' ? left : { ...left, conjuncts: [] };
+
       const blanks = [...right.blanks, { columns: columnsOf(plan.right), left: left.leaves }];
-      return over([kept, { ...right, dependencies: [], conjuncts: [], blanks }], onRight, []);
+      return over([left, { ...right, dependencies: [], conjuncts: [], blanks }], onRight, []);
     }
-    default:
-      return { leaves: [plan], dependencies: [], conjuncts: [], operators: [], blanks: [] };
   }
+  return { leaves: [plan], dependencies: [], conjuncts: [], operators: [], blanks: [] };
 }
 
 /** Whether a leaf has at most one row for any non-null values of the known columns. */
@@ -100,7 +100,10 @@ export function isSeries({ calls: [call, more] }: PlanOf<'functions'>): boolean 
 }
 
 export interface Reach {
+  /** Columns whose values are all equal. */
   readonly known: ReadonlySet<Column>;
+  /** Whether they are also spelled alike, so that any expression over them has one value too. */
+  readonly isIdentical: (column: Column) => boolean;
   /** Leaves that may still match many rows. */
   readonly open: readonly Plan[];
 }
@@ -108,78 +111,32 @@ export interface Reach {
 /** What is fixed once `start` is, the enclosing rows are, and one row of each `chosen` leaf is. */
 export function follow(block: JoinBlock, start: Iterable<Column>, chosen: readonly Plan[] = []): Reach {
   const own = new Set([...block.leaves, ...block.operators].flatMap((plan) => [...columnsOf(plan)]));
-  const known = new Set([...start, ...chosen.flatMap((leaf) => [...columnsOf(leaf)])]);
-  const isKnown = (column: Column): boolean => known.has(column) || !own.has(column);
+  const pinned = new Set(chosen.flatMap((leaf) => [...columnsOf(leaf)]));
+  const known = new Set([...start, ...pinned]);
   const open = new Set(block.leaves.filter((leaf) => !chosen.includes(leaf)));
+  const isIdentical = (column: Column): boolean =>
+    !own.has(column) || pinned.has(column) || (known.has(column) && hasOneSpelling(column));
   const isSettled = (column: Column): boolean =>
     block.blanks.every(({ columns, left }) => !columns.has(column) || !left.some((leaf) => open.has(leaf)));
-  for (let progress = -1; progress !== known.size - open.size + block.leaves.length;) {
-    progress = known.size - open.size + block.leaves.length;
-    for (const { column, expr } of block.dependencies) {
-      if (columnsRead(expr).every(isKnown) && isSettled(column)) known.add(column);
-    }
+  const hasOneValue = (expr: Expr): boolean =>
+    (expr.kind === 'column' && known.has(expr.column)) || columnsRead(expr).every(isIdentical);
+  const progress = (): number => known.size + block.leaves.length - open.size;
+  for (let before = -1; before !== progress();) {
+    before = progress();
+    for (const { column, expr } of block.dependencies) if (hasOneValue(expr) && isSettled(column)) known.add(column);
     for (const leaf of open) {
       const columns = [...columnsOf(leaf)];
-      if (!isFixed(leaf, known) || !outerColumns(leaf).every(isKnown) || !columns.slice(0, 1).every(isSettled))
+      if (!isFixed(leaf, known) || !outerColumns(leaf).every(isIdentical) || !columns.slice(0, 1).every(isSettled))
         continue;
       open.delete(leaf);
+      for (const column of columns) pinned.add(column);
       for (const column of columns) known.add(column);
     }
   }
-  return { known, open: [...open] };
+  return { known, isIdentical, open: [...open] };
 }
 
 /** For any non-null values of the known columns. */
 export function hasAtMostOneRow(plan: Plan, known: Iterable<Column> = []): boolean {
-  const block = flatten(plan);
-  return !hasFullJoin(block) && follow(block, known).open.length === 0;
-}
-
-export function hasFullJoin(block: JoinBlock): boolean {
-  return block.operators.some((operator) => operator.kind === 'join' && operator.type === 'full');
-}
-
-export const isPublicScan = (plan: Plan): plan is Scan =>
-  plan.kind === 'scan' && plan.relation.exposure.kind === 'public';
-
-/** The block's conditions that can be tested on these leaves alone, from public data. */
-export function conjunctsOn(block: JoinBlock, leaves: readonly Plan[]): Expr[] {
-  const isOwn = (column: Column): boolean => leaves.some((leaf) => columnsOf(leaf).has(column));
-  const readsOnlyPublic = (part: Expr): boolean =>
-    part.kind !== 'subquery' ||
-    operatorsOf(part.plan).every((each) => each.kind !== 'release' && (each.kind !== 'scan' || isPublicScan(each)));
-  return block.conjuncts.filter(
-    (conjunct) => columnsRead(conjunct).every(isOwn) && partsOf(conjunct).every(readsOnlyPublic),
-  );
-}
-
-/**
- * Public rows among which the block's values of `columns` must be: one table's, narrowed by its own conditions and
- * by those of the tables it looks up.
- */
-export function publicRowsFor(block: JoinBlock, columns: readonly Column[]): Plan | undefined {
-  const isOptional = (leaf: Plan): boolean =>
-    block.operators.some(
-      (join) =>
-        join.kind === 'join' &&
-        join.type !== 'inner' &&
-        operatorsOf(join.type === 'left' ? join.right : join).includes(leaf),
-    );
-  const scans = block.leaves.filter(isPublicScan).filter((scan) => !isOptional(scan));
-  const first = scans.find((scan) => columns.every((column) => scan.columns.includes(column)));
-  if (!first) return undefined;
-  const joined = (leaves: readonly Plan[]): Plan =>
-    filter(
-      leaves.reduce((left, right): Plan => ({ kind: 'join', type: 'inner', left, right, on: [] })),
-      conjunctsOn(block, leaves),
-    );
-  const included: Plan[] = [first];
-  for (;;) {
-    const next = scans.find(
-      (scan) =>
-        !included.includes(scan) && follow(flatten(joined([...included, scan])), [], included).open.length === 0,
-    );
-    if (!next) return joined(included);
-    included.push(next);
-  }
+  return follow(flatten(plan), known).open.length === 0;
 }

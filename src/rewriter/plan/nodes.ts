@@ -204,7 +204,8 @@ export type Plan =
   | Join
   | ({ readonly kind: 'aggregate' } & Grouping)
   | Release
-  | { readonly kind: 'window'; readonly input: Plan; readonly outputs: readonly WindowOutput[] }
+  /** One call each, so that a later one can break its ties by what an earlier one gave. */
+  | { readonly kind: 'window'; readonly input: Plan; readonly output: WindowOutput }
   | Sort
   | SetOperation;
 

@@ -1,4 +1,4 @@
-import { firstArgument } from './build.js';
+import { firstArgument, nth } from './build.js';
 import { isSeries } from './join-block.js';
 import type { Column, Expr, Plan } from './nodes.js';
 import { memoized } from './traverse.js';
@@ -45,14 +45,40 @@ function derive(plan: Plan): Iterable<Column> {
   }
 }
 
+const inAll = ([first = [], ...others]: readonly (readonly Column[])[]): Column[] =>
+  first.filter((column) => others.every((columns) => columns.includes(column)));
+
 /** Columns that must not be NULL for a condition to be true. */
 export function requiredBy(condition: Expr): Column[] {
-  return strictIn(condition.kind === 'form' && condition.form === 'is not null' ? firstArgument(condition) : condition);
+  if (condition.kind === 'call' && condition.operator?.quantifier === 'ANY') return strictIn(firstArgument(condition));
+  if (condition.kind !== 'form') return strictIn(condition);
+  if (condition.form === 'and' || condition.form === 'is true') return condition.args.flatMap(requiredBy);
+  if (condition.form === 'or') return inAll(condition.args.map(requiredBy));
+  return strictIn(
+    condition.form === 'is not null' || condition.form === 'is false' ? firstArgument(condition) : condition,
+  );
+}
+
+/** The conditions and results of a CASE, and its default. */
+export function branchesOf({ args }: Expr): { readonly branches: (readonly [Expr, Expr])[]; readonly otherwise: Expr } {
+  const branches = args.flatMap((arg, index) => (index % 2 === 1 ? [[nth(args, index - 1), arg] as const] : []));
+  return { branches, otherwise: nth(args, args.length - 1) };
 }
 
 /** Columns whose being NULL makes the expression NULL. */
 export function strictIn(expr: Expr): Column[] {
   if (expr.kind === 'column') return [expr.column];
-  const strict = expr.kind === 'cast' || (expr.kind === 'call' && expr.routine.strict && !expr.operator?.quantifier);
+  if (expr.kind === 'form' && expr.form === 'case') {
+    const { branches, otherwise } = branchesOf(expr);
+    const byDefault = otherwise.kind === 'literal' && otherwise.text === null ? [] : [strictIn(otherwise)];
+    return inAll([
+      ...branches.map(([condition, result]) => [...requiredBy(condition), ...strictIn(result)]),
+      ...byDefault,
+    ]);
+  }
+  const strict =
+    expr.kind === 'cast' ||
+    (expr.kind === 'form' && expr.form === 'not') ||
+    (expr.kind === 'call' && expr.routine.strict && !expr.operator?.quantifier);
   return strict ? expr.args.flatMap(strictIn) : [];
 }

@@ -43,10 +43,8 @@ function keepLive(operator: Plan, live: ReadonlySet<Column>): Plan {
     case 'aggregate':
     case 'release':
       return { ...operator, outputs: operator.outputs.filter(isLive) };
-    case 'window': {
-      const outputs = operator.outputs.filter(isLive);
-      return outputs.length === 0 ? operator.input : { ...operator, outputs };
-    }
+    case 'window':
+      return isLive(operator.output) ? operator : operator.input;
     case 'setOperation': {
       if (operator.operator !== 'UNION ALL') return operator;
       const kept = (columns: readonly Column[]): Column[] =>

@@ -62,7 +62,7 @@ export function mapOwnExprs(plan: Plan, map: ExprMap): Plan {
         })),
       };
     case 'window':
-      return { ...plan, outputs: plan.outputs.map((output) => mapWindow(output, map)) };
+      return { ...plan, output: mapWindow(plan.output, map) };
     case 'sort':
       return {
         ...plan,
@@ -161,7 +161,7 @@ export const columnsOf: (plan: Plan) => ReadonlySet<Column> = memoized((plan: Pl
     case 'extend':
       return new Set([...columnsOf(plan.input), ...plan.definitions.map(({ column }) => column)]);
     case 'window':
-      return new Set([...columnsOf(plan.input), ...plan.outputs.map(({ column }) => column)]);
+      return new Set([...columnsOf(plan.input), plan.output.column]);
     case 'join':
       return new Set([...columnsOf(plan.left), ...columnsOf(plan.right)]);
     case 'filter':

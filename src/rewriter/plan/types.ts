@@ -14,6 +14,18 @@ export const isNumber = (type: Type): boolean => isInteger(type) || isFloat(type
 export const isText = (type: Type): boolean => isType(type, 'text', 'varchar', 'bpchar', 'name');
 export const isUnknown = (type: Type): boolean => isType(type, 'unknown');
 
+/** Equal values of other types, such as 1.0 and 1.00, can still be told apart. */
+export function hasOneSpelling({ type, typmod }: Typed): boolean {
+  if (isType(type, 'numeric', 'bpchar')) return typmod !== -1;
+  const others = ['text', 'varchar', 'name', 'char', 'bytea', 'uuid', 'macaddr', 'money', 'oid', 'tid'];
+  return (
+    type.kind === 'e' ||
+    isInteger(type) ||
+    (isBuiltIn(type) && 'BDIV'.includes(type.category)) ||
+    isType(type, ...others)
+  );
+}
+
 /** Looks through casts under which two values are equal exactly when they were before. */
 export function withoutLosslessCasts(expr: Expr): Expr {
   const [inner] = expr.args;

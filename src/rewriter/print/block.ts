@@ -33,8 +33,9 @@ export function render({ distinct, from, where, tail }: Block, items: readonly I
   return clauses.filter(Boolean).join(' ');
 }
 
+/** Never empty, which DISTINCT ON would not allow. */
 export const numbered = (values: readonly Value[]): Item[] =>
-  values.map(({ sql }, index) => ({ sql, name: `c${index + 1}` }));
+  (values.length > 0 ? values : [{ sql: 'true' }]).map(({ sql }, index) => ({ sql, name: `c${index + 1}` }));
 
 /** A block that reads a FROM item whose columns are c1, c2 and so on. */
 export function overItem(item: string, alias: string, columns: readonly (readonly [Column, Value])[]): Block {

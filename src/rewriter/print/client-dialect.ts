@@ -6,7 +6,9 @@ import { typedValue } from './value.js';
 export function clientDialect(released: Dialect['released']): Dialect {
   return {
     qualifiesOperators: true,
-    breaksTies: false,
+    breaksTiesIn: () => false,
+    withoutTies: () => undefined,
+    representative: (_expr, value) => value,
     whole: (expr) => (expr.kind === 'parameter' ? typedValue(castSql(`$${expr.number}`, expr), expr) : undefined),
     operation: (expr, args) =>
       typedValue(

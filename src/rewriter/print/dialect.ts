@@ -1,4 +1,15 @@
-import type { AggregateCall, Column, Expr, ExprOf, PlanOf, Release, Scan, WindowOutput } from '../plan/nodes.js';
+import type {
+  AggregateCall,
+  Column,
+  Expr,
+  ExprOf,
+  Frame,
+  PlanOf,
+  Release,
+  Scan,
+  Sort,
+  WindowOutput,
+} from '../plan/nodes.js';
 import type { Operation } from './spell.js';
 import type { Value } from './value.js';
 
@@ -10,13 +21,19 @@ export interface ArrayColumn {
 }
 
 /** Spells an aggregate or window call, given the SQL of the values it aggregates. */
-export type SpellCall = (values: readonly string[]) => string;
+export interface SpellCall {
+  (values: readonly string[], options?: { readonly sorted: boolean }): string;
+  readonly isWindow: boolean;
+}
 
 /** What differs between SQL for the client's own connection and SQL that reads private rows. */
 export interface Dialect {
   readonly qualifiesOperators: boolean;
-  /** Whether ties in an ordering are broken, so that one unit's rows cannot change which of another's is picked. */
-  readonly breaksTies: boolean;
+  /** Whether ties in an ordering must be broken; for a window, with the frame that it then has. */
+  breaksTiesIn(sort: Sort): boolean;
+  withoutTies(window: WindowOutput): { readonly frame?: Frame } | undefined;
+  /** A value that may stand for all those equal to it, as a group's key does. */
+  representative(expr: Expr, value: Value): Value;
   /** A value for an expression that need not be printed from its parts. */
   whole(expr: Expr): Value | undefined;
   operation(expr: Operation, args: readonly Value[]): Value;

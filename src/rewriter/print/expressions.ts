@@ -1,15 +1,12 @@
 import { nth } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Frame, Plan, SortKey, WindowOutput } from '../plan/nodes.js';
-import { isType } from '../plan/types.js';
+import { hasOneSpelling, isFloat, isText, isType } from '../plan/types.js';
 import { valueOf } from './block.js';
 import type { Dialect } from './dialect.js';
 import { operatorSql, routineSql } from './spell.js';
 import type { Value, Values } from './value.js';
 
 export type PrintSubquery = (plan: Plan, outputs: readonly Column[], outer: Values) => { sql: string; values: Value[] };
-
-/** Window functions whose result depends on the order among peers, and not on who is a peer. */
-const BY_POSITION = new Set(['row_number', 'ntile', 'lag', 'lead', 'first_value']);
 
 /** Prints the expressions over one row. */
 export class RowPrinter {
@@ -53,11 +50,18 @@ export class RowPrinter {
     });
   }
 
+  representative(expr: Expr): Value {
+    return this.dialect.representative(expr, this.value(expr));
+  }
+
+  /** Sort keys that leave only identical rows tied. */
   tieBreakers(columns: Iterable<Column>): string[] {
-    if (!this.dialect.breaksTies) return [];
     return [...columns].map((column) => {
       const { sql } = valueOf(column, this.values);
-      return 'BDENST'.includes(column.type.category) || isType(column.type, 'uuid') ? sql : `${sql}::text`;
+      if (isFloat(column.type)) return `float8send(${sql})`;
+      return hasOneSpelling(column) && !isText(column.type)
+        ? sql
+        : `${isType(column.type, 'bpchar') ? `concat(${sql})` : `${sql}::text`} COLLATE "C"`;
     });
   }
 
@@ -68,28 +72,23 @@ export class RowPrinter {
     const direct = call.withinGroup ? call.args.map((arg) => this.sql(arg)).join(', ') : '';
     const order = call.withinGroup || call.order.length === 0 ? '' : ` ORDER BY ${this.order(call.order).join(', ')}`;
     const values = aggregated.map((expr) => this.value(expr));
-    return this.dialect.aggregate(call, values, (args) => {
+    const spell = (args: readonly string[], options?: { readonly sorted: boolean }): string => {
       if (call.withinGroup) {
         const keys = this.order(call.order, (expr) => nth(args, aggregated.indexOf(expr)));
         return `${name}(${direct}) WITHIN GROUP (ORDER BY ${keys.join(', ')})${filter}${over}`;
       }
       const list = args.length === 0 && call.routine.kind === 'a' ? '*' : args.join(', ');
-      return `${name}(${call.distinct ? 'DISTINCT ' : ''}${list}${order})${filter}${over}`;
-    });
+      return `${name}(${call.distinct ? 'DISTINCT ' : ''}${list}${options?.sorted ? ` ORDER BY ${list}` : order})${filter}${over}`;
+    };
+    return this.dialect.aggregate(call, values, Object.assign(spell, { isWindow: over !== '' }));
   }
 
   window(window: WindowOutput, row: Iterable<Column>): Value {
-    const { call, partition, frame } = window;
+    const { call, partition } = window;
+    const untied = this.dialect.withoutTies(window);
+    const { frame } = untied ?? window;
     const order = this.order(window.order, (key) => this.dialect.windowOrder(window, key, this.value(key)));
-    const ignoresPeers = frame
-      ? frame.mode === 'ROWS' && !/GROUP|TIES/.test(frame.exclusion) && !/rank|cume/.test(call.routine.name)
-      : false;
-    const isWhole =
-      frame?.start.edge === 'UNBOUNDED PRECEDING' &&
-      frame.end.edge === 'UNBOUNDED FOLLOWING' &&
-      !frame.exclusion &&
-      call.routine.name.endsWith('_value');
-    if (ignoresPeers || isWhole || (!frame && BY_POSITION.has(call.routine.name))) order.push(...this.tieBreakers(row));
+    if (untied) order.push(...this.tieBreakers(row));
     const clauses = [
       partition.length > 0 && `PARTITION BY ${partition.map((key) => this.sql(key)).join(', ')}`,
       order.length > 0 && `ORDER BY ${order.join(', ')}`,
@@ -106,9 +105,13 @@ export class RowPrinter {
   private subquery(expr: ExprOf<'subquery'>): Value {
     const { sql, values } = this.printSubquery(expr.plan, expr.outputs, this.values);
     const left = expr.args.map((arg) => this.sql(arg)).join(', ');
-    const plain = expr.comparison
-      ? `((${left}) ${operatorSql(expr.comparison, this.dialect.qualifiesOperators)} ${expr.test} (${sql}))`
-      : `(${{ exists: 'EXISTS ', array: 'ARRAY' }[expr.test as string] ?? ''}(${sql}))`;
+    // Postgres hashes NOT IN, but not the `<> ALL` that means the same.
+    const isNotIn = !this.dialect.qualifiesOperators && expr.test === 'ALL' && expr.comparison?.operator?.name === '<>';
+    const plain = isNotIn
+      ? `((${left}) NOT IN (${sql}))`
+      : expr.comparison
+        ? `((${left}) ${operatorSql(expr.comparison, this.dialect.qualifiesOperators)} ${expr.test} (${sql}))`
+        : `(${{ exists: 'EXISTS ', array: 'ARRAY' }[expr.test as string] ?? ''}(${sql}))`;
     return this.dialect.subquery(expr, sql, values, plain);
   }
 }

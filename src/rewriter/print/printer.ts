@@ -1,6 +1,6 @@
 import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { unreachable } from '../../sql/refusal.js';
-import { nth } from '../plan/build.js';
+import { nth, ref } from '../plan/build.js';
 import type { Column, Expr, Join, Plan, PlanOf, Release, Scan, SetOperation, Sort } from '../plan/nodes.js';
 import { columnsOf, columnsRead, outerColumns, ownExprs } from '../plan/traverse.js';
 import { type Block, type Item, numbered, overItem, render, valueOf } from './block.js';
@@ -88,7 +88,7 @@ export class Printer {
     outer: Values,
   ): Block {
     const row = this.row(input, outer);
-    const passedOn = [...input.values.keys()].filter((column) => wanted.has(column));
+
     switch (plan.kind) {
       case 'filter':
         return { ...input, where: [...input.where, ...plan.conjuncts.map((conjunct) => row.sql(conjunct))] };
@@ -102,19 +102,24 @@ export class Printer {
         return { ...input, values: new Map([...input.values, ...added]), computes: true, closed };
       }
       case 'aggregate': {
-        const keys = plan.keys.map(({ column, expr }) => [column, row.value(expr)] as const);
+        const keys = plan.keys.map(({ column, expr }) => [column, row.representative(expr)] as const);
         const outputs = plan.outputs.map(({ column, call }) => [column, row.aggregate(call)] as const);
         const isImplied = keys.length === 0 && plan.outputs.some(({ column }) => wanted.has(column));
         const tail = isImplied ? undefined : `GROUP BY ${keys.map(([, { sql }]) => sql).join(', ') || '()'}`;
         return { ...input, values: new Map([...keys, ...outputs]), tail, closed: true };
       }
       case 'window': {
-        const read = new Set([...passedOn, ...plan.outputs.flatMap(({ call }) => call.args.flatMap(columnsRead))]);
-        const added = plan.outputs.map((window) => [window.column, row.window(window, read)] as const);
-        return { ...input, values: new Map([...input.values, ...added]), closed: true };
+        const read = [...input.values.keys()].filter(
+          (column) => wanted.has(column) || ownExprs(plan).some((expr) => columnsRead(expr).includes(column)),
+        );
+        const values = new Map(input.values).set(plan.output.column, row.window(plan.output, read));
+        return { ...input, values, closed: true };
       }
-      case 'sort':
-        return { ...input, ...sortClauses(plan, row, passedOn), closed: true };
+      case 'sort': {
+        const passedOn = [...input.values.keys()].filter((column) => wanted.has(column));
+        const ties = this.dialect.breaksTiesIn(plan) ? row.tieBreakers(passedOn) : [];
+        return { ...input, ...sortClauses(plan, row, ties), closed: true };
+      }
     }
   }
 
@@ -203,7 +208,14 @@ export class Printer {
           ),
         ] as const,
     );
-    return overItem(`(${selects.map(({ sql }) => `(${sql})`).join(` ${operator} `)})`, this.alias(), merged);
+    const block = overItem(`(${selects.map(({ sql }) => `(${sql})`).join(` ${operator} `)})`, this.alias(), merged);
+    if (operator === 'UNION ALL') return block;
+    const row = this.row(block, outer);
+    return {
+      ...block,
+      values: new Map(columns.map((column) => [column, row.representative(ref(column))])),
+      computes: true,
+    };
   }
 
   private join(join: Join, wanted: Needed, outer: Values): Block {
@@ -233,10 +245,8 @@ export class Printer {
   }
 }
 
-function sortClauses(sort: Sort, row: RowPrinter, passedOn: readonly Column[]): Pick<Block, 'distinct' | 'tail'> {
+function sortClauses(sort: Sort, row: RowPrinter, ties: readonly string[]): Pick<Block, 'distinct' | 'tail'> {
   const distinct = sort.distinctOn.map((key) => row.sql(key));
-  const picksRows = (distinct.length > 0 || sort.limit !== undefined || sort.offset !== undefined) && !sort.withTies;
-  const ties = picksRows ? row.tieBreakers(passedOn) : [];
   const order = [...row.order(sort.order), ...(ties.length > 0 ? [...distinct, ...ties] : [])];
   const limit = sort.limit && row.offset(sort.limit);
   const clauses = [

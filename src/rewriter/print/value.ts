@@ -11,6 +11,8 @@ export interface Value {
   readonly scale?: number;
   /** No number is NaN or infinite. */
   readonly finite: boolean;
+  /** An interval that, like an age, is counted in years and months. */
+  readonly inMonths?: boolean;
 }
 
 export type Values = ReadonlyMap<Column, Value>;
@@ -39,5 +41,6 @@ export function oneOf(sql: string, values: readonly Value[]): Value {
     max: Math.max(0, ...values.map(({ max }) => max)),
     scale: scale < Infinity ? scale : undefined,
     finite: values.every(({ finite }) => finite),
+    inMonths: values.some(({ inMonths }) => inMonths),
   };
 }

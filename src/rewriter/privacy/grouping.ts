@@ -1,9 +1,9 @@
 import { define, extend, filter, form, literal, newColumn, nth, ref, SINGLE_ROW, template } from '../plan/build.js';
-import type { Definition, Expr, Plan, PlanOf, Release } from '../plan/nodes.js';
+import type { AggregateCall, Definition, Expr, Plan, PlanOf, Release } from '../plan/nodes.js';
 import { operatorsOf, outerColumns, readsPrivateRows } from '../plan/traverse.js';
 import { splitCorrelation } from './correlation.js';
 import { locate } from './locate.js';
-import { asInnerJoin, countsRows, publicSide } from './outer-join.js';
+import { asInnerJoin, publicSide, valueWhenUnmatched } from './outer-join.js';
 import { anchorsAmong, both, isUnitKey, type Knowledge, NOBODY } from './ownership.js';
 import { keyWithinUnit, type Owned, type Pass, soleStrand } from './pass.js';
 import { acrossUnits, individualRows, protectedKey, PublicRowsKept } from './refusals.js';
@@ -39,7 +39,7 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
     throw acrossUnits(
       'an aggregate that depends on an outer row in this way',
       strand,
-      'Relate it to the outer row with = alone.',
+      'Relate it to the outer row with = alone, in its own WHERE.',
     );
   }
   const shown = aggregate.keys.find(({ column }) => column.shows !== undefined);
@@ -70,7 +70,7 @@ function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggre
   const released = pass.visit(grouped, NOBODY);
   if (released.plan.kind !== 'release') throw individualRows(released.own);
   if (original.keys.length > 0) return { plan: filter(released.plan, conditions), own: NOBODY };
-  return { plan: withMissingGroups(SINGLE_ROW, released.plan, conditions, pass, 0), own: NOBODY };
+  return { plan: withMissingGroups(SINGLE_ROW, released.plan, conditions, pass, () => undefined), own: NOBODY };
 }
 
 /** `public LEFT JOIN private ... GROUP BY` becomes the public keys, left joined to a release of the inner join. */
@@ -81,28 +81,37 @@ function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowled
   if (side === 'none' || original.keys.length === 0) return pass.visit(inner, outer);
   const keys = original.keys.map(({ column, expr }) => define(column.name, expr));
   const released = pass.visit({ ...inner, keys }, outer).plan;
-  const everyKey = pass.visit({ ...original, input: side, outputs: [] }, outer).plan;
+  const everyKey = pass.visit({ ...original, input: side.plan, outputs: [] }, outer).plan;
   if (released.kind !== 'release' || everyKey.kind !== 'aggregate' || readsPrivateRows(everyKey)) throw kept;
   // Arrays compare NULLs as equal and, unlike IS NOT DISTINCT FROM, can be hashed.
   const on = keys.map(({ column }, index) =>
     template(pass.binder.types.bool, '(ARRAY[?] = ARRAY[?])', [ref(nth(original.keys, index).column), ref(column)]),
   );
-  return { plan: withMissingGroups(everyKey, released, on, pass, 1), own: NOBODY };
+  return {
+    plan: withMissingGroups(everyKey, released, on, pass, (call) =>
+      valueWhenUnmatched(call, (column) => side.blank.has(column)),
+    ),
+    own: NOBODY,
+  };
 }
 
 /** A missing group may be empty or withheld, so its cells are NULL. Only with the guards off is it known to be empty. */
-function withMissingGroups(left: Plan, release: Release, on: readonly Expr[], pass: Pass, rowsInMissing: number): Plan {
+function withMissingGroups(
+  left: Plan,
+  release: Release,
+  on: readonly Expr[],
+  pass: Pass,
+  whenMissing: (call: AggregateCall) => string | undefined,
+): Plan {
   const zeros: Definition[] = [];
   const outputs = release.outputs.map((output) => {
-    if (!pass.exact || output.call.routine.name !== 'count' || output.denominator) return output;
+    const value = whenMissing(output.call) ?? (output.call.routine.name === 'count' ? '0' : undefined);
+    if (!pass.exact || value === undefined || output.denominator) return output;
     const { column } = output;
     const raw = newColumn(column.name, column);
     zeros.push({
       column,
-      expr: form('coalesce', column.type, [
-        ref(raw),
-        literal(column.type, `${countsRows(output.call) ? rowsInMissing : 0}`),
-      ]),
+      expr: form('coalesce', column.type, [ref(raw), literal(column.type, value)]),
     });
     return { ...output, column: raw };
   });

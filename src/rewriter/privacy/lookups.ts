@@ -1,7 +1,9 @@
 import { nth, plain, ref, SINGLE_ROW } from '../plan/build.js';
-import { flatten, hasAtMostOneRow, publicRowsFor, sidesOfEquality } from '../plan/join-block.js';
+import { flatten, hasAtMostOneRow, sidesOfEquality } from '../plan/join-block.js';
 import type { Expr, Join, Plan, PlanOf, Release } from '../plan/nodes.js';
-import { mapOwnExprs, rewrite } from '../plan/traverse.js';
+import { publicRowsFor } from '../plan/public-rows.js';
+import { isConstant, mapOwnExprs, operatorsOf, ownExprs, rewrite } from '../plan/traverse.js';
+import { withoutLosslessCasts } from '../plan/types.js';
 
 /**
  * A subquery that looks up one released cell becomes a join under the operator that uses it, so that Postgres can hash
@@ -33,6 +35,27 @@ export function withLookupsJoined(operator: PlanOf<'filter' | 'extend'>): Plan {
   return { ...result, input };
 }
 
+/** A guard turns an extreme value into NULL, which here could drop a group that the outer query does look up. */
+function needsNoGuard(written: Expr): boolean {
+  const expr = withoutLosslessCasts(written);
+  if (expr.kind === 'column' || isConstant(expr)) return true;
+  const isPlain =
+    expr.kind === 'subquery'
+      ? expr.test !== 'scalar' &&
+        operatorsOf(expr.plan).every(
+          (part) => ['scan', 'filter'].includes(part.kind) && ownExprs(part).every(needsNoGuard),
+        )
+      : expr.kind === 'form'
+        ? /^(and|or|not|is .*)$/.test(expr.form)
+        : expr.kind === 'call' &&
+          (/^(=|<>|[<>]=?)$/.test(expr.operator?.name ?? '') ||
+            (expr.operator?.name === '~~' && isShortPattern(nth(expr.args, 1))));
+  return isPlain && expr.args.every(needsNoGuard);
+}
+
+const isShortPattern = (pattern: Expr): boolean =>
+  pattern.kind === 'literal' && /^[^\\]{0,200}$/.test(pattern.text ?? '');
+
 /** If the outer rows take their keys from a filtered public table, no other group need be measured. */
 function wantedGroups(lookup: Join, release: Release, outerRows: Plan): Expr | undefined {
   const pairs = lookup.on.flatMap((condition) => {
@@ -42,7 +65,8 @@ function wantedGroups(lookup: Join, release: Release, outerRows: Plan): Expr | u
     return key && outer && condition.kind === 'call' ? [{ condition, inner: key.expr, outer }] : [];
   });
   const outputs = pairs.map(({ outer }) => outer);
-  const plan = pairs[0] && publicRowsFor(flatten(outerRows), outputs);
+  const block = flatten(outerRows);
+  const plan = pairs[0] && publicRowsFor({ ...block, conjuncts: block.conjuncts.filter(needsNoGuard) }, outputs);
   if (plan?.kind !== 'filter') return undefined;
   const comparison = nth(pairs, 0).condition;
   return {

@@ -1,7 +1,7 @@
-import { extend, filter, ref } from '../plan/build.js';
+import { extend, filter, nth, ref } from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { AggregateCall, Column, Expr, Join, Plan, PlanOf } from '../plan/nodes.js';
-import { isNeverNull, requiredBy, strictIn } from '../plan/nullability.js';
+import { branchesOf, isNeverNull, requiredBy, strictIn } from '../plan/nullability.js';
 import { columnsOf, columnsRead, mapInputs, outerColumns } from '../plan/traverse.js';
 
 export function asInnerJoin(plan: Plan, join: Join): Plan {
@@ -19,7 +19,7 @@ interface Unmatched {
  * The public rows whose keys an aggregate over an outer join lists, if unmatched rows add nothing else to it; 'none'
  * if a condition drops those rows anyway.
  */
-export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Plan | 'none' | undefined {
+export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Unmatched | 'none' | undefined {
   const side = unmatched(aggregate.input, join);
   if (!side || side === 'none') return side;
   const isBlank = (column: Column): boolean => side.blank.has(column);
@@ -33,13 +33,28 @@ export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Plan | '
   const fits =
     aggregate.keys.every(({ expr }) => readsOnly(expr, side.plan)) &&
     aggregate.outputs.every(({ call, denominator }) =>
-      denominator ? skipsThem(call) && skipsThem(denominator) : skipsThem(call) || (isAlone && countsRows(call)),
+      denominator
+        ? skipsThem(call) && skipsThem(denominator)
+        : skipsThem(call) || (isAlone && valueWhenUnmatched(call, isBlank) !== undefined),
     );
-  return fits ? side.plan : undefined;
+  return fits ? side : undefined;
 }
 
-export const countsRows = ({ routine, args, filter: condition }: AggregateCall): boolean =>
-  routine.name === 'count' && args.length === 0 && !condition;
+/** What an aggregate yields for a group of one unmatched row, if that is a constant other than NULL. */
+export function valueWhenUnmatched(call: AggregateCall, isBlank: (column: Column) => boolean): string | undefined {
+  const [arg] = call.args;
+  if (call.filter || call.distinct) return undefined;
+  if (!arg) return call.routine.name === 'count' ? '1' : undefined;
+  if (call.routine.name !== 'sum' || arg.kind !== 'form') return undefined;
+  const fallback = nth(arg.args, arg.args.length - 1);
+  const isSet = (expr: Expr): boolean => expr.kind === 'literal' && expr.text !== null;
+  const fallsBack =
+    arg.form === 'coalesce'
+      ? arg.args.slice(0, -1).every((choice) => strictIn(choice).some(isBlank))
+      : arg.form === 'case' &&
+        branchesOf(arg).branches.every(([condition, result]) => isSet(result) && requiredBy(condition).some(isBlank));
+  return fallsBack && fallback.kind === 'literal' ? (fallback.text ?? undefined) : undefined;
+}
 
 function readsOnly(expr: Expr, ...plans: Plan[]): boolean {
   return columnsRead(expr).every((column) => plans.some((plan) => columnsOf(plan).has(column)));

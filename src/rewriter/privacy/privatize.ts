@@ -78,12 +78,11 @@ function visitUnary(original: PlanOf<'filter' | 'extend' | 'window' | 'sort'>, o
       const defined = withDefinitions(own, plan.definitions, (column) => columnsOf(plan.input).has(column));
       return { plan: withLookupsJoined(plan), own: defined };
     }
-    case 'window':
-      for (const { partition, call } of plan.outputs) {
-        const hint = 'Add % to its PARTITION BY, or apply the window to aggregated results.';
-        requireWithinUnit(partition, 'this window', hint, call.location);
-      }
+    case 'window': {
+      const hint = 'Add % to its PARTITION BY, or apply the window to aggregated results.';
+      requireWithinUnit(plan.output.partition, 'this window', hint, plan.output.call.location);
       return { plan, own };
+    }
     case 'sort': {
       const cut = plan.limit ?? plan.offset;
       if (cut)

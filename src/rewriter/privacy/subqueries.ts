@@ -20,6 +20,12 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
       if (isTop && part.kind === 'form' && (part.form === 'and' || part.form === 'or')) {
         return { ...part, args: part.args.map((arg) => visit(arg, true)) };
       }
+      if (part.kind === 'form' && part.form === 'case') {
+        return {
+          ...part,
+          args: part.args.map((arg, index) => visit(arg, index % 2 === 0 && index < part.args.length - 1)),
+        };
+      }
       if (part.kind !== 'subquery') return undefined;
       return visitSubquery({ ...part, args: part.args.map((arg) => visit(arg, false)) }, isTop);
     });
@@ -28,7 +34,7 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
     const { plan, own } = pass.visit(subquery.plan, row);
     const [strand] = unite(own, membershipEqualities(subquery), row).strands;
     if (strand) {
-      const hint = 'Match its rows to the outer row on %, or have it return an aggregate.';
+      const hint = 'Match its rows to the outer row on %, or have it return an aggregate or DISTINCT values.';
       throw acrossUnits('this subquery', strand, hint, subquery.location);
     }
     // One NULL among anyone's rows would turn every other unit's FALSE into NULL.
@@ -45,7 +51,11 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
     return { ...subquery, plan };
   };
 
-  return mapOwnExprs(operator, (expr) => visit(expr, operator.kind === 'filter' || operator.kind === 'join'));
+  const filters =
+    'keys' in operator ? operator.outputs.flatMap(({ call, denominator }) => [call.filter, denominator?.filter]) : [];
+  return mapOwnExprs(operator, (expr) =>
+    visit(expr, operator.kind === 'filter' || operator.kind === 'join' || filters.includes(expr)),
+  );
 }
 
 /** IN and NOT IN look only at the rows that equal their arguments. */

@@ -6,7 +6,7 @@ import { isNeverNull } from '../plan/nullability.js';
 import { isBuiltIn, isInteger } from '../plan/types.js';
 import type { Item } from '../print/block.js';
 import type { RowPrinter } from '../print/expressions.js';
-import { asNumber, canonical, type NumberInput } from './inputs.js';
+import { asNumber, type NumberInput } from './inputs.js';
 
 const SPREADS: Readonly<Record<string, { readonly kind: 'variance' | 'stddev'; readonly sample: boolean }>> = {
   variance: { kind: 'variance', sample: true },
@@ -41,6 +41,7 @@ export interface CellPlace {
   readonly cell: number;
   /** Decimal places that the exact answer could have. */
   readonly scale?: number;
+  readonly inMonths?: boolean;
 }
 
 /** Turns SQL aggregates into the mechanism's, sharing inputs and cells between equal ones. */
@@ -66,6 +67,7 @@ export class Cells {
     return {
       cell: known < 0 ? this.aggregates.push(aggregate) - 1 : known,
       scale: input?.kind === 'number' ? input.scale : undefined,
+      inMonths: [...call.args, ...call.order.map(({ expr }) => expr)].some((expr) => this.row.value(expr).inMonths),
     };
   }
 
@@ -85,7 +87,7 @@ export class Cells {
         if (!call.distinct) return this.additive(call);
         return {
           kind: 'countDistinct',
-          input: this.input({ kind: 'opaque' }, canonical(this.row.value(first()), first()).sql, call, first()),
+          input: this.input({ kind: 'opaque' }, this.row.representative(first()).sql, call, first()),
         };
       case 'sum':
         return this.additive(call);

@@ -1,40 +1,20 @@
 import type { Type } from '../../catalog/model.js';
 import type { Input } from '../../measure/model.js';
-import { secondsOf } from '../guard/aggregates.js';
+import { justified, secondsOf } from '../guard/spelling.js';
 import { boundedFloat, boundedNumeric } from '../guard/numbers.js';
 import { boundedTime } from '../guard/times.js';
-import { cannotGuard, isPlainScalar, reusing } from '../guard/tools.js';
+
 import { plain } from '../plan/build.js';
-import type { Expr } from '../plan/nodes.js';
+
 import { isFloat, isInteger, isType } from '../plan/types.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 
-/** Values leave for the mechanism in forms that show nothing but their size, or their identity. */
+/** The mechanisms work on plain numbers. */
 
 const MAX_INPUT = 1e60;
 const MAX_SCALE = 40;
 /** Moments are measured from the start of 2000, which is this many seconds after the Unix epoch. */
 const EPOCH_SECONDS = 946_684_800;
-
-/** Spells equal values alike, or else a group's key would show which of its rows Postgres met first. */
-export function canonical(value: Value, { type, typmod, location }: Expr): Value {
-  const as = (sql: string): Value => ({ ...value, sql });
-  if (!isPlainScalar(type)) {
-    throw cannotGuard(
-      `grouping by, or counting distinct values of, ${type.display}`,
-      location,
-      'Cast it to text, or extract a plain value from it.',
-    );
-  }
-  if (isType(type, 'numeric') && typmod === -1) return as(`trim_scale(${value.sql})`);
-  if (isType(type, 'bpchar') && typmod === -1) return as(`${value.sql}::text::bpchar`);
-  if (isType(type, 'interval'))
-    return as(`justify_hours(${secondsOf(boundedTime(value, type))} * interval '1 second')`);
-  // Adding zero turns -0 into 0, and NaN has many bit patterns.
-  if (!isFloat(type)) return value;
-  const nan = `'NaN'::${type.name}`;
-  return as(reusing([value], (x) => `CASE WHEN ${x} = ${nan} THEN ${nan} ELSE ${x} + 0::${type.name} END`));
-}
 
 export type NumberInput = Omit<Extract<Input, { kind: 'number' }>, 'column' | 'nullable'> & { readonly sql: string };
 
@@ -64,7 +44,7 @@ export function asNumber(value: Value, type: Type): NumberInput | undefined {
 }
 
 /** The way back: a released float8 as a value of the aggregate's own type, kept inside that type's range. */
-export function fromNumber(cell: string, type: Type, scale: number | undefined): Value {
+export function fromNumber(cell: string, type: Type, { scale, inMonths }: Pick<Value, 'scale' | 'inMonths'>): Value {
   const within = (low: number, high: number): string =>
     `CASE WHEN ${cell} < ${low} THEN ${low} WHEN ${cell} > ${high} THEN ${high} ELSE ${cell} END`;
   const seconds = (low: number, high: number): string => `${within(low, high)} * interval '1 second'`;
@@ -91,7 +71,7 @@ export function fromNumber(cell: string, type: Type, scale: number | undefined):
     case 'time':
       return typed(`time '00:00' + ${seconds(0, 86_399.999999)}`);
     case 'interval':
-      return typed(`justify_hours(${seconds(-9e12, 9e12)})`);
+      return { ...typed(justified(seconds(-9e12, 9e12), { inMonths })), inMonths };
     default:
       return typed(cell);
   }

@@ -1,9 +1,10 @@
 import type { Measurement } from '../../measure/model.js';
 import type { PrivacyMode } from '../../settings/model.js';
-import { checkCollations } from '../guard/operations.js';
+import { cannotGuard } from '../guard/tools.js';
 import { filter, form, ref } from '../plan/build.js';
-import { flatten, publicRowsFor } from '../plan/join-block.js';
-import type { Column, Expr, Plan, Release } from '../plan/nodes.js';
+import { flatten } from '../plan/join-block.js';
+import { publicRowsFor } from '../plan/public-rows.js';
+import type { Expr, Plan, Release } from '../plan/nodes.js';
 import { columnsRead, ownExprs, partsOf, subplansOf } from '../plan/traverse.js';
 import type { Types } from '../plan/types.js';
 import { type Item, numbered } from '../print/block.js';
@@ -12,7 +13,7 @@ import type { RowPrinter } from '../print/expressions.js';
 import { Printer } from '../print/printer.js';
 import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../privacy/growth.js';
 import { type CellPlace, Cells } from './cells.js';
-import { canonical } from './inputs.js';
+
 import { joinTreeOf } from './join-tree.js';
 import type { Stage } from './model.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
@@ -31,8 +32,9 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
   const select: Printer['select'] = (...args) => new Printer(dialect).select(...args);
   const keyItems = (row: RowPrinter): Item[] =>
     keys.map((key, index) => {
-      checkCollations(key, [key], types);
-      return { sql: canonical(row.value(key), key).sql, name: `k${index + 1}` };
+      if (key.type.element !== 0)
+        throw cannotGuard('grouping by an array', key.location, 'Use array_to_string, or unnest it.');
+      return { sql: row.representative(key).sql, name: `k${index + 1}` };
     });
 
   const fanOuts = fanOutsOf({ ...release, kind: 'aggregate', input: rows });
@@ -45,15 +47,14 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
   });
   const { cells, places } = printed as NonNullable<typeof printed>;
 
-  const maxFrequency = (plan: Plan, by: readonly Column[]): string => {
-    const columns = by.map((column) => ref(column));
+  const maxFrequency = (plan: Plan, columns: readonly Expr[]): string => {
     const present = filter(
       plan,
       columns.map((column) => form('is not null', types.bool, [column])),
     );
     const values = select(present, columns, (row) => numbered(columns.map((column) => row.value(column))));
-    if (by.length === 0) return `SELECT count(*) FROM (${values} LIMIT ${MAX_FAN_OUT + 1}) some_rows`;
-    const counts = `SELECT count(*) AS n FROM (${values}) every_row GROUP BY ${by.map((_, index) => `c${index + 1}`).join(', ')}`;
+    if (columns.length === 0) return `SELECT count(*) FROM (${values} LIMIT ${MAX_FAN_OUT + 1}) some_rows`;
+    const counts = `SELECT count(*) AS n FROM (${values}) every_row GROUP BY ${columns.map((_, index) => `c${index + 1}`).join(', ')}`;
     return `SELECT COALESCE(max(n), 0) FROM (${counts}) counts`;
   };
   const spelled = (fanOut: FanOut<FrequencyQuestion>): FanOut<string> => {
@@ -71,7 +72,15 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
     aggregates: cells.aggregates,
     errorBars: release.outputs.some(({ part }) => part !== 'value'),
     publicKeys: keyRows && select(keyRows, keys, keyItems),
-    joins: mode === 'dp_elastic' && subplansOf(release).length === 0 ? joinTreeOf(rows, maxFrequency) : undefined,
+    joins:
+      mode === 'dp_elastic' && subplansOf(release).length === 0
+        ? joinTreeOf(rows, (scan, by) =>
+            maxFrequency(
+              scan,
+              by.map((column) => ref(column)),
+            ),
+          )
+        : undefined,
   };
   return { measurement, places, fanOuts: fanOuts.map(spelled) };
 }

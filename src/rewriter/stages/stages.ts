@@ -61,9 +61,9 @@ export class Stages {
       };
     }
     const position = release.outputs.findIndex((output) => output.column === column);
-    const { cell, scale } = nth(places, position);
+    const { cell, ...traits } = nth(places, position);
     const array = `${placeholders.for({ stage, cell, part: nth(release.outputs, position).part })}::pg_catalog._float8`;
-    return { array, value: (element) => fromNumber(element, column.type, scale) };
+    return { array, value: (element) => fromNumber(element, column.type, traits) };
   }
 
   private place(release: Release): Placed {

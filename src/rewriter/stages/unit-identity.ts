@@ -1,22 +1,11 @@
 import type { UnitIdentity } from '../../measure/model.js';
 import { ref } from '../plan/build.js';
-import { flatten, follow, hasFullJoin } from '../plan/join-block.js';
+import { flatten, follow } from '../plan/join-block.js';
 import type { Column, Expr, Plan, UnitColumns } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { columnsRead } from '../plan/traverse.js';
-import { isInteger, isType } from '../plan/types.js';
 
 export const unitColumnsOf = ({ key, stray }: UnitColumns): Column[] => (stray ? [...key, stray] : [...key]);
-
-/** Equal values of other types, such as 1.0 and 1.00, can still give different results. */
-function hasOneSpelling({ type, typmod }: Column): boolean {
-  if (isType(type, 'numeric', 'bpchar')) return typmod !== -1;
-  return (
-    isInteger(type) ||
-    type.kind === 'e' ||
-    isType(type, 'text', 'varchar', 'bool', 'uuid', 'date', 'timestamp', 'timestamptz')
-  );
-}
 
 /** Unit columns are named u1, u2 and so on. */
 export function unitIdentityOf(rows: Plan, unit: UnitColumns, groupKeys: readonly Expr[]): UnitIdentity {
@@ -24,13 +13,8 @@ export function unitIdentityOf(rows: Plan, unit: UnitColumns, groupKeys: readonl
   const block = flatten(rows);
   // A unique index says nothing of NULLs, though GROUP BY leaves one row for them.
   const coversNulls = !unit.stray && block.leaves.length === 1 && block.leaves[0]?.kind === 'aggregate';
-  const isProvable =
-    unit.key.length > 0 &&
-    unit.key.every(hasOneSpelling) &&
-    (coversNulls || unit.key.every(isSet)) &&
-    !hasFullJoin(block);
-  const dependencies = block.dependencies.filter(({ column }) => hasOneSpelling(column));
-  const { known, open } = follow({ ...block, dependencies }, unit.key);
+  const isProvable = unit.key.length > 0 && (coversNulls || unit.key.every(isSet));
+  const { isIdentical, open } = follow(block, unit.key);
   return {
     columns: unitColumnsOf(unit).map((column, index) => ({
       column: `u${index + 1}`,
@@ -38,6 +22,6 @@ export function unitIdentityOf(rows: Plan, unit: UnitColumns, groupKeys: readonl
       nullable: !isSet(column),
     })),
     oneRowEach: isProvable && open.length === 0,
-    oneGroupEach: groupKeys.flatMap(columnsRead).every((column) => isProvable && known.has(column)),
+    oneGroupEach: groupKeys.flatMap(columnsRead).every((column) => isProvable && isIdentical(column)),
   };
 }

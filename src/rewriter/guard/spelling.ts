@@ -1,0 +1,45 @@
+import { hasOneSpelling, isFloat, isType, type Types } from '../plan/types.js';
+import type { Typed } from '../plan/nodes.js';
+import type { Value } from '../print/value.js';
+import { boundedTime } from './times.js';
+import { cannotGuard, reusing } from './tools.js';
+
+/** An interval's length with a month of 30 days, which is how Postgres compares them. */
+export function secondsOf(interval: Value): string {
+  return reusing([interval], (each) => `(date_part('epoch', ${each}) - date_part('year', ${each}) * 453600)`);
+}
+
+/** Restates a span of time in days and hours, or in months too if the intervals it came from had them. */
+export function justified(interval: string, { inMonths }: Pick<Value, 'inMonths'>): string {
+  return `${inMonths ? 'justify_interval' : 'justify_hours'}(${interval})`;
+}
+
+/**
+ * Spells equal values alike. Wherever one value stands for several, Postgres keeps the one it met first, and which
+ * that is can depend on anyone's rows.
+ */
+export function canonical(value: Value, typed: Typed & { readonly location?: number }, types: Types): Value {
+  const { type, typmod, location } = typed;
+  const as = (sql: string): Value => ({ ...value, sql });
+  if (hasOneSpelling({ type: types.elementOf(type) ?? type, typmod })) return value;
+  if (isType(type, 'numeric')) {
+    return as(
+      value.scale !== undefined && Number.isFinite(value.max)
+        ? `round(${value.sql}, ${value.scale})`
+        : `trim_scale(${value.sql})`,
+    );
+  }
+  if (isType(type, 'bpchar')) return as(`${value.sql}::text::bpchar`);
+  if (isType(type, 'interval'))
+    return as(justified(`${secondsOf(boundedTime(value, type))} * interval '1 second'`, value));
+  if (!isFloat(type)) {
+    throw cannotGuard(
+      `grouping or picking values of type ${type.display}`,
+      location,
+      'Cast it to text, or extract a plain value from it, as with ->>.',
+    );
+  }
+  // Adding zero turns -0 into 0, and NaN has many bit patterns.
+  const nan = `'NaN'::${type.name}`;
+  return as(reusing([value], (x) => `CASE WHEN ${x} = ${nan} THEN ${nan} ELSE ${x} + 0::${type.name} END`));
+}

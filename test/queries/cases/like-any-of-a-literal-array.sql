@@ -1,0 +1,1 @@
+SELECT count(*) FROM people WHERE town LIKE ANY ('{A%,B%}')

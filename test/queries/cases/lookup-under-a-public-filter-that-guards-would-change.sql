@@ -1,0 +1,3 @@
+SELECT t.name, (SELECT count(*) FROM people p WHERE p.town = t.name)
+FROM towns t
+WHERE length(repeat(name, 2000)) > 0 AND name !~ '(x)\1'

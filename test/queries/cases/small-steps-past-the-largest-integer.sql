@@ -1,0 +1,2 @@
+SELECT count(CASE WHEN id = 5 THEN 9223372036854775295 ELSE 0 END + 300 + 300) FROM people
+-- same as: SELECT count(NULLIF(id, 5)) FROM people
