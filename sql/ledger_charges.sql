@@ -1,4 +1,5 @@
 -- What the proxy calls before and after each private query. Safe to run again.
+-- Waits are bounded: every role shares the proxy's few connections, and a DBA's open transaction can hold a budget.
 
 -- Charges `cost` to every payer, less the deposit that `entry` has paid, or to none. Returns the role whose budget
 -- it does not fit, or NULL. A NULL cost hands the deposit back.
@@ -85,7 +86,7 @@ END $$;
 CREATE OR REPLACE FUNCTION pacsql.begin_query(
   login name, mode text, question text, fingerprint bytea, ttl float8, deposit pacsql.cost,
   OUT entry_id bigint, OUT allowance float8, OUT answer bytea, OUT age_seconds float8, OUT refused_by name
-) LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+) LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
 DECLARE
   entry pacsql.query_log;
 BEGIN
@@ -131,7 +132,7 @@ END $$;
 CREATE OR REPLACE FUNCTION pacsql.end_query(
   entry_id bigint, fingerprint bytea, ttl float8, cost pacsql.cost, answered boolean, fresh bytea,
   OUT answer bytea, OUT age_seconds float8, OUT refused_by name
-) LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+) LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
 #variable_conflict use_variable
 DECLARE
   entry pacsql.query_log;

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import type pg from 'pg';
+import pg from 'pg';
 import type { Allowance, Cost } from '../mechanisms/cost.js';
 import { NO_COST, UNLIMITED } from '../mechanisms/cost.js';
 import type { SessionState } from '../settings/model.js';
-import { budgetRefusal } from './refusals.js';
+import { budgetLocked, budgetRefusal, LOCK_NOT_AVAILABLE } from './refusals.js';
 
 export interface Question {
   readonly session: SessionState;
@@ -91,7 +91,9 @@ export class Ledger {
 
   private async call<Row extends pg.QueryResultRow>(routine: string, values: unknown[]): Promise<Row> {
     const text = `SELECT * FROM pacsql.${routine}(${values.map((_, index) => `$${index + 1}`).join(', ')})`;
-    const { rows } = await this.pool.query<Row>({ name: `pacsql_${routine}`, text, values });
+    const { rows } = await this.pool.query<Row>({ name: `pacsql_${routine}`, text, values }).catch((error: unknown) => {
+      throw error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE ? budgetLocked() : error;
+    });
     return rows[0] as Row;
   }
 }

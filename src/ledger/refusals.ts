@@ -20,3 +20,13 @@ export function budgetRefusal(holder: string, mode: PrivacyMode, overAllowance: 
     hint: `${smaller}SHOW PRIVACY BUDGET gives the next refill, or a DBA can run ALTER ROLE ${role} RESET PRIVACY SPENT.`,
   });
 }
+
+export const LOCK_NOT_AVAILABLE = '55P03';
+
+export function budgetLocked(): Refusal {
+  return new Refusal('your privacy budget is locked', {
+    sqlstate: LOCK_NOT_AVAILABLE,
+    detail: 'A transaction that changes it is still open.',
+    hint: 'Try again once the DBA has run COMMIT or ROLLBACK.',
+  });
+}

@@ -20,6 +20,21 @@ describe('charging', () => {
     expect(await books.balance(alice)).toMatchObject({ spent: 0.01, remaining: 0.24, pac_total: 0.5, queries: '1' });
   });
 
+  test('a budget held by an open transaction gives an error, before or after the work, and no answer', async () => {
+    const alice = await newAnalyst();
+    const locked = { fields: { sqlstate: '55P03' } };
+    let later: Promise<void> | undefined;
+    const during = async () => {
+      await sql('BEGIN');
+      await books.run(`ALTER ROLE "${alice}" RESET PRIVACY SPENT`);
+      later = expect(books.ask(alice, { nats: 0.01 })).rejects.toMatchObject(locked);
+    };
+    await expect(books.ask(alice, { nats: 0.01 }, { during })).rejects.toMatchObject(locked);
+    await later;
+    await sql('ROLLBACK');
+    expect(await books.balance(alice)).toMatchObject({ spent: DEPOSIT });
+  });
+
   test('an answer never costs less than its deposit', async () => {
     const alice = await newAnalyst();
     await books.ask(alice, { nats: 0 });
