@@ -7,6 +7,7 @@ import { markdownTable, percent } from './harness/report.js';
 const QUERIES = 1000;
 const CELLS = 5;
 const LEAST_UNITS = 10_000;
+const EARLIEST_REFUSAL = 0.9;
 
 interface Source {
   readonly from: string;
@@ -66,6 +67,9 @@ async function values(client: pg.Client, text: string): Promise<unknown[]> {
 async function measure(analyst: pg.Client, admin: pg.Client, direct: pg.Client): Promise<void> {
   const balance = async (): Promise<{ budget: number; spent: number; queries: string }> =>
     (await admin.query('SHOW PRIVACY BUDGET FOR alice')).rows[0];
+  // A larger budget changes no price, and lets a miss be measured instead of ending the run.
+  const { budget } = await balance();
+  await admin.query(`ALTER ROLE alice SET PRIVACY BUDGET ${100 * budget}`);
   const rows: string[][] = [];
   for (const [name, cells, source] of PANELS) {
     const units = (await values(direct, select(`count(DISTINCT ${source.unit})`, source, STEPS - 1))).map(Number);
@@ -79,9 +83,10 @@ async function measure(analyst: pg.Client, admin: pg.Client, direct: pg.Client):
     rows.push([name, `${Math.min(...units)}`, price.toExponential(1)]);
     console.error(rows.at(-1)!.join('  '));
   }
-  const { budget, spent, queries } = await balance();
+  const { spent, queries } = await balance();
   console.log(markdownTable(['Panel', 'Units in the narrowest cell', 'Nats a query'], rows));
   console.log(`\n${queries} paid queries spent ${spent.toPrecision(3)} of ${budget} nats: ${percent(spent / budget)}.`);
+  if (spent > EARLIEST_REFUSAL * budget) process.exitCode = 1;
 }
 
 const demo = await startDemo({ port: 0, httpPort: 0 });
