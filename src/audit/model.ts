@@ -53,7 +53,7 @@ export interface Experiment extends Population {
   readonly settings?: Readonly<Record<string, string>>;
   /** Each play starts with the default budget. Otherwise there is so much that nothing is withheld. */
   readonly budgeted?: boolean;
-  /** The threshold is not fixed, so keep only as many of `others` as leave a row shown about one time in four. */
+  /** The threshold is not fixed, so keep only as many of `others` as leave a cell shown about one time in four. */
   readonly findsThreshold?: boolean;
   /** Disjoint copies of the population, numbered from 0 in column `copy`. Each is one trial of a play. */
   readonly copies: number;

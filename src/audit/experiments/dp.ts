@@ -32,11 +32,12 @@ const AVG: Case = {
 };
 const QUANTILE: Case = {
   name: 'quantile',
-  others: [...people(200, { x: 10 }), ...people(200, { x: 1000 })],
-  target: [{ x: 1000 }],
-  // A search splits epsilon among six histograms, and one answer shows little of more than one.
+  others: people(255, { kinds: 3, amount: 1000 }),
+  target: [{ kinds: 4, amount: 1000 }],
+  findsThreshold: true,
+  // A search splits epsilon among its histograms, and one answer shows little of more than one.
   boost: 16,
-  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY x) FROM person', trials(0, 1500)),
+  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY amount) FROM purchase', trials(0)),
 };
 const DISTINCT: Case = {
   name: 'distinct count',
