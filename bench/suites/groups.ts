@@ -6,11 +6,13 @@ import { atMost, megabytes, milliseconds, times } from '../harness/report.js';
 import { withSite } from '../harness/site.js';
 
 const QUERY = 'SELECT page, count(*) FROM visits GROUP BY 1';
+const WARM_UP = 'SELECT page, count(*) FROM visits WHERE page < 100 GROUP BY 1';
 
 /** An admin releases very many groups while a bystander keeps asking for something trivial. */
 export const groupsSuite: Suite = (bench, report) =>
   withSite(bench, visits(Math.ceil(100_000 * bench.scale)), async ({ plain, admin, analyst, proxy }) => {
     const bystander = (await analyst()).client;
+    await timeQuery(admin, WARM_UP);
     await timeQuery(plain, QUERY);
     const plainTime = await timeQuery(plain, QUERY);
 

@@ -2,7 +2,8 @@ import type { StatementRun } from '../measure/statement-run.js';
 import type { Binding, Program } from '../rewriter/stages/model.js';
 import { describeSettings } from '../settings/check.js';
 import type { SessionState } from '../settings/model.js';
-import { arrayParameter, TypeOid } from '../sql/values.js';
+import { arrayParameter } from '../sql/arrays.js';
+import { TypeOid } from '../sql/values.js';
 import type { Answer } from './model.js';
 
 export function linesAsAnswer(lines: readonly string[]): Answer {

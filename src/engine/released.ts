@@ -3,12 +3,11 @@ import type { Measurement, ReleasedRows } from '../measure/model.js';
 import { nth } from '../rewriter/plan/build.js';
 import type { CellPart } from '../rewriter/plan/nodes.js';
 import type { Binding, Stage } from '../rewriter/stages/model.js';
-import { arrayParameter, type Field, float8Field, type Parameter, TypeOid } from '../sql/values.js';
+import { arrayParameter, float8Array } from '../sql/arrays.js';
+import type { Field, Parameter } from '../sql/values.js';
 
 /** What one stage released, as Postgres arrays: one for each key, then one for each part of each cell. */
 export type StageArrays = readonly Parameter[];
-
-const FLOAT8 = { oid: TypeOid.float8, array: TypeOid.float8Array };
 
 const partsOf = ({ errorBars }: Measurement): CellPart[] =>
   errorBars ? ['value', 'stderr', 'low', 'high'] : ['value'];
@@ -24,13 +23,7 @@ export async function toArrays(rows: ReleasedRows, measurement: Measurement): Pr
           ),
     ),
     ...measurement.aggregates.flatMap((_, index) =>
-      partsOf(measurement).map(
-        (part) => () =>
-          arrayParameter(
-            FLOAT8,
-            rows.map(({ cells }) => float8Field(cells[index]?.[part] ?? null)),
-          ),
-      ),
+      partsOf(measurement).map((part) => () => float8Array(rows.map(({ cells }) => cells[index]?.[part] ?? null))),
     ),
   ];
   const arrays: Parameter[] = [];

@@ -2,7 +2,7 @@
 import type { Group, Mechanism } from '../mechanisms/mechanism.js';
 import type { Tally } from '../mechanisms/tally.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { allRows, type Field, type Statement } from '../sql/values.js';
+import { allRows, copyFields, type Field, type Statement } from '../sql/values.js';
 import type { Plan } from './plan.js';
 import type { Prober } from './prober.js';
 import { readMask } from './probes/hash.js';
@@ -15,6 +15,8 @@ import { TallySink, talliesFor } from './tally-sink.js';
 /** Limits on what one aggregation releases, which bound the memory it takes. */
 const MOST_GROUPS = 250_000;
 const MOST_CELLS = 1_000_000;
+
+const FALSE = Buffer.of(0);
 
 export interface FirstPass {
   readonly plan: Plan;
@@ -52,10 +54,6 @@ function tooManyGroups(): Refusal {
   });
 }
 
-function sameKey(key: readonly Field[], fields: readonly Field[]): boolean {
-  return key.every((part, index) => (part && fields[index] ? part.equals(fields[index]) : part === fields[index]));
-}
-
 /** Calls `onGroup` for each group in order of its key. Only the group being read is held. */
 async function measureGroups(prober: Prober, pass: FirstPass, onGroup: (measured: Measured) => void): Promise<void> {
   const { measurement, masks, groupLimit } = prober.options;
@@ -64,20 +62,19 @@ async function measureGroups(prober: Prober, pass: FirstPass, onGroup: (measured
   const statement = measurement.unit.columns.length > 0 ? await bestSliced(prober.runner, sliced) : sliced(1);
   const reaching: number[] = [];
   let current: Measured | undefined;
-  await prober.runner.stream(statement, (fields) => {
-    const units = fields[width + 1]!.readDoubleBE(0);
+  await prober.runner.stream(statement, (row) => {
+    const units = row.float8(width + 1);
     if (groupLimit === 'choose') {
-      const tier = fields[width]!.readInt32BE(0);
-      if (fields.at(-1)?.[0] === 0) return void (reaching[tier] = units);
+      const tier = row.int4(width);
+      if (row.holds(row.width - 1, FALSE)) return void (reaching[tier] = units);
       if (2 ** tier > pass.limitGroups!(reaching)) return;
     }
-    if (!current || !sameKey(current.key, fields)) {
+    if (!current?.key.every((part, index) => row.holds(index, part))) {
       if (current) onGroup(current);
-      const key = fields.slice(0, width).map((field) => field && Buffer.from(field));
-      current = { key, tallies: talliesFor(pass.plan.lanes), units: 0 };
+      current = { key: copyFields(row, width), tallies: talliesFor(pass.plan.lanes), units: 0 };
     }
     current.units += units;
-    readTotals(fields, width + 2, readMask(masks, fields[width]), units, current.tallies);
+    readTotals(row, width + 2, readMask(masks, row, width), units, current.tallies);
   });
   pass.limitGroups?.(reaching);
   if (current) onGroup(current);

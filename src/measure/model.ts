@@ -78,6 +78,8 @@ export type Input =
       readonly scale?: number;
       /** Values have at most this many digits in all, if known: the `p` of `numeric(p, scale)`. */
       readonly precision?: number;
+      /** The column holds each value times this. */
+      readonly factor?: number;
     };
 
 /** Numbers are positions in `inputs`. */

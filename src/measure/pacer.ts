@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-const SLICE_MS = 15;
+/** Another client's statement can take several turns of the event loop, and waits this long in each. */
+const SLICE_MS = 4;
 
 /** Runs small tasks in order, putting off those that would hold up the event loop. */
 export class Pacer {

@@ -1,11 +1,11 @@
-import type { Field, Parameter, SqlRunner, Statement } from '../sql/values.js';
+import type { Parameter, Row, SqlRunner, Statement } from '../sql/values.js';
 import { Pacer } from './pacer.js';
 import { startProbe, type Printer, type ProbeOptions } from './probes/probe.js';
 
 /** How to read a probe whose rows start with a shown group's position, and come in order of it. */
 export interface GroupReader<Item, Rows> {
   empty(item: Item): Rows;
-  add(rows: Rows, fields: readonly Field[]): void;
+  add(rows: Rows, row: Row): void;
   /** Called for every item in order, those without rows too. */
   end(item: Item, rows: Rows): void;
 }
@@ -43,9 +43,9 @@ export class Prober {
         this.pacer.run(() => reader.end(item, read ?? reader.empty(item)));
       }
     };
-    await this.runner.stream(this.statement(print), (fields) => {
-      advanceTo(fields[0]!.readInt32BE(0) - 1);
-      reader.add((rows ??= reader.empty(items[current]!)), fields);
+    await this.runner.stream(this.statement(print), (row) => {
+      advanceTo(row.int4(0) - 1);
+      reader.add((rows ??= reader.empty(items[current]!)), row);
     });
     advanceTo(items.length);
     await this.pacer.drain();

@@ -33,9 +33,10 @@ async function countLeaves(
   const trees = domains.map((domain) => ({ ...domain, trie: new Trie(), places: [] as number[] }));
   const grouped = `SELECT ${keys.join(', ')}, count(*)::float8 FROM (${sql}) one GROUP BY ${keys.join(', ')}`;
   await runner.stream({ sql: grouped, parameters: [] }, (row) => {
-    weights.push(row[keys.length]!.readDoubleBE());
+    weights.push(row.float8(keys.length));
+    const fields = row.fields();
     trees.forEach((tree, index) => {
-      const own = keysOf(index, row);
+      const own = keysOf(index, fields);
       tree.places.push(tree.plan === 'order' ? tree.position(own[0] ?? null) : tree.trie.add(tree.path(own)));
     });
     if (weights.length + sumOf(trees, ({ trie }) => trie.size) > MAX_ENTRIES) {

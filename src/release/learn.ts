@@ -100,7 +100,7 @@ async function castVotes(
       sql: `SELECT ((${hash}) % ${ballot.blocks})::int4, ${keys.join(', ')} FROM (${sql}) one WHERE label`,
       parameters: [textParameter(TypeOid.int8, String(random.uint32()))],
     },
-    ([block, ...row]) => ballot.add(block!.readInt32BE(), row),
+    (row) => ballot.add(row.int4(0), row.fields().slice(1)),
   );
 }
 

@@ -121,8 +121,8 @@ async function resolveParent(declared: ParentDeclaration, catalog: Catalog, runn
   const sql = `SELECT ${id}, ${parent} FROM ${quoteQualified(table)} t WHERE ${id} IS NOT NULL
     ORDER BY t.${quoteName(declared.id)} DESC LIMIT ${MAX_NODES + 1}`;
   const rows: { id: string; parent: string | undefined }[] = [];
-  await runner.stream({ sql, parameters: [] }, ([own, above]) =>
-    rows.push({ id: String(own), parent: above?.toString() }),
+  await runner.stream({ sql, parameters: [] }, (row) =>
+    rows.push({ id: String(row.field(0)), parent: row.field(1)?.toString() }),
   );
   if (rows.length > MAX_NODES)
     throw tooLarge(`"${table.name}" has over ${MAX_NODES} rows`, 'List fewer nodes in a view.');

@@ -47,15 +47,34 @@ export interface Statement {
   readonly parameters: readonly Parameter[];
 }
 
-/** Runs statements on one connection. Result fields are always in binary format. */
+/** One row of a result, in binary format. It and its fields are views into a network buffer, and last for one callback. */
+export interface Row {
+  readonly width: number;
+  isNull(index: number): boolean;
+  int4(index: number): number;
+  float8(index: number): number;
+  field(index: number): Field;
+  fields(): Field[];
+  /** Whether the field there has these bytes. */
+  holds(index: number, field: Field): boolean;
+}
+
+/** Runs statements on one connection. */
 export interface SqlRunner {
-  /** Fields are views into a network buffer: copy any that outlive the callback. */
-  stream(statement: Statement, onRow: (fields: readonly Field[]) => void): Promise<void>;
+  stream(statement: Statement, onRow: (row: Row) => void): Promise<void>;
+}
+
+/** The row's first fields, in buffers of their own. */
+export function copyFields(row: Row, count: number = row.width): Field[] {
+  return row
+    .fields()
+    .slice(0, count)
+    .map((field) => field && Buffer.from(field));
 }
 
 export async function allRows(runner: SqlRunner, statement: Statement): Promise<Field[][]> {
   const rows: Field[][] = [];
-  await runner.stream(statement, (fields) => rows.push(fields.map((field) => field && Buffer.from(field))));
+  await runner.stream(statement, (row) => rows.push(copyFields(row)));
   return rows;
 }
 
@@ -63,23 +82,8 @@ export function textParameter(type: Oid, text: string | null): Parameter {
   return { type, format: 'text', value: text === null ? null : Buffer.from(text) };
 }
 
-export function float8Field(value: number | null): Field {
-  if (value === null) return null;
+export function float8Field(value: number): Buffer {
   const field = Buffer.allocUnsafe(8);
   field.writeDoubleBE(value);
   return field;
-}
-
-/** A one-dimensional array of binary fields. */
-export function arrayParameter(type: { readonly oid: Oid; readonly array: Oid }, fields: readonly Field[]): Parameter {
-  const value = Buffer.allocUnsafe(fields.reduce((size, field) => size + 4 + (field?.length ?? 0), 20));
-  let offset = 0;
-  for (const word of [1, fields.includes(null) ? 1 : 0, type.oid, fields.length, 1]) {
-    offset = value.writeUInt32BE(word, offset);
-  }
-  for (const field of fields) {
-    offset = value.writeInt32BE(field?.length ?? -1, offset);
-    offset += field?.copy(value, offset) ?? 0;
-  }
-  return { type: type.array, format: 'binary', value };
 }

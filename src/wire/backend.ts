@@ -1,5 +1,5 @@
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { Field, Oid } from '../sql/values.js';
+import type { Oid } from '../sql/values.js';
 import { FieldReader, cstring, message, uint32 } from './fields.js';
 import { Backend } from './protocol.js';
 import type { CancelKey } from './startup.js';
@@ -91,11 +91,6 @@ export function encodeNegotiation(minorVersion: number, unknownOptions: readonly
 export function decodeParameterStatus(parameterStatus: Buffer): [name: string, value: string] {
   const fields = new FieldReader(parameterStatus);
   return [fields.string(), fields.string()];
-}
-
-export function decodeDataRow(dataRow: Buffer): Field[] {
-  const fields = new FieldReader(dataRow);
-  return fields.list(() => fields.value());
 }
 
 export function decodeParameterTypes(parameterDescription: Buffer): Oid[] {

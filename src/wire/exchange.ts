@@ -1,7 +1,8 @@
 import { serialize } from 'pg-protocol';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { Field, SqlRunner, Statement } from '../sql/values.js';
-import { UpstreamError, decodeDataRow, decodeReport } from './backend.js';
+import type { Row, SqlRunner, Statement } from '../sql/values.js';
+import { UpstreamError, decodeReport } from './backend.js';
+import { DataRowReader } from './data-row.js';
 import { BINARY_FORMAT, encodeBind, encodeParse, encodeSubject, type Subject } from './frontend.js';
 import { SWALLOW, type Link, type Reply } from './link.js';
 import { Frontend, upstreamLost } from './protocol.js';
@@ -76,15 +77,16 @@ export class Exchange implements SqlRunner {
     });
   }
 
-  stream(statement: Statement, onRow: (fields: readonly Field[]) => void): Promise<void> {
+  stream(statement: Statement, onRow: (row: Row) => void): Promise<void> {
     return new Promise((resolve, reject) => {
+      const reader = new DataRowReader();
       let wanted = true;
       for (const request of bindRequests(statement, RESERVED, [BINARY_FORMAT])) this.post(request);
       this.post(EXECUTE_RESERVED, {
         ...SWALLOW,
-        onRow: (row) => {
+        onRow: (message) => {
           try {
-            if (wanted) onRow(decodeDataRow(row));
+            if (wanted) onRow(reader.read(message));
           } catch (error) {
             wanted = false;
             reject(error as Error);

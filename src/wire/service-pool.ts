@@ -20,7 +20,7 @@ export interface PoolOptions {
 }
 
 export const DEFAULT_POOL: PoolOptions = { size: 8, workMemMb: 256 };
-/** After a chunk this large, other clients get a turn before the next one is read. */
+/** After this much of a result, other clients get a turn. */
 const YIELD_AFTER_BYTES = 16 * 1024;
 const MAX_WAIT_MS = 300_000;
 const IDLE_MS = 60_000;
@@ -77,12 +77,13 @@ async function connect(target: Target, workMemMb: number): Promise<ServiceConnec
   socket.on('close', () => link.close());
   socket.on('data', (chunk: Buffer) => {
     try {
-      link.receive(chunk);
+      link.receive(chunk.subarray(0, YIELD_AFTER_BYTES));
     } catch {
       socket.destroy();
     }
     if (chunk.length < YIELD_AFTER_BYTES) return;
     socket.pause();
+    if (chunk.length > YIELD_AFTER_BYTES) socket.unshift(chunk.subarray(YIELD_AFTER_BYTES));
     setImmediate(() => socket.resume());
   });
   socket.resume();
@@ -170,8 +171,8 @@ export class ServicePool {
         stream: async (statement, onRow) => {
           if (!open) throw new Error('a statement was run after its snapshot had ended');
           signal.throwIfAborted();
-          const rows = exchange.stream(statement, (fields) => {
-            if (open && !signal.aborted) onRow(fields);
+          const rows = exchange.stream(statement, (row) => {
+            if (open && !signal.aborted) onRow(row);
           });
           return abortable(rows, signal);
         },

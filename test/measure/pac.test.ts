@@ -30,9 +30,9 @@ describe('groups', () => {
     const rows = await withRunner((runner) =>
       run.release(measurement, [], {
         stream: (statement, onRow) =>
-          runner.stream(statement, (fields) => {
-            if (fields.length > 1) sent.add(fields[0]?.readInt32BE() ?? null);
-            onRow(fields);
+          runner.stream(statement, (row) => {
+            if (row.width > 1) sent.add(row.isNull(0) ? null : row.int4(0));
+            onRow(row);
           }),
       }),
     );

@@ -9,7 +9,7 @@ test('tasks run in order, and other work gets a turn between slices', async () =
   const events: unknown[] = [];
   const slow = (item: number) => {
     events.push(item);
-    clock += 10;
+    clock += 3;
   };
   const pacer = new Pacer();
   for (const item of [1, 2, 3]) pacer.run(() => slow(item));

@@ -11,7 +11,7 @@ import {
 } from '../../src/mechanisms/grid.js';
 import { float8Field } from '../../src/sql/values.js';
 
-const prefix = (value: number, pass: number) => float8Field(value)!.subarray(0, prefixLength(pass));
+const prefix = (value: number, pass: number) => float8Field(value).subarray(0, prefixLength(pass));
 const magnitude = fc.double({ min: 1e-60, max: 1e60, noNaN: true });
 const value = fc.oneof(
   magnitude,

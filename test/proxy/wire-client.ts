@@ -4,11 +4,11 @@ import {
   decodeAuthentication,
   decodeBackendKey,
   decodeColumnTypes,
-  decodeDataRow,
   decodeParameterStatus,
   decodeParameterTypes,
   decodeReport,
 } from '../../src/wire/backend.js';
+import { DataRowReader } from '../../src/wire/data-row.js';
 import { FieldReader, cstring, message, uint16, uint32 } from '../../src/wire/fields.js';
 import { encodeBind, encodeParse } from '../../src/wire/frontend.js';
 import { passwordAuthenticator } from '../../src/wire/password.js';
@@ -78,7 +78,7 @@ export function summarise(bytes: Buffer): string {
     case 'C':
       return `Complete ${fields.string()}`;
     case 'D':
-      return `Row ${decodeDataRow(bytes).map(show).join('|')}`;
+      return `Row ${new DataRowReader().read(bytes).fields().map(show).join('|')}`;
     case 'd':
       return `CopyData ${fields.rest().toString().trimEnd()}`;
     case 'E':

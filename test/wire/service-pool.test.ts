@@ -28,7 +28,7 @@ test('streams binary rows for typed parameters', async () => {
   const statement = { sql: 'SELECT generate_series(1, $1), NULL', parameters: [textParameter(TypeOid.int4, '50000')] };
   let sum = 0;
   await pool.withSnapshot(session, never, (runner) =>
-    runner.stream(statement, ([number, nothing]) => (sum += nothing === null ? number!.readInt32BE() : NaN)),
+    runner.stream(statement, (row) => (sum += row.isNull(1) ? row.int4(0) : NaN)),
   );
   expect(sum).toBe((50000 * 50001) / 2);
 });

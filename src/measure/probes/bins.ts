@@ -1,8 +1,8 @@
 /** Probes for order statistics. Each yields a shown group's position first, and comes in order of it. */
 import { UNIT_WEIGHT } from '../../mechanisms/bin-search.js';
 import { prefixLength, prefixOf } from '../../mechanisms/grid.js';
+import { byteaArray, float8Array } from '../../sql/arrays.js';
 import type { Input } from '../model.js';
-import { byteaArray, float8Array } from './arrays.js';
 import { maskSql } from './hash.js';
 import { floatSql, presentSql } from './inputs.js';
 import { perUnit, reduce, withinUnit } from './per-unit.js';

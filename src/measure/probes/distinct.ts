@@ -1,5 +1,6 @@
 import { HADAMARD_MASKS } from '../../mechanisms/pac/masks.js';
-import { arrayParameter, TypeOid } from '../../sql/values.js';
+import { arrayParameter } from '../../sql/arrays.js';
+import { TypeOid } from '../../sql/values.js';
 import type { Input } from '../model.js';
 import { maskSql, unitHash } from './hash.js';
 import { presentSql } from './inputs.js';

@@ -1,6 +1,6 @@
 import { BUCKETS, HADAMARD_MASKS, rawMask } from '../../mechanisms/pac/masks.js';
 import type { Mask } from '../../mechanisms/tally.js';
-import { TypeOid, type Field, type Oid } from '../../sql/values.js';
+import { TypeOid, type Oid, type Row } from '../../sql/values.js';
 import { named, type Probe } from './probe.js';
 
 const BIT = 1560;
@@ -54,11 +54,12 @@ export function maskSql(probe: Probe): string {
   return probe.masks === 'raw' ? unitHash(probe) : bucketOf(unitHash(probe));
 }
 
-export function readBits(field: Buffer): Mask {
+export function readBits(row: Row, index: number): Mask {
+  const field = row.field(index)!;
   return rawMask(field.readInt32BE(4), field.readInt32BE(0));
 }
 
-export function readMask(masks: Probe['masks'], field: Field | undefined): Mask {
-  if (masks === 'none' || !field) return NO_WORLDS;
-  return masks === 'raw' ? readBits(field) : HADAMARD_MASKS[field.readInt32BE(0)]!;
+export function readMask(masks: Probe['masks'], row: Row, index: number): Mask {
+  if (masks === 'none' || row.isNull(index)) return NO_WORLDS;
+  return masks === 'raw' ? readBits(row, index) : HADAMARD_MASKS[row.int4(index)]!;
 }

@@ -4,6 +4,8 @@ import { sourceColumn } from './probe.js';
 /** An int8 holds any number of this many digits. */
 const INT8_DIGITS = 18;
 
+type Digits = Pick<Extract<Input, { kind: 'number' }>, 'scale' | 'precision'>;
+
 export function inputAt({ inputs }: Measurement, index: number): Input {
   const input = inputs[index];
   if (!input) throw new RangeError(`the measurement has no input ${index}`);
@@ -33,19 +35,26 @@ export function presentSql(input: Input): string {
   return notNaN(input) ?? `num_nulls(${sourceColumn(input)}) = 0`;
 }
 
-export function floatSql(input: Input): string {
-  return `${sourceColumn(input)}::float8`;
+function descaled(sql: string, input: Input): string {
+  return input.kind === 'number' && (input.factor ?? 1) !== 1 ? `(${sql} / ${input.factor}::float8)` : sql;
 }
 
-/** A float8 sum. Postgres casts numeric to float8 through text, so a short one is quicker, and exact, as an integer. */
+export function floatSql(input: Input): string {
+  return descaled(`${sourceColumn(input)}::float8`, input);
+}
+
+/**
+ * A short decimal times 10^scale, as a float8; undefined for any other. Postgres casts numeric to float8 through text,
+ * so the way through an integer is quicker, and sums of the results are exact.
+ */
+export function wholeFloatSql({ scale = -1, precision = Infinity }: Digits, sql: string): string | undefined {
+  if (scale < 0 || Math.max(scale, precision) > INT8_DIGITS) return undefined;
+  return `${scale === 0 ? sql : `(${sql} * ${10n ** BigInt(scale)})`}::int8::float8`;
+}
+
 export function sumSql(input: Input, sum: (value: string) => string): string {
-  if (input.kind === 'number' && input.type === 'numeric') {
-    const { scale = -1, precision = Infinity } = input;
-    if (scale === 0 && precision <= INT8_DIGITS) return sum(`${sourceColumn(input)}::int8::float8`);
-    if (scale > 0 && Math.max(scale, precision) <= INT8_DIGITS) {
-      const factor = 10n ** BigInt(scale);
-      return `${sum(`(${sourceColumn(input)} * ${factor})::int8::float8`)} / ${factor}::float8`;
-    }
-  }
-  return sum(floatSql(input));
+  const isDecimal = input.kind === 'number' && input.type === 'numeric';
+  const whole = isDecimal ? wholeFloatSql(input, sourceColumn(input)) : undefined;
+  if (isDecimal && whole) return descaled(sum(whole), { ...input, factor: 10 ** input.scale! });
+  return descaled(sum(`${sourceColumn(input)}::float8`), input);
 }

@@ -1,8 +1,8 @@
 import { FIRST_USER_OID } from '../../catalog/fingerprint.js';
-import { arrayParameter, float8Field, TypeOid, type Field, type Oid, type Parameter } from '../../sql/values.js';
+import { arrayParameter, float8Array } from '../../sql/arrays.js';
+import { float8Field, TypeOid, type Field, type Oid, type Parameter } from '../../sql/values.js';
 import { quoteName } from '../../sql/quote.js';
 import type { Measurement } from '../model.js';
-import { float8Array } from './arrays.js';
 
 /** What every probe of one measurement is printed from. */
 export interface ProbeOptions {

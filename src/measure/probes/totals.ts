@@ -1,6 +1,6 @@
 /** The main probe: for each group, mask and combination of levels, the number of units and their sum in each lane. */
 import { unreachable } from '../../sql/refusal.js';
-import type { Field } from '../../sql/values.js';
+import type { Row } from '../../sql/values.js';
 import { isZeroOrOne, type Lane, type Mask, type Tally } from '../../mechanisms/tally.js';
 import type { MeasuredLane, Quantity } from '../lanes.js';
 import type { Input } from '../model.js';
@@ -143,23 +143,18 @@ export function totalsSql(probe: Probe, scope: Scope, totals: TotalsProbe): stri
 }
 
 /** Adds one row to a group's tallies. `at` is the position of its first lane column. */
-export function readTotals(
-  fields: readonly Field[],
-  at: number,
-  mask: Mask,
-  units: number,
-  tallies: readonly Tally[],
-): void {
+export function readTotals(row: Row, at: number, mask: Mask, units: number, tallies: readonly Tally[]): void {
   let next = at;
   for (const tally of tallies) {
     const { range } = tally.lane;
     if (range === 'everyone' || range === 'flag') {
-      const ones = range === 'flag' ? fields[next++]!.readDoubleBE(0) : units;
+      const ones = range === 'flag' ? row.float8(next++) : units;
       if (ones > 0) tally.add({ mask, sign: 1, level: 0, units: ones, sum: ones });
       continue;
     }
-    const code = fields[next++]!.readInt32BE(0);
-    const sum = fields[next++]?.readDoubleBE(0);
-    if (sum !== undefined) tally.add({ mask, sign: signOfCode(code), level: levelOfCode(code), units, sum });
+    const code = row.int4(next++);
+    const sumAt = next++;
+    if (row.isNull(sumAt)) continue;
+    tally.add({ mask, sign: signOfCode(code), level: levelOfCode(code), units, sum: row.float8(sumAt) });
   }
 }

@@ -34,10 +34,10 @@ export function distinctStage(
       (prober, groups) =>
         prober.readGroups(groups, printer(groups), {
           empty: ({ counter }) => counter,
-          add(counter, [, bits, holders, values]) {
-            const row = [readBits(bits!), holders!.readDoubleBE(0), values!.readDoubleBE(0)] as const;
+          add(counter, row) {
+            const values = [readBits(row, 1), row.float8(2), row.float8(3)] as const;
             // Counting draws noise, and the pacer keeps all draws in one order.
-            prober.pacer.run(() => counter.add(...row));
+            prober.pacer.run(() => counter.add(...values));
           },
           end: ({ cells }, counter) => void (cells[slot] = asCount(counter.release())),
         }),

@@ -107,8 +107,7 @@ export function momentStage(
           });
           await prober.readGroups([...groups.keys()], printer(groups), {
             empty: (): Tally[] => talliesFor(lanes),
-            add: (tallies, fields) =>
-              readTotals(fields, 3, readMask(prober.options.masks, fields[1]), fields[2]!.readDoubleBE(0), tallies),
+            add: (tallies, row) => readTotals(row, 3, readMask(prober.options.masks, row, 1), row.float8(2), tallies),
             end: (shown, tallies) => sink.add(shown, tallies),
           });
           await sink.close(prober.pacer);

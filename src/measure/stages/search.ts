@@ -50,8 +50,7 @@ export async function searchBins<Target extends Searched, Answer>(
     const toSplit: number[][] = [];
     await prober.readGroups(open, binsPrinter({ input, subject, pass, wanted }, open), {
       empty: () => new Map<number, Weight>(),
-      add: (histogram, [, prefix, units, rows]) =>
-        histogram.set(ordinalOf(prefix!), { units: units!.readDoubleBE(0), rows: rows!.readDoubleBE(0) }),
+      add: (histogram, row) => histogram.set(ordinalOf(row.field(1)!), { units: row.float8(2), rows: row.float8(3) }),
       end(target, histogram) {
         const inquiry = unfinished.get(target) ?? inquire(target);
         if (pass === 0) inquiry.start(histogram);
@@ -79,12 +78,8 @@ export function readValues(
 ): Promise<void> {
   return prober.readGroups<Shown, RawValue[]>(groups, valuesPrinter(input, subject, groups), {
     empty: () => [],
-    add: (values, [, mask, value, rows]) =>
-      values.push({
-        mask: readMask(prober.options.masks, mask),
-        value: value!.readDoubleBE(0),
-        rows: rows!.readDoubleBE(0),
-      }),
+    add: (values, row) =>
+      values.push({ mask: readMask(prober.options.masks, row, 1), value: row.float8(2), rows: row.float8(3) }),
     end: onValues,
   });
 }

@@ -7,15 +7,8 @@ import { parseStatements, scanTokens } from '../../sql/parse.js';
 import { quoteQualified } from '../../sql/quote.js';
 import { Refusal } from '../../sql/refusal.js';
 import { splice } from '../../sql/text.js';
-import {
-  allRows,
-  arrayParameter,
-  textParameter,
-  TypeOid,
-  type Oid,
-  type Parameter,
-  type SqlRunner,
-} from '../../sql/values.js';
+import { arrayParameter } from '../../sql/arrays.js';
+import { allRows, textParameter, TypeOid, type Oid, type Parameter, type SqlRunner } from '../../sql/values.js';
 import { forEachNode } from '../../sql/walk.js';
 import type { ReleaseDocument } from '../model.js';
 import type { OpenedRelease, ReleaseCache } from '../opened.js';
