@@ -49,6 +49,8 @@ export class Cells {
   readonly inputs: Input[] = [];
   readonly items: Item[] = [];
   readonly aggregates: Aggregate[] = [];
+  /** By position, the inputs that are a `numeric` expression as it stands, with no guard or filter. */
+  readonly decimals = new Map<number, Expr>();
 
   constructor(
     private readonly rows: Plan,
@@ -137,7 +139,9 @@ export class Cells {
     const { sql, ...traits } = this.numberOf(call, arg);
     // A guard may have to turn an extreme value into NULL.
     const isUnguarded = [this.row.sql(arg), `${this.row.sql(arg)}::int4`].includes(sql);
-    return this.input(traits, sql, call, isUnguarded ? arg : undefined);
+    const position = this.input(traits, sql, call, isUnguarded ? arg : undefined);
+    if (isUnguarded && !call.filter && traits.type === 'numeric') this.decimals.set(position, arg);
+    return position;
   }
 
   private pair(call: AggregateCall): [number, number] {

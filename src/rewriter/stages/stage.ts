@@ -13,8 +13,8 @@ import type { RowPrinter } from '../print/expressions.js';
 import { Printer } from '../print/printer.js';
 import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../privacy/growth.js';
 import { type CellPlace, Cells } from './cells.js';
-
 import { joinTreeOf } from './join-tree.js';
+import { isOnOneServer, type SpelledInputs, spellLocally } from './local-inputs.js';
 import type { Stage } from './model.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
 
@@ -38,14 +38,17 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
     });
 
   const fanOuts = fanOutsOf({ ...release, kind: 'aggregate', input: rows });
-  let printed: { cells: Cells; places: CellPlace[] } | undefined;
-  const source = select(rows, [...ownExprs(release), ...unitColumns], (row) => {
+  let printed: { cells: Cells; places: CellPlace[]; local?: SpelledInputs; others: string[] } | undefined;
+  const selected = select(rows, [...ownExprs(release), ...unitColumns], (row) => {
     const cells = new Cells(rows, row);
-    printed = { cells, places: release.outputs.map((output) => cells.place(output)) };
+    const places = release.outputs.map((output) => cells.place(output));
+    const local = isOnOneServer(types.catalog) ? spellLocally(cells, row) : undefined;
     const unitItems = unitColumns.map((column, index) => ({ sql: row.sql(column), name: `u${index + 1}` }));
-    return [...keyItems(row), ...unitItems, ...cells.items];
+    const others = [...keyItems(row), ...unitItems];
+    printed = { cells, places, local, others: others.map(({ name }) => name) };
+    return [...others, ...(local ?? cells).items];
   });
-  const { cells, places } = printed as NonNullable<typeof printed>;
+  const { cells, places, local, others } = printed as NonNullable<typeof printed>;
 
   const maxFrequency = (plan: Plan, columns: readonly Expr[]): string => {
     const present = filter(
@@ -65,10 +68,10 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
 
   const keyRows = mode === 'pac' || keys.length === 0 ? undefined : publicKeyRows(rows, keys);
   const measurement: Measurement = {
-    source,
+    source: local?.source(selected, others) ?? selected,
     keys: keys.map(({ type }, index) => ({ column: `k${index + 1}`, type: { oid: type.oid, array: type.array } })),
     unit,
-    inputs: cells.inputs,
+    inputs: (local ?? cells).inputs,
     aggregates: cells.aggregates,
     errorBars: release.outputs.some(({ part }) => part !== 'value'),
     publicKeys: keyRows && select(keyRows, keys, keyItems),
