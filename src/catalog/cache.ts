@@ -19,6 +19,8 @@ interface Loaded {
   readonly fingerprint: Fingerprint;
   /** When to load again even if nothing has changed. */
   readonly expires: number;
+  /** Nothing had committed between the last two checks. */
+  readonly quiet?: boolean;
 }
 
 /** The current catalog, read again only when its fingerprint changes. */
@@ -94,9 +96,11 @@ export class CatalogCache {
   private async confirm(client: pg.ClientBase): Promise<Loaded | undefined> {
     const { loaded } = this;
     if (!loaded || performance.now() >= loaded.expires) return undefined;
-    if ((await readMoment(client)) === loaded.fingerprint.moment) return loaded;
+    // On a server that keeps committing, the cheap question would only put off the dear one.
+    if (loaded.quiet && (await readMoment(client)) === loaded.fingerprint.moment) return loaded;
     const fingerprint = await readFingerprint(client);
-    return fingerprint.digest === loaded.fingerprint.digest ? { ...loaded, fingerprint } : undefined;
+    if (fingerprint.digest !== loaded.fingerprint.digest) return undefined;
+    return { ...loaded, fingerprint, quiet: fingerprint.moment === loaded.fingerprint.moment };
   }
 
   private async load(client: pg.ClientBase): Promise<Loaded> {

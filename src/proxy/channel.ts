@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { CATALOG_LEASE_MS } from '../catalog/cache.js';
+import type { Catalog } from '../catalog/model.js';
 import { checkParameterTypes } from '../gate/judge.js';
 import { SqlState } from '../sql/refusal.js';
 import { characterPosition } from '../sql/text.js';
@@ -35,6 +36,7 @@ export class Channel {
   readonly statements: Registry<Prepared>;
   readonly portals: Registry<Portal>;
   readonly changes: OpenChanges = new OpenChanges();
+  private readonly preparedRoutes = new WeakMap<Prepared, { catalog: WeakRef<Catalog>; forward: Forward }>();
   private lastBatchToLock?: number;
 
   constructor(
@@ -63,7 +65,7 @@ export class Channel {
 
   /** The route of a query string that can be forwarded without waiting for anything. */
   quickRoute(sql: RawSql, parameterTypes: readonly Oid[] = []): Forward | undefined {
-    const catalog = this.changes.policy ? undefined : this.services.catalog.recent();
+    const catalog = this.recentCatalog();
     if (!catalog) return undefined;
     try {
       const role = admit(this.user, catalog);
@@ -73,6 +75,20 @@ export class Channel {
       // The slow way meets the same error, against a fresh catalog, and reports it.
       return undefined;
     }
+  }
+
+  /** The same for a prepared statement, which is bound far more often than the catalog changes. */
+  quickRouteOf(statement: Prepared): Forward | undefined {
+    const catalog = this.recentCatalog();
+    const known = this.preparedRoutes.get(statement);
+    if (catalog && known?.catalog.deref() === catalog) return known.forward;
+    const forward = this.quickRoute(statement.sql);
+    if (catalog && forward) this.preparedRoutes.set(statement, { catalog: new WeakRef(catalog), forward });
+    return forward;
+  }
+
+  private recentCatalog(): Catalog | undefined {
+    return this.changes.policy ? undefined : this.services.catalog.recent();
   }
 
   /** Postgres locks what a query names as it parses it. */

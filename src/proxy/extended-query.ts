@@ -45,7 +45,7 @@ export function onBind(channel: Channel, message: Buffer): Outcome {
   if (!channel.statements.knows(name)) return { run: async (turn) => resume(turn, onBind(channel, message)) };
   const statement = channel.statements.get(name);
   if (statement?.kind !== 'forward') return sendBind(channel, message, portal, statement, NO_EFFECT);
-  const forward = channel.quickRoute(statement.sql);
+  const forward = channel.quickRouteOf(statement);
   if (forward && isCurrent(statement, forward)) return sendBind(channel, message, portal, statement, forward.effect);
   return {
     sql: statement.sql,
