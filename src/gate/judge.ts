@@ -1,4 +1,4 @@
-import type { CopyStmt, Node, VariableSetStmt } from '@pgsql/types';
+import type { CopyStmt, InsertStmt, Node, VariableSetStmt } from '@pgsql/types';
 import { isPrivacySetting } from '../settings/check.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid } from '../sql/values.js';
@@ -125,6 +125,7 @@ function innermost(statement: Node): Node {
 
 /** An admin's statements pass, except that their queries are private like anyone's. */
 function judgeForAdmin(statement: Node, vetting: Vetting): Outcome {
+  if ('InsertStmt' in statement) refuseReleaseSource(statement.InsertStmt, vetting);
   const creation = 'CreateTableAsStmt' in statement ? statement.CreateTableAsStmt : undefined;
   const query = creation?.query ?? statement;
   if (!('SelectStmt' in query) || (creation?.objtype === 'OBJECT_TABLE' && creation.into?.skipData)) return [];
@@ -144,6 +145,19 @@ function judgeForAdmin(statement: Node, vetting: Vetting): Outcome {
     protectedKind(reads) ??
     references.calls.flatMap((call) => maskSettingCall(call, references.tableCalls.has(call), vetting) ?? [])
   );
+}
+
+/** A write is passed on as it is, and Postgres would count the release's empty table. */
+function refuseReleaseSource({ selectStmt, withClause }: InsertStmt, vetting: Vetting): void {
+  if (!selectStmt || !('SelectStmt' in selectStmt) || selectStmt.SelectStmt.valuesLists) return;
+  const references = referencesOf({ SelectStmt: { withClause, larg: selectStmt.SelectStmt } });
+  const release = resolveReads(references, vetting).find(({ access }) => access.kind === 'release')?.reference;
+  if (!release) return;
+  throw new Refusal(`cannot insert from private release "${release.relname}"`, {
+    sqlstate: SqlState.featureNotSupported,
+    hint: 'Save the answer with COPY (SELECT ...) TO STDOUT, and load that.',
+    location: release.location,
+  });
 }
 
 function judgeSet({ kind, name = '', args = [] }: VariableSetStmt, { role }: Vetting): Outcome {

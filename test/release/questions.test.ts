@@ -12,6 +12,7 @@ const RELEASES = {
   places: '(INET (ip), PARENT (dept) REFERENCES departments (id, parent_id), LTREE (topic, 3))',
   coarse: '(RANGE (age, 20, 59, 10))',
   wide: '(INET (ip, 16, 48))',
+  days: '(HIERARCHY (joined))',
 };
 
 let stack: Stack;
@@ -56,6 +57,10 @@ describe('a condition counts what it does in PostgreSQL, within its bounds', () 
     ['times', "joined < DATE '2024-03-01' - INTERVAL '1' DAY"],
     ['times', "joined > now() - interval '500 years' AND joined < 'infinity' AND joined <= current_date"],
     ['times', "seen = '2024-03-02 00:30+01'"],
+    ['times', "joined BETWEEN '2024-02-29T12:00:00Z' AND '2024-12-31T12:00:00Z'"],
+    ['times', "joined = ANY ('{2024-02-29 12:00}') OR joined >= timestamp '2024-12-31 12:00'"],
+    ['days', "joined = timestamp '2024-02-29 12:00' OR joined IN ('2024-01-20 12:00', '2024-01-21')"],
+    ['days', "joined = date_trunc('year', timestamptz '2024-06-01') OR joined = date '2024-12-31'"],
     ['numbers', 'score > 0 AND price <= 10'],
     ['numbers', 'score = -0.5 OR price IN (0.99, 19.50)'],
     ['numbers', `tier = 'paid' AND NOT "Is ""on""" AND code = 'a  '`],
@@ -90,6 +95,22 @@ describe('a condition counts what it does in PostgreSQL, within its bounds', () 
       expect([low <= truth, truth <= high]).toEqual([true, true]);
     },
   );
+
+  test('units at infinity, or too far out to tell apart, stay within the bounds', async () => {
+    await stack.direct.query(`CREATE VIEW terms AS SELECT id,
+      CASE WHEN tier = 'paid' THEN date 'infinity' WHEN age = 18 THEN '-infinity' ELSE joined END AS ends,
+      CASE WHEN tier = 'paid' THEN 2000000000 ELSE age END AS quota FROM signups`);
+    await stack.admin.query(
+      `CREATE PRIVATE RELEASE far ON terms (RANGE (ends, '2024-01-01', '2024-12-31'), RANGE (quota, 0, 120)) ${NEARLY_EXACT}`,
+    );
+    for (const where of ["ends = 'infinity'", "ends < 'infinity'", "ends > '-infinity'", 'quota = 2000000000']) {
+      const truth = await countOf(stack.direct, `SELECT count(*) FROM terms WHERE ${where}`);
+      const [low, high] = (
+        await rowsOf(stack.analyst, `SELECT pacsql.low(count(*)), pacsql.high(count(*)) FROM far WHERE ${where}`)
+      )[0]!;
+      expect([low <= truth, truth <= high], where).toEqual([true, true]);
+    }
+  });
 });
 
 describe('a release reads like a table', () => {
@@ -105,6 +126,9 @@ describe('a release reads like a table', () => {
     `SELECT tier, "Is ""on""", code, price, count(*) FROM numbers GROUP BY 1, 2, 3, 4 HAVING count(*) > 50 ORDER BY 1, 2, 3, 4`,
     'SELECT dept, count(*) FROM places WHERE dept IN (2, 6) GROUP BY 1 ORDER BY 1',
     'SELECT DISTINCT country FROM traffic ORDER BY 1',
+    "SELECT DISTINCT tier, COUNT(*) FROM numbers WHERE tier = 'paid' GROUP BY Tier ORDER BY count( * ) DESC",
+    'SELECT age >= 30, count(*) FROM coarse WHERE age >= 20 AND age < 60 GROUP BY 1 ORDER BY 1',
+    'SELECT count(*), (SELECT count(age) FROM traffic), (SELECT max(c.code) FROM countries c) FROM numbers',
     'SELECT name, n FROM countries JOIN (SELECT country, count(*) n FROM traffic GROUP BY 1) c ON country = code ORDER BY 1',
     "(SELECT count(*) FROM traffic WHERE age = 18) UNION ALL SELECT count(*) FROM numbers WHERE tier = 'free' ORDER BY 1",
     'SELECT country, 1000 * count(*) / (SELECT count(*) FROM traffic) FROM traffic GROUP BY 1 ORDER BY 1',
@@ -133,7 +157,7 @@ describe('a release reads like a table', () => {
     ['traffic', 'url, 1', ['/admin', '/administer', '/shop', null]],
     ['traffic', 'url, 2', ['/admin/users', '/shop/cart', '/shop/list']],
     ['places', 'topic, 1', ['art', 'sport']],
-    ['places', 'ip, 8', ['10.0.0.0/8', '192.0.0.0/8', '2000::/8']],
+    ['places', 'ip, 8', ['10.0.0.0/8', '192.0.0.0/8', '2000::/8', null]],
     ['places', 'dept, 2', [2, 3, 6, null]],
   ])('GROUP BY pacsql.ancestor on %s (%s)', async (release, args, nodes) => {
     const { rows } = await stack.analyst.query(
@@ -238,6 +262,17 @@ test.each([
   ['SELECT avg(age) FROM traffic', /^0A000 .*avg \| Use count/],
   ['SELECT count(*), (SELECT max(age)) FROM traffic', /^0A000 .*max/],
   ['SELECT count(DISTINCT country) FROM traffic', /^0A000 /],
+  ['SELECT count(*), (SELECT max(age) FROM countries LIMIT 1) FROM traffic', /^0A000 a subquery cannot aggregate/],
+  [
+    'SELECT DISTINCT country, count(*) OVER (PARTITION BY country) FROM traffic',
+    /^0A000 .*count \| Count with GROUP BY/,
+  ],
+  ['SELECT count(*) FROM traffic WHERE random() < 0.5', /^0A000 .*work out random/],
+  ['SELECT count(*) FILTER (WHERE age > 100 * random()) FROM traffic', /^0A000 .*work out random/],
+  ['SELECT count(*) FROM traffic GROUP BY random() < 0.5', /^0A000 .*work out random/],
+  ['SELECT count(*) FROM traffic WHERE age = generate_series(18, 30)', /^0A000 .*work out generate_series/],
+  ["SELECT 'all' FROM traffic GROUP BY 1", /^0A000 private release "traffic" has no rows/],
+  ['SELECT age >= 30, count(*) FROM coarse GROUP BY 1', /^0A000 .*outside its range.*WHERE age >= 20 AND age < 60/],
   ['SELECT count(*) FROM traffic GROUP BY ROLLUP (country)', /^0A000 .*ROLLUP/],
   ['SELECT pacsql.high(count(*)) FROM traffic GROUP BY age / 10', /^0A000 bounds and percentiles/],
   ["SELECT count(*) FROM times GROUP BY date_trunc('day', seen)", /^0A000 .*too many values/],
@@ -249,6 +284,15 @@ test.each([
   ['SELECT count(*) FROM traffic WHERE age = ANY (array_fill(1, ARRAY[1001]))', /^54000 /],
 ])('refuses %s', async (sql, expected) => {
   expect(await refusalOf(stack.analyst, sql)).toMatch(expected);
+});
+
+test("an admin's INSERT does not count the release's empty table", async () => {
+  for (const sql of [
+    'INSERT INTO departments SELECT count(*) FROM traffic',
+    'WITH counted AS (SELECT count(*) FROM traffic) INSERT INTO departments TABLE counted',
+  ]) {
+    expect(await refusalOf(stack.admin, sql)).toMatch(/^0A000 cannot insert from private release "traffic"/);
+  }
 });
 
 test('a long question obeys statement_timeout', async () => {

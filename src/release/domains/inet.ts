@@ -6,7 +6,7 @@ import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
 import type { InetTree } from '../model.js';
 import { unsupported } from '../refusals.js';
 import type { Branch, Domain, Operator, TreeView } from './model.js';
-import { occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
+import { nullGroups, occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
 
 interface Family {
   readonly start: number;
@@ -115,12 +115,11 @@ export function inetDomain({ name, columns, ipv4Bits, ipv6Bits }: InetTree, tree
               prefixAt(family, start, bits),
             ),
           );
-        return {
-          groups: prefixes.map((prefix) => ({
-            values: [prefixText(prefix)],
-            gate: span(tree, prefix.from, prefix.to),
-          })),
-        };
+        const groups = prefixes.map((prefix) => ({
+          values: [prefixText(prefix)],
+          gate: span(tree, prefix.from, prefix.to),
+        }));
+        return { groups: [...groups, ...nullGroups(cdf, tree)] };
       },
       cover: (atoms) =>
         spansBetween(atoms, size)

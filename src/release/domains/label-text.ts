@@ -18,8 +18,15 @@ export function labelText(sql: string, type: Pick<Type, 'oid'>): string {
   return `(${sql})::pg_catalog.text COLLATE pg_catalog."C"`;
 }
 
-/** An integer column is compared as numeric, or 2.5 would be rounded to one of its labels. */
+/** Only midnight is spelled like a date. */
+const DATE_READER: Reader = {
+  cast: 'pg_catalog.timestamp',
+  text: (sql) => `pg_catalog.replace(${labelText(sql, { oid: TypeOid.date })}, 'T00:00:00', '')`,
+};
+
+/** Integers and dates are compared in a finer type, or 2.5 and noon would be rounded to one of their labels. */
 export function labelReader(type: Type): Reader {
+  if (type.oid === TypeOid.date) return DATE_READER;
   const compared = INTEGER_TYPES.includes(type.oid)
     ? { oid: TypeOid.numeric, schema: 'pg_catalog', name: 'numeric' }
     : type;

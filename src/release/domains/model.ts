@@ -55,11 +55,19 @@ export interface Group {
   readonly gate: Gate;
 }
 
+export interface Listing {
+  readonly groups: readonly Group[];
+  /** Only the groups that stand clear of the noise are listed. */
+  readonly sparse?: boolean;
+  /** The units whose values are unknown, so that no group holds them, and a condition that leaves them out. */
+  readonly outside?: { readonly gates: readonly Gate[]; readonly excludedBy: string };
+}
+
 /** A tree together with its released counts. */
 export interface TreeView {
   readonly root: Branch;
   /** Undefined if the tree cannot be grouped by these keys. */
-  groups(keys: readonly GroupKey[]): { readonly groups: readonly Group[]; readonly sparse?: boolean } | undefined;
+  groups(keys: readonly GroupKey[]): Listing | undefined;
   cover(atoms: readonly number[]): Branch[];
   /** Includes the node nearest to half of the units. */
   halves(): Branch[];

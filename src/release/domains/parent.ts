@@ -9,7 +9,7 @@ import type { ParentTree } from '../model.js';
 import { invalid } from '../refusals.js';
 import { labelReader, labelText } from './label-text.js';
 import { MAX_GROUPS, type Branch, type Domain, type TreeView } from './model.js';
-import { nearestToHalf, occupiedBlocks, rootBranch, spanBranch } from './spans.js';
+import { nearestToHalf, nullGroups, occupiedBlocks, rootBranch, spanBranch } from './spans.js';
 
 export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: number): Domain {
   const column = displayName(columns[0]!);
@@ -65,10 +65,7 @@ export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: 
           depth !== undefined ? [ROOT] : sparse ? occupiedBlocks(cdf, { from: 1, to: nullAt }, 1) : [...nodes.values()];
         for (let level = 0; level < (depth ?? 0) && listed.length > 0; level++) listed = listed.flatMap(childrenOf);
         const groups = listed.map((node) => ({ values: [ids[node]!], gate: gateOf(ids[node]!, depth !== undefined) }));
-        return {
-          sparse,
-          groups: cdf.between(nullAt, size).low > 0 ? [...groups, { values: [null], gate: nulls.gate() }] : groups,
-        };
+        return { sparse, groups: [...groups, ...nullGroups(cdf, tree)] };
       },
       cover: (atoms) => subtreeCover(parents, estimates(), atoms.length).map(branch),
       halves: () => [branch(nearestToHalf(estimates(), cdf.below(size)))],

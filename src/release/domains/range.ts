@@ -6,10 +6,12 @@ import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
 import { INTEGER_TYPES } from '../column-types.js';
 import type { RangeTree } from '../model.js';
 import { MAX_GROUPS, type Branch, type Domain, type Operator, type Reader, type TreeView } from './model.js';
-import { occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
+import { nullGroups, occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
 
 export const SECONDS_PER_DAY = 86_400;
 const MOST_CHILDREN = 12;
+/** A part of one position that a float can still add to the largest. */
+const SLIVER = 2 ** -11;
 
 type Scale = Pick<RangeTree, 'scale' | 'digits'>;
 
@@ -54,17 +56,21 @@ export function rangeDomain(declared: RangeTree, tree: number): Domain {
       scale === 'number' ? valueAt(position) : `'${valueAt(position)}'`,
     );
 
-  /** Where the values under `tick` end. Outside the range it creeps across the one position that holds them all. */
+  /**
+   * Where the values under `tick` end. Outside the range it creeps across the one position that holds them all. It
+   * never reaches the far side, since the bounds must allow for units at infinity.
+   */
   function cut(tick: number): number {
     const inside = (tick - first) / step;
-    if (inside < 0) return Math.max(0, 1 / (1 - inside / cells));
-    return inside <= cells ? 1 + inside : nullAt - cells / inside;
+    if (inside < 0) return Math.max(SLIVER, 1 / (1 - inside / cells));
+    return inside <= cells ? 1 + inside : nullAt - Math.max(2 * SLIVER, cells / inside);
   }
 
   function compare(operator: Operator, text: string): Gate {
     // Postgres sorts NaN above every number.
     const tick = text === 'NaN' ? Infinity : Number(text);
-    const [at, after] = [cut(Math.ceil(tick)), cut(Math.floor(tick) + 1)];
+    const [at, next] = [cut(Math.ceil(tick)), cut(Math.floor(tick) + 1)];
+    const after = next === at && tick === Math.floor(tick) ? at + SLIVER : next;
     if (operator === '=') return span(tree, at, after);
     if (operator === '<' || operator === '<=') return span(tree, 0, operator === '<' ? at : after);
     return span(tree, operator === '>' ? after : at, nullAt);
@@ -95,14 +101,12 @@ export function rangeDomain(declared: RangeTree, tree: number): Domain {
       groups([key, ...others]) {
         if (key?.depth !== undefined || others.length > 0) return undefined;
         const sparse = cells > MAX_GROUPS;
-        const positions = [...(sparse ? occupiedBlocks(cdf, inRange, 1) : cellStarts(1, aboveAt, 1))];
-        if (cdf.between(nullAt, size).low > 0) positions.push(nullAt);
+        const positions = sparse ? occupiedBlocks(cdf, inRange, 1) : cellStarts(1, aboveAt, 1);
+        const groups = positions.map((at) => ({ values: [valueAt(at)], gate: span(tree, at, at + 1) }));
         return {
           sparse,
-          groups: positions.map((at) => ({
-            values: [at === nullAt ? null : valueAt(at)],
-            gate: span(tree, at, at + 1),
-          })),
+          outside: { gates: [span(tree, 0, 1), span(tree, aboveAt, nullAt)], excludedBy: predicate(inRange) },
+          groups: [...groups, ...nullGroups(cdf, tree)],
         };
       },
       cover: (atoms) => spansBetween(atoms, size).map(branch),

@@ -1,7 +1,7 @@
 /** What the trees on a line of positions share. */
 import type { Cdf } from '../../mechanisms/trees/cdf-fit.js';
 import { span } from '../../mechanisms/trees/gate.js';
-import type { Branch } from './model.js';
+import type { Branch, Group } from './model.js';
 
 export interface Span {
   readonly from: number;
@@ -54,6 +54,12 @@ export function occupiedBlocks(cdf: Cdf, { from, to }: Span, width: number): num
     return cell.from >= from && cell.to <= Math.min(to, start + width) ? [start] : [];
   });
   return [...new Set(starts)].sort((a, b) => a - b);
+}
+
+/** NULL has the last position, and is a group only if it surely holds a unit. */
+export function nullGroups(cdf: Cdf, tree: number): Group[] {
+  const { size } = cdf;
+  return cdf.between(size - 1, size).low > 0 ? [{ values: [null], gate: span(tree, size - 1, size) }] : [];
 }
 
 export function nearestToHalf(estimates: Float64Array, total: number): number {

@@ -4,6 +4,7 @@ import type { Execution } from '../../engine/model.js';
 import { sumOf } from '../../mechanisms/trees/estimate.js';
 import { allOf, not, type Gate } from '../../mechanisms/trees/gate.js';
 import { firstWhere } from '../../mechanisms/trees/search.js';
+import type { Listing } from '../domains/model.js';
 import type { OpenedRelease } from '../opened.js';
 import { unsupported } from '../refusals.js';
 import type { Effort } from './effort.js';
@@ -17,6 +18,23 @@ interface Row {
   readonly gate: Gate;
 }
 
+/** A sum of groups would silently fall short by the units that are in none. */
+function checkAddsUp({ sparse, outside }: Listing, tree: string, where: Gate, release: OpenedRelease): void {
+  const filters = 'Write one FILTER (WHERE ...) for each group';
+  if (sparse) {
+    throw unsupported(
+      `tree "${tree}" has too many values to group by an expression`,
+      `${filters}, or build the release with a larger step.`,
+    );
+  }
+  if (outside?.gates.some((gate) => release.count(gate).low > 0 && release.count(allOf([where, gate])).count > 0)) {
+    throw unsupported(
+      `tree "${tree}" has units outside its range, which cannot be grouped by an expression`,
+      `${filters}, or add WHERE ${outside.excludedBy}.`,
+    );
+  }
+}
+
 /** One tree at a time, leaving out the groups that come to nothing. */
 async function groupRows(question: Question, release: OpenedRelease, where: Gate, effort: Effort): Promise<Row[]> {
   const shows = (gate: Gate): boolean => release.estimate(gate).count >= (question.regrouped ? Number.MIN_VALUE : 0.5);
@@ -24,12 +42,7 @@ async function groupRows(question: Question, release: OpenedRelease, where: Gate
   for (const [tree, keys] of groupBy(question.keys, ({ column }) => treeOf(release, column))) {
     const listing = tree.view.groups(keys.map(({ column, depth }) => ({ column: column.name, depth })));
     if (!listing) throw outsideTrees(release, `this grouping of "${keys[0]!.column.name}"`);
-    if (listing.sparse && question.regrouped) {
-      throw unsupported(
-        `tree "${tree.name}" has too many values to group by an expression`,
-        'Write one FILTER (WHERE ...) for each group, or build the release with a larger step.',
-      );
-    }
+    if (question.regrouped) checkAddsUp(listing, tree.name, where, release);
     const groups = rows.length > 1 ? await effort.filter(listing.groups, ({ gate }) => shows(gate)) : listing.groups;
     effort.check(rows.length * groups.length);
     const finer = rows.flatMap((row) =>

@@ -1,5 +1,6 @@
 /** Reads a WHERE or FILTER clause. What its comparisons mean is left until the release is open. */
 import type { A_Expr, FuncCall, Node } from '@pgsql/types';
+import { TypeOid } from '../../sql/values.js';
 import { nameParts, tag } from '../../sql/walk.js';
 import type { TypedColumn } from '../column-types.js';
 import type { Operator } from '../domains/model.js';
@@ -62,6 +63,13 @@ export function isPacsqlCall({ funcname }: FuncCall, name: string): boolean {
   return nameParts(funcname).join('.') === `pacsql.${name}`;
 }
 
+/** Postgres reads a string in the column's type, so against a date it drops the time of day. */
+function printOperand(operand: Node, { type }: TypedColumn, isArray: boolean): string {
+  const sql = printConstant(operand);
+  const isDate = type.oid === TypeOid.date && 'A_Const' in operand && operand.A_Const.sval;
+  return isDate ? `CAST(${sql} AS pg_catalog.date${isArray ? '[]' : ''})` : sql;
+}
+
 function readOperator({ kind, name, lexpr, rexpr, location }: A_Expr, columnOf: ColumnFinder): Condition | undefined {
   const written = nameParts(name).at(-1)!;
   const mirrored = !columnOf(lexpr) && ['AEXPR_OP', 'AEXPR_DISTINCT', 'AEXPR_NOT_DISTINCT'].includes(kind!);
@@ -69,7 +77,9 @@ function readOperator({ kind, name, lexpr, rexpr, location }: A_Expr, columnOf: 
   const column = columnOf(subject);
   if (!column || !object || readsColumns(object)) return undefined;
 
-  const values = ('List' in object ? object.List.items! : [object]).map(printConstant);
+  const values = ('List' in object ? object.List.items! : [object]).map((operand) =>
+    printOperand(operand, column, kind === 'AEXPR_OP_ANY' || kind === 'AEXPR_OP_ALL'),
+  );
   const compare = (operator: Operator, own = values, inArray = false): Condition => ({
     kind: 'compare',
     column,

@@ -85,7 +85,8 @@ export function questionEdits(question: Question, tokens: readonly Token[], firs
       ...aggregateExtent(tokens, call),
       text: `(SELECT ${sql} AS ${quoteName(nameParts(call.funcname).at(-1)!)})`,
     });
-  measures.forEach((measure, index) => replace(measure.call, measureSql(measure, list(keys.length + index))));
+  for (const [call, measure] of question.aggregates)
+    replace(call, measureSql(measure, list(keys.length + measures.indexOf(measure))));
   for (const [call, key] of question.ancestors)
     replace(call, `${list(keys.indexOf(key))}::${typeSql({ ...key.column, typmod: -1 })}`);
   for (const { location = 0, fields = [] } of question.schemaQualified) {

@@ -1,6 +1,6 @@
 /** The aggregates that a release answers. */
 import type { FuncCall } from '@pgsql/types';
-import type { Catalog } from '../../catalog/model.js';
+import type { Catalog, Routine } from '../../catalog/model.js';
 import { nameParts } from '../../sql/walk.js';
 import type { TypedColumn } from '../column-types.js';
 import { unsupported } from '../refusals.js';
@@ -8,7 +8,7 @@ import { ALWAYS, isPacsqlCall, readCondition, type ColumnFinder, type Condition 
 import { integerOf } from './constants.js';
 
 export interface Measure {
-  /** The call that it stands for: the aggregate, or the `pacsql.low` or `pacsql.high` around it. */
+  /** The first call that it stands for: the aggregate, or the `pacsql.low` or `pacsql.high` around it. */
   readonly call: FuncCall;
   readonly part: 'count' | 'low' | 'high';
   readonly filter: Condition;
@@ -23,11 +23,15 @@ export interface Measure {
 export const AGGREGATES =
   'Use count(*), count(column), percentile_cont or percentile_disc, with FILTER, pacsql.low and pacsql.high.';
 
+/** In any schema. */
+export function routinesNamed({ funcname }: FuncCall, catalog: Catalog): readonly Routine[] {
+  return catalog.functionsByName.get(nameParts(funcname).at(-1)!) ?? [];
+}
+
 /** Any aggregate counts, so that none is left to run over the answer's rows as if they were the table's. */
 export function isMeasure(call: FuncCall, catalog: Catalog): boolean {
   if (isPacsqlCall(call, 'low') || isPacsqlCall(call, 'high')) return true;
-  const routines = catalog.functionsByName.get(nameParts(call.funcname).at(-1)!) ?? [];
-  return !call.over && routines.some(({ kind }) => kind === 'a');
+  return !call.over && routinesNamed(call, catalog).some(({ kind }) => kind === 'a');
 }
 
 function readQuantile(call: FuncCall, columnOf: ColumnFinder): Measure['quantile'] {
@@ -49,7 +53,7 @@ function readQuantile(call: FuncCall, columnOf: ColumnFinder): Measure['quantile
   return { column, fraction, continuous, descending: sort.sortby_dir === 'SORTBY_DESC' };
 }
 
-export function readMeasure(call: FuncCall, columnOf: ColumnFinder): Measure {
+function readMeasure(call: FuncCall, columnOf: ColumnFinder): Measure {
   const part = (['low', 'high'] as const).find((bound) => isPacsqlCall(call, bound));
   const [inner, ...more] = call.args ?? [];
   const aggregate =
@@ -75,4 +79,16 @@ export function readMeasure(call: FuncCall, columnOf: ColumnFinder): Measure {
     if (aggregate.agg_star || (counted && 'A_Const' in counted && !counted.A_Const.isnull)) return measure;
   }
   throw unsupported(`a private release cannot answer this use of ${name}`, AGGREGATES, aggregate.location);
+}
+
+/** Calls that say the same share a measure: it is worked out once, and DISTINCT finds ORDER BY's in the select list. */
+export function readMeasures(calls: readonly FuncCall[], columnOf: ColumnFinder): Map<FuncCall, Measure> {
+  const known = new Map<string, Measure>();
+  return new Map(
+    calls.map((call) => {
+      const spelling = JSON.stringify(call, (field, value: unknown) => (field === 'location' ? undefined : value));
+      if (!known.has(spelling)) known.set(spelling, readMeasure(call, columnOf));
+      return [call, known.get(spelling)!];
+    }),
+  );
 }

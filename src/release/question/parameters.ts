@@ -32,7 +32,7 @@ export function parameterTypesOf(
     if (node && 'A_Const' in node) return node.A_Const.ival ? TypeOid.int4 : node.A_Const.fval && TypeOid.numeric;
     const measure =
       node && 'FuncCall' in node
-        ? questions.flatMap(({ measures }) => measures).find(({ call }) => call === node.FuncCall)
+        ? questions.map(({ aggregates }) => aggregates.get(node.FuncCall)).find(Boolean)
         : undefined;
     if (measure?.quantile) return measure.quantile.continuous ? TypeOid.float8 : measure.quantile.column.type.oid;
     return measure ? TypeOid.int8 : questions.map(({ columnOf }) => columnOf(node)).find(Boolean)?.type.oid;

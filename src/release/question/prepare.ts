@@ -20,6 +20,7 @@ import { questionEdits, unwrapEdits } from './finish.js';
 import { checkValueCount } from './gates.js';
 import { parameterTypesOf } from './parameters.js';
 import { readQuestion, type Question } from './read.js';
+import { refuseOuterAggregates } from './rowwise.js';
 
 const MAX_LISTS = 1000;
 const NOTICE = 'counts from a private release are estimates, and groups too small to report are left out';
@@ -103,6 +104,7 @@ function explanation(questions: readonly Question[], sql: string): Answer {
 export function prepareQuestion(request: QueryRequest, cache: ReleaseCache): PreparedQuery {
   const { select, text, catalog, session } = request;
   const questions = findQuestions(request);
+  refuseOuterAggregates(questions, catalog);
   const parameterTypes = parameterTypesOf(select, request.parameterTypes, questions, catalog);
   checkOperands(questions, request);
 

@@ -8,7 +8,8 @@ import { noSuchColumn, unsupported } from '../refusals.js';
 import { ALWAYS, isPacsqlCall, NEVER, readCondition, type ColumnFinder, type Condition } from './conditions.js';
 import { integerOf, locationOf, readsColumns } from './constants.js';
 import { ancestorKey, groupExpressions, readGrouping, type Grouping, type Key } from './grouping.js';
-import { AGGREGATES, isMeasure, readMeasure, type Measure } from './measures.js';
+import { AGGREGATES, isMeasure, readMeasures, type Measure } from './measures.js';
+import { refuseRowwiseCalls } from './rowwise.js';
 
 export interface Question extends Grouping {
   readonly reference: RangeVar;
@@ -18,6 +19,8 @@ export interface Question extends Grouping {
   readonly select: SelectStmt;
   readonly where: Condition;
   readonly measures: readonly Measure[];
+  /** Each call that stands for a measure. */
+  readonly aggregates: ReadonlyMap<FuncCall, Measure>;
   /** Each call of `pacsql.ancestor` that stands for a key. */
   readonly ancestors: ReadonlyMap<FuncCall, Key>;
   readonly schemaQualified: readonly ColumnRef[];
@@ -80,7 +83,8 @@ export function readQuestion(select: SelectStmt, reference: RangeVar, relation: 
   const columnOf = columnFinder(reference, relation, columns);
   const ownColumnOf = insisting(columnOf, relation);
   const outputs = outputsOf(select, catalog);
-  const measures = outputs.aggregates.map((call) => readMeasure(call, ownColumnOf));
+  const aggregates = readMeasures(outputs.aggregates, ownColumnOf);
+  const measures = [...new Set(aggregates.values())];
 
   const aggregated = measures.length > 0 || !!groupClause || !!havingClause;
   // Plain DISTINCT is a list of one empty node.
@@ -88,7 +92,10 @@ export function readQuestion(select: SelectStmt, reference: RangeVar, relation: 
   const grouped = distinct
     ? targetList.flatMap((target) => ('ResTarget' in target ? (target.ResTarget.val ?? []) : []))
     : groupExpressions(select, columnOf);
+  const filters = measures.map(({ call }) => ({ FuncCall: call }));
+  refuseRowwiseCalls([...(whereClause ? [whereClause] : []), ...filters, ...grouped], catalog);
   const grouping = readGrouping(grouped, ownColumnOf);
+  if (groupClause && grouping.keys.length + measures.length === 0) throw rowsRefusal(relation, reference.location);
   const beyondSums = measures.find(({ part, quantile }) => part !== 'count' || quantile);
   if (grouping.regrouped && beyondSums) {
     throw unsupported(
@@ -111,6 +118,7 @@ export function readQuestion(select: SelectStmt, reference: RangeVar, relation: 
     columnOf,
     select,
     measures,
+    aggregates,
     wantsRows,
     where: isProbe ? NEVER : whereClause ? readCondition(whereClause, ownColumnOf) : ALWAYS,
     ancestors: new Map(outputs.ancestors.map((call) => [call, ancestorKey(call, grouping, ownColumnOf)])),
