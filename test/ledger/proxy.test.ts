@@ -64,6 +64,17 @@ test('the same plan is replayed however it is spelled, and not with another para
   expect(outcomes).toEqual(['answered', 'replayed', 'answered', 'answered', 'answered']);
 });
 
+test('a stored answer outlives a change of the data, but not one of the policy', async () => {
+  const { client, user } = await stack.addAnalyst();
+  const { rows } = await client.query(olderThan(1));
+  onTestFinished(async () => void (await stack.direct.query('DELETE FROM person WHERE id > 400')));
+  await stack.direct.query('INSERT INTO person SELECT id, 50 FROM generate_series(401, 800) id; ANALYZE person');
+  expect((await client.query(olderThan(1))).rows).toEqual(rows);
+  await stack.admin.query('ALTER TABLE person ADD PROTECTED (age)');
+  await client.query(olderThan(1));
+  expect((await logOf(user)).map((entry) => entry.outcome).reverse()).toEqual(['answered', 'replayed', 'answered']);
+});
+
 test('running out is a clear error, public queries go on, and a DBA can refill', async () => {
   const { client, user } = await stack.addAnalyst();
   await client.query(olderThan(0));

@@ -176,6 +176,24 @@ describe('stopping a query', () => {
     expect(await client.ask(query(BY_TOWN))).toContain('Complete SELECT 3');
   });
 
+  test("a cancelled private query is charged, and pg_cancel_backend does not reach one's measure step", async () => {
+    const { url, user } = await context.stack.addAnalyst();
+    const [client, lock] = await Promise.all([context.connect(url), context.blockMeasuring()]);
+    client.send(query(BY_TOWN));
+    await lock.waiting();
+    await cancel(client.key);
+    expect(await client.until('Ready')).toEqual(['ERROR 57014', 'Ready I']);
+    const { rows } = await context.stack.admin.query(`SHOW PRIVACY LOG FOR ${user}`);
+    expect(rows.map(({ outcome, nats }) => [outcome, nats > 0])).toEqual([['failed', true]]);
+
+    await context.untilMeasuring(0);
+    client.send(query(BY_TOWN));
+    await lock.waiting();
+    await context.stack.direct.query('SELECT pg_cancel_backend($1)', [client.key.processId]);
+    lock.release();
+    expect(await client.until('Ready')).toContain('Complete SELECT 3');
+  });
+
   test('statement_timeout ends a private query', async () => {
     const { client } = await blockedQuery({ statement_timeout: '300' });
     expect(await client.until('Ready')).toEqual(['ERROR 57014', 'Ready I']);
