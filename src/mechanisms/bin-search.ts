@@ -26,13 +26,24 @@ export interface View {
   supported(from: number, size: number): boolean;
 }
 
+/** Where to look for a quantile and for the ends of its 95% interval, as fractions of the whole mass. */
+export interface Aim {
+  readonly position: number;
+  readonly low: number;
+  readonly high: number;
+}
+
+export function aimAround(position: number, margin: number): Aim {
+  return { position, low: position - margin, high: position + margin };
+}
+
 /** Stands between a search and the exact histograms of one group. */
 export interface Judge {
   /** Also lists, in order, the levels worth asking about. */
   viewLevels(histogram: Histogram): View & { readonly levels: readonly number[] };
   viewBins(histogram: Histogram, bins: Bin): View;
-  /** Where to look for a quantile, and the standard error of that, as fractions. Null if it is withheld. */
-  aim(fraction: number, totalMass: number): { readonly position: number; readonly error: number } | null;
+  /** A view's masses may be exact, so a walk to any rank but the first or last must start here. Null if withheld. */
+  aim(fraction: number, totalMass: number): Aim | null;
 }
 
 /** A walk towards one rank. `position` is the share of the bin's mass that lies below that rank. */

@@ -1,5 +1,5 @@
 import { BinSearch, type Histogram, type Judge } from './bin-search.js';
-import { cellWithin, roundToScale, Z_95, type Cell } from './cell.js';
+import { cellWithin, roundToScale, type Cell } from './cell.js';
 import { edgesOf, roundestBetween, type Bin } from './grid.js';
 
 /** A question about one group's values that takes one or more passes over them. */
@@ -50,9 +50,13 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
 /** A point near the median of the units' own means, or 0. Any point is a valid centre; a near one gives less noise. */
 export function location(judge: Judge, scale: number | undefined): Inquiry<number> {
   const search = searchAt(judge, scale);
+  const aimAtMedian = (totalMass: number): number[] => {
+    const aim = judge.aim(0.5, totalMass);
+    return aim ? [aim.position] : [];
+  };
   return {
     search,
-    start: (histogram) => search.start(histogram, () => [0.5]),
+    start: (histogram) => search.start(histogram, aimAtMedian),
     answer() {
       const [bin] = search.bins;
       // The middle of a bin is seldom a value, so even a constant column has deviations with a level to support.
@@ -69,14 +73,14 @@ export function quantiles(
   { scale, errorBars }: { readonly scale: number | undefined; readonly errorBars: boolean },
 ): Inquiry<(Cell | null)[]> {
   const search = searchAt(judge, scale);
-  const offsets = errorBars ? [0, -Z_95, Z_95] : [0];
+  const walksEach = errorBars ? 3 : 1;
   const firstWalks = new Map<number, number>();
   const aimAll = (totalMass: number): number[] =>
     fractions.flatMap((fraction, index) => {
       const aim = judge.aim(fraction, totalMass);
       if (!aim) return [];
-      firstWalks.set(index, firstWalks.size * offsets.length);
-      return offsets.map((offset) => aim.position + offset * aim.error);
+      firstWalks.set(index, firstWalks.size * walksEach);
+      return [aim.position, aim.low, aim.high].slice(0, walksEach);
     });
   return {
     search,
@@ -84,7 +88,7 @@ export function quantiles(
     answer: () =>
       fractions.map((_, index) => {
         const first = firstWalks.get(index);
-        const bins = first === undefined ? [] : search.bins.slice(first, first + offsets.length);
+        const bins = first === undefined ? [] : search.bins.slice(first, first + walksEach);
         const [middle, low = middle, high = middle] = bins.map((bin) => bin && cellIn(search, bin, 0.25, scale));
         return middle && low && high ? cellWithin(middle.value, low.low, high.high) : null;
       }),

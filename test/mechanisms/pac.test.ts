@@ -1,9 +1,14 @@
 // Tolerances are at least 4.5 standard errors, so a correct mechanism fails a check for about one seed in 100,000.
 import { describe, expect, test } from 'vitest';
+import { UNIT_WEIGHT } from '../../src/mechanisms/bin-search.js';
+import { ordinalOf } from '../../src/mechanisms/grid.js';
+import { location } from '../../src/mechanisms/order-statistics.js';
 import { HADAMARD_MASKS, isInWorld } from '../../src/mechanisms/pac/masks.js';
 import { SecretWorld, varianceAcross } from '../../src/mechanisms/pac/secret-world.js';
 import { SupportTest } from '../../src/mechanisms/pac/support.js';
 import { normal, seededRandom, uniform } from '../../src/mechanisms/random.js';
+import { Tally } from '../../src/mechanisms/tally.js';
+import { float8Field } from '../../src/sql/values.js';
 import { coverage, deviation, mean, pac, randomMasks, tallyOf, times } from './simulate.js';
 
 const random = seededRandom('pac');
@@ -179,4 +184,56 @@ describe('price', () => {
       ),
     ).toBeGreaterThan(1 / 72 / 5);
   });
+
+  test("a level that sets a distinct count's bound pays for its test, as the interval shows the bound", () => {
+    const held = [...copies(20_000, 3), ...copies(64, 4)];
+    const masks = randomMasks(held.length, random);
+    const prices = times(300, () => {
+      const { statement, mechanism } = pac(random);
+      const counter = mechanism.open().distinct(tallyOf(held, masks, { range: 'count' }))!;
+      counter.add(masks[0]!, 20_000, 3);
+      counter.release();
+      return statement.cost().nats;
+    });
+    expect(mean(prices)).toBeGreaterThan(1 / 72 / 8);
+  });
+});
+
+describe('the centre of an average', () => {
+  /** Of units whose values are 1 and 2. */
+  function centreOf(ones: number, twos: number) {
+    const bin = (value: number, units: number) =>
+      [
+        ordinalOf(float8Field(value).subarray(0, 2)),
+        { units: units * UNIT_WEIGHT, rows: units * UNIT_WEIGHT },
+      ] as const;
+    const { statement, mechanism } = pac(random);
+    const inquiry = location(mechanism.open().judge('location'), 0);
+    inquiry.start(new Map([bin(1, ones), bin(2, twos)]));
+    return { centre: inquiry.answer(), nats: statement.cost().nats };
+  }
+
+  test.each([500, 501])('does not show which half one unit tips the median into, with %d above', (twos) => {
+    const above = mean(times(1000, () => Number(centreOf(500, twos).centre > 2)));
+    expect(Math.abs(above - 0.5)).toBeLessThan(0.08);
+  });
+
+  test('follows a clear majority', () => {
+    expect(Math.min(...times(100, () => centreOf(300_000, 700_000).centre))).toBeGreaterThan(2);
+  });
+
+  test('costs as much for no units as for a few', () => {
+    const price = (units: number) => mean(times(1000, () => centreOf(units, 0).nats));
+    expect(price(0) / price(4)).toBeCloseTo(1, 0.5);
+  });
+});
+
+test("the ends of a quantile's interval are no fixed number of ranks from it", () => {
+  const units = 1e6;
+  const rows = new Tally({ range: 'everyone' });
+  for (const mask of HADAMARD_MASKS) rows.add({ mask, sign: 1, level: 0, units: units / 126, sum: units / 126 });
+  const aims = times(300, () => pac(random).mechanism.open().quantileJudge(rows)!.judge.aim(0, units)!);
+  const [under, over] = [aims.map((aim) => aim.position - aim.low), aims.map((aim) => aim.high - aim.position)];
+  expect(units * deviation(over)).toBeGreaterThan(20);
+  expect(units * deviation(over.map((margin, index) => margin - under[index]!))).toBeGreaterThan(20);
 });

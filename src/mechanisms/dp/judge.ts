@@ -1,4 +1,13 @@
-import { leastShareFor, sumOver, type Histogram, type Judge, type Purpose, type View } from '../bin-search.js';
+import {
+  aimAround,
+  leastShareFor,
+  sumOver,
+  type Histogram,
+  type Judge,
+  type Purpose,
+  type View,
+} from '../bin-search.js';
+import { Z_95 } from '../cell.js';
 import { ZERO_LEVEL, type Bin } from '../grid.js';
 import type { Noise } from './noise.js';
 
@@ -68,6 +77,6 @@ export function noisedJudge(noiseAt: (share: number) => Noise, purpose: Purpose)
     },
     viewBins: (histogram, bins) => viewBins(histogram, bins, noiseAt(PASS_SHARES[bins.pass]! / 2), leastMass, purpose),
     aim: (position, totalMass) =>
-      totalMass > 0 ? { position, error: (RANK_ERROR * levelNoise.stderr) / totalMass } : null,
+      totalMass > 0 ? aimAround(position, (Z_95 * RANK_ERROR * levelNoise.stderr) / totalMass) : null,
   };
 }

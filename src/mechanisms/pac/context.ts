@@ -25,7 +25,7 @@ const BROAD = 1 / 128;
 const STRICTNESS_PAST_ALLOWANCE = 4;
 
 /** The standard error is an estimate, so 95% takes more than 1.96 of it. */
-const INTERVAL_MULTIPLIER = 2.2;
+export const INTERVAL_MULTIPLIER = 2.2;
 
 export function supportOf({ support }: Context): SupportTest {
   if (!support) throw new Error('nothing has support with the guards off');

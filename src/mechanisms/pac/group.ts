@@ -5,10 +5,8 @@ import type { Tally } from '../tally.js';
 import { clip, unclipped, type Clipped } from './clip.js';
 import type { Context } from './context.js';
 import { PacDistinctCounter } from './distinct.js';
-import { plainJudge, quantileJudge } from './judge.js';
-import { levelsPrice } from './price.js';
+import { extremeJudge, locationJudge, quantileJudge } from './judge.js';
 import { rawQuantile } from './raw-quantile.js';
-import { noisedSpread } from './spread.js';
 import { prepareRatio, releaseTotal, type Ratio } from './totals.js';
 
 export class PacGroup implements Group {
@@ -42,12 +40,13 @@ export class PacGroup implements Group {
     if (!context.support) return new PacDistinctCounter(context, Infinity, 0);
     const lane = this.#clip(values);
     if (!lane) return null;
-    const price = levelsPrice([[lane, 1]], noisedSpread([[lane, 1]], context.random), context);
+    // The bound shows in full, in the interval and in which values are too rare to count.
+    const price = lane.passes.reduce((sum, pass) => sum + pass.price, 0);
     return new PacDistinctCounter(context, lane.reach, price);
   }
 
   judge(purpose: 'extreme' | 'location'): Judge {
-    return plainJudge(this.context, purpose);
+    return purpose === 'extreme' ? extremeJudge(this.context) : locationJudge(this.context);
   }
 
   quantileJudge(rows: Tally): { judge: Judge; bound: number } | null {

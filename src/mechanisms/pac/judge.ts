@@ -1,4 +1,5 @@
 import {
+  aimAround,
   leastShareFor,
   sumOver,
   UNIT_WEIGHT,
@@ -9,11 +10,17 @@ import {
 } from '../bin-search.js';
 import { normal } from '../random.js';
 import type { Clipped } from './clip.js';
-import { payForCell, payForSupport, standardError, supportOf, type Context } from './context.js';
-import { noisedSpread } from './spread.js';
+import { INTERVAL_MULTIPLIER, payForCell, payForSupport, standardError, supportOf, type Context } from './context.js';
+import { floorVariance } from './secret-world.js';
+import { blur, MOST_BLUR, noisedSpread } from './spread.js';
 import { SUPPORT_TEST_NATS } from './support.js';
 
 const NO_COUNTERS = new Float64Array();
+
+/** The standard deviation of the log of the random factor on each half of a quantile's interval. */
+const MARGIN_BLUR = 1 / 4;
+
+const exactly: Judge['aim'] = (fraction) => aimAround(fraction, 0);
 
 /**
  * Tests each bin once. A unit's bins are nested, and no walk enters one that failed, so however many tests there
@@ -51,15 +58,34 @@ function judgeBins(context: Context, purpose: Purpose, aim: Judge['aim']): Judge
   };
 }
 
-export function plainJudge(context: Context, purpose: 'extreme' | 'location'): Judge {
+export function extremeJudge(context: Context): Judge {
   if (context.world) context.countCell();
-  return judgeBins(context, purpose, () => null);
+  return judgeBins(context, 'extreme', () => null);
+}
+
+/** A centre shows in the digits and the noise of what is measured from it, so its rank is noised and paid for too. */
+export function locationJudge(context: Context): Judge {
+  const { world, random, mi } = context;
+  if (!world) return judgeBins(context, 'location', exactly);
+  return judgeBins(context, 'location', (fraction, totalMass) => {
+    // With fewer units there is no centre, and the price must not count them.
+    const units = Math.max(supportOf(context).support, totalMass / UNIT_WEIGHT);
+    const reach = Math.max(fraction, 1 - fraction);
+    const exact = {
+      variance: units * fraction * (1 - fraction),
+      floor: floorVariance(reach),
+      reachSquared: reach ** 2,
+    };
+    const spread = blur(exact, MOST_BLUR, random);
+    if (!payForCell({ ...context, errorBars: false }, [], spread)) return null;
+    return aimAround(fraction + (standardError(spread, mi) * normal(random)) / units, 0);
+  });
 }
 
 /** Noises the rank that a quantile is read at, as much as the count of the rows below it would be noised. */
 export function quantileJudge(context: Context, rows: Clipped): Judge {
   const { world, random, mi } = context;
-  if (!world) return judgeBins(context, 'quantile', (position) => ({ position, error: 0 }));
+  if (!world) return judgeBins(context, 'quantile', exactly);
   const ofAll = noisedSpread([[rows, 1]], random);
   // A judge outlives the pass that made it, so it lets go of the counters.
   const lane = { ...rows, worlds: NO_COUNTERS, buckets: NO_COUNTERS };
@@ -68,6 +94,9 @@ export function quantileJudge(context: Context, rows: Clipped): Judge {
     const spread = { ...ofAll, variance: ofAll.variance * fraction * (1 - fraction) };
     if (!payForCell(context, [[lane, 1]], spread)) return null;
     const error = standardError(spread, mi);
-    return { position: fraction + (error * normal(random)) / lane.total, error: error / roughTotal };
+    const position = fraction + (error * normal(random)) / lane.total;
+    // Walks a known number of ranks apart would count the rows between them exactly.
+    const margin = (): number => (INTERVAL_MULTIPLIER * error * Math.exp(MARGIN_BLUR * normal(random))) / roughTotal;
+    return { position, low: position - margin(), high: position + margin() };
   });
 }

@@ -21,6 +21,9 @@ export interface Spread {
 /** The median of the square of a standard normal. */
 const MEDIAN_CHI_SQUARE = 0.4549;
 
+/** The variance of the log of the random factor on a narrow cell's variance. */
+export const MOST_BLUR = 1 / 4;
+
 const squares = new Float64Array(PAIRS);
 
 /** The variance across worlds is the sum of 63 squares, and a unit is in just one, so it barely moves their median. */
@@ -52,5 +55,5 @@ export function floorAndReach(terms: Terms): Omit<Spread, 'variance'> {
 }
 
 export function noisedSpread(terms: Terms, random: RandomSource): Spread {
-  return blur({ variance: robustVariance(terms), ...floorAndReach(terms) }, 1 / 4, random);
+  return blur({ variance: robustVariance(terms), ...floorAndReach(terms) }, MOST_BLUR, random);
 }
