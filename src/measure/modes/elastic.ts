@@ -39,15 +39,23 @@ function keysOf(tree: JoinTree): JoinKey[] {
   return tree.kind === 'scan' ? [] : [...keysOf(tree.left), ...keysOf(tree.right), ...tree.on];
 }
 
+function privateScansIn(tree: JoinTree): number {
+  return tree.kind === 'scan' ? Number(tree.private) : privateScansIn(tree.left) + privateScansIn(tree.right);
+}
+
+/** A key's frequency multiplies the rows of other private scans, so that of the only one counts for nothing. */
+function keysThatCount(tree: JoinTree): JoinKey[] {
+  const isAlone = privateScansIn(tree) === 1;
+  return keysOf(tree).filter(({ scan }) => !isAlone || privateScansIn(scan) === 0);
+}
+
 export function frequencyQueries(tree: JoinTree): string[] {
-  return [...new Set(keysOf(tree).flatMap(({ maxFrequency }) => maxFrequency ?? []))];
+  return [...new Set(keysThatCount(tree).flatMap(({ maxFrequency }) => maxFrequency ?? []))];
 }
 
 /** Whether the number of rows that one row can change depends on private data. */
 export function isElastic(tree: JoinTree): boolean {
-  return keysOf(tree).some(
-    ({ scan, maxFrequency }) => maxFrequency !== undefined && scan.kind === 'scan' && scan.private,
-  );
+  return keysThatCount(tree).some(({ scan, maxFrequency }) => maxFrequency !== undefined && privateScansIn(scan) > 0);
 }
 
 export async function withFrequencies(tree: JoinTree, runner: SqlRunner): Promise<Relation> {

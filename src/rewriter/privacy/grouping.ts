@@ -53,7 +53,7 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
     anchorsAmong(input.own, [define('key', expr)]).some((anchor) => anchor.strand === strand && isUnitKey(anchor));
   const outputs = aggregate.outputs.map((output) => ({
     ...output,
-    countsUnits: output.call.distinct && output.call.args.every(namesUnit),
+    countsUnits: pass.needsUnits && output.call.distinct && output.call.args.every(namesUnit),
   }));
   const release: Release = {
     ...aggregate,

@@ -4,6 +4,13 @@ import { dependenciesIn, flatten, isFixed } from '../plan/join-block.js';
 import type { Column, Plan, Scan } from '../plan/nodes.js';
 import { subplansOf } from '../plan/traverse.js';
 
+/** A partition or child goes by the table whose rows it shares, so that a join of the two is seen as a self-join. */
+function leafOf({ relation: { oid, exposure } }: Scan): JoinTree {
+  return exposure.kind === 'private'
+    ? { kind: 'scan', table: exposure.policy.declaredOn, private: true }
+    : { kind: 'scan', table: oid, private: false };
+}
+
 /** The plan as inner equijoins of tables, if it is one. `maxFrequency` spells the query that a `JoinKey` needs. */
 export function joinTreeOf(
   rows: Plan,
@@ -18,12 +25,7 @@ export function joinTreeOf(
   if (scans.length < leaves.length || !operators.every(isSimple)) return undefined;
 
   const equalities = conjuncts.flatMap(dependenciesIn);
-  const nodes = new Map<Scan, JoinTree>(
-    scans.map((scan) => [
-      scan,
-      { kind: 'scan', table: scan.relation.oid, private: scan.relation.exposure.kind === 'private' },
-    ]),
-  );
+  const nodes = new Map(scans.map((scan) => [scan, leafOf(scan)]));
   const keyOf = (scan: Scan, columns: readonly Column[]): JoinKey => ({
     scan: nodes.get(scan) as JoinTree,
     maxFrequency: isFixed(scan, new Set(columns)) ? undefined : maxFrequency(scan, columns),
