@@ -1,7 +1,7 @@
 /** What Fastify checks, and what the OpenAPI description is made from. */
 import type { FastifySchema } from 'fastify';
 
-export const MAX_QUESTIONS = 1000;
+const MAX_QUESTIONS = 1000;
 export const MAX_CHILDREN = 500;
 
 const text = { type: 'string' };

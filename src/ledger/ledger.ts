@@ -39,7 +39,7 @@ interface Admission extends Ruling {
 
 /** A larger answer is not stored, so asking again pays again. */
 export const MAX_STORED_ANSWER_BYTES = 16 << 20;
-export const MAX_LOGGED_CHARACTERS = 10_000;
+const MAX_LOGGED_CHARACTERS = 10_000;
 
 /**
  * Charges private queries to their role's budget. Nothing is reserved: a query pays a deposit, runs, and then either

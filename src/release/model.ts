@@ -75,7 +75,7 @@ export interface Description extends Privacy {
   readonly unit: string;
   readonly pick: string | null;
   readonly units: number;
-  /** Built under a `privacy_seed`, so that whoever knows the seed can take the noise off. */
+  /** Built under a `privacy_seed`, so its noise can be predicted, or cancelled against another such build. */
   readonly seeded: boolean;
   readonly trees: readonly (Named & {
     readonly kind: Tree['kind'];

@@ -1,3 +1,4 @@
+import { amended } from '../gate/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 
 export function invalid(message: string, hint?: string, location?: number): Refusal {
@@ -10,6 +11,11 @@ export function unsupported(message: string, hint: string, location?: number): R
 
 export function tooLarge(message: string, hint: string): Refusal {
   return new Refusal(message, { sqlstate: SqlState.programLimitExceeded, hint });
+}
+
+/** For errors in SQL that the proxy made up, whose positions would point at the wrong place in the client's. */
+export function withoutLocation(error: unknown): unknown {
+  return error instanceof Refusal ? amended(error, { location: undefined }) : error;
 }
 
 export function noSuchColumn(column: string, relation: string, hint?: string, location?: number): Refusal {

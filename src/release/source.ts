@@ -10,6 +10,7 @@ import type { TypedColumn } from './column-types.js';
 import { domainOf } from './domains/domain.js';
 import type { Domain } from './domains/model.js';
 import type { Declaration, Recipe, Tree } from './model.js';
+import { withoutLocation } from './refusals.js';
 import { resolveTree, treeColumn } from './resolve-trees.js';
 
 export interface Source {
@@ -62,14 +63,13 @@ function checkUnprotected(trees: readonly Declaration[], rows: UnitRows): void {
   });
 }
 
-/** Positions in the made-up SELECT would point at the wrong place in the client's statement. */
 function rowsOf(expressions: readonly string[], relation: Relation, context: Context): UnitRows {
   const text = `SELECT ${expressions.map((sql) => `(${sql})`).join(', ')} FROM ${quoteQualified(relation)}`;
   try {
     const { node } = parseStatements(text)[0]!;
     return unitRows({ select: 'SelectStmt' in node ? node.SelectStmt : {}, text, ...context });
   } catch (error) {
-    throw error instanceof Refusal ? new Refusal(error.message, { ...error.fields, location: undefined }) : error;
+    throw withoutLocation(error);
   }
 }
 

@@ -5,10 +5,12 @@ import type { Privacy } from '../mechanisms/trees/budget.js';
 import { exactNoise, type Noise } from '../mechanisms/trees/noise.js';
 import type { Work } from './command.js';
 
+const SEEDED = 'privacy_seed is set: whoever knows it, or compares two results made with it, can take the noise off';
+
 /** The noise gives way to other clients as it is drawn, and stops if the statement is cancelled. */
 export function randomnessFor({ session, signal, notice }: Work): { random: RandomSource; noise: Noise } {
   const seed = session.settings.privacy_seed;
-  if (seed !== null) notice('privacy_seed is set: whoever knows it can take the noise off this result');
+  if (seed !== null) notice(SEEDED);
   const random = randomFor(seed);
   const noise = exactNoise(random, async () => {
     await setImmediate();

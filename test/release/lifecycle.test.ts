@@ -81,6 +81,17 @@ test('a release is built with progress, refreshed and dropped, and its cost stay
   ]);
 });
 
+test('a build under a seed warns, and is listed as seeded', async () => {
+  const admin = await stack.connect(stack.adminUrl);
+  const notices: string[] = [];
+  admin.on('notice', ({ message = '' }) => notices.push(message));
+  await admin.query("SET privacy_seed = 'known'");
+  await admin.query('CREATE PRIVATE RELEASE predictable ON signups (HIERARCHY (tier))');
+  expect(notices).toContainEqual(expect.stringMatching(/^privacy_seed is set: .*compares two results/));
+  const { rows } = await stack.analyst.query('SHOW PRIVATE RELEASES');
+  expect(rows).toContainEqual(expect.objectContaining({ name: 'public.predictable', seeded: true }));
+});
+
 test('a rolled-back build stores nothing, and is paid for all the same', async () => {
   const before = (await spending()).length;
   await stack.admin.query('BEGIN; CREATE PRIVATE RELEASE undone ON signups (RANGE (age, 0, 120)); ROLLBACK');

@@ -4,7 +4,7 @@ export type Label = string | null;
 export const ROOT = 0;
 
 /** NULL first, then by code unit: an order that depends on the labels alone. */
-export function compareLabels(a: Label, b: Label): number {
+function compareLabels(a: Label, b: Label): number {
   if (a === b) return 0;
   return a === null || (b !== null && a < b) ? -1 : 1;
 }

@@ -1,5 +1,5 @@
 import type { Type } from '../../catalog/model.js';
-import { quoteQualified } from '../../sql/quote.js';
+import { quoteLiteral, quoteQualified } from '../../sql/quote.js';
 import { TypeOid, type Oid } from '../../sql/values.js';
 import { INTEGER_TYPES, TEXT_TYPES } from '../column-types.js';
 import type { Reader } from './model.js';
@@ -17,6 +17,9 @@ export function labelText(sql: string, type: Pick<Type, 'oid'>): string {
   if (type.oid === TypeOid.date) return `pg_catalog.btrim(pg_catalog.to_json(${sql})::pg_catalog.text, '"')`;
   return `(${sql})::pg_catalog.text COLLATE pg_catalog."C"`;
 }
+
+/** For predicates that people read: without the space that comes before an escape string. */
+export const labelLiteral = (label: string): string => quoteLiteral(label).trim();
 
 /** Only midnight is spelled like a date. */
 const DATE_READER: Reader = {

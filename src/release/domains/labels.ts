@@ -4,10 +4,9 @@ import { allOf, anyOf, not, under, type Gate } from '../../mechanisms/trees/gate
 import type { Reconstruction } from '../../mechanisms/trees/reconstruct.js';
 import type { Marginal } from '../../mechanisms/trees/summary.js';
 import { ROOT, type Label } from '../../mechanisms/trees/trie.js';
-import { quoteLiteral } from '../../sql/quote.js';
 import type { LabelTree } from '../model.js';
 import { unsupported } from '../refusals.js';
-import { labelReader, labelText } from './label-text.js';
+import { labelLiteral, labelReader, labelText } from './label-text.js';
 import type { Branch, Domain, Group, GroupKey, TreeView } from './model.js';
 import { nearestToHalf } from './spans.js';
 
@@ -52,7 +51,7 @@ export function hierarchyDomain({ columns }: LabelTree, tree: number): Domain {
       path
         .map(
           (label, index) =>
-            `${displayName(columns[index]!)} ${label === null ? 'IS NULL' : `= ${quoteLiteral(label).trim()}`}`,
+            `${displayName(columns[index]!)} ${label === null ? 'IS NULL' : `= ${labelLiteral(label)}`}`,
         )
         .join(' AND '),
     groups(keys, pathsAt) {
@@ -87,9 +86,9 @@ export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree'
   const join = (path: readonly Label[]): string => (delimiter === '/' ? '/' : '') + path.join(delimiter);
   const isNull = under(tree, [null]);
   const underText = (path: string): string => {
-    const literal = quoteLiteral(path).trim();
+    const literal = labelLiteral(path);
     if (kind === 'ltree') return `${column} <@ ${literal}`;
-    return `pacsql.under(${column}, ${literal}${delimiter === '/' ? '' : `, ${quoteLiteral(delimiter).trim()}`})`;
+    return `pacsql.under(${column}, ${literal}${delimiter === '/' ? '' : `, ${labelLiteral(delimiter)}`})`;
   };
   const checkDepth = (depth: number): void => {
     if (depth <= height) return;

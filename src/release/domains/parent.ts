@@ -4,10 +4,9 @@ import type { Cdf } from '../../mechanisms/trees/cdf-fit.js';
 import { subtreeCover } from '../../mechanisms/trees/cover.js';
 import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
 import { rollUp, ROOT } from '../../mechanisms/trees/trie.js';
-import { quoteLiteral } from '../../sql/quote.js';
 import type { ParentTree } from '../model.js';
 import { invalid } from '../refusals.js';
-import { labelReader, labelText } from './label-text.js';
+import { labelLiteral, labelReader, labelText } from './label-text.js';
 import { MAX_GROUPS, type Branch, type Domain, type TreeView } from './model.js';
 import { nearestToHalf, nullGroups, occupiedBlocks, rootBranch, spanBranch } from './spans.js';
 
@@ -19,7 +18,7 @@ export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: 
   const sizes = rollUp(parents, new Float64Array(ids.length).fill(1));
   const endOf = (node: number): number => node + sizes[node]!;
   const underText = (node: number): string =>
-    node === ROOT ? `${column} IS NOT NULL` : `pacsql.under(${column}, ${quoteLiteral(ids[node]!).trim()})`;
+    node === ROOT ? `${column} IS NOT NULL` : `pacsql.under(${column}, ${labelLiteral(ids[node]!)})`;
 
   function childrenOf(node: number): number[] {
     const children = [];

@@ -8,7 +8,7 @@ import type { OpenedRelease, OpenedTree } from '../opened.js';
 import { invalid, noSuchColumn, tooLarge } from '../refusals.js';
 import { operandsOf, type Comparison, type Condition, type Constant } from './conditions.js';
 
-export const MAX_VALUES = 1000;
+const MAX_VALUES = 1000;
 
 const TRUTH: Reader = { cast: 'pg_catalog.bool', text: (sql) => `${sql}::pg_catalog.text` };
 

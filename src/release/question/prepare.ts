@@ -5,14 +5,13 @@ import { judge } from '../../gate/judge.js';
 import { referencesOf } from '../../gate/references.js';
 import { parseStatements, scanTokens } from '../../sql/parse.js';
 import { quoteQualified } from '../../sql/quote.js';
-import { Refusal } from '../../sql/refusal.js';
 import { splice } from '../../sql/text.js';
 import { arrayParameter } from '../../sql/arrays.js';
 import { allRows, textParameter, TypeOid, type Oid, type Parameter, type SqlRunner } from '../../sql/values.js';
 import { forEachNode } from '../../sql/walk.js';
 import type { ReleaseDocument } from '../model.js';
 import type { OpenedRelease, ReleaseCache } from '../opened.js';
-import { tooLarge, unsupported } from '../refusals.js';
+import { tooLarge, unsupported, withoutLocation } from '../refusals.js';
 import { answerQuestion } from './answer.js';
 import { operandsOf } from './conditions.js';
 import { Effort } from './effort.js';
@@ -51,7 +50,7 @@ function asPublic(sql: string, { catalog, session }: QueryRequest): string {
     const verdict = judge(parseStatements(sql)[0]!.node, sql, context);
     if (verdict.kind === 'public') return verdict.sql;
   } catch (error) {
-    throw error instanceof Refusal ? new Refusal(error.message, { ...error.fields, location: undefined }) : error;
+    throw withoutLocation(error);
   }
   throw unsupported('a question about a private release can read public tables only', 'Ask in separate statements.');
 }
