@@ -98,13 +98,22 @@ export type Aggregate =
   /** The two inputs are NULL on the same rows. */
   | { readonly kind: 'covariance'; readonly inputs: readonly [number, number]; readonly sample: boolean }
   | { readonly kind: 'correlation'; readonly inputs: readonly [number, number] }
+  /** Of the least-squares line that gives the first input from the second. */
+  | {
+      readonly kind: 'regression';
+      readonly inputs: readonly [number, number];
+      readonly part: 'slope' | 'intercept' | 'r2';
+    }
   | {
       readonly kind: 'quantile';
       readonly input: number;
-      readonly fraction: number;
+      /** Or the position, among the source's parameters, of a binary float8 that holds it. */
+      readonly fraction: number | { readonly parameter: number };
       readonly continuous: boolean;
       readonly descending: boolean;
     };
+
+export type Quantile = Extract<Aggregate, { kind: 'quantile' }>;
 
 export type { Cell };
 

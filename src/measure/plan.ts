@@ -1,6 +1,6 @@
 import { unreachable } from '../sql/refusal.js';
 import { canonical, Lanes, type MeasuredLane } from './lanes.js';
-import type { Aggregate, Measurement } from './model.js';
+import type { Aggregate, Measurement, Quantile } from './model.js';
 import { distinctStage } from './stages/distinct.js';
 import type { Moment } from './stages/moment-cells.js';
 import { momentStage, type MomentOptions } from './stages/moments.js';
@@ -16,8 +16,6 @@ export interface Plan {
   /** The cell of each aggregate. Equal aggregates share one, so asking twice does not average the noise away. */
   readonly slots: readonly number[];
 }
-
-type Quantile = Extract<Aggregate, { kind: 'quantile' }>;
 
 function identity(measurement: Measurement, aggregate: Aggregate): unknown {
   switch (aggregate.kind) {
@@ -70,6 +68,7 @@ export function planMeasurement(measurement: Measurement, options: MomentOptions
       case 'stddev':
       case 'covariance':
       case 'correlation':
+      case 'regression':
         moments.push(aggregate);
         break;
       default:

@@ -1,5 +1,5 @@
 /** Spread and association from separately released means of deviations, their squares and their products. */
-import { cellAround, cellWithin, clampCell, mapCell, type Cell } from './cell.js';
+import { cellAround, cellWithin, clampCell, exactCell, mapCell, type Cell } from './cell.js';
 
 /** A difference this small beside its terms is rounding error. */
 const ROUNDING = 1e-13;
@@ -34,6 +34,27 @@ export function correlation(ofCovariance: Cell, x: Cell, y: Cell): Cell | null {
     -1,
     1,
   );
+}
+
+/** Of the least-squares line that gives y from x. */
+export function slope(ofCovariance: Cell, varianceOfX: Cell): Cell | null {
+  if (varianceOfX.value === 0) return null;
+  const value = ofCovariance.value / varianceOfX.value;
+  return cellAround(value, Math.hypot(ofCovariance.stderr, value * varianceOfX.stderr) / varianceOfX.value, MULTIPLIER);
+}
+
+export function intercept(ofSlope: Cell, meanOfY: Cell, meanOfX: Cell): Cell {
+  const stderr = Math.hypot(meanOfY.stderr, ofSlope.value * meanOfX.stderr, meanOfX.value * ofSlope.stderr);
+  return cellAround(meanOfY.value - ofSlope.value * meanOfX.value, stderr, MULTIPLIER);
+}
+
+/** The square of the correlation. As in PostgreSQL, a line fits a y that never varies perfectly. */
+export function determination(ofCovariance: Cell, varianceOfY: Cell, varianceOfX: Cell): Cell | null {
+  const cell = correlation(ofCovariance, varianceOfY, varianceOfX);
+  // A noised variance of zero was only too small to tell.
+  if (!cell) return varianceOfX.value > 0 && varianceOfY.stderr === 0 ? exactCell(1) : null;
+  const ends = [cell.low ** 2, cell.high ** 2];
+  return cellWithin(cell.value ** 2, cell.low * cell.high < 0 ? 0 : Math.min(...ends), Math.max(...ends));
 }
 
 /** Bessel's correction. Where the number of rows is not released, the correction is far below the noise. */

@@ -233,7 +233,9 @@ test('no aggregate, within a unit or across units, fails on extreme values', { t
       ...['sum', 'avg', 'min', 'max', 'stddev', 'var_pop'].map((name) => `${name}(${x})`),
       ...['cont', 'disc'].map((kind) => `percentile_${kind}(0.3) WITHIN GROUP (ORDER BY ${x})`),
       `corr(${x}, ${y})`,
+      ...['intercept', 'r2', 'avgx'].map((part) => `regr_${part}(${x}, ${y})`),
       `count(DISTINCT ${x})`,
+      `count(DISTINCT (${x}, ${y}))`,
     ];
     const offset = /time|date|interval/.test(type) ? `'800 years'` : '1000';
     const queries = [

@@ -2,14 +2,23 @@ import type { Judge } from '../../mechanisms/bin-search.js';
 import type { Rank } from '../../mechanisms/mechanism.js';
 import { extreme, quantiles } from '../../mechanisms/order-statistics.js';
 import type { Lanes } from '../lanes.js';
-import type { Input, Measurement } from '../model.js';
+import type { Input, Measurement, Quantile } from '../model.js';
+import type { Prober } from '../prober.js';
 import type { Subject } from '../probes/bins.js';
 import { inputAt, scaleOf } from '../probes/inputs.js';
 import { firstSearchProbe, readValues, searchBins } from './search.js';
 import { gathering, type Shown, type Slotted, type Stage } from './stage.js';
 
+type WantedRank = Slotted<Pick<Quantile, keyof Rank>>;
+
+function rankOf({ fraction: given, ...rank }: WantedRank, { parameters }: Prober): Slotted<Rank> {
+  const fraction = typeof given === 'number' ? given : (parameters[given.parameter]?.value?.readDoubleBE() ?? NaN);
+  if (!(fraction >= 0 && fraction <= 1)) throw new RangeError(`a fraction must be from 0 to 1, got ${fraction}`);
+  return { ...rank, fraction };
+}
+
 /** Order statistics from the values themselves, with the guards off. */
-function rawStage(input: Input, subject: Subject, ranks: readonly Slotted<Rank>[]): Stage {
+function rawStage(input: Input, subject: Subject, ranks: readonly WantedRank[]): Stage {
   return {
     probes: [firstSearchProbe(input, subject, false)],
     needs: {},
@@ -17,7 +26,7 @@ function rawStage(input: Input, subject: Subject, ranks: readonly Slotted<Rank>[
       (shown) => shown,
       (prober, groups) =>
         readValues(prober, input, subject, groups, ({ group, cells }, values) => {
-          for (const rank of ranks) cells[rank.slot] = group.rawQuantile(values, rank);
+          for (const rank of ranks) cells[rank.slot] = group.rawQuantile(values, rankOf(rank, prober));
         }),
     ),
   };
@@ -49,7 +58,7 @@ export function extremeStage(
 /** All the quantiles of one input share their passes and their tests. */
 export function quantileStage(
   position: number,
-  ranks: readonly Slotted<Rank>[],
+  ranks: readonly WantedRank[],
   measurement: Measurement,
   lanes: Lanes,
   guarded: boolean,
@@ -57,7 +66,8 @@ export function quantileStage(
   const input = inputAt(measurement, position);
   if (!guarded) return rawStage(input, 'rows', ranks);
   const lane = lanes.add({ kind: 'count', input: position }, 'bound');
-  const fractions = ranks.map(({ fraction, descending }) => (descending ? 1 - fraction : fraction));
+  const fractionsFor = (prober: Prober): number[] =>
+    ranks.map((rank) => rankOf(rank, prober)).map(({ fraction, descending }) => (descending ? 1 - fraction : fraction));
   const options = { scale: scaleOf(input), errorBars: measurement.errorBars ?? true };
   return {
     probes: [firstSearchProbe(input, 'rows', true)],
@@ -71,7 +81,7 @@ export function quantileStage(
         searchBins(prober, groups, {
           input,
           subject: 'rows',
-          inquire: ({ judge }) => quantiles(fractions, judge, options),
+          inquire: ({ judge }) => quantiles(fractionsFor(prober), judge, options),
           onAnswer: ({ cells }, answers) => ranks.forEach(({ slot }, index) => (cells[slot] = answers[index] ?? null)),
         }),
     ),

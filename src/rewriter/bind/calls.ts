@@ -1,12 +1,13 @@
 import type { FuncCall, Node } from '@pgsql/types';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { define, derivedCollation, newColumn, nth, plain, ref, shownBy } from '../plan/build.js';
+import { define, derivedCollation, form, newColumn, nth, plain, ref, shownBy } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf } from '../plan/nodes.js';
 import { columnsRead, identityOf, mapCall, visited } from '../plan/traverse.js';
 import { isBuiltIn, isUnknown } from '../plan/types.js';
 import { castTo, checkValueType } from './casts.js';
-import { asCondition } from './coerce.js';
+import { asCondition, textIfUnknown } from './coerce.js';
 import { bindErrorBar, errorBarPart } from './error-bars.js';
+import { bindRow } from './operators.js';
 import { bindOrder } from './order.js';
 import { inSearchPath, resolveFunction } from './resolve.js';
 import {
@@ -28,10 +29,7 @@ const MAX_WINDOWS = 50;
 export function bindCall(node: FuncCall, scope: Scope): Expr {
   const part = errorBarPart(node);
   if (part) return bindErrorBar(node, part, scope);
-  const fractions =
-    node.agg_within_group && node.args?.[0] && 'A_ArrayExpr' in node.args[0]
-      ? node.args[0].A_ArrayExpr.elements
-      : undefined;
+  const fractions = node.agg_within_group && node.args?.[0] && elementsOf(node.args[0]);
   if (fractions) return bindEachFraction(node, fractions, scope);
   const call = bindPlainCall(node, scope);
   if (call.kind !== 'call') return call;
@@ -55,6 +53,16 @@ export function bindCall(node: FuncCall, scope: Scope): Expr {
   return ref(definition.column, location);
 }
 
+/** The elements of `ARRAY[a, b]` or of `'{a, b}'::type[]`, each with the casts that the array had. */
+function elementsOf(node: Node): Node[] | undefined {
+  if ('A_ArrayExpr' in node) return node.A_ArrayExpr.elements;
+  const { arg, typeName } = 'TypeCast' in node ? node.TypeCast : {};
+  if (!arg || !typeName?.arrayBounds) return undefined;
+  const list = 'A_Const' in arg ? /^\{([\d., ]+)\}$/.exec(arg.A_Const.sval?.sval ?? '')?.[1] : undefined;
+  const elements = list?.split(',').map((sval): Node => ({ A_Const: { sval: { sval } } })) ?? elementsOf(arg);
+  return elements?.map((each) => ({ TypeCast: { arg: each, typeName: { ...typeName, arrayBounds: undefined } } }));
+}
+
 /** `percentile_cont(ARRAY[a, b])` is an array of two cells, and NULL if there were no rows. */
 function bindEachFraction(node: FuncCall, fractions: readonly Node[], scope: Scope): Expr {
   const calls = fractions.map((fraction, index): Node => ({
@@ -67,17 +75,29 @@ function bindEachFraction(node: FuncCall, fractions: readonly Node[], scope: Sco
   );
 }
 
+/** The argument of `count(table_alias)` or `count(DISTINCT (a, b))`. Row values are bound nowhere else. */
+function countedRow(arg: Node, call: FuncCall, scope: Scope): Expr | undefined {
+  const { binder } = scope;
+  const location = locationOf(call, scope);
+  if (!call.agg_distinct) {
+    const witness = 'ColumnRef' in arg ? rowWitness(arg.ColumnRef, scope) : undefined;
+    return witness && ref(witness, location);
+  }
+  if (!('RowExpr' in arg)) return undefined;
+  const fields = bindRow(arg, scope).map((field) => textIfUnknown(field, binder));
+  return form('row', binder.types.named('record'), fields, location);
+}
+
 export function bindPlainCall(node: FuncCall, scope: Scope): Expr {
   const { binder } = scope;
   const location = locationOf(node, scope);
   const name = namesOf(node.funcname);
   if (node.func_variadic) throw unsupported('VARIADIC', 'List the arguments one by one.', location);
   const written = (node.args ?? []).map((arg) => ('NamedArgExpr' in arg ? arg.NamedArgExpr : { arg, name: undefined }));
-  const args = written.map(({ arg }) => {
-    const counted =
-      name.at(-1) === 'count' && !node.agg_distinct && arg && 'ColumnRef' in arg && rowWitness(arg.ColumnRef, scope);
-    return counted ? ref(counted, location) : binder.expr(required(arg), scope);
-  });
+  const args = written.map(
+    ({ arg }) =>
+      (name.at(-1) === 'count' && countedRow(required(arg), node, scope)) || binder.expr(required(arg), scope),
+  );
   if (node.agg_within_group) args.push(...bindOrder(node.agg_order, scope).map(({ expr }) => expr));
 
   // A type's name works as a function: date(x) is x::date, unless a function takes exactly that argument.

@@ -1,4 +1,4 @@
-import { nth, plain } from '../plan/build.js';
+import { isRow, nth, plain } from '../plan/build.js';
 import type { AggregateCall } from '../plan/nodes.js';
 import { isBuiltIn, isFloat, isNumber, isType, type Types } from '../plan/types.js';
 import type { SpellCall } from '../print/dialect.js';
@@ -18,7 +18,7 @@ const HARMLESS = /^(bool_and|bool_or|every|ntile|percent_rank|cume_dist)$/;
 const PICKS_BY_VALUE = /^(min|max|mode|percentile_disc)$/;
 const PICKS_BY_PLACE = /^(lag|lead|first_value|last_value|nth_value)$/;
 const OF_ONE_NUMBER = /^(sum|avg|stddev|variance|(stddev|var)_(samp|pop))$/;
-const OF_TWO_FLOATS = /^(corr|covar_(samp|pop)|regr_(slope|intercept|count|r2))$/;
+const OF_TWO_FLOATS = /^(corr|covar_(samp|pop)|regr_(slope|intercept|count|r2|avgx|avgy))$/;
 
 /**
  * An aggregate or window function over one unit's rows, or over public ones beside them. Its result must not depend
@@ -39,7 +39,7 @@ export function guardAggregate(
     'Use count, sum, avg, min or max; or first_value or DISTINCT ON to pick one value.',
   );
   const compares = call.distinct || call.withinGroup || PICKS_BY_VALUE.test(name);
-  if (!isBuiltIn(call.routine) || (compares && !aggregated.every(({ type }) => isComparable(type, types))))
+  if (!isBuiltIn(call.routine) || (compares && !aggregated.every((arg) => isRow(arg) || isComparable(arg.type, types))))
     throw refusal;
   if (name.startsWith('percentile_')) {
     if (!isNumber(nth(call.args, 0).type)) throw refusal;

@@ -18,7 +18,8 @@ export function guardCast(cast: ExprOf<'cast'>, value: Value, types: Types): Val
   const from = firstArgument(cast).type;
   const result = castValue(value, from, cast, types);
   if (result) return result;
-  throw cannotGuard(`a cast from ${from.display} to ${cast.type.display}`, cast.location);
+  const hint = isType(from, 'json') ? 'Use ->, ->> and the json_ functions on it as it is.' : undefined;
+  throw cannotGuard(`a cast from ${from.display} to ${cast.type.display}`, cast.location, hint);
 }
 
 function castValue(value: Value, from: Type, target: Typed, types: Types): Value | undefined {

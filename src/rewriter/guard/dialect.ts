@@ -1,7 +1,7 @@
 import type { Relation, Type } from '../../catalog/model.js';
 import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
+import { isRow, MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { ExprOf } from '../plan/nodes.js';
 import { isConstant, partsOf } from '../plan/traverse.js';
@@ -39,7 +39,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     withoutTies,
     representative(expr, value) {
       checkCollations(expr, [expr], types);
-      return canonical(value, expr, types);
+      return isRow(expr) ? value : canonical(value, expr, types);
     },
     released,
     operation: (expr, args) => guardOperation(expr, args, constants, types),
@@ -50,7 +50,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
 
     whole(expr) {
       if (expr.kind === 'column' && expr.column.collation === MIXED_COLLATION) checkCollations(expr, [expr], types);
-      if (!isConstant(expr) || (expr.kind === 'call' && expr.routine.returnsSet)) return undefined;
+      if (!isConstant(expr) || isRow(expr) || (expr.kind === 'call' && expr.routine.returnsSet)) return undefined;
       // A parameter would lose an explicit collation.
       if (partsOf(expr).some(({ kind }) => kind === 'collate')) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;

@@ -8,6 +8,7 @@ import { guardCast } from './casts.js';
 import type { Constants } from './constants.js';
 import { CONTAINER_RULES, isComparable } from './containers.js';
 import { NUMBER_RULES } from './numbers.js';
+import { canonical } from './spelling.js';
 import { short, TEXT_RULES } from './texts.js';
 import { TIME_RULES } from './times.js';
 import { cannotGuard, isPlainScalar, type Site } from './tools.js';
@@ -19,6 +20,13 @@ export const GUARDED_NAMES: readonly string[] = [...new Set(RULES.flatMap((rules
 
 /** Operators that need no guard on their right operand, and so can take each element of an array there. */
 const QUANTIFIABLE = /^(=|<>|[<>]=?|!?~~?\*?|<<=?|>>=?)$/;
+
+const HINTS: ReadonlyMap<string, string> = new Map([
+  ['format', 'Use a literal format with only %s and %% in it, or concat.'],
+  ['to_number', "Strip the text and cast it, as in regexp_replace(x, '[^0-9.-]', '', 'g')::numeric."],
+  ['to_date', 'Use a literal format of YYYY, MM and DD, or cast text that has the year first.'],
+  ['to_timestamp', 'Cast text that has the year first, or use to_date or make_timestamp.'],
+]);
 
 /** Only IN and NOT IN are hashed; any other list is scanned for each row. */
 const MAX_SCANNED_LIST = 1000;
@@ -57,8 +65,14 @@ export function guardOperation(expr: Operation, args: readonly Value[], constant
   checkCollations(expr, expr.args, types);
   switch (expr.form) {
     case 'array':
+    case 'row': {
       unfit((arg) => isPlainScalar(arg.type) && !isType(arg.type, 'bytea'));
-      return asWritten(args.map((arg, index) => (isText(nth(expr.args, index).type) ? short(arg) : arg)));
+      const members = expr.args.map((arg, index) => {
+        const value = isText(arg.type) ? short(nth(args, index)) : nth(args, index);
+        return expr.form === 'row' ? canonical(value, arg, types) : value;
+      });
+      return asWritten(members);
+    }
     case 'case':
       return oneOf(
         asWritten().sql,
@@ -143,7 +157,11 @@ function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Cons
   const what = call.operator
     ? `operator ${shown.toSpliced(-1, 0, name).join(' ')}`
     : `function ${name}(${shown.join(', ')})`;
-  throw cannotGuard(what, call.location, isKnown ? undefined : 'Cast its arguments to built-in types, such as text.');
+  throw cannotGuard(
+    what,
+    call.location,
+    isKnown ? HINTS.get(name) : 'Cast its arguments to built-in types, such as text.',
+  );
 }
 
 function sampleOf({ type }: Expr): Expr {

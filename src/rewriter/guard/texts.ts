@@ -44,6 +44,15 @@ const concatenation: Rule = (site) => {
   );
 };
 
+/** Other specifiers, and too few arguments, are errors. Each argument is used once at most, as in `concat`. */
+const format: Rule = (site) => {
+  const pattern = nth(site.call.args, 0);
+  if (pattern.kind !== 'literal') return undefined;
+  const specifiers = pattern.text?.match(/%[^]?/g)?.filter((specifier) => specifier !== '%%') ?? [];
+  const isPlain = specifiers.every((specifier) => specifier === '%s') && specifiers.length < site.args.length;
+  return isPlain ? concatenation(site) : undefined;
+};
+
 const ENDS_IN_ESCAPE = quoteLiteral(String.raw`(^|[^\\])(\\\\)*\\$`);
 
 /** A pattern that ends in an escape is an error, but only for text that matches up to there. */
@@ -117,6 +126,7 @@ export const TEXT_RULES: Record<string, Rule> = {
       return { ...site.spell([text, integerBetween(nth(site.args, 1), -1e9, 1000), ...fill]), max: 4000 };
     }),
   ),
+  format,
   md5: onText((site) => ({ ...site.spell(site.args), max: 32 })),
   split_part: onText((site, text) => noLonger(site, [text, nth(site.args, 1), `NULLIF(${nth(site.args, 2).sql}, 0)`])),
   translate: onText((site, text) =>

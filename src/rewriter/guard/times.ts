@@ -76,6 +76,25 @@ const field: Rule = (site) => {
   );
 };
 
+function dateOf(fields: readonly Value[]): string {
+  const parts = [9999, 12, 31].map((highest, position) => integerBetween(nth(fields, position), 1, highest));
+  return reusing(parts, (year, month, day) => {
+    const date = `(make_date(${year}, ${month}, 1) + (${day} - 1))`;
+    return `CASE WHEN date_part('month', ${date}) = ${month} THEN ${date} END`;
+  });
+}
+
+function timeOf(fields: readonly Value[]): string {
+  const whole = [23, 59].map((highest, position) => integerBetween(nth(fields, position), 0, highest));
+  const seconds = where(nth(fields, 2), (each) => `${each} BETWEEN 0 AND 60`);
+  return `make_time(${[...whole, seconds].map(({ sql }) => sql).join(', ')})`;
+}
+
+const fromFields =
+  (make: (fields: readonly Value[]) => string): Rule =>
+  (site) =>
+    site.call.names ? undefined : { sql: make(site.args), max: Infinity, finite: false };
+
 export const TIME_RULES: Record<string, Rule> = {
   ...rulesFor('+ -', shift),
   ...rulesFor('* /', scaling),
@@ -99,15 +118,9 @@ export const TIME_RULES: Record<string, Rule> = {
   },
   to_timestamp: (site) =>
     site.args.length === 1 ? site.spell([between(nth(site.args, 0), 'float8', -6e10, 5e11)]) : undefined,
-  make_date(site) {
-    if (site.call.names) return undefined;
-    const parts = [9999, 12, 31].map((highest, position) => integerBetween(nth(site.args, position), 1, highest));
-    const sql = reusing(parts, (year, month, day) => {
-      const date = `(make_date(${year}, ${month}, 1) + (${day} - 1))`;
-      return `CASE WHEN date_part('month', ${date}) = ${month} THEN ${date} END`;
-    });
-    return { sql, max: Infinity, finite: false };
-  },
+  make_date: fromFields(dateOf),
+  make_time: fromFields(timeOf),
+  make_timestamp: fromFields((fields) => `(${dateOf(fields.slice(0, 3))} + ${timeOf(fields.slice(3))})`),
   make_interval: (site) =>
     site.spell(
       site.args.map((arg, position) =>

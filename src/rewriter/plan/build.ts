@@ -32,6 +32,8 @@ export function form(name: Form, type: Type, args: readonly Expr[], location?: n
   return { kind: 'form', form: name, ...plain(type), args, location };
 }
 
+export const isRow = (expr: Expr): boolean => expr.kind === 'form' && expr.form === 'row';
+
 /** `sql` holds a `?` for each argument, and never any of the user's text. */
 export function template(type: Type, sql: string, args: readonly Expr[]): Expr {
   return { kind: 'template', parts: sql.split('?'), ...plain(type), args };

@@ -34,6 +34,8 @@ export type Form =
   | 'least'
   | 'nullif'
   | 'array'
+  /** Only as the argument of count(DISTINCT). */
+  | 'row'
   /** Condition and result in turn, then the default. */
   | 'case'
   /** An array or jsonb value, then its subscripts. */

@@ -63,6 +63,7 @@ function spellForm(expr: Extract<Expr, { kind: 'form' }>, args: readonly string[
     case 'greatest':
     case 'least':
     case 'nullif':
+    case 'row':
       return `${keyword}(${args.join(', ')})`;
     case 'array':
       return castSql(`ARRAY[${args.join(', ')}]`, expr);

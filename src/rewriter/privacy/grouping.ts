@@ -105,7 +105,7 @@ function withMissingGroups(
 ): Plan {
   const zeros: Definition[] = [];
   const outputs = release.outputs.map((output) => {
-    const value = whenMissing(output.call) ?? (output.call.routine.name === 'count' ? '0' : undefined);
+    const value = whenMissing(output.call) ?? (/^(regr_)?count$/.test(output.call.routine.name) ? '0' : undefined);
     if (!pass.exact || value === undefined || output.denominator) return output;
     const { column } = output;
     const raw = newColumn(column.name, column);

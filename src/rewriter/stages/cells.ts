@@ -3,7 +3,7 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { nth } from '../plan/build.js';
 import type { AggregateCall, AggregateOutput, Expr, Plan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
-import { isBuiltIn, isInteger } from '../plan/types.js';
+import { isBuiltIn, isInteger, isType } from '../plan/types.js';
 import type { Item } from '../print/block.js';
 import type { RowPrinter } from '../print/expressions.js';
 import { asNumber, type NumberInput } from './inputs.js';
@@ -20,6 +20,9 @@ const SPREADS: Readonly<Record<string, { readonly kind: 'variance' | 'stddev'; r
 const HINTS: Readonly<Record<string, string>> = {
   bool_or: 'Use count(*) FILTER (WHERE ...).',
   bool_and: 'Use count(*) FILTER (WHERE NOT ...).',
+  every: 'Use count(*) FILTER (WHERE NOT ...).',
+  string_agg: 'Group by the value in a subquery, and apply string_agg to the groups that it releases.',
+  array_agg: 'Group by the value in a subquery, and apply array_agg to the groups that it releases.',
   mode: 'Group by the value and order by count(*).',
 };
 
@@ -44,6 +47,9 @@ export interface CellPlace {
   readonly inMonths?: boolean;
 }
 
+/** Makes a constant float8 a parameter of the measurement, and gives its position. */
+export type PassFraction = (expr: Expr) => number;
+
 /** Turns SQL aggregates into the mechanism's, sharing inputs and cells between equal ones. */
 export class Cells {
   readonly inputs: Input[] = [];
@@ -55,6 +61,7 @@ export class Cells {
   constructor(
     private readonly rows: Plan,
     private readonly row: RowPrinter,
+    private readonly passFraction: PassFraction,
   ) {}
 
   place(output: AggregateOutput): CellPlace {
@@ -102,14 +109,26 @@ export class Cells {
         return { kind: 'covariance', inputs: this.pair(call), sample: name === 'covar_samp' };
       case 'corr':
         return { kind: 'correlation', inputs: this.pair(call) };
+      case 'regr_slope':
+        return { kind: 'regression', inputs: this.pair(call), part: 'slope' };
+      case 'regr_intercept':
+        return { kind: 'regression', inputs: this.pair(call), part: 'intercept' };
+      case 'regr_r2':
+        return { kind: 'regression', inputs: this.pair(call), part: 'r2' };
+      case 'regr_avgy':
+      case 'regr_avgx':
+        return { kind: 'avg', input: nth(this.pair(call), Number(name === 'regr_avgx')) };
+      case 'regr_count':
+        return { kind: 'count', input: this.pair(call)[0] };
       case 'percentile_cont':
       case 'percentile_disc': {
         const { expr, descending } = nth(call.order, 0);
-        const fraction = literalNumber(first());
-        if (!(fraction >= 0 && fraction <= 1)) throw notReleased(call, 'Write the fraction as one number from 0 to 1.');
+        if (!isType(first().type, 'float8')) throw notReleased(call, 'List the fractions one by one: ARRAY[$1, $2].');
+        const written = literalNumber(first());
+        const fraction = written >= 0 && written <= 1 ? written : { parameter: this.passFraction(first()) };
         return {
           kind: 'quantile',
-          input: this.number(call, expr),
+          input: this.number(call, beforeCastToFloat(expr)),
           fraction,
           descending,
           continuous: name === 'percentile_cont',
@@ -167,6 +186,12 @@ export class Cells {
     const nullable = call.filter !== undefined || !source || !isNeverNull(source, this.rows);
     return this.inputs.push({ ...traits, column, nullable }) - 1;
   }
+}
+
+/** `percentile_cont` takes floats, but the search is shorter, and its answers rounder, if it knows the decimal places. */
+function beforeCastToFloat(expr: Expr): Expr {
+  const inner = expr.kind === 'cast' && isType(expr.type, 'float8') ? nth(expr.args, 0) : expr;
+  return isInteger(inner.type) || isType(inner.type, 'numeric') ? inner : expr;
 }
 
 function literalNumber(expr: Expr): number {

@@ -12,7 +12,7 @@ import type { Dialect } from '../print/dialect.js';
 import type { RowPrinter } from '../print/expressions.js';
 import { Printer } from '../print/printer.js';
 import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../privacy/growth.js';
-import { type CellPlace, Cells } from './cells.js';
+import { type CellPlace, Cells, type PassFraction } from './cells.js';
 import { joinTreeOf } from './join-tree.js';
 import { isOnOneServer, type SpelledInputs, spellLocally } from './local-inputs.js';
 import type { Stage } from './model.js';
@@ -23,8 +23,15 @@ export interface PrintedStage extends Omit<Stage, 'bindings'> {
   readonly places: readonly CellPlace[];
 }
 
+export interface StageContext {
+  readonly dialect: Dialect;
+  readonly mode: PrivacyMode;
+  readonly types: Types;
+  readonly passFraction: PassFraction;
+}
+
 /** Prints everything that the service connection runs for one release. */
-export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode, types: Types): PrintedStage {
+export function printStage(release: Release, { dialect, mode, types, passFraction }: StageContext): PrintedStage {
   const rows = filter(release.input, release.wanted ? [release.wanted] : []);
   const keys = release.keys.map(({ expr }) => expr);
   const unitColumns = unitColumnsOf(release.unit).map((column) => ref(column));
@@ -40,7 +47,7 @@ export function printStage(release: Release, dialect: Dialect, mode: PrivacyMode
   const fanOuts = fanOutsOf({ ...release, kind: 'aggregate', input: rows });
   let printed: { cells: Cells; places: CellPlace[]; local?: SpelledInputs; others: string[] } | undefined;
   const selected = select(rows, [...ownExprs(release), ...unitColumns], (row) => {
-    const cells = new Cells(rows, row);
+    const cells = new Cells(rows, row, passFraction);
     const places = release.outputs.map((output) => cells.place(output));
     const local = isOnOneServer(types.catalog) ? spellLocally(cells, row) : undefined;
     const unitItems = unitColumns.map((column, index) => ({ sql: row.sql(column), name: `u${index + 1}` }));

@@ -9,7 +9,7 @@ import type { Types } from '../plan/types.js';
 import type { ArrayColumn } from '../print/dialect.js';
 import { castSql } from '../print/spell.js';
 import { typedValue } from '../print/value.js';
-import type { CellPlace } from './cells.js';
+import type { CellPlace, PassFraction } from './cells.js';
 import { fromNumber } from './inputs.js';
 import type { Binding, Stage } from './model.js';
 import { printStage } from './stage.js';
@@ -24,9 +24,13 @@ export class Placeholders {
 
   constructor(private readonly reserved = 0) {}
 
-  for(binding: Binding): string {
+  positionOf(binding: Binding): number {
     const known = this.bindings.findIndex((other) => JSON.stringify(other) === JSON.stringify(binding));
-    return `$${this.reserved + (known < 0 ? this.bindings.push(binding) : known + 1)}`;
+    return this.reserved + (known < 0 ? this.bindings.push(binding) - 1 : known);
+  }
+
+  for(binding: Binding): string {
+    return `$${this.positionOf(binding) + 1}`;
   }
 }
 
@@ -98,8 +102,12 @@ export class Stages {
       parameter: (constant, type) => placeholders.for({ constant, type: type.oid }),
       released: (inner, column) => this.column(inner, column, placeholders),
     });
+    const passFraction: PassFraction = (expr) => {
+      constants.requireThat(expr, 'COALESCE(? BETWEEN 0 AND 1, false)', 'a percentile must be between 0 and 1');
+      return placeholders.positionOf({ constant: constants.value(expr), type: expr.type.oid });
+    };
     try {
-      const { places, ...printed } = printStage(release, dialect, this.mode, types);
+      const { places, ...printed } = printStage(release, { dialect, mode: this.mode, types, passFraction });
       return { stage: { ...printed, bindings: placeholders.bindings }, places };
     } catch (error) {
       // The query did not ask for `wanted` to be tested beside private rows, so it is no reason to refuse.
