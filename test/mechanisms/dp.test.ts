@@ -195,6 +195,14 @@ describe('elastic sensitivity', () => {
     logs.slice(1).forEach((log, index) => expect(Math.abs(log - logs[index]!)).toBeLessThanOrEqual(0.03 + 1e-12));
   });
 
+  test.each([0.5, 0.03, 0.001])('the smooth sensitivity is the greatest over every distance, at beta %d', (beta) => {
+    for (const frequency of [0, 1, 40, 5000]) {
+      const relation = join(orders, frequency, scan(2), 3);
+      const logs = times(10 / beta, (k) => Math.log(Math.max(1, stabilityAt(relation, k))) - beta * k);
+      expect(logSmoothStability(relation, beta)).toBe(Math.max(...logs));
+    }
+  });
+
   test('the private bound is never under the stability, and not far over', () => {
     const sensitivity = { l1: STABILITY_SENSITIVITY, l2: STABILITY_SENSITIVITY };
     const noise = noiseFor({ kind: 'laplace', epsilon: 1 / 3 }, sensitivity, random);

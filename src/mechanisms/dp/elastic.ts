@@ -43,10 +43,23 @@ export function stabilityAt(relation: Relation, distance: number): number {
  * is a polynomial in k of degree under the number of scans, so the product falls from k = degree / β on.
  */
 export function logSmoothStability(relation: Relation, beta: number): number {
-  const logAt = (distance: number): number => Math.log(Math.max(1, stabilityAt(relation, distance))) - beta * distance;
+  let best = -Infinity;
+  const visit = (distance: number): number => {
+    const log = Math.log(Math.max(1, stabilityAt(relation, distance)));
+    best = Math.max(best, log - beta * distance);
+    return log;
+  };
+  // Stability never falls with distance, so most ranges can be ruled out from their far end alone.
+  const searchBetween = (near: number, far: number, logAtFar: number): void => {
+    if (far - near < 2 || logAtFar - beta * (near + 1) <= best) return;
+    const middle = Math.floor((near + far) / 2);
+    const logAtMiddle = visit(middle);
+    searchBetween(middle, far, logAtFar);
+    searchBetween(near, middle, logAtMiddle);
+  };
   const farthest = Math.ceil(scansOf(relation).length / beta);
-  let best = logAt(0);
-  for (let distance = 1; distance <= farthest; distance++) best = Math.max(best, logAt(distance));
+  visit(0);
+  searchBetween(0, farthest, visit(farthest));
   return best;
 }
 
