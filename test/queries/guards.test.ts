@@ -252,3 +252,34 @@ test('no aggregate, within a unit or across units, fails on extreme values', { t
   }
   expect(allowed).toBeGreaterThan(200);
 });
+
+test.each([
+  'SET pac_clip_support = 2; SET pac_mi = 10',
+  `SET privacy_mode = 'dp_standard'; SET dp_epsilon = 100`,
+  `SET privacy_mode = 'dp_elastic'; SET dp_epsilon = 100`,
+])('no mechanism fails on extreme values or keys: %s', { timeout: 120_000 }, async (settings) => {
+  const client = await stack.connect(stack.adminUrl);
+  await client.query(`${settings}; SET privacy_seed = 'extreme'`);
+  let answered = 0;
+  for (const type of Object.keys(VALUES)) {
+    const x = `${type}_1`;
+    const lists = [
+      `count(DISTINCT (${x}, j))`,
+      `count(DISTINCT ${x})`,
+      `min(${x}), max(${x}), pacsql.low(percentile_disc(0.3) WITHIN GROUP (ORDER BY ${x}))`,
+      `sum(${x}), pacsql.high(avg(${x}))`,
+      `stddev(${x}), regr_intercept(${x}, j)`,
+    ];
+    for (const query of [
+      ...lists.map((list) => `SELECT ${list} FROM extreme`),
+      `SELECT max(j) FROM extreme GROUP BY ${x}`,
+      ...lists.slice(2).map((list) => `SELECT ${list} FROM extreme GROUP BY j`),
+    ]) {
+      await client.query(query).then(
+        () => answered++,
+        (error) => expect.soft(error.code, `${query}: ${error.message}`).toMatch(REFUSED_OR_BAD_CONSTANT),
+      );
+    }
+  }
+  expect(answered).toBeGreaterThan(100);
+});

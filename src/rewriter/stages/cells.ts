@@ -17,12 +17,14 @@ const SPREADS: Readonly<Record<string, { readonly kind: 'variance' | 'stddev'; r
   stddev_pop: { kind: 'stddev', sample: false },
 };
 
+const afterGrouping = (name: string): string =>
+  `Group by the value in a subquery, and apply ${name} to the groups that it releases.`;
+
 const HINTS: Readonly<Record<string, string>> = {
   bool_or: 'Use count(*) FILTER (WHERE ...).',
   bool_and: 'Use count(*) FILTER (WHERE NOT ...).',
   every: 'Use count(*) FILTER (WHERE NOT ...).',
-  string_agg: 'Group by the value in a subquery, and apply string_agg to the groups that it releases.',
-  array_agg: 'Group by the value in a subquery, and apply array_agg to the groups that it releases.',
+  ...Object.fromEntries(['string_agg', 'array_agg', 'min', 'max'].map((name) => [name, afterGrouping(name)])),
   mode: 'Group by the value and order by count(*).',
 };
 
@@ -88,7 +90,8 @@ export class Cells {
 
   private aggregate(call: AggregateCall, countsUnits: boolean): Aggregate {
     const { name } = call.routine;
-    if (!isBuiltIn(call.routine) || (call.distinct && !['count', 'min', 'max'].includes(name))) throw notReleased(call);
+    if (!isBuiltIn(call.routine)) throw notReleased(call);
+    if (call.distinct && !['count', 'min', 'max'].includes(name)) throw notReleased(call, afterGrouping(name));
     const first = (): Expr => nth(call.args, 0);
     switch (name) {
       case 'count':
