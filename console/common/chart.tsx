@@ -111,7 +111,17 @@ function lineOptions(points: readonly PlacedPoint[], lines: readonly string[], w
   };
 }
 
-export function Chart({ series }: { readonly series: Series }): VNode {
+export function ChartGrid({ series }: { readonly series: readonly Series[] }): VNode {
+  return (
+    <div class="charts">
+      {series.map((one, index) => (
+        <Chart key={index} series={one} />
+      ))}
+    </div>
+  );
+}
+
+function Chart({ series }: { readonly series: Series }): VNode {
   const placed = useMemo(() => alongAxis(series), [series]);
   const lines = useMemo(() => [...new Set(placed?.map(({ line }) => line))], [placed]);
   const options = useCallback(

@@ -1,7 +1,7 @@
 import { dot, line, type PlotOptions } from '@observablehq/plot';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { Chart } from '../common/chart.js';
+import { ChartGrid } from '../common/chart.js';
 import { Editor } from '../common/editor.js';
 import { percent, rounded } from '../common/format.js';
 import { Problem } from '../common/messages.js';
@@ -133,11 +133,7 @@ function SideBySide({ comparison: { series } }: { readonly comparison: Compariso
   if (!first?.points.length) return <p class="card empty">The answer has no numbers to compare.</p>;
   return (
     <section class="card result">
-      <div class="charts">
-        {series.map((one, index) => (
-          <Chart key={index} series={one} />
-        ))}
-      </div>
+      <ChartGrid series={series} />
       <Scroller label="Private and exact answers">
         <thead>
           <tr>

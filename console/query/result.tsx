@@ -2,7 +2,7 @@ import { Check } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Column, StatementResult, Table, Value } from '../../src/http/model.js';
-import { Chart, intervalText } from '../common/chart.js';
+import { ChartGrid, intervalText } from '../common/chart.js';
 import { grouped, numberOf, plural, rounded, roundedValue } from '../common/format.js';
 import { Notice } from '../common/messages.js';
 import { Choice, Scroller, Stat } from '../common/page.js';
@@ -71,15 +71,7 @@ function Rows({ table }: { readonly table: Table }): VNode {
 function Charts({ table }: { readonly table: Table }): VNode | null {
   const series = useMemo(() => seriesOf(table).slice(0, MAX_CHARTS), [table]);
   if (series.length === 0 || table.rows.length === 0) return null;
-  if (table.rows.length > 1) {
-    return (
-      <div class="charts">
-        {series.map((one, index) => (
-          <Chart key={index} series={one} />
-        ))}
-      </div>
-    );
-  }
+  if (table.rows.length > 1) return <ChartGrid series={series} />;
   return (
     <div class="stats">
       {series.map(({ name, points: [point] }, index) => {

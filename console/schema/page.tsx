@@ -105,7 +105,7 @@ function TableCard({ table }: { readonly table: SchemaTable }): VNode {
         ? startersFor(table)[0]?.sql
         : `SELECT count(*) FROM ${sql};`;
   return (
-    <section class={`card table-card ${status}`} aria-label={sql}>
+    <section class="card table-card" data-status={status} aria-label={sql}>
       <header>
         <button class="plain" title={`Query ${table.id}`} onClick={() => openInEditor(starter ?? '')}>
           {sql}

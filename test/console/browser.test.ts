@@ -132,6 +132,16 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await Promise.all([page.waitForEvent('download'), press('Export')]);
   });
 
+  test('the schema page draws every kind of table as a card, its name above its columns', async () => {
+    const page = await open(stack.adminUrl);
+    await visit(page, 'Schema');
+    for (const name of ['people', 'notes', 'census']) {
+      const card = page.getByRole('region', { name, exact: true });
+      const [header, columns] = [await card.locator('header').boundingBox(), await card.locator('ul').boundingBox()];
+      expect(columns!.y, name).toBeGreaterThanOrEqual(header!.y + header!.height - 1);
+    }
+  });
+
   test('markup in data, names, errors and the log stays text', async () => {
     const page = await open(stack.adminUrl);
     const expectText = async (text: string) => {
