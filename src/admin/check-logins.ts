@@ -21,7 +21,8 @@ interface Rule extends Origin {
 }
 
 const MAY_READ_RULES = `
-  SELECT WHERE has_table_privilege('pg_hba_file_rules', 'SELECT') AND has_function_privilege('pg_hba_file_rules()', 'EXECUTE')`;
+  SELECT quote_ident(current_user) AS login,
+    has_table_privilege('pg_hba_file_rules', 'SELECT') AND has_function_privilege('pg_hba_file_rules()', 'EXECUTE') AS allowed`;
 
 /** From version 16 on, an entry that starts with a slash is a regular expression. */
 const matching = (entries: string, catalog: string, name: string): string => `ARRAY(
@@ -83,10 +84,14 @@ function liveRules(rules: readonly Rule[]): Rule[] {
 export async function loginRules(inspection: Inspection, proxyHosts: readonly string[]): Promise<Finding[]> {
   const { client, access, analysts, database } = inspection;
   const trusted = [...ON_THE_SERVER, ...proxyHosts.map(parseOrigin)];
-  if ((await client.query(MAY_READ_RULES)).rowCount === 0) {
+  const [reader] = await readObjects<{ login: string; allowed: boolean }>(client, MAY_READ_RULES);
+  if (!reader?.allowed) {
     const message = 'This login may not read pg_hba.conf, so login rules were not checked.';
-    const fix =
-      "Make sure that every login needs a password, and that a firewall admits analysts from the proxy's host only.";
+    const fix = [
+      "Make sure that every login needs a password, and that a firewall admits analysts from the proxy's host only.",
+      'Or have a superuser run this in the same database, and check again:',
+      `GRANT SELECT ON pg_hba_file_rules TO ${reader?.login}; GRANT EXECUTE ON FUNCTION pg_hba_file_rules() TO ${reader?.login};`,
+    ].join('\n');
     return [{ severity: 'warning', code: 'login-rules-unread', message, fix }];
   }
   const rules = await readObjects<Rule>(client, RULES);

@@ -1,6 +1,6 @@
 import { inCatalogSnapshot, readCatalog } from '../catalog/load.js';
 import { readAccess } from '../catalog/roles.js';
-import { withConnection } from '../ddl/connect.js';
+import { currentDatabase, withConnection } from '../ddl/connect.js';
 import { analystGrants, defaultGrants, definerFunctions, grantedDerivatives, suspectTables } from './check-access.js';
 import { blockingCode } from './check-code.js';
 import { loginRules } from './check-logins.js';
@@ -37,8 +37,7 @@ export function check(adminUrl: string, { proxyHosts = [] }: CheckOptions = {}):
       const analysts = access.accounts.filter(
         ({ name }) => name === 'pacsql_analyst' || catalog.roles.get(name)?.admin === false,
       );
-      const { rows } = await client.query<{ name: string }>('SELECT current_database() AS name');
-      const inspection = { client, catalog, access, analysts, database: rows[0]?.name ?? '' };
+      const inspection = { client, catalog, access, analysts, database: await currentDatabase(client) };
       const findings = await loginRules(inspection, proxyHosts);
       for (const run of CHECKS) findings.push(...(await run(inspection)));
       return findings.sort((a, b) => Number(b.severity === 'leak') - Number(a.severity === 'leak'));

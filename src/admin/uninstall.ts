@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { isInstalled } from '../catalog/format.js';
-import { withConnection } from '../ddl/connect.js';
+import { currentDatabase, requireDirect, withConnection } from '../ddl/connect.js';
 import { GROUPS, serviceLoginName } from '../ddl/roles.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal } from '../sql/refusal.js';
@@ -26,10 +26,10 @@ const OTHER_DATABASES = `
  */
 export function uninstall(adminUrl: string): Promise<string[]> {
   return withConnection(adminUrl, async (client) => {
+    await requireDirect(client);
     await client.query('BEGIN');
     const report = (await isInstalled(client)) ? await dropSchema(client) : ['The schema pacsql was not there.'];
-    const [database = ''] = await names(client, 'SELECT current_database() AS name');
-    report.push(...(await dropRoles(client, [serviceLoginName(database)])));
+    report.push(...(await dropRoles(client, [serviceLoginName(await currentDatabase(client))])));
     const others = await names(client, OTHER_DATABASES, [GROUPS]);
     if (others.length === 0) report.push(...(await dropRoles(client, GROUPS)));
     else report.push(`Kept ${GROUPS.join(', ')} and their grants: they are in use in ${others.join(', ')}.`);

@@ -1,4 +1,6 @@
 import pg from 'pg';
+import { Refusal } from '../sql/refusal.js';
+import { ConnectionState } from '../wire/protocol.js';
 import { isUnread } from './exposure.js';
 import { readFingerprint, readMoment, type Fingerprint } from './fingerprint.js';
 import { requireInstalled } from './format.js';
@@ -21,6 +23,19 @@ interface Loaded {
   readonly expires: number;
   /** Nothing had committed between the last two checks. */
   readonly quiet?: boolean;
+}
+
+/** Clients see this, and must not take it for a fault of their own password, or learn the proxy's address. */
+function explainRejection(error: unknown): never {
+  if (!(error instanceof pg.DatabaseError && error.code?.startsWith('28'))) throw error;
+  throw new Refusal("PostgreSQL rejects the proxy's service login", {
+    sqlstate: ConnectionState.failure,
+    detail:
+      error.code === '28P01'
+        ? 'Its password is wrong, or the role is gone.'
+        : 'The role is gone or may not log in, or pg_hba.conf does not admit it.',
+    hint: 'The DBA can run pacsql init, and start the proxy with the URL that it prints.',
+  });
 }
 
 /** The current catalog, read again only when its fingerprint changes. */
@@ -67,7 +82,7 @@ export class CatalogCache {
   }
 
   private async check(): Promise<Catalog> {
-    const client = await this.pool.connect();
+    const client = await this.pool.connect().catch(explainRejection);
     // A pool does not listen to a client that is checked out. The query in flight reports the error.
     const ignore = (): void => undefined;
     client.on('error', ignore);

@@ -1,4 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { ENCODE_PASSWORD } from './failure.js';
 
 /** An option that can also be given in the environment: `--http-port` is `PACSQL_HTTP_PORT`. */
 export function flag(syntax: string, description: string): Option {
@@ -36,10 +38,23 @@ export function listFlag(syntax: string, description: string): Option {
 
 export function urlFlag(name: string, description: string): Option {
   return flag(`${name} <url>`, description).argParser((text) => {
-    if (/^postgres(ql)?:\/\//.test(text)) return text;
     // Not an InvalidArgumentError, whose message would repeat the value and any password in it.
-    throw new Error(`${name} must be a URL such as postgres://user:password@host:5432/database`);
+    if (!/^postgres(ql)?:\/\//.test(text)) {
+      throw new Error(`${name} must be a URL such as postgres://user:password@host:5432/database`);
+    }
+    if (!hasRawPassword(text)) return text;
+    throw new Refusal(`the URL in ${name} has a character that must be percent-encoded`, {
+      sqlstate: SqlState.invalidParameterValue,
+      hint: ENCODE_PASSWORD,
+    });
   });
+}
+
+/** A raw /, # or ? ends the login early, and a piece of the password would be looked up as the host. */
+function hasRawPassword(url: string): boolean {
+  const [, login = '', rest = ''] = /^\w+:\/\/([^/?#]*)(.*)/s.exec(url) ?? [];
+  const withoutParameters = rest.replace(/[?&][a-z_]+=[^&]*/g, '');
+  return withoutParameters.includes('@') || /%(?![\da-f]{2})/i.test(login);
 }
 
 export function logLevelFlag(level: string): Option {

@@ -5,6 +5,6 @@ import { createProgram } from './program.js';
 try {
   await createProgram().parseAsync();
 } catch (error) {
-  process.stderr.write(describeFailure(error));
-  process.exitCode = 1;
+  // A pooled connection whose login failed would keep the process alive until PostgreSQL hung up.
+  process.stderr.write(describeFailure(error), () => process.exit(1));
 }

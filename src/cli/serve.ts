@@ -1,6 +1,10 @@
 import { readFile } from 'node:fs/promises';
+import { createSecureContext } from 'node:tls';
 import type { Logger } from 'pino';
+import { serviceLoginName } from '../ddl/roles.js';
 import { type ProxyOptions, type RunningProxy, startProxy } from '../proxy/server.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { parseTarget } from '../wire/target.js';
 import { createLogger, stopRequested } from './lifetime.js';
 
 interface ServeFlags {
@@ -31,6 +35,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const limits = { connections: flags.maxConnections, servicePool: flags.poolSize, workMemMb, loginMs, shutdownMs };
   const proxy = await startProxy({ upstream, replica, host, port, limits, ...shared });
   try {
+    const { user } = parseTarget(upstream);
+    if (user !== serviceLoginName(proxy.database)) {
+      logger.warn({ user }, 'private queries run with the rights of this login; use the URL that pacsql init prints');
+    }
     const http = await startConsole(proxy, flags, shared);
     const stopping = stopRequested();
     logger.info({ host, port: proxy.port, database: proxy.database, http: http?.url }, 'pacsql is ready');
@@ -44,7 +52,17 @@ export async function serve(flags: ServeFlags): Promise<void> {
 async function readTls({ tlsCert, tlsKey }: ServeFlags): Promise<ProxyOptions['tls']> {
   if (tlsCert === undefined && tlsKey === undefined) return undefined;
   if (tlsCert === undefined || tlsKey === undefined) throw new Error('--tls-cert and --tls-key go together');
-  return { cert: await readFile(tlsCert), key: await readFile(tlsKey) };
+  try {
+    const tls = { cert: await readFile(tlsCert), key: await readFile(tlsKey) };
+    createSecureContext(tls);
+    return tls;
+  } catch (error) {
+    throw new Refusal('cannot use --tls-cert and --tls-key', {
+      sqlstate: SqlState.invalidParameterValue,
+      detail: (error as Error).message,
+      hint: 'They must be readable PEM files: a certificate chain, and its private key with no passphrase.',
+    });
+  }
 }
 
 async function startConsole(

@@ -1,4 +1,5 @@
 import pg from 'pg';
+import { Refusal, SqlState } from '../sql/refusal.js';
 import { pgConfig } from '../wire/target.js';
 
 /** Runs `work` on a connection of its own, on which only built-in names resolve unqualified. */
@@ -10,11 +11,27 @@ export async function withConnection<T>(url: string, work: (client: pg.Client) =
   });
   // A lost connection also fails the query in flight, which is where it is reported.
   client.on('error', () => undefined);
-  await client.connect();
   try {
+    // A login that fails on this side leaves the socket open.
+    await client.connect();
     await client.query('SET search_path = pg_catalog, pg_temp');
     return await work(client);
   } finally {
     await client.end();
   }
+}
+
+/** Only a proxy knows this setting: PostgreSQL allows no custom one without a dot. */
+export async function requireDirect(client: pg.ClientBase): Promise<void> {
+  const { rows } = await client.query<{ mode: string | null }>("SELECT current_setting('privacy_mode', true) AS mode");
+  if (!rows[0]?.mode) return;
+  throw new Refusal('this URL leads to a pacsql proxy', {
+    sqlstate: SqlState.featureNotSupported,
+    hint: 'Give the host and port of PostgreSQL itself.',
+  });
+}
+
+export async function currentDatabase(client: pg.ClientBase): Promise<string> {
+  const { rows } = await client.query<{ name: string }>('SELECT current_database() AS name');
+  return rows[0]?.name ?? '';
 }

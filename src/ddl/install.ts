@@ -3,7 +3,7 @@ import pg from 'pg';
 import { isInstalled } from '../catalog/format.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { withConnection } from './connect.js';
+import { requireDirect, withConnection } from './connect.js';
 import { ensureGroups, ensureServiceLogin, grantReading, serviceLoginName } from './roles.js';
 
 export interface InstallOptions {
@@ -45,6 +45,7 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
   const scripts = await readScripts();
 
   const { database, login, readsAll } = await withConnection(adminUrl, async (client) => {
+    await requireDirect(client);
     const database = await supportedDatabase(client);
     await client.query("SELECT pg_advisory_lock(hashtext('pacsql init'))");
     await ensureGroups(client);

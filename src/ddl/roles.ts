@@ -21,7 +21,7 @@ function once(statement: string): string {
   return `DO ${quoteLiteral(`BEGIN ${statement}; EXCEPTION WHEN duplicate_object OR unique_violation THEN END`)}`;
 }
 
-export function isDenied(error: unknown): error is pg.DatabaseError {
+function isDenied(error: unknown): error is pg.DatabaseError {
   return error instanceof pg.DatabaseError && error.code === SqlState.insufficientPrivilege;
 }
 

@@ -17,7 +17,7 @@ const COLUMNS = [
 export type PolicyRow = Readonly<Partial<Record<(typeof COLUMNS)[number], string>>>;
 
 /** One row for each table that is private, refused or marked public. Partitions and children follow their parent. */
-export function describePolicy(catalog: Catalog): PolicyRow[] {
+function describePolicy(catalog: Catalog): PolicyRow[] {
   const declarations = new Map(catalog.declarations.map((declaration) => [declaration.relation, declaration]));
   return [...catalog.relations.values()]
     .filter(({ kind, schema }) => kind !== 'sequence' && schema !== 'pacsql')

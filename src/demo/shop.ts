@@ -6,7 +6,7 @@ import { CATEGORIES, EDITIONS, LANDING_PAGES, REGIONS } from './vocabulary.js';
 
 export { SHOP_POLICY } from './schema.js';
 
-export const DEFAULT_CUSTOMERS = 120_000;
+const DEFAULT_CUSTOMERS = 120_000;
 
 const OPENING_DAY = `date '2023-01-01'`;
 const LAST_DAY = `date '2025-12-31'`;

@@ -3,6 +3,7 @@ import { check } from '../../src/admin/check.js';
 import { uninstall } from '../../src/admin/uninstall.js';
 import { loadCatalog } from '../../src/catalog/load.js';
 import { install, UPSTREAM_WARNING } from '../../src/ddl/install.js';
+import { startProxy } from '../../src/proxy/server.js';
 import { withClient } from '../../src/scratch/connect.js';
 import { startScratchServer, type ScratchServer } from '../../src/scratch/server.js';
 import { changeUrl } from '../../src/scratch/url.js';
@@ -40,7 +41,10 @@ test('a DBA with only CREATEROLE installs, repeats, declares, checks and uninsta
   const catalog = await withClient(serviceUrl, loadCatalog);
   expect(catalog.relationsByName.get('people')?.[0]?.exposure.kind).toBe('private');
   expect(catalog.roles.get('dba')?.admin).toBe(true);
-  expect((await check(url)).map(({ code }) => code)).toEqual(['login-rules-unread']);
+  const findings = await check(url);
+  expect(findings.map(({ code }) => code)).toEqual(['login-rules-unread']);
+  await query(changeUrl(server.url, { database: 'managed' }), findings[0]!.fix.split('\n').at(-1)!);
+  expect(await check(url)).toEqual([]);
 
   await uninstall(url);
   expect(await leftovers()).toEqual([]);
@@ -53,6 +57,12 @@ test('a login with no such right is told what it needs', async () => {
   await expect(install(url)).rejects.toMatchObject({ fields: { hint: expect.stringContaining('CREATEROLE') } });
   await expect(check(url)).rejects.toThrow('pacsql is not installed');
   await expect(install('host=localhost')).rejects.toThrow('not a PostgreSQL URL');
+
+  const superuser = changeUrl(server.url, { database: 'plain' });
+  await install(superuser);
+  for (const command of [check, uninstall])
+    await expect(command(url)).rejects.toThrow('may not read the privacy policy');
+  await uninstall(superuser);
 });
 
 test('databases install at the same time, and the groups stay until the last one goes', async () => {
@@ -88,6 +98,10 @@ test('the password changes only on request, and a newer format is refused', asyn
 
   const rotated = await install(url, { rotatePassword: true });
   await expect(query(serviceUrl, 'SELECT')).rejects.toMatchObject({ code: '28P01' });
+  await expect(startProxy({ upstream: serviceUrl, port: 0 })).rejects.toMatchObject({
+    message: "PostgreSQL rejects the proxy's service login",
+    fields: { sqlstate: '08006', hint: expect.stringContaining('pacsql init') },
+  });
   await query(url, 'UPDATE pacsql.format SET version = 2');
   for (const attempt of [() => install(url), () => uninstall(url), () => withClient(rotated.serviceUrl, loadCatalog)]) {
     await expect(attempt()).rejects.toThrow('format version 2');

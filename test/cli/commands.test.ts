@@ -21,6 +21,26 @@ test('says in two lines that upstream is down', async () => {
   expect(stderr).not.toContain('secret');
 });
 
+test('a missing password is named, and ends the command though PostgreSQL would wait', async () => {
+  const server = await startScratchServer({ settings: { authentication_timeout: '600' } });
+  onTestFinished(server.stop);
+  for (const args of [['init'], ['serve', '--port=0']]) {
+    expect(await runCli(args, { PACSQL_UPSTREAM: changeUrl(server.url, { password: '' }) })).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^error: PostgreSQL asks for a password\nhint: .*PGPASSWORD/),
+    });
+  }
+});
+
+test.each([
+  ['missing.pem', 'ENOENT'],
+  ['package.json', 'PEM'],
+])('says what is wrong with %s as a certificate', async (file, cause) => {
+  const upstream = `--upstream=postgres://a@127.0.0.1:${await freePort()}/b`;
+  const { stderr } = await runCli(['serve', upstream, `--tls-cert=${file}`, `--tls-key=${file}`]);
+  expect(stderr).toMatch(new RegExp(`^error: cannot use --tls-cert.*\ndetail: .*${cause}.*\nhint: `));
+});
+
 // On a server of its own, since uninstall and check look at roles, which all databases share.
 test('init, suggest, serve, check, export and uninstall, as a DBA would run them', async () => {
   const server = await startScratchServer();
@@ -53,9 +73,22 @@ test('init, suggest, serve, check, export and uninstall, as a DBA would run them
     expect(Math.abs(count - 20_000)).toBeLessThan(12_000);
     await expect(alice.query('TABLE people')).rejects.toMatchObject({ code: '42501' });
   });
+  for (const args of [['init'], ['uninstall', '--yes']]) {
+    expect(await runCli(args, { PACSQL_UPSTREAM: adminUrl })).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('leads to a pacsql proxy'),
+    });
+  }
   const stopped = await serve.stop();
   expect(stopped).toMatchObject({ code: 0, stdout: '' });
   expect(stopped.stderr).not.toContain(new URL(init.stdout).password);
+  expect(stopped.stderr).not.toContain('rights of this login');
+
+  const asDba = startCli(['serve', '--port=0'], dba);
+  onTestFinished(async () => void (await asDba.stop('SIGKILL')));
+  expect(await asDba.printed(/pacsql is ready/)).toContain('rights of this login');
+  await asDba.stop();
 
   await direct('GRANT SELECT ON people TO alice');
   const [check, exported, unconfirmed] = await Promise.all(

@@ -66,6 +66,17 @@ test('a bad URL is refused without being repeated', () => {
   expect(() => parse(['init', '--upstream', 'mysql://dba:secret@db'])).toThrow(/^--upstream must be a URL(?!.*secret)/);
 });
 
+test.each(['se/cret', 's@e/cret', '12#secret', 's@e?cret', 'se%cret'])('the raw password %s is refused', (password) => {
+  const withPassword = (text: string) => parse(['init', `--upstream=postgres://dba:${text}@127.0.0.1/shop`]);
+  expect(() => withPassword(password)).toThrow(/^the URL in --upstream has a character that must be percent-encoded$/);
+  expect(withPassword(encodeURIComponent(password)).upstream).toContain(encodeURIComponent(password));
+});
+
+test.each(['postgres://dba:p@ss@127.0.0.1/shop', 'postgres:///shop?host=/run&user=a@b', 'postgres://dba@/shop'])(
+  'takes %s, which has one reading',
+  (url) => expect(parse(['init', '--upstream', url]).upstream).toBe(url),
+);
+
 test('every flag has a variable, and is in the manual', () => {
   const manual = readFileSync('docs/cli.md', 'utf8');
   for (const option of commandsOf(createProgram()).flatMap((command) => command.options)) {
