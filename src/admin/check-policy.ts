@@ -7,7 +7,7 @@ import { parseSetting, settingNamed } from '../settings/check.js';
 import { SETTINGS, type SettingName } from '../settings/definitions.js';
 import type { Oid } from '../sql/values.js';
 import type { Finding, Inspection } from './finding.js';
-import { userTables } from './guesses.js';
+import { clausesOf, userTables } from './guesses.js';
 
 const LEADING_INDEX_COLUMNS = `
   SELECT indrelid::int8 AS relation, attname AS column
@@ -103,12 +103,11 @@ export async function linkIndexes(inspection: Inspection): Promise<Finding[]> {
 
 /** A foreign key to private rows that the DBA has neither linked nor protected, and so may not have thought about. */
 export function otherUnits(inspection: Inspection): Finding[] {
-  const { relations, declarations } = inspection.catalog;
+  const { catalog } = inspection;
   return privateTables(inspection).flatMap(({ table }) => {
-    const clauses = declarations.find(({ relation }) => relation === table.oid)?.clauses ?? [];
-    const considered = new Set(clauses.flatMap(({ covered }) => covered));
+    const considered = new Set(clausesOf(table, catalog).flatMap(({ covered }) => covered));
     return table.foreignKeys.flatMap(({ columns, parent }) => {
-      const other = relations.get(parent);
+      const other = catalog.relations.get(parent);
       if (other?.exposure.kind !== 'private' || columns.every((column) => considered.has(column))) return [];
       return [
         warning(

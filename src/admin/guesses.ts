@@ -1,5 +1,5 @@
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
-import type { Catalog, Relation, TableColumn } from '../catalog/model.js';
+import type { Catalog, Clause, Relation, TableColumn } from '../catalog/model.js';
 
 const PERSONAL = new RegExp(
   `(^|_)(${[
@@ -7,7 +7,8 @@ const PERSONAL = new RegExp(
     '(tele)?phone|mobile|fax',
     '(first|last|middle|full|given|family|maiden|sur|nick|user|display|screen|contact)_?name',
     'address|addr|street|(post|postal|zip)_?code|zip|latitude|longitude|lat|lon|lng',
-    'ssn|social_security|passport|national_id|tax_id|iban|licen[cs]e|(card|account)_(number|no)',
+    'ssn|social_security|passport|national_id|tax_id|iban|licen[cs]e|mrn|last_?(4|four)',
+    '(card|account|insurance|nhs)_(number|no)',
     'dob|birth_?(date|day)|date_of_birth',
     'ip|user_agent|(device|session|cookie)_id',
     'password|passwd|token|secret|login',
@@ -36,6 +37,10 @@ export function userTables(catalog: Catalog): Relation[] {
 
 export function isUniqueOn(table: Relation, columns: readonly string[]): boolean {
   return table.uniqueKeys.some((key) => key.every((column) => columns.includes(column)));
+}
+
+export function clausesOf(table: Relation, catalog: Catalog): readonly Clause[] {
+  return catalog.declarations.find(({ relation }) => relation === table.oid)?.clauses ?? [];
 }
 
 export function isMarkedPublic(table: Relation, catalog: Catalog): boolean {

@@ -3,11 +3,7 @@ import type { Catalog, Relation } from '../catalog/model.js';
 import { reach } from '../catalog/rows.js';
 import type { Oid } from '../sql/values.js';
 import { columnsNamedAfter, isMarkedPublic, isUniqueOn, userTables } from './guesses.js';
-
-export interface Unit {
-  readonly table: Relation;
-  readonly key: readonly string[];
-}
+import type { Unit } from './units.js';
 
 export interface CandidateLink {
   readonly table: Relation;

@@ -51,8 +51,15 @@ test('says what is wrong with a unit', async () => {
   await db.run('CREATE SCHEMA other; CREATE TABLE t (a json); CREATE TABLE other.t ()');
   await expect(suggestFor('t')).rejects.toThrow('ambiguous');
   await expect(suggestFor('u')).rejects.toMatchObject({ fields: { hint: 'Choose among other.t, public.t.' } });
-  await expect(suggestFor('public.t(b)')).rejects.toThrow('column "b"');
+  await expect(suggestFor('other.u')).rejects.toThrow('table "other.u" does not exist');
+  await expect(suggestFor('public.t(b)')).rejects.toMatchObject({
+    message: expect.stringContaining('column "b"'),
+    fields: { hint: 'Choose among a.' },
+  });
   await expect(suggestFor('public.t(a)')).rejects.toThrow('cannot identify a unit');
+  await db.run('CREATE VIEW v AS SELECT 1; CREATE TABLE child () INHERITS (t)');
+  await expect(suggestFor('v')).rejects.toThrow('public.v cannot be a unit, since it is a view');
+  await expect(suggestFor('child')).rejects.toThrow('a part of another table');
 });
 
 test("a name is protected where it is a person's", async () => {
@@ -61,4 +68,30 @@ test("a name is protected where it is a person's", async () => {
   await db.run(await suggestFor('person'));
   for (const table of ['backup', 'profile']) expect(await db.protectedColumns(table)).toContain('name');
   expect(await db.protectedColumns('event')).toEqual(['person_id']);
+});
+
+const commentedStatements = (draft: string) => (draft.match(/(?<=^-- )(GRANT|ALTER) .*/gm) ?? []).join('\n');
+
+test('the commented grants are enough to read a lookup table in another schema', async () => {
+  await db.run('CREATE SCHEMA other; CREATE TABLE other.region (code text); CREATE TABLE person (id int PRIMARY KEY)');
+  await db.run(commentedStatements(await suggestFor('person')));
+  expect(await db.run('SET ROLE pacsql_analyst; SELECT count(*) FROM other.region')).toEqual([{ count: '0' }]);
+  await db.run('RESET ROLE');
+});
+
+test('takes a composite key, and says how to keep a unit that is linked already', async () => {
+  await db.run(`CREATE TABLE person (id int PRIMARY KEY);
+    CREATE TABLE visit (site int, number int, person int REFERENCES person, card_last4 text, PRIMARY KEY (site, number));
+    CREATE TABLE finding (site int, number int, FOREIGN KEY (site, number) REFERENCES visit)`);
+  await db.run(await suggestFor('person'));
+  expect(await db.protectedColumns('visit')).toContain('card_last4');
+  const draft = await suggestFor('visit(site, number)');
+  await db.run(draft);
+  expect(await db.status('visit')).toMatch(/^refused/);
+  await db.run(commentedStatements(draft));
+  expect([await db.status('visit'), await db.status('finding')]).toEqual([
+    'key (site, number)',
+    'link (site, number) -> visit (site, number)',
+  ]);
+  expect(await suggestFor('visit')).not.toContain('PRIVACY_PATH');
 });
