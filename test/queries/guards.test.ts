@@ -3,6 +3,9 @@ import { GUARDED_NAMES } from '../../src/rewriter/guard/operations.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
 
+/** PostgreSQL 14 reads no more hours than fit in 32 bits. */
+const [LONGEST_TIME, LONGEST_TIME_IN_14] = ['2562047788 hours', '2147483647 hours'];
+
 /** For each type: two everyday values, then extreme ones. */
 const moments = [
   '2024-02-29 13:14:15',
@@ -86,7 +89,7 @@ const VALUES: Record<string, string[]> = {
     '0',
     '178000000 years',
     '-2147483648 days',
-    '2562047788 hours',
+    LONGEST_TIME,
     '1000000 years -365000000 days',
     '900 years',
     '-940 years',
@@ -122,12 +125,14 @@ const REFUSED_OR_BAD_CONSTANT = /^(0A000|42...)$/;
 let stack: Stack;
 beforeAll(async () => {
   const setup = async (client: Stack['direct']) => {
+    const [{ version }] = (await client.query(`SELECT current_setting('server_version_num')::int AS version`)).rows;
+    const readable = (value: string) => (value === LONGEST_TIME && version < 150000 ? LONGEST_TIME_IN_14 : value);
     for (const [table, side] of [
       ['everyday', 2],
       ['extreme', SIDE],
     ] as const) {
       const columns = Object.entries(VALUES).flatMap(([type, values]) => {
-        const list = values.slice(0, side).map((value) => client.escapeLiteral(value));
+        const list = values.slice(0, side).map((value) => client.escapeLiteral(readable(value)));
         return ['i', 'j', 'i + 2 * j', '3 * i + j'].map(
           (index, n) => `(ARRAY[${list.join()}])[1 + (${index}) % ${list.length}]::${type} AS ${type}_${n}`,
         );
