@@ -1,3 +1,4 @@
+import { nameOf } from '../measure/first-pass.js';
 import type { ReleasedRows } from '../measure/model.js';
 import { nth } from '../rewriter/plan/build.js';
 import type { Program } from '../rewriter/stages/model.js';
@@ -14,8 +15,6 @@ function median(values: readonly number[]): number | undefined {
   return low === undefined || high === undefined ? undefined : (low + high) / 2;
 }
 
-const keyText = ({ key }: ReleasedRows[number]): string => key.map((field) => field?.toString('hex') ?? 'null').join();
-
 /** Compares one private answer with the exact one. */
 export async function utilityReport({ notes }: Program, settings: Settings, measure: MeasureWith): Promise<string[]> {
   const noiseless = { ...settings, privacy_mode: 'pac', pac_mi: 0 } as const;
@@ -23,13 +22,13 @@ export async function utilityReport({ notes }: Program, settings: Settings, meas
   const clipped = settings.privacy_mode === 'pac' ? await measure(noiseless) : undefined;
   const exact = await measure({ ...noiseless, pac_clip_support: null });
   return notes.flatMap(({ cellNames }, stage) => {
-    const truth = new Map(nth(exact, stage).map((row) => [keyText(row), row.cells]));
+    const truth = new Map(nth(exact, stage).map((row) => [nameOf(row.key), row.cells]));
     const errors = (rows: ReleasedRows | undefined, cell: number): number[] =>
       (rows ?? []).flatMap((row) => {
-        const [value, wanted] = [row.cells[cell]?.value, truth.get(keyText(row))?.[cell]?.value];
+        const [value, wanted] = [row.cells[cell]?.value, truth.get(nameOf(row.key))?.[cell]?.value];
         return value === undefined || !wanted ? [] : [(value - wanted) / Math.abs(wanted)];
       });
-    const shown = nth(noised, stage).filter((row) => truth.has(keyText(row)));
+    const shown = nth(noised, stage).filter((row) => truth.has(nameOf(row.key)));
     return [
       `Measure ${stage + 1}: ${shown.length} of ${truth.size} groups shown (${percent(truth.size > 0 ? shown.length / truth.size : undefined)})`,
       ...cellNames.map((name, cell) => {

@@ -92,7 +92,8 @@ async function readPublicKeys(
   return rows;
 }
 
-function nameOf(key: readonly Field[]): string {
+/** Equal exactly for equal keys. */
+export function nameOf(key: readonly Field[]): string {
   return key.map((part) => part?.toString('base64') ?? '-').join();
 }
 

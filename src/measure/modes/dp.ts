@@ -24,7 +24,7 @@ function planFor(original: Measurement, settings: Settings): Planned {
   const plan = planMeasurement(measurement, {
     guarded: true,
     // The budget is split before any data is read. A unit's own attribute is the likeliest to be far from zero.
-    centreAverages: unit.oneRowEach && settings.dp_sum_bound === null ? 'always' : 'never',
+    centreAverages: unit.oneRowEach && settings.dp_sum_bound === null,
     bounds: { sum: settings.dp_sum_bound, count: settings.dp_count_bound },
   });
   const overlapping = keys.length > 0 && !unit.oneGroupEach && !unit.oneRowEach;

@@ -23,7 +23,7 @@ export function pacMode(settings: Settings, allowance: Allowance, random: Random
         probes: { measurement, masks: settings.pac_hash_repair ? 'hadamard' : 'raw', groupLimit: undefined },
         plan: planMeasurement(measurement, {
           guarded: support !== null,
-          centreAverages: 'whenSwamped',
+          centreAverages: false,
           bounds: { sum: null, count: null },
         }),
         fewestUnits: support === null ? 0 : fewestUnits(support),

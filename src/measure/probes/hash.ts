@@ -17,7 +17,7 @@ const HASHED_AS_TEXT: ReadonlySet<Oid> = new Set([
 const NO_WORLDS = rawMask(0, 0);
 
 /** A seeded int8 hash, NULL for NULL. Integers of any width hash alike, and so do strings of any type. */
-export function hashOf(column: string, type: Oid, seed: string): string {
+function hashOf(column: string, type: Oid, seed: string): string {
   if (type === TypeOid.int2 || type === TypeOid.int4) return `hashint4extended(${column}, ${seed})`;
   // Postgres XORs the two halves before seeding, so the upper one goes in the seed too. It adds 0 in int4's range.
   if (type === TypeOid.int8) return `hashint8extended(${column}, ${seed} # (((${column} >> 31) + 1) >> 1))`;

@@ -14,8 +14,8 @@ import type { Shown, Slotted, Stage } from './stage.js';
 
 export interface MomentOptions {
   readonly guarded: boolean;
-  /** When an average is centred that no spread needs centred anyway. */
-  readonly centreAverages: 'always' | 'never' | 'whenSwamped';
+  /** If not, an average is centred only where a spread needs it, or the mechanism finds it swamped. */
+  readonly centreAverages: boolean;
   readonly bounds: GivenBounds;
 }
 
@@ -44,7 +44,7 @@ export function momentStage(
   firstLanes: Lanes,
   { guarded, centreAverages, bounds }: MomentOptions,
 ): Stage {
-  const always = new Set(moments.filter(({ kind }) => kind !== 'avg' || centreAverages === 'always').flatMap(inputsOf));
+  const always = new Set(moments.filter(({ kind }) => kind !== 'avg' || centreAverages).flatMap(inputsOf));
   const direct = moments
     .flatMap((moment) => (moment.kind === 'avg' && !always.has(moment.input) ? [moment] : []))
     .map(({ input, slot }) => ({
@@ -84,7 +84,7 @@ export function momentStage(
         see(shown, tallies) {
           const centres: Centres = new Map(planned.centred.map((input) => [input, 0]));
           for (const { input, slot, sum, count } of direct) {
-            const mean = shown.group[centreAverages === 'never' ? 'ratio' : 'mean'](tallies[sum]!, tallies[count]!);
+            const mean = shown.group.mean(tallies[sum]!, tallies[count]!);
             if (mean === 'swamped') {
               swamped.add(input);
               centres.set(input, 0);

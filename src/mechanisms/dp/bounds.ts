@@ -15,7 +15,7 @@ const HIGHEST_COUNT_LEVEL = 31;
 const STEPS = 1024;
 
 /** Units are put in at most 2 to this power of groups. */
-export const MOST_GROUPS_LOG2 = 20;
+const MOST_GROUPS_LOG2 = 20;
 
 /**
  * Every place is noised, the empty ones too, so this needs no delta. The place above an occupied one needs far less

@@ -50,6 +50,7 @@ export class DpGroup implements Group {
     return cellAround(value, stderr, stderr === 0 ? 0 : margin / stderr);
   }
 
+  /** Never swamped: the budget for any centring was planned beforehand. */
   mean(sum: Tally, count: Tally): Cell | null {
     return this.ratio(sum, count);
   }

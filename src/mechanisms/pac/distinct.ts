@@ -12,7 +12,7 @@ import { SUPPORT_TEST_NATS } from './support.js';
 const SIGNIFICANCE = 3.5;
 
 /** The variance here is not a robust one, so it may need more noise than other cells' does. */
-const MOST_BLUR = 1;
+const MOST_RARE_BLUR = 1;
 
 /**
  * Counts values in two parts. One that passes a support test could be a group key, and counts exactly. The rest are
@@ -61,7 +61,7 @@ export class PacDistinctCounter implements DistinctCounter {
       return this.#common === 0 ? null : cellWithin(this.#common, this.#common, this.#common + significant);
     }
     const exact = { variance: varianceAcross(worlds), floor: floorVariance(bound), reachSquared: bound ** 2 };
-    const spread = blur(exact, MOST_BLUR, random);
+    const spread = blur(exact, MOST_RARE_BLUR, random);
     const cell = payForCell(this.context, [], spread) ? noisedCell(rare, standardError(spread, mi)) : null;
     return cell && mapCell(cell, (value) => value + this.#common);
   }

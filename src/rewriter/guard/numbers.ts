@@ -5,7 +5,7 @@ import { integerLimit, type Value } from '../print/value.js';
 import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 /** Operands are NULL from this magnitude up, which keeps any product or quotient of two inside float8's range. */
-export const MAX_OPERAND = 1e100;
+const MAX_OPERAND = 1e100;
 
 const SAFE_INT8 = 2 ** 62;
 

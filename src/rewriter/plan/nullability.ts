@@ -5,7 +5,7 @@ import { memoized } from './traverse.js';
 import { withoutLosslessCasts } from './types.js';
 
 /** Columns that hold no NULL. Computed values are left out, since a guard may turn any of them into one. */
-export const nonNullColumns: (plan: Plan) => ReadonlySet<Column> = memoized((plan: Plan) => new Set(derive(plan)));
+const nonNullColumns: (plan: Plan) => ReadonlySet<Column> = memoized((plan: Plan) => new Set(derive(plan)));
 
 export function isNeverNull(expr: Expr, plan: Plan): boolean {
   const bare = withoutLosslessCasts(expr);
