@@ -11,6 +11,12 @@ test('prints its version', async () => {
   expect(await runCli(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
 });
 
+test('ends quietly when its reader has gone', async () => {
+  const audit = startCli(['audit', '--only=calibration', '--trials=16']);
+  audit.stopReading();
+  expect(await audit.finished).toEqual({ code: 1, stdout: '', stderr: '' });
+});
+
 test('says in two lines that upstream is down', async () => {
   const { code, stdout, stderr } = await runCli([
     'init',

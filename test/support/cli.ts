@@ -14,6 +14,7 @@ export function startCli(args: readonly string[], env: Record<string, string> = 
   const finished = once(child, 'close').then(([code]) => ({ code: code as number | null, ...output }));
   return {
     finished,
+    stopReading: () => child.stdout.destroy(),
     /** Waits for `pattern` on either stream, and gives all that was written. */
     async printed(pattern: RegExp) {
       const text = () => output.stdout + output.stderr;
