@@ -3,6 +3,7 @@ import { alone, BYSTANDERS, grouped, ONE_CELL, people, spread, SUPPORT } from '.
 
 const OUTLIER = [{ x: 1e6 }];
 const NOT_TARGET = 'FILTER (WHERE NOT is_target)';
+const LOW_DIGITS = 'round(avg(x)::numeric % 0.000001, 8)';
 
 /** The target is alone in its level, and would count for four times any other unit. */
 const ABOVE_THE_FOOT: Population = { others: people(90, { x: 256 }), target: OUTLIER };
@@ -140,6 +141,12 @@ export const OTHER_AGGREGATES = oneCell([
     others: people(2 * SUPPORT - 1, { kinds: 3 }),
     target: [{ kinds: 3 }],
     ...grouped(['count(DISTINCT kind)'], 'purchase'),
+  },
+  {
+    name: 'the digits of an avg whose centre the target tips',
+    others: [...people(100, { x: 1_000_000.25 }), ...people(100, { x: 1_000_003.1 })],
+    target: [{ x: 1_000_003.1 }],
+    ...grouped(['avg(x)', LOW_DIGITS]),
   },
   { name: 'stddev of values equal for all but the target', ...ALL_EQUAL, ...grouped(['stddev(x)']) },
 ]);
