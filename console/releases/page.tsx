@@ -53,7 +53,9 @@ function Release({ release }: { readonly release: ReleaseListing }): VNode {
     Units: `about ${rounded(release.units)}`,
     Privacy: `ε ${rounded(release.epsilon)}, δ ${rounded(release.delta)}`,
     Built: `${moment(release.builtAt)} by ${release.builtBy}`,
-    ...(release.seeded && { Noise: 'drawn from a seed: not private from whoever knows it' }),
+    ...(release.seeded && {
+      Noise: 'drawn from a seed: not private from anyone who knows it or can compare two builds',
+    }),
     ...(release.pick && { 'Row for each unit': release.pick }),
   };
 
