@@ -173,6 +173,37 @@ describe('price', () => {
     expect(mean(prices)).toBeGreaterThan(1 / 72 / 4);
   });
 
+  test('a level whose pass sends an average to be centred pays in full', () => {
+    const sums = [...times(8000, (unit) => (unit % 2 ? 3.5 : 1)), ...copies(64, 36)];
+    const count = [...copies(8000, 1), ...copies(64, 16)];
+    const masks = randomMasks(sums.length, random);
+    const prices = times(300, () => {
+      const { statement, mechanism } = pac(random);
+      const tallies = [tallyOf(sums, masks), tallyOf(count, masks, { range: 'count' })] as const;
+      return mechanism.open().mean(...tallies) === 'swamped' ? [statement.cost().nats] : [];
+    }).flat();
+    expect(prices.filter((nats) => nats > 1e-3).length).toBeGreaterThan(0);
+    expect(prices.filter((nats) => nats > 1e-3 && nats < 1 / 72)).toEqual([]);
+  });
+
+  test.each([63, 255])('past the allowance, NULLs do not go on showing which levels of %d units passed', (units) => {
+    const broadUnlessPassed = [...copies(600, 3.9), ...copies(units, 2 ** 18)];
+    const { shown } = spend([...times(200, () => narrow), ...times(300, () => broadUnlessPassed)], 1 / 32);
+    const passesShown = shown.slice(200).filter((cell, index, cells) => !cell && cells[index + 1]);
+    expect(passesShown.length).toBeLessThan(25);
+  });
+
+  test('past the allowance, distinct counts do not go on showing which values only just passed', () => {
+    const { statement, mechanism } = pac(random, {}, { nats: 1 / 32 });
+    while (!statement.withheld) mechanism.select(64);
+    const shown = times(300, () => {
+      const counter = mechanism.open().distinct(tallyOf(copies(400, 1), [], { range: 'everyone' }))!;
+      for (const holders of [336, 64]) counter.add(HADAMARD_MASKS[0]!, holders, 1);
+      return counter.release() !== null;
+    });
+    expect(shown.filter(Boolean).length).toBeLessThan(50);
+  });
+
   test('a level that decides whether there is an answer pays for its test', () => {
     expect(
       mean(
@@ -196,6 +227,24 @@ describe('price', () => {
       return statement.cost().nats;
     });
     expect(mean(prices)).toBeGreaterThan(1 / 72 / 8);
+  });
+});
+
+describe('a distinct count', () => {
+  const units = tallyOf(copies(1000, 1), [], { range: 'count' });
+  function count(common: number, rare: number) {
+    const counter = pac(random).mechanism.open().distinct(units)!;
+    counter.add(HADAMARD_MASKS[0]!, 1000, common);
+    counter.add(HADAMARD_MASKS[1]!, 1, rare);
+    return counter.release()!.value;
+  }
+
+  test("never shows the noise of one unit's own values", () => {
+    expect(new Set(times(20_000, () => count(5, 4)))).toEqual(new Set([5]));
+  });
+
+  test('keeps seven digits in all', () => {
+    for (const value of times(20, () => count(5, 1e9))) expect(value).toBe(Number(value.toPrecision(7)));
   });
 });
 

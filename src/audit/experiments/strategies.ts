@@ -34,6 +34,12 @@ const levelOf = (size: number, kinds: number): Repeated => ({
   kinds,
   others: [...buyers(100, 1), ...buyers(size, 1e6)],
 });
+/** The cell is broad if the level fails, and narrow if it passes. */
+const narrowedBy = (size: number, kinds: number): Repeated => ({
+  ...NARROW_SUM,
+  kinds,
+  others: [...buyers(600, 3.9), ...buyers(size, 2 ** 18)],
+});
 
 type Prepared = Omit<Experiment, 'claim' | 'trials' | 'play'> & { readonly sql: string };
 
@@ -104,6 +110,8 @@ export const ONE_LARGE_QUERY: readonly Experiment[] = [
     from: 'person, generate_series(1, 500) kind',
   }),
   inOneQuery('500 level tests at the threshold', levelOf(SUPPORT - 1, 500)),
+  inOneQuery('300 level tests that make a broad cell narrow', narrowedBy(SUPPORT - 1, 300), 20),
+  inOneQuery('the same, at the threshold past the allowance', narrowedBy(4 * SUPPORT - 1, 300)),
 ];
 
 export const UNTIL_REFUSAL: readonly Experiment[] = [

@@ -1,7 +1,7 @@
 import { cellAround, onOutputGrid, type Cell } from '../cell.js';
 import type { RandomSource } from '../random.js';
 import type { Account } from './account.js';
-import { cellPrice, levelsPrice, type Tariff } from './price.js';
+import { cellPrice, fullLevelsPrice, levelsPrice, type Tariff } from './price.js';
 import { calibrate, type SecretWorld } from './secret-world.js';
 import { narrowness, type Spread, type Terms } from './spread.js';
 import { SUPPORT_TEST_NATS, type SupportTest } from './support.js';
@@ -32,17 +32,28 @@ export function supportOf({ support }: Context): SupportTest {
   return support;
 }
 
+/** What multiplies the threshold of a level's test. */
+export function levelStrictness({ account }: Context): number {
+  return account.takesNarrow ? 1 : STRICTNESS_PAST_ALLOWANCE;
+}
+
 /** Whether a cell may be shown. `terms` are the lanes whose level tests it pays for. */
 export function payForCell(context: Context, terms: Terms, spread: Spread): boolean {
+  const isNarrow = narrowness(spread) > BROAD;
+  // A level's pass may be what made the cell narrow, and then withholding it shows the pass.
+  if (isNarrow && !context.account.takesNarrow) payForTests(context, fullLevelsPrice(terms));
   const price = cellPrice(spread, context) + levelsPrice(terms, spread, context);
-  const paid = context.account.pay(price, narrowness(spread) <= BROAD ? 'broad' : 'narrow');
+  const paid = context.account.pay(price, isNarrow ? 'narrow' : 'broad');
   if (paid) context.countCell();
   return paid;
 }
 
-/** Pays for tests that have been made, and says whether their outcome may be shown. */
+/**
+ * Pays for tests that have been made, and says whether their outcome may be shown. Past the narrow allowance they are
+ * paid from the rest or end the answer, since turning them away for nothing would show which had passed.
+ */
 export function payForTests({ account }: Context, price: number): boolean {
-  return account.pay(price, price > BROAD * SUPPORT_TEST_NATS ? 'narrow' : 'broad');
+  return account.pay(price, account.takesNarrow && price > BROAD * SUPPORT_TEST_NATS ? 'narrow' : 'broad');
 }
 
 /** Tests the support of something that shows in full, and pays for a pass, up to `most`. Gives what was paid. */

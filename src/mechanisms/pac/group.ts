@@ -3,9 +3,10 @@ import type { Cell } from '../cell.js';
 import type { DistinctCounter, Group, Rank, RawValue } from '../mechanism.js';
 import type { Tally } from '../tally.js';
 import { clip, unclipped, type Clipped } from './clip.js';
-import type { Context } from './context.js';
+import { levelStrictness, type Context } from './context.js';
 import { PacDistinctCounter } from './distinct.js';
 import { extremeJudge, locationJudge, quantileJudge } from './judge.js';
+import { fullLevelsPrice } from './price.js';
 import { rawQuantile } from './raw-quantile.js';
 import { prepareRatio, releaseTotal, type Ratio } from './totals.js';
 
@@ -41,8 +42,7 @@ export class PacGroup implements Group {
     const lane = this.#clip(values);
     if (!lane) return null;
     // The bound shows in full, in the interval and in which values are too rare to count.
-    const price = lane.passes.reduce((sum, pass) => sum + pass.price, 0);
-    return new PacDistinctCounter(context, lane.reach, price);
+    return new PacDistinctCounter(context, lane.reach, fullLevelsPrice([[lane, 1]]));
   }
 
   judge(purpose: 'extreme' | 'location'): Judge {
@@ -72,6 +72,7 @@ export class PacGroup implements Group {
     if (!support) return tally.once(() => unclipped(tally));
     // The one level of a count of the group's units has just the support that the group was selected for.
     const tested = this.selected && tally.lane.range === 'everyone';
-    return tally.once(() => clip(tally, (units) => (tested ? 0 : support.pass(units)), hardZero));
+    const strictness = levelStrictness(this.context);
+    return tally.once(() => clip(tally, (units) => (tested ? 0 : support.pass(units, strictness)), hardZero));
   }
 }

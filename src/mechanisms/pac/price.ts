@@ -33,6 +33,11 @@ export function centringPrice(swamping: number): number {
   return swamping < 2 ? CENTRING_NATS : 0;
 }
 
+/** Of the level tests behind some lanes, where an answer shows in full which way they went. */
+export function fullLevelsPrice(terms: Terms): number {
+  return terms.flatMap(([lane]) => lane.passes).reduce((sum, { price }) => sum + price, 0);
+}
+
 /** Each passed level test pays in proportion to how well the cell would tell the pass from a failure. */
 export function levelsPrice(terms: Terms, spread: Spread, { mi, errorBars }: Tariff): number {
   const whole = spread.variance + spread.floor;

@@ -3,7 +3,7 @@ import type { Clipped } from './clip.js';
 import { noisedCell, payForCell, payForTests, standardError, type Context } from './context.js';
 import { zeros } from './fold.js';
 import { WORLDS } from './masks.js';
-import { centringPrice, levelsPrice } from './price.js';
+import { centringPrice, fullLevelsPrice } from './price.js';
 import { floorAndReach, noisedSpread, type Terms } from './spread.js';
 
 export function releaseTotal(context: Context, lane: Clipped): Cell | null {
@@ -60,7 +60,7 @@ export function prepareRatio(context: Context, numerator: Clipped, denominator: 
     return noisedCell(value, standardError(shown, mi) / Math.abs(floored(denominator.total)));
   };
   const swamping = spread.floor / (SWAMPED * spread.variance);
-  const payForCentring = (): boolean =>
-    payForTests(context, centringPrice(swamping) + levelsPrice(terms, spread, context));
+  // A level's pass may be what swamped the ratio, and the answer's digits show that it was centred.
+  const payForCentring = (): boolean => payForTests(context, centringPrice(swamping) + fullLevelsPrice(terms));
   return { swamped: swamping > 1, release, payForCentring };
 }
