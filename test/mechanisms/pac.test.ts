@@ -204,6 +204,12 @@ describe('price', () => {
     expect(shown.filter(Boolean).length).toBeLessThan(50);
   });
 
+  test('an allowance that one measurement has closed stays closed for the next', () => {
+    const { statement } = pac(random, {}, { nats: 1 / 32 });
+    const shown = times(300, () => statement.mechanism({ disjointGroups: true, errorBars: false }).select(63));
+    expect(shown.filter(Boolean).length).toBeLessThan(20);
+  });
+
   test('a level that decides whether there is an answer pays for its test', () => {
     expect(
       mean(

@@ -44,7 +44,10 @@ export class Account {
     return false;
   }
 
-  /** Makes accounts for groups that share no unit. Each starts from here, and this one pays for the dearest. */
+  /**
+   * Makes accounts for groups that share no unit. Each starts from here, and this one pays for the dearest. It closes
+   * with it too, or every later measurement could read one more test for nothing.
+   */
   branches(): () => Account {
     const [spent, open] = [this.#spent, this.#open];
     return () => {
@@ -57,6 +60,8 @@ export class Account {
   #record(spent: number, withheld: boolean): void {
     this.#spent = Math.max(this.#spent, spent);
     this.#withheld ||= withheld;
-    if (this.parent) this.parent.#record(spent, withheld);
+    if (!this.parent) return;
+    if (this.#open === 'none' || this.parent.#open === 'all') this.parent.#open = this.#open;
+    this.parent.#record(spent, withheld);
   }
 }

@@ -20,6 +20,8 @@ export interface Clipped {
 export interface LevelPass {
   readonly price: number;
   readonly total: number;
+  /** The same, with every unit's change counted as positive. */
+  readonly moved: number;
   /** Of the variance across worlds and the floor together. */
   readonly variance: number;
 }
@@ -55,15 +57,16 @@ function levelPass(
   hardZero: boolean,
 ): LevelPass {
   const others = levels.filter((other) => other !== level);
-  if (others.length === 0) return { price, total: Infinity, variance: Infinity };
+  if (others.length === 0) return { price, total: Infinity, moved: Infinity, variance: Infinity };
   const [passed, failed] = [amountWith(levels, hardZero), amountWith(others, hardZero)];
-  let total = 0;
+  let [total, moved] = [0, 0];
   let variance = floorVariance(topOfLevel(levels[0]!)) - floorVariance(topOfLevel(others[0]!));
   for (const entry of tally.entries) {
     total += passed(entry) - failed(entry);
+    moved += Math.abs(passed(entry) - failed(entry));
     variance += (passed(entry) ** 2 - failed(entry) ** 2) / entry.units;
   }
-  return { price, total, variance };
+  return { price, total, moved, variance };
 }
 
 /**

@@ -38,11 +38,16 @@ export function levelStrictness({ account }: Context): number {
 }
 
 /** Whether a cell may be shown. `terms` are the lanes whose level tests it pays for. */
-export function payForCell(context: Context, terms: Terms, spread: Spread): boolean {
-  const isNarrow = narrowness(spread) > BROAD;
+export function payForCell(
+  context: Context,
+  terms: Terms,
+  spread: Spread,
+  { broad = BROAD, surcharge = 0 } = {},
+): boolean {
+  const isNarrow = narrowness(spread) > broad;
   // A level's pass may be what made the cell narrow, and then withholding it shows the pass.
   if (isNarrow && !context.account.takesNarrow) payForTests(context, fullLevelsPrice(terms));
-  const price = cellPrice(spread, context) + levelsPrice(terms, spread, context);
+  const price = cellPrice(spread, context) + levelsPrice(terms, spread, context) + surcharge;
   const paid = context.account.pay(price, isNarrow ? 'narrow' : 'broad');
   if (paid) context.countCell();
   return paid;

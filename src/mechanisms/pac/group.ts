@@ -27,9 +27,7 @@ export class PacGroup implements Group {
   }
 
   mean(sum: Tally, count: Tally): Cell | null | 'swamped' {
-    const ratio = this.#prepare(sum, count);
-    if (!ratio?.swamped) return ratio?.release() ?? null;
-    return ratio.payForCentring() ? 'swamped' : null;
+    return this.#prepare(sum, count)?.releaseUnlessSwamped() ?? null;
   }
 
   exactTotal(tally: Tally): number | undefined {

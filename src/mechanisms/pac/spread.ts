@@ -1,6 +1,6 @@
 /**
  * A cell's variance across worlds moves visibly with one large unit, so it is never shown or priced. Prices, error
- * bars and the choice to centre all come from the noised estimate made here instead.
+ * bars and the choice to centre all come from the noised estimates made here instead.
  */
 import { normal, type RandomSource } from '../random.js';
 import type { Clipped } from './clip.js';
@@ -26,14 +26,31 @@ export const MOST_BLUR = 1 / 4;
 
 const squares = new Float64Array(PAIRS);
 
-/** The variance across worlds is the sum of 63 squares, and a unit is in just one, so it barely moves their median. */
-function robustVariance(terms: Terms): number {
+/** One for each pair of complementary masks, with the variance as their median. The next call overwrites them. */
+function estimatesOf(terms: Terms): Float64Array {
   for (let pair = 0; pair < PAIRS; pair++) {
     let difference = 0;
     for (const [{ buckets }, weight] of terms) difference += weight * (buckets[pair]! - buckets[pair + PAIRS]!);
-    squares[pair] = difference ** 2;
+    squares[pair] = (PAIRS * difference ** 2) / MEDIAN_CHI_SQUARE;
   }
-  return (PAIRS * squares.sort()[PAIRS >> 1]!) / MEDIAN_CHI_SQUARE;
+  return squares;
+}
+
+/** The variance across worlds is the sum of 63 squares, and a unit is in just one, so it barely moves their median. */
+function robustVariance(terms: Terms): number {
+  return estimatesOf(terms).sort()[PAIRS >> 1]!;
+}
+
+/** A unit moves the median by half a rank on average, which is a sixteenth of this. */
+const RANK_NOISE = 8;
+
+/**
+ * How far a cell's variance lies below a limit, in units of the test's noise. The noise is in ranks, since where few
+ * units vary the median jumps by more than any random factor would hide.
+ */
+export function marginBelow(limit: number, terms: Terms, random: RandomSource): number {
+  const below = estimatesOf(terms).reduce((count, estimate) => count + Number(estimate < limit), 0);
+  return (below - PAIRS / 2) / RANK_NOISE + normal(random);
 }
 
 /** One unit's largest effect, squared, over the variance and its floor: at most 1/4, and about 1/n for n like units. */
