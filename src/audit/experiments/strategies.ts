@@ -43,10 +43,10 @@ const narrowedBy = (size: number, kinds: number): Repeated => ({
 
 /** The numerator is broad and sums to nothing, so only the size of the noise shows the denominator's level. */
 const RATIO_OF_ZERO: Repeated = {
-  kinds: 300,
+  kinds: 200,
   others: [...buyers(400, 3.9), ...buyers(400, -3.9), ...buyers(SUPPORT - 1, 1e6)],
   target: { amount: 1e6 },
-  cells: [`sum(amount) ${NOT_TARGET} / sum(abs(amount))`],
+  cells: [`1e4 * sum(amount) ${NOT_TARGET} / sum(abs(amount))`],
 };
 
 type Prepared = Omit<Experiment, 'claim' | 'trials' | 'play'> & { readonly sql: string };
@@ -120,7 +120,7 @@ export const ONE_LARGE_QUERY: readonly Experiment[] = [
   inOneQuery('500 level tests at the threshold', levelOf(SUPPORT - 1, 500)),
   inOneQuery('300 level tests that make a broad cell narrow', narrowedBy(SUPPORT - 1, 300), 20),
   inOneQuery('the same, at the threshold past the allowance', narrowedBy(4 * SUPPORT - 1, 300)),
-  inOneQuery('300 level tests in the denominator of a ratio of zero', RATIO_OF_ZERO),
+  inOneQuery('200 level tests in the denominator of a ratio of zero', RATIO_OF_ZERO),
 ];
 
 export const UNTIL_REFUSAL: readonly Experiment[] = [
