@@ -210,6 +210,19 @@ describe('price', () => {
     expect(shown.filter(Boolean).length).toBeLessThan(20);
   });
 
+  test("a ratio's error bars cost six times the ratio", () => {
+    const masks = randomMasks(20_000, random);
+    const above = times(20_000, (unit) => (unit < 44 ? 3.9 : 1));
+    const price = (errorBars: boolean) => {
+      const { statement } = pac(seededRandom('bars'));
+      const before = statement.cost().nats;
+      const group = statement.mechanism({ disjointGroups: false, errorBars }).open();
+      group.ratio(tallyOf(above, masks), tallyOf(copies(20_000, 1), masks, { range: 'count' }));
+      return statement.cost().nats - before;
+    };
+    expect(price(true) / price(false)).toBeCloseTo(6, 1);
+  });
+
   test('a level that decides whether there is an answer pays for its test', () => {
     expect(
       mean(

@@ -29,6 +29,11 @@ export function cellPrice(spread: Spread, { mi, errorBars }: Tariff): number {
   return (shiftPrice(spread, mi) + rescaling) * (errorBars ? 2 : 1);
 }
 
+/** Where only some forty units vary, a ratio's error bars tell up to three times its cell's price. This is the rest. */
+export function ratioBarsPrice(spread: Spread, tariff: Tariff): number {
+  return tariff.errorBars ? 2 * cellPrice(spread, tariff) : 0;
+}
+
 /** The least relative error with which a cell or its error bar shows the size of its noise. */
 const SCALE_ERROR = 1 / 7;
 

@@ -3,7 +3,7 @@ import type { Clipped } from './clip.js';
 import { noisedCell, payForCell, payForTests, standardError, type Context } from './context.js';
 import { zeros } from './fold.js';
 import { WORLDS } from './masks.js';
-import { centringPrice, denominatorPrice, fullLevelsPrice } from './price.js';
+import { centringPrice, denominatorPrice, fullLevelsPrice, ratioBarsPrice } from './price.js';
 import { floorAndReach, marginBelow, noisedSpread, type Terms } from './spread.js';
 
 export function releaseTotal(context: Context, lane: Clipped): Cell | null {
@@ -54,7 +54,7 @@ export function prepareRatio(context: Context, numerator: Clipped, denominator: 
     // Held at `least`, a denominator is the same in most worlds, and so no longer hides the numerator.
     const terms = ratioTerms(numerator, denominator, floored(denominator.total) === least ? 0 : rough);
     const spread = noisedSpread(terms, random);
-    const surcharge = denominatorPrice(denominator, floored(denominator.total), mi);
+    const surcharge = denominatorPrice(denominator, floored(denominator.total), mi) + ratioBarsPrice(spread, context);
     if (!Number.isFinite(rough) || !payForCell(context, terms, spread, { broad: BROAD_RATIO, surcharge })) return null;
     const ratios = zeros(WORLDS);
     for (let index = 0; index < WORLDS; index++) {
