@@ -1,7 +1,7 @@
 /** How far noise calibrated without the target falls short of what the table with it needs. */
 import { clip, type Clipped, unclipped } from '../mechanisms/pac/clip.js';
 import { BUCKETS, HADAMARD_MASKS } from '../mechanisms/pac/masks.js';
-import { floorVariance, varianceAcross } from '../mechanisms/pac/secret-world.js';
+import { floorVariance, varianceAcross } from '../mechanisms/pac/spread.js';
 import { SupportTest } from '../mechanisms/pac/support.js';
 import { below, type RandomSource } from '../mechanisms/random.js';
 import { type Entry, Tally } from '../mechanisms/tally.js';
@@ -44,7 +44,8 @@ function tallyOf(entries: readonly Entry[]): Tally {
 /** Calls the mechanism itself, since the proxy never shows a variance. Thresholds are fixed, so both sides share a bound. */
 export function calibrationShortfall({ others, target }: Population, keys: number, random: RandomSource): Shortfall {
   const support = new SupportTest(SUPPORT, undefined);
-  const clipped = (tally: Tally): Clipped | null => clip(tally, (units) => support.pass(units), false);
+  const clipped = (tally: Tally): Clipped | null =>
+    clip(tally, { test: (units) => support.pass(units), support: SUPPORT, hardZero: false });
   const variance = (lane: Clipped | null): number => (lane ? varianceAcross(lane.worlds) : 0);
   const ratios = Array.from({ length: keys }, (): Shortfall => {
     const entries = entriesOf(others, random);

@@ -22,6 +22,12 @@ const olderThan = (age: number) => `SELECT sum(age) FROM person WHERE age > ${ag
 const balance = async (role: string) => (await stack.admin.query(`SHOW PRIVACY BUDGET FOR ${role}`)).rows[0];
 const logOf = async (role: string) => (await stack.admin.query(`SHOW PRIVACY LOG FOR ${role} LIMIT 10000`)).rows;
 
+/** What a query costs on average. An admin's log has that, where an analyst's has the ticks that were charged. */
+async function priceOf(sql: string) {
+  await stack.admin.query(sql);
+  return (await stack.admin.query('SHOW PRIVACY LOG LIMIT 1')).rows[0].nats as number;
+}
+
 function noticesOf(client: pg.Client) {
   const notices: string[] = [];
   client.on('notice', (notice) => notices.push(notice.message ?? ''));
@@ -77,9 +83,7 @@ test('a stored answer outlives a change of the data, but not one of the policy',
 
 test('running out is a clear error, public queries go on, and a DBA can refill', async () => {
   const { client, user } = await stack.addAnalyst();
-  await client.query(olderThan(0));
-  const { spent } = await balance(user);
-  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${spent * 20}`);
+  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${20 * (await priceOf(olderThan(0)))}`);
   const drain = async () => {
     for (let age = 1; age < 1000; age += 1) await client.query(olderThan(-age));
   };
@@ -113,9 +117,8 @@ async function startProxyProcess() {
 }
 
 test('fifty connections on two proxies, one killed midway, never overspend or get an unpaid answer', async () => {
-  const { client: first, user, url } = await stack.addAnalyst();
-  await first.query(olderThan(0));
-  const budget = (await balance(user)).spent * 400;
+  const { user, url } = await stack.addAnalyst();
+  const budget = 500 * (await priceOf(olderThan(0)));
   await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${budget}`);
   const [doomed, survivor] = await Promise.all([startProxyProcess(), startProxyProcess()]);
   const clients = await Promise.all(
@@ -124,7 +127,7 @@ test('fifty connections on two proxies, one killed midway, never overspend or ge
     ),
   );
 
-  const delivered = [olderThan(0)];
+  const delivered: string[] = [];
   let asked = 0;
   const endings = await Promise.all(
     clients.map(async (client) => {
@@ -132,7 +135,7 @@ test('fifty connections on two proxies, one killed midway, never overspend or ge
         while (asked < 5000) {
           const sql = olderThan(-(asked += 1));
           await client.query(sql);
-          if (delivered.push(sql) === 150) doomed.child.kill('SIGKILL');
+          if (delivered.push(sql) === 100) doomed.child.kill('SIGKILL');
         }
       } catch (error) {
         return (error as pg.DatabaseError).code === '53400' ? 'refused' : 'cut off';

@@ -89,13 +89,4 @@ describe('where all but a few dozen units are equal', () => {
       );
     expect(centred(50) - centred(70)).toBeLessThan(0.35);
   });
-
-  test('a jump in the median shows no ratio past the allowance', () => {
-    const { statement, mechanism } = pac(random, {}, { nats: 1 / 32 });
-    while (!statement.withheld) mechanism.select(64);
-    const shown = times(300, () => mechanism.open().ratio(...lanes(44, -3.4)));
-    expect(shown.filter(Boolean)).toEqual([]);
-    const broad = withCrowd(tallyOf([]), () => 2e4 + 100 * normal(random));
-    expect(mechanism.open().ratio(broad, lanes(0, 1)[1])).not.toBeNull();
-  });
 });

@@ -1,19 +1,38 @@
+import { clamp } from '../cell.js';
+import { uniform, type RandomSource } from '../random.js';
+import { TICK } from './price.js';
+import { SUPPORT_TEST_NATS } from './support.js';
+
 /** The share of an allowance that narrow cells may use. The rest is kept for broad ones. */
 const NARROW_SHARE = 15 / 16;
 
+/** Only a loosened `pac_mi` gives a price of this many ticks, which is then charged as it is. */
+const MOST_TICKS = 64;
+
+const MOST_STRICTNESS = 4;
+
+/** What has been paid for, before any noise. */
+interface Prices {
+  cells: number;
+  tests: number;
+}
+
 /**
- * What a statement has spent. Once a narrow item does not fit, no later one is shown, whatever it would cost: the
- * point of closing depends only on noised prices of items that were paid for, and nothing after it depends on data.
+ * What a statement has spent. That is an output, through the balance and through what is withheld, so the prices of
+ * cells are charged as the ticks of a Poisson process: right on average, and telling little about any one unit.
  */
 export class Account {
   #spent: number;
-  #open: 'all' | 'broad' | 'none' = 'all';
   #withheld = false;
+  #untilTick: number | undefined;
+  readonly #prices: Prices = { cells: 0, tests: 0 };
 
+  /** A branch is given its parent, and the most that any of the parent's branches has paid for. */
   constructor(
     private readonly allowance: number,
     spent: number,
-    private readonly parent?: Account,
+    private readonly random: RandomSource,
+    private readonly trunk?: { readonly account: Account; readonly dearest: Prices },
   ) {
     this.#spent = spent;
   }
@@ -27,41 +46,85 @@ export class Account {
   }
 
   get takesNarrow(): boolean {
-    return this.#open === 'all';
+    return this.#spent < this.#narrowLimit;
   }
 
-  /** Whether the item may be shown. */
-  pay(price: number, kind: 'narrow' | 'broad'): boolean {
-    const limit = this.allowance * (kind === 'narrow' ? NARROW_SHARE : 1);
-    const open = this.#open === 'all' || this.#open === kind;
-    if (open && this.#spent + price <= limit) {
-      this.#record(this.#spent + price, false);
-      return true;
-    }
-    if (open) this.#open = kind === 'narrow' ? 'broad' : 'none';
-    // Closing is an output too, so it forfeits what was left.
-    this.#record(open ? limit : this.#spent, true);
-    return false;
+  get #narrowLimit(): number {
+    return this.allowance * NARROW_SHARE;
   }
 
   /**
-   * Makes accounts for groups that share no unit. Each starts from here, and this one pays for the dearest. It closes
-   * with it too, or every later measurement could read one more test for nothing.
+   * What must multiply the threshold of the next support test, for a near pass to fit. A pass that did not fit would
+   * show for nothing, in what was withheld.
    */
-  branches(): () => Account {
-    const [spent, open] = [this.#spent, this.#open];
-    return () => {
-      const branch = new Account(this.allowance, spent, this);
-      branch.#open = open;
-      return branch;
-    };
+  strictness(): number {
+    const strictness = this.#strictnessAt(this.#spent);
+    if (strictness > 1 && strictness > this.#strictnessAt(this.allowance / 16)) this.withhold();
+    return strictness;
   }
 
-  #record(spent: number, withheld: boolean): void {
-    this.#spent = Math.max(this.#spent, spent);
-    this.#withheld ||= withheld;
-    if (!this.parent) return;
-    if (this.#open === 'none' || this.parent.#open === 'all') this.parent.#open = this.#open;
-    this.parent.#record(spent, withheld);
+  withhold(): void {
+    this.#withheld = true;
+    this.trunk?.account.withhold();
+  }
+
+  /** Whether the outcome of the tests may be shown. Their price is random already. */
+  payForTests(price: number): boolean {
+    return this.#pay('tests', price, price, this.allowance);
+  }
+
+  /** Whether the cell may be shown. */
+  payForCell(price: number, kind: 'narrow' | 'broad'): boolean {
+    return this.#pay('cells', price, this.#ticksIn(price), kind === 'narrow' ? this.#narrowLimit : this.allowance);
+  }
+
+  /**
+   * Makes accounts for groups that share no unit. Each starts from here, and this one pays for the dearest. Each has
+   * ticks of its own, or a group of known units would show where they fall.
+   */
+  branches(): () => Account {
+    const spent = this.#spent;
+    const trunk = { account: this, dearest: { cells: 0, tests: 0 } };
+    return () => new Account(this.allowance, spent, this.random, trunk);
+  }
+
+  #strictnessAt(spent: number): number {
+    const room = Math.max(this.#narrowLimit - spent, (this.allowance - spent) / 2);
+    return clamp(Math.sqrt(SUPPORT_TEST_NATS / room), 1, MOST_STRICTNESS);
+  }
+
+  #ticksIn(price: number): number {
+    const tick = Math.min(TICK, this.allowance / 4);
+    // Nothing is withheld or charged without a limit, so an admin's log has the price itself.
+    if (this.allowance === Infinity || !(price < MOST_TICKS * tick)) return price;
+    const wait = (): number => -tick * Math.log(uniform(this.random));
+    let [charge, untilTick] = [0, (this.#untilTick ?? wait()) - price];
+    for (; untilTick < 0; untilTick += wait()) charge += tick;
+    this.#untilTick = untilTick;
+    return charge;
+  }
+
+  #pay(part: keyof Prices, price: number, charge: number, limit: number): boolean {
+    if (!(this.#spent + charge < limit)) {
+      this.#closeAt(limit);
+      return false;
+    }
+    this.#spent += charge;
+    this.#prices[part] += price;
+    if (!this.trunk) return true;
+    const { account, dearest } = this.trunk;
+    const more = this.#prices[part] - dearest[part];
+    if (more > 0) {
+      dearest[part] += more;
+      account.#spent = Math.min(this.allowance, account.#spent + (part === 'cells' ? account.#ticksIn(more) : more));
+    }
+    return true;
+  }
+
+  /** Closing is an output too, so it forfeits what was left. */
+  #closeAt(limit: number): void {
+    this.withhold();
+    this.#spent = Math.max(this.#spent, limit);
+    if (this.trunk) this.trunk.account.#closeAt(limit);
   }
 }

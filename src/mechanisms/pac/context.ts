@@ -1,10 +1,11 @@
 import { cellAround, onOutputGrid, type Cell } from '../cell.js';
-import type { RandomSource } from '../random.js';
+import { normal, uniform, type RandomSource } from '../random.js';
 import type { Account } from './account.js';
-import { cellPrice, fullLevelsPrice, levelsPrice, type Tariff } from './price.js';
+import type { Clipped } from './clip.js';
+import { cellOverlap, cellPrice, ERROR_BAR_BLUR, type Overlap, type Tariff } from './price.js';
 import { calibrate, type SecretWorld } from './secret-world.js';
-import { narrowness, type Spread, type Terms } from './spread.js';
-import { SUPPORT_TEST_NATS, type SupportTest } from './support.js';
+import { narrowness, steadyVariance, type Spread, type Terms } from './spread.js';
+import type { SupportTest } from './support.js';
 
 /** What the cells of one group share. */
 export interface Context extends Tariff {
@@ -18,47 +19,71 @@ export interface Context extends Tariff {
   readonly countCell: () => void;
 }
 
-/** A cell is broad if one unit has at most this share in it. */
+/** A cell is broad if one unit has at most about this share in it. */
 const BROAD = 1 / 128;
 
-/** How much stricter a support test becomes once an allowance has no room for narrow things. */
-const STRICTNESS_PAST_ALLOWANCE = 4;
+/** The standard deviation of the noise in the test of that, in the log of the share. */
+const BREADTH_NOISE = 0.4;
 
 /** The standard error is an estimate, so 95% takes more than 1.96 of it. */
 export const INTERVAL_MULTIPLIER = 2.2;
+
+const IN_FULL: Overlap = () => 0;
 
 export function supportOf({ support }: Context): SupportTest {
   if (!support) throw new Error('nothing has support with the guards off');
   return support;
 }
 
-/** What multiplies the threshold of a level's test. */
-export function levelStrictness({ account }: Context): number {
-  return account.takesNarrow ? 1 : STRICTNESS_PAST_ALLOWANCE;
+/**
+ * Pays for the levels behind an output that only just passed, and says whether it may be shown. A pass that shows
+ * faintly pays in full but seldom: a small price for every one would let the balance count them.
+ */
+export function payForLevels({ account, random }: Context, terms: Terms<Clipped>, overlap = IN_FULL): boolean {
+  let price = 0;
+  for (const [lane] of terms) {
+    for (const pass of lane.unpaid) {
+      const { otherwise } = pass;
+      const failed = otherwise && terms.map((term) => (term[0] === lane ? ([otherwise, term[1]] as const) : term));
+      if (failed && uniform(random) < overlap(failed)) continue;
+      price += pass.price;
+      lane.unpaid.delete(pass);
+    }
+  }
+  return account.payForTests(price);
 }
 
-/** Whether a cell may be shown. `terms` are the lanes whose level tests it pays for. */
-export function payForCell(
-  context: Context,
-  terms: Terms,
-  spread: Spread,
-  { broad = BROAD, surcharge = 0 } = {},
-): boolean {
-  const isNarrow = narrowness(spread) > broad;
-  // A level's pass may be what made the cell narrow, and then withholding it shows the pass.
-  if (isNarrow && !context.account.takesNarrow) payForTests(context, fullLevelsPrice(terms));
-  const price = cellPrice(spread, context) + levelsPrice(terms, spread, context) + surcharge;
-  const paid = context.account.pay(price, isNarrow ? 'narrow' : 'broad');
+interface CellCharges {
+  /** The lanes whose level tests the cell shows. */
+  readonly terms?: Terms<Clipped>;
+  /** As for `cellPrice`, given the lanes. */
+  readonly drift?: (terms: Terms) => number;
+}
+
+/** Whether a cell may be shown. */
+export function payForCell(context: Context, spread: Spread, charges: CellCharges = {}): boolean {
+  const { terms = [], drift = (): number => 0 } = charges;
+  const { account } = context;
+  const price = cellPrice(spread, context, drift(terms));
+  const paid =
+    payForLevels(context, terms, cellOverlap(terms, context, drift)) &&
+    ((account.takesNarrow && account.payForCell(price, 'narrow')) || payIfBroad(context, terms, spread, price));
   if (paid) context.countCell();
   return paid;
 }
 
-/**
- * Pays for tests that have been made, and says whether their outcome may be shown. Past the narrow allowance they are
- * paid from the rest or end the answer, since turning them away for nothing would show which had passed.
- */
-export function payForTests({ account }: Context, price: number): boolean {
-  return account.pay(price, account.takesNarrow && price > BROAD * SUPPORT_TEST_NATS ? 'narrow' : 'broad');
+function payIfBroad(context: Context, terms: Terms<Clipped>, spread: Spread, price: number): boolean {
+  const { account, random } = context;
+  const share = narrowness(spread);
+  const excess = Math.log(share / BROAD) / BREADTH_NOISE;
+  // A level's pass may be what made the cell narrow, and then withholding it shows the pass.
+  if (payForLevels(context, terms) && excess < normal(random)) {
+    // The less likely a cell was to be shown, the more its showing tells. That covers the cells that were not.
+    const testPrice = ((Math.max(1, 1.2 + excess) * share) / BREADTH_NOISE) ** 2 / 8;
+    return account.payForCell(price + testPrice, 'broad');
+  }
+  account.withhold();
+  return false;
 }
 
 /** Tests the support of something that shows in full, and pays for a pass, up to `most`. Gives what was paid. */
@@ -68,19 +93,20 @@ export function payForSupport(
   { strictness = 1, most = Infinity } = {},
 ): number | undefined {
   const { account } = context;
-  const narrow = account.takesNarrow && strictness < STRICTNESS_PAST_ALLOWANCE;
-  const price = supportOf(context).pass(units, narrow ? strictness : Math.max(strictness, STRICTNESS_PAST_ALLOWANCE));
+  const price = supportOf(context).pass(units, Math.max(strictness, account.strictness()));
   if (price === undefined) return undefined;
   const due = Math.min(price, most);
-  return account.pay(due, narrow ? 'narrow' : 'broad') ? due : undefined;
+  return account.payForTests(due) ? due : undefined;
 }
 
-/** The error of a released value: the secret world's own, the calibrated noise and the floor. */
-export function standardError({ variance, floor }: Spread, mi: number): number {
-  return Math.sqrt(variance + calibrate(variance + floor, mi));
+/** The error of a released value: the secret world's own, and the calibrated noise. It is exact, so it is never shown. */
+export function standardError(spread: Spread, mi: number): number {
+  return Math.sqrt(spread.variance + calibrate(steadyVariance(spread), mi));
 }
 
-export function noisedCell(value: number, stderr: number): Cell | null {
-  if (!Number.isFinite(value + stderr)) return null;
-  return cellAround(onOutputGrid(value), onOutputGrid(stderr), INTERVAL_MULTIPLIER);
+/** A cell whose error bar is the exact standard error times a random factor. */
+export function noisedCell(value: number, stderr: number, random: RandomSource): Cell | null {
+  const blurred = stderr * Math.exp(ERROR_BAR_BLUR * normal(random));
+  if (!Number.isFinite(value + blurred)) return null;
+  return cellAround(onOutputGrid(value), onOutputGrid(blurred), INTERVAL_MULTIPLIER);
 }

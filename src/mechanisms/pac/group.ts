@@ -2,13 +2,13 @@ import type { Judge } from '../bin-search.js';
 import type { Cell } from '../cell.js';
 import type { DistinctCounter, Group, Rank, RawValue } from '../mechanism.js';
 import type { Tally } from '../tally.js';
+import { isSwamped } from './centring.js';
 import { clip, unclipped, type Clipped } from './clip.js';
-import { levelStrictness, type Context } from './context.js';
+import { payForLevels, type Context } from './context.js';
 import { PacDistinctCounter } from './distinct.js';
 import { extremeJudge, locationJudge, quantileJudge } from './judge.js';
-import { fullLevelsPrice } from './price.js';
 import { rawQuantile } from './raw-quantile.js';
-import { prepareRatio, releaseTotal, type Ratio } from './totals.js';
+import { releaseRatio, releaseTotal, type Ratio } from './totals.js';
 
 export class PacGroup implements Group {
   /** `selected` says that the group has passed a support test of its own. */
@@ -23,11 +23,17 @@ export class PacGroup implements Group {
   }
 
   ratio(numerator: Tally, denominator: Tally): Cell | null {
-    return this.#prepare(numerator, denominator)?.release() ?? null;
+    const ratio = this.#clipRatio(numerator, denominator);
+    return ratio && releaseRatio(this.context, ratio);
   }
 
   mean(sum: Tally, count: Tally): Cell | null | 'swamped' {
-    return this.#prepare(sum, count)?.releaseUnlessSwamped() ?? null;
+    const { context } = this;
+    const ratio = this.#clipRatio(sum, count);
+    if (!ratio) return null;
+    const swamped = context.world && context.support ? isSwamped(context, ratio.numerator, ratio.denominator) : false;
+    if (swamped === null) return null;
+    return swamped ? 'swamped' : releaseRatio(context, ratio);
   }
 
   exactTotal(tally: Tally): number | undefined {
@@ -36,11 +42,10 @@ export class PacGroup implements Group {
 
   distinct(values: Tally): DistinctCounter | null {
     const { context } = this;
-    if (!context.support) return new PacDistinctCounter(context, Infinity, 0);
-    const lane = this.#clip(values);
-    if (!lane) return null;
-    // The bound shows in full, in the interval and in which values are too rare to count.
-    return new PacDistinctCounter(context, lane.reach, fullLevelsPrice([[lane, 1]]));
+    if (!context.support) return new PacDistinctCounter(context, Infinity);
+    // The bound shows in the interval, and in which values are too rare to count.
+    const lane = this.#clipInFull(values);
+    return lane && new PacDistinctCounter(context, lane.reach);
   }
 
   judge(purpose: 'extreme' | 'location'): Judge {
@@ -48,7 +53,7 @@ export class PacGroup implements Group {
   }
 
   quantileJudge(rows: Tally): { judge: Judge; bound: number } | null {
-    const lane = this.#clip(rows);
+    const lane = this.#clipInFull(rows);
     return lane && { judge: quantileJudge(this.context, lane), bound: lane.reach };
   }
 
@@ -56,21 +61,27 @@ export class PacGroup implements Group {
     return rawQuantile(this.context, ascending, rank);
   }
 
-  #prepare(numerator: Tally, denominator: Tally): Ratio | undefined {
+  #clipRatio(numerator: Tally, denominator: Tally): Ratio | null {
     const [above, below] = [this.#clip(numerator), this.#clip(denominator)];
-    if (!above || !below) return undefined;
+    if (!above || !below) return null;
     const { support } = this.context;
     // A count has about `support` units in its highest level, each adding at least a quarter of the bound.
     const least = support && denominator.lane.range !== 'real' ? (support.support * below.bound) / 4 : -Infinity;
-    return prepareRatio(this.context, above, below, least);
+    return { numerator: above, denominator: below, least };
+  }
+
+  /** For a bound that a later pass will show. Its tests are paid for now, while there is sure to be room. */
+  #clipInFull(tally: Tally): Clipped | null {
+    const lane = this.#clip(tally);
+    return lane && payForLevels(this.context, [[lane, 1]]) ? lane : null;
   }
 
   #clip(tally: Tally): Clipped | null {
-    const { support, hardZero } = this.context;
+    const { support, hardZero, account } = this.context;
     if (!support) return tally.once(() => unclipped(tally));
     // The one level of a count of the group's units has just the support that the group was selected for.
     const tested = this.selected && tally.lane.range === 'everyone';
-    const strictness = levelStrictness(this.context);
-    return tally.once(() => clip(tally, (units) => (tested ? 0 : support.pass(units, strictness)), hardZero));
+    const test = (units: number): number | undefined => (tested ? 0 : support.pass(units, account.strictness()));
+    return tally.once(() => clip(tally, { test, support: support.support, hardZero }));
   }
 }

@@ -9,13 +9,10 @@ import {
   type View,
 } from '../bin-search.js';
 import { normal } from '../random.js';
-import type { Clipped } from './clip.js';
+import type { Totals } from './clip.js';
 import { INTERVAL_MULTIPLIER, payForCell, payForSupport, standardError, supportOf, type Context } from './context.js';
-import { floorVariance } from './secret-world.js';
-import { blur, MOST_BLUR, noisedSpread } from './spread.js';
+import { limitsFor, spreadOf } from './spread.js';
 import { SUPPORT_TEST_NATS } from './support.js';
-
-const NO_COUNTERS = new Float64Array();
 
 /** The standard deviation of the log of the random factor on each half of a quantile's interval. */
 const MARGIN_BLUR = 1 / 4;
@@ -71,30 +68,25 @@ export function locationJudge(context: Context): Judge {
     // With fewer units there is no centre, and the price must not count them.
     const units = Math.max(supportOf(context).support, totalMass / UNIT_WEIGHT);
     const reach = Math.max(fraction, 1 - fraction);
-    const exact = {
-      variance: units * fraction * (1 - fraction),
-      floor: floorVariance(reach),
-      reachSquared: reach ** 2,
-    };
-    const spread = blur(exact, MOST_BLUR, random);
-    if (!payForCell({ ...context, errorBars: false }, [], spread)) return null;
+    const spread = { variance: units * fraction * (1 - fraction), ...limitsFor(reach) };
+    if (!payForCell({ ...context, errorBars: false }, spread)) return null;
     return aimAround(fraction + (standardError(spread, mi) * normal(random)) / units, 0);
   });
 }
 
 /** Noises the rank that a quantile is read at, as much as the count of the rows below it would be noised. */
-export function quantileJudge(context: Context, rows: Clipped): Judge {
+export function quantileJudge(context: Context, rows: Totals): Judge {
   const { world, random, mi } = context;
   if (!world) return judgeBins(context, 'quantile', exactly);
-  const ofAll = noisedSpread([[rows, 1]], random);
+  const ofAll = spreadOf([[rows, 1]]);
   // A judge outlives the pass that made it, so it lets go of the counters.
-  const lane = { ...rows, worlds: NO_COUNTERS, buckets: NO_COUNTERS };
-  const roughTotal = Math.max(supportOf(context).support, rows.total + standardError(ofAll, mi) * normal(random));
+  const { total } = rows;
+  const roughTotal = Math.max(supportOf(context).support, total + standardError(ofAll, mi) * normal(random));
   return judgeBins(context, 'quantile', (fraction) => {
     const spread = { ...ofAll, variance: ofAll.variance * fraction * (1 - fraction) };
-    if (!payForCell(context, [[lane, 1]], spread)) return null;
+    if (!payForCell(context, spread)) return null;
     const error = standardError(spread, mi);
-    const position = fraction + (error * normal(random)) / lane.total;
+    const position = fraction + (error * normal(random)) / total;
     // Walks a known number of ranks apart would count the rows between them exactly.
     const margin = (): number => (INTERVAL_MULTIPLIER * error * Math.exp(MARGIN_BLUR * normal(random))) / roughTotal;
     return { position, low: position - margin(), high: position + margin() };

@@ -1,80 +1,104 @@
 /** Estimates, in nats, of what an answer could tell about whether one unit is in the table. */
-import type { Clipped } from './clip.js';
-import { floorAndReach, narrowness, type Spread, type Terms } from './spread.js';
+import type { Totals } from './clip.js';
+import {
+  limitsOf,
+  narrowness,
+  ratioTerms,
+  rescaling,
+  spreadOf,
+  steadyVariance,
+  type Spread,
+  type Terms,
+} from './spread.js';
 
 /** No query is free. */
 export const QUERY_NATS = 1e-5;
 
-/** Noise beyond the default earns no discount, as the size of the noise leaks whatever `pac_mi` is. */
-const LOWEST_PRICED_MI = 1 / 128;
+/** One unit moves a cell's price by a sixth at most. Charges in ticks this coarse hide that. */
+export const TICK = 1 / 512;
 
-/** The variance of the log of a noised spread, for a broad cell. */
-const ERROR_BAR_BLUR = 0.2;
+/** The standard deviation of the log of the random factor on a standard error. */
+export const ERROR_BAR_BLUR = 1 / 6;
 
-/** The log of a narrow cell's noised variance has variance 1/3, which would double the mean of 1 / variance². */
-const SQUARE_DEBIAS = Math.exp(1 / 3);
+/** The same, as a variance, and of the factor's square. */
+const VARIANCE_BLUR = (2 * ERROR_BAR_BLUR) ** 2;
+
+/**
+ * The cells of a statement share their masks, so comparing them shows the part of a unit's effect on a variance that
+ * averages out over masks. At the worst number of cells, that tells as much as this times the unit's share.
+ */
+const SHARED_MASKS = 1 / 200;
 
 export interface Tariff {
   readonly mi: number;
   readonly errorBars: boolean;
 }
 
-function shiftPrice(spread: Spread, mi: number): number {
-  return (narrowness(spread) * Math.max(mi, LOWEST_PRICED_MI)) / 4;
+/** Noise beyond the default earns no discount. */
+function pricedMi(mi: number): number {
+  return Math.max(mi, 1 / 128);
 }
-
-/** The first term is the shift of the cell's mean, the second the change in the size of its noise. */
-export function cellPrice(spread: Spread, { mi, errorBars }: Tariff): number {
-  const rescaling = narrowness({ ...spread, variance: spread.variance * SQUARE_DEBIAS }) ** 2 / 16;
-  return (shiftPrice(spread, mi) + rescaling) * (errorBars ? 2 : 1);
-}
-
-/** Where only some forty units vary, a ratio's error bars tell up to three times its cell's price. This is the rest. */
-export function ratioBarsPrice(spread: Spread, tariff: Tariff): number {
-  return tariff.errorBars ? 2 * cellPrice(spread, tariff) : 0;
-}
-
-/** The least relative error with which a cell or its error bar shows the size of its noise. */
-const SCALE_ERROR = 1 / 7;
 
 /**
- * A ratio's noise shrinks as its denominator grows, so even a ratio of zero shows the denominator, as a cell with that
- * relative error would. `floored` is the denominator with its floor.
+ * The shift of the cell's mean, the change in the size of its noise, and that change again in an error bar. `drift` is
+ * what a unit adds to the log of the noise's variance other than through the spread.
  */
-export function denominatorPrice(lane: Clipped, floored: number, mi: number): number {
-  const terms: Terms = [[lane, 1]];
-  const spread = { variance: 2 * mi * (SCALE_ERROR * floored) ** 2, ...floorAndReach(terms) };
-  return shiftPrice(spread, mi) + levelsPrice(terms, spread, { mi, errorBars: false });
+export function cellPrice(spread: Spread, { mi, errorBars }: Tariff, drift = 0): number {
+  const scale = rescaling(spread) + drift;
+  const bars = errorBars ? (scale * (scale + SHARED_MASKS)) / (8 * VARIANCE_BLUR) : 0;
+  return (narrowness(spread) * pricedMi(mi)) / 4 + scale ** 2 / 16 + bars;
 }
 
-/** What the choice to centre tells at most: a unit moves its test by a sixteenth of the test's noise. */
-const CENTRING_NATS = 1 / 2048;
-
-/** `margin` is how far the test passed by, in units of its noise. Only a near thing tells anything. */
-export function centringPrice(margin: number): number {
-  return margin < 1.5 ? CENTRING_NATS : 0;
+/**
+ * A ratio's noise shrinks as its denominator grows, and depends on the ratio too, and a unit moves both. `divisor` is
+ * the denominator with its floor. The floors hide those moves, the more so the larger they are.
+ */
+export function ratioDrift(terms: Terms, divisor: number, { mi, errorBars }: Tariff): number {
+  const [[numerator], [denominator, weight]] = [terms[0]!, terms[1]!];
+  const spread = spreadOf(terms);
+  if (spread.reach === 0) return 0;
+  const nudged = spreadOf(ratioTerms(numerator, denominator, -weight + spread.reach / Math.abs(divisor)));
+  const throughRatio = weight === 0 ? 0 : Math.abs(Math.log(steadyVariance(nudged) / steadyVariance(spread)));
+  const drift = (2 * denominator.reach) / Math.abs(divisor) + throughRatio;
+  // No statistic tells more than the floored totals would, and one value gives a log variance to within √2.
+  const most = Math.sqrt(((errorBars ? VARIANCE_BLUR : 2) * 2 * pricedMi(mi) * spread.reach ** 2) / spread.floor);
+  return 1 / Math.hypot(1 / drift, 1 / most);
 }
 
-/** Of the level tests behind some lanes, where an answer shows in full which way they went. */
-export function fullLevelsPrice(terms: Terms): number {
-  return terms.flatMap(([lane]) => lane.passes).reduce((sum, { price }) => sum + price, 0);
+/**
+ * How alike an output would be had a level failed its test, from 0 to 1: the square of the Bhattacharyya coefficient.
+ * It multiplies over outputs, and what they tell of the test is at most the share that it leaves.
+ */
+export type Overlap = (failed: Terms) => number;
+
+function overlapOfNormals(shift: number, one: number, other: number, mi: number): number {
+  const sum = one + other;
+  return ((2 * Math.sqrt(one) * Math.sqrt(other)) / sum) * Math.exp((-pricedMi(mi) * shift ** 2) / sum);
 }
 
-/** Each passed level test pays in proportion to how well the cell would tell the pass from a failure. */
-export function levelsPrice(terms: Terms, spread: Spread, { mi, errorBars }: Tariff): number {
-  const whole = spread.variance + spread.floor;
-  let price = 0;
-  for (const [lane, weight] of terms) {
-    const otherReach = Math.sqrt(Math.max(0, spread.reachSquared - (weight * lane.reach) ** 2));
-    for (const pass of lane.passes) {
-      // An error bar is sharp enough to show the change in how a ratio's two lanes vary together.
-      const covariance = errorBars ? 2 * Math.abs(weight) * pass.moved * otherReach : 0;
-      const rescaling = Math.log(Math.max(0, 1 - (weight ** 2 * pass.variance + covariance) / whole)) ** 2;
-      const shift = ((weight * pass.total) ** 2 * 2 * Math.max(mi, LOWEST_PRICED_MI)) / whole;
-      const separation = shift + rescaling * (1 / 2 + (errorBars ? 1 / ERROR_BAR_BLUR : 0));
-      // NaN comes of an infinite change with no weight, which still turns a value into NULL.
-      price += pass.price * (separation < 4 ? separation / 4 : 1);
-    }
-  }
-  return price;
+function totalOf(terms: Terms): number {
+  return terms.reduce((sum, [lane, weight]) => sum + weight * lane.total, 0);
+}
+
+/** Of a cell's value, its error bar and the ticks of its price. */
+export function cellOverlap(terms: Terms, tariff: Tariff, drift: (terms: Terms) => number): Overlap {
+  const lawOf = (lanes: Terms): { variance: number; ticks: number } => {
+    const spread = spreadOf(lanes);
+    return { variance: steadyVariance(spread), ticks: cellPrice(spread, tariff, drift(lanes)) / TICK };
+  };
+  return (failed) => {
+    const [one, other] = [lawOf(terms), lawOf(failed)];
+    const value = overlapOfNormals(totalOf(terms) - totalOf(failed), one.variance, other.variance, tariff.mi);
+    const bar = tariff.errorBars ? Math.log(one.variance / other.variance) ** 2 / (4 * VARIANCE_BLUR) : 0;
+    return value * Math.exp(-bar - (Math.sqrt(one.ticks) - Math.sqrt(other.ticks)) ** 2);
+  };
+}
+
+/** The least relative error with which a cell and its error bar show the size of its noise. */
+const SCALE_ERROR = 1 / 7;
+
+/** Even a ratio of zero shows its denominator, in the size of its noise. */
+export function denominatorOverlap(lane: Totals, divisor: number, mi: number): Overlap {
+  const varianceOf = (terms: Terms): number => 2 * pricedMi(mi) * (SCALE_ERROR * divisor) ** 2 + limitsOf(terms).floor;
+  return (failed) => overlapOfNormals(lane.total - totalOf(failed), varianceOf([[lane, 1]]), varianceOf(failed), mi);
 }

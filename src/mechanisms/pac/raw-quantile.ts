@@ -2,7 +2,7 @@ import { exactCell, type Cell } from '../cell.js';
 import type { Rank, RawValue } from '../mechanism.js';
 import { noisedCell, standardError, type Context } from './context.js';
 import { isInWorld, WORLDS } from './masks.js';
-import { varianceAcross } from './secret-world.js';
+import { limitsFor, varianceAcross } from './spread.js';
 
 /** As `percentile_cont` and `percentile_disc` define it. */
 function exactQuantile(ascending: readonly RawValue[], { fraction, continuous, descending }: Rank): number | undefined {
@@ -19,7 +19,7 @@ function exactQuantile(ascending: readonly RawValue[], { fraction, continuous, d
 
 /** The bare mechanism: each world's own quantile, calibrated. */
 export function rawQuantile(context: Context, ascending: readonly RawValue[], rank: Rank): Cell | null {
-  const { world, support, mi } = context;
+  const { world, support, random, mi } = context;
   if (support) throw new Error('values cannot be released with the guards on');
   const exact = exactQuantile(ascending, rank);
   if (exact === undefined) return null;
@@ -29,6 +29,6 @@ export function rawQuantile(context: Context, ascending: readonly RawValue[], ra
     return exactQuantile(inWorld, rank) ?? exact;
   });
   context.countCell();
-  const spread = { variance: varianceAcross(worlds), floor: 0, reachSquared: 0 };
-  return noisedCell(world.release(worlds, 0), standardError(spread, mi));
+  const spread = { variance: varianceAcross(worlds), ...limitsFor(0) };
+  return noisedCell(world.release(worlds, spread), standardError(spread, mi), random);
 }

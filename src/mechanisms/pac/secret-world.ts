@@ -1,32 +1,17 @@
 import { below, normal, type RandomSource } from '../random.js';
 import { WORLDS } from './masks.js';
-
-const UNIFORM = new Float64Array(WORLDS).fill(1 / WORLDS);
-
-/** The variance of one value for each world, with the worlds weighted. */
-export function varianceAcross(values: Float64Array, weights: Float64Array = UNIFORM): number {
-  let mean = 0;
-  for (let world = 0; world < WORLDS; world++) mean += weights[world]! * values[world]!;
-  let variance = 0;
-  for (let world = 0; world < WORLDS; world++) variance += weights[world]! * (values[world]! - mean) ** 2;
-  return variance;
-}
+import { floorVariance, steadyVariance, varianceAcross, type Limits } from './spread.js';
 
 /** The variance of the noise that holds what a cell tells about the secret world to `mi` nats. */
 export function calibrate(variance: number, mi: number): number {
   return variance / (2 * mi);
 }
 
-/** What the noise floor adds to a variance before calibration, where one unit adds at most `bound` to a total. */
-export function floorVariance(bound: number): number {
-  return 4 * bound * bound;
-}
-
 /** The world that a statement is answered from, and what its cells so far would let an observer infer about which. */
 export class SecretWorld {
   readonly #world: number;
   readonly #logLikelihoods = new Float64Array(WORLDS);
-  readonly #posterior = UNIFORM.slice();
+  readonly #posterior = new Float64Array(WORLDS).fill(1 / WORLDS);
 
   constructor(
     private readonly mi: number,
@@ -40,9 +25,10 @@ export class SecretWorld {
     return Math.max(varianceAcross(values), varianceAcross(values, this.#posterior));
   }
 
-  /** The secret world's value with calibrated noise, and with the floor for `bound`. */
-  release(values: Float64Array, bound: number): number {
-    const noiseVariance = calibrate(this.variance(values) + floorVariance(bound), this.mi);
+  /** The secret world's value with calibrated noise. That includes the floor, unless the values hold it already. */
+  release(values: Float64Array, limits: Limits, { floorDrawn = false } = {}): number {
+    const whole = steadyVariance({ ...limits, variance: this.variance(values) });
+    const noiseVariance = calibrate(floorDrawn ? whole - limits.floor : whole, this.mi);
     const released = values[this.#world]! + Math.sqrt(noiseVariance) * normal(this.random);
     if (noiseVariance > 0 && Number.isFinite(released)) this.#observe(values, released, noiseVariance);
     return released;

@@ -1,76 +1,99 @@
-/**
- * A cell's variance across worlds moves visibly with one large unit, so it is never shown or priced. Prices, error
- * bars and the choice to centre all come from the noised estimates made here instead.
- */
-import { normal, type RandomSource } from '../random.js';
-import type { Clipped } from './clip.js';
-import { PAIRS } from './masks.js';
-import { floorVariance } from './secret-world.js';
+/** How much a cell varies, and how much of that one unit can change. */
+import type { Totals } from './clip.js';
+import { WORLDS } from './masks.js';
 
 /** A cell is, to first order, a weighted sum of lanes. */
-export type Terms = readonly (readonly [lane: Clipped, weight: number])[];
+export type Terms<Lane extends Totals = Totals> = readonly (readonly [lane: Lane, weight: number])[];
 
-export interface Spread {
-  /** Across worlds; noised. */
-  readonly variance: number;
+/** A ratio's error, times its denominator. */
+export function ratioTerms<Lane extends Totals>(numerator: Lane, denominator: Lane, ratio: number): Terms<Lane> {
+  return [
+    [numerator, 1],
+    [denominator, -ratio],
+  ];
+}
+
+export interface Limits {
+  /** What the noise floor adds to the variance. */
   readonly floor: number;
-  /** The square of the most that one unit moves the cell. */
-  readonly reachSquared: number;
+  /** The most that one unit moves the cell. */
+  readonly reach: number;
+  /** As for a lane. */
+  readonly cover: number;
+  readonly coverGrowth: number;
 }
 
-/** The median of the square of a standard normal. */
-const MEDIAN_CHI_SQUARE = 0.4549;
+export interface Spread extends Limits {
+  /** Across worlds. It is exact, so it must never be shown. */
+  readonly variance: number;
+}
 
-/** The variance of the log of the random factor on a narrow cell's variance. */
-export const MOST_BLUR = 1 / 4;
+const UNIFORM = new Float64Array(WORLDS).fill(1 / WORLDS);
 
-const squares = new Float64Array(PAIRS);
+/** The variance of one value for each world, with the worlds weighted. */
+export function varianceAcross(values: Float64Array, weights: Float64Array = UNIFORM): number {
+  let mean = 0;
+  for (let world = 0; world < WORLDS; world++) mean += weights[world]! * values[world]!;
+  let variance = 0;
+  for (let world = 0; world < WORLDS; world++) variance += weights[world]! * (values[world]! - mean) ** 2;
+  return variance;
+}
 
-/** One for each pair of complementary masks, with the variance as their median. The next call overwrites them. */
-function estimatesOf(terms: Terms): Float64Array {
-  for (let pair = 0; pair < PAIRS; pair++) {
-    let difference = 0;
-    for (const [{ buckets }, weight] of terms) difference += weight * (buckets[pair]! - buckets[pair + PAIRS]!);
-    squares[pair] = (PAIRS * difference ** 2) / MEDIAN_CHI_SQUARE;
+/** What the noise floor adds to a variance before calibration, where one unit adds at most `bound` to a total. */
+export function floorVariance(bound: number): number {
+  return 4 * bound * bound;
+}
+
+/** Of a total to which one unit adds at most a bound that is not being tested. */
+export function limitsFor(bound: number): Limits {
+  return { floor: floorVariance(bound), reach: bound, cover: bound, coverGrowth: 0 };
+}
+
+/** One unit may be at its bound in every lane at once, with the signs that add up. */
+export function limitsOf(terms: Terms): Limits {
+  let [floor, reach, cover, coverGrowth] = [0, 0, 0, 0];
+  for (const [lane, weight] of terms) {
+    floor += floorVariance(weight * lane.bound);
+    reach += Math.abs(weight) * lane.reach;
+    cover += Math.abs(weight) * lane.cover;
+    coverGrowth += Math.abs(weight) * lane.coverGrowth;
   }
-  return squares;
+  return { floor, reach, cover, coverGrowth };
 }
 
-/** The variance across worlds is the sum of 63 squares, and a unit is in just one, so it barely moves their median. */
-function robustVariance(terms: Terms): number {
-  return estimatesOf(terms).sort()[PAIRS >> 1]!;
+const combined = new Float64Array(WORLDS);
+
+export function spreadOf(terms: Terms): Spread {
+  combined.fill(0);
+  for (const [{ worlds }, weight] of terms) {
+    for (let world = 0; world < WORLDS; world++) combined[world]! += weight * worlds[world]!;
+  }
+  return { variance: varianceAcross(combined), ...limitsOf(terms) };
 }
 
-/** A unit moves the median by half a rank on average, which is a sixteenth of this. */
-const RANK_NOISE = 8;
+/** Under this many times the square of the cover, one unit could visibly rescale a variance. */
+const KNEE = 32;
 
 /**
- * How far a cell's variance lies below a limit, in units of the test's noise. The noise is in ranks, since where few
- * units vary the median jumps by more than any random factor would hide.
+ * The variance that noise is calibrated to: that across worlds, and the floor. Below the knee it follows the least
+ * curve above them whose log is no steeper than at the knee.
  */
-export function marginBelow(limit: number, terms: Terms, random: RandomSource): number {
-  const below = estimatesOf(terms).reduce((count, estimate) => count + Number(estimate < limit), 0);
-  return (below - PAIRS / 2) / RANK_NOISE + normal(random);
+export function steadyVariance({ variance, floor, cover }: Spread): number {
+  const knee = KNEE * cover ** 2;
+  return variance + floor < knee ? knee * Math.exp((variance + floor) / knee - 1) : variance + floor;
 }
 
-/** One unit's largest effect, squared, over the variance and its floor: at most 1/4, and about 1/n for n like units. */
-export function narrowness({ variance, floor, reachSquared }: Spread): number {
-  return reachSquared === 0 ? 0 : reachSquared / (variance + floor);
+/**
+ * At least what one unit adds to the log of the steady variance, on average over its masks. The cover's part ends at
+ * the knee, but here it fades, since a price that fell so sharply would show the units that make the cover.
+ */
+export function rescaling({ variance, floor, reach, cover, coverGrowth }: Spread): number {
+  if (reach === 0) return 0;
+  const [knee, whole] = [KNEE * cover ** 2, variance + floor];
+  return reach ** 2 / Math.max(knee, whole) + (2 * coverGrowth) / cover / (1 + whole / knee);
 }
 
-/** Noises a variance by a factor that is the wider the narrower the cell, up to a variance of `most` in its log. */
-export function blur(exact: Spread, most: number, random: RandomSource): Spread {
-  const logVariance = Math.min(most, 64 * narrowness(exact));
-  return { ...exact, variance: exact.variance * Math.exp(Math.sqrt(logVariance) * normal(random)) };
-}
-
-export function floorAndReach(terms: Terms): Omit<Spread, 'variance'> {
-  return {
-    floor: terms.reduce((sum, [lane, weight]) => sum + floorVariance(weight * lane.bound), 0),
-    reachSquared: terms.reduce((sum, [lane, weight]) => sum + (weight * lane.reach) ** 2, 0),
-  };
-}
-
-export function noisedSpread(terms: Terms, random: RandomSource): Spread {
-  return blur({ variance: robustVariance(terms), ...floorAndReach(terms) }, MOST_BLUR, random);
+/** One unit's largest effect, squared, over the steady variance: about 1/n for n like units. */
+export function narrowness(spread: Spread): number {
+  return spread.reach === 0 ? 0 : spread.reach ** 2 / steadyVariance(spread);
 }

@@ -29,7 +29,7 @@ export class PacStatement {
       random,
       world: noised ? new SecretWorld(mi, random) : undefined,
       support: support === null ? undefined : new SupportTest(support, noised ? random : undefined),
-      account: new Account(allowance.nats, QUERY_NATS),
+      account: new Account(allowance.nats, QUERY_NATS, random),
       countCell: () => this.#cells++,
     };
   }
