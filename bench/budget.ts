@@ -8,6 +8,8 @@ const QUERIES = 1000;
 const CELLS = 5;
 const LEAST_UNITS = 10_000;
 const EARLIEST_REFUSAL = 0.9;
+/** Charges come in random ticks, so some of the queries are also priced exactly. */
+const PRICED_EVERY = 11;
 
 interface Source {
   readonly from: string;
@@ -64,6 +66,10 @@ async function values(client: pg.Client, text: string): Promise<unknown[]> {
   return (await client.query<unknown[]>({ text, rowMode: 'array' })).rows.flat();
 }
 
+async function priceOf(admin: pg.Client, sql: string): Promise<number> {
+  return Number(/^Price: (.+) nats$/m.exec((await values(admin, `EXPLAIN (UTILITY) ${sql}`)).join('\n'))?.[1]);
+}
+
 async function measure(analyst: pg.Client, admin: pg.Client, direct: pg.Client): Promise<void> {
   const balance = async (): Promise<{ budget: number; spent: number; queries: string }> =>
     (await admin.query('SHOW PRIVACY BUDGET FOR alice')).rows[0];
@@ -75,16 +81,20 @@ async function measure(analyst: pg.Client, admin: pg.Client, direct: pg.Client):
     const units = (await values(direct, select(`count(DISTINCT ${source.unit})`, source, STEPS - 1))).map(Number);
     if (Math.min(...units) < LEAST_UNITS) throw new Error(`"${name}" has a cell of ${Math.min(...units)} units`);
     const before = await balance();
+    const prices: number[] = [];
     for (let step = 0; step < STEPS; step += 1) {
-      const shown = (await values(analyst, select(cells, source, step))).filter((value) => value !== null);
+      const sql = select(cells, source, step);
+      const shown = (await values(analyst, sql)).filter((value) => value !== null);
       if (shown.length !== CELLS) throw new Error(`"${name}" showed ${shown.length} cells at step ${step}`);
+      if (step % PRICED_EVERY === 0) prices.push(await priceOf(admin, sql));
     }
-    const price = ((await balance()).spent - before.spent) / STEPS;
-    rows.push([name, `${Math.min(...units)}`, price.toExponential(1)]);
+    const price = prices.toSorted((one, other) => one - other)[prices.length >> 1]!;
+    const charged = (await balance()).spent - before.spent;
+    rows.push([name, `${Math.min(...units)}`, price.toExponential(1), charged.toFixed(3)]);
     console.error(rows.at(-1)!.join('  '));
   }
   const { spent, queries } = await balance();
-  console.log(markdownTable(['Panel', 'Units in the narrowest cell', 'Nats a query'], rows));
+  console.log(markdownTable(['Panel', 'Units in the narrowest cell', 'Median price', `Charged for ${STEPS}`], rows));
   console.log(`\n${queries} paid queries spent ${spent.toPrecision(3)} of ${budget} nats: ${percent(spent / budget)}.`);
   if (spent > EARLIEST_REFUSAL * budget) process.exitCode = 1;
 }

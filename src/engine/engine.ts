@@ -115,8 +115,9 @@ class PrivateQuery implements PreparedQuery {
     const constants = await this.constants(execution);
     const report = await services.snapshots.withSnapshot(session, execution.signal, (runner) =>
       utilityReport(program, session.settings, async (settings) => {
-        const { rows } = await measureStages(program.stages, constants, this.start(settings, UNLIMITED), runner);
-        return rows;
+        const run = this.start(settings, UNLIMITED);
+        const { rows } = await measureStages(program.stages, constants, run, runner);
+        return { rows, cost: run.cost() };
       }),
     );
     return linesAsAnswer([...report, settingsLine(session)]);

@@ -1,11 +1,12 @@
 import { nameOf } from '../measure/first-pass.js';
 import type { ReleasedRows } from '../measure/model.js';
+import type { Cost } from '../mechanisms/cost.js';
 import { nth } from '../rewriter/plan/build.js';
 import type { Program } from '../rewriter/stages/model.js';
 import type { Settings } from '../settings/model.js';
 
 /** Runs every stage under these settings, all in one snapshot. */
-export type MeasureWith = (settings: Settings) => Promise<readonly ReleasedRows[]>;
+export type MeasureWith = (settings: Settings) => Promise<{ rows: readonly ReleasedRows[]; cost: Cost }>;
 
 const percent = (share: number | undefined): string => (share === undefined ? 'n/a' : `${(100 * share).toFixed(2)}%`);
 
@@ -15,13 +16,13 @@ function median(values: readonly number[]): number | undefined {
   return low === undefined || high === undefined ? undefined : (low + high) / 2;
 }
 
-/** Compares one private answer with the exact one. */
+/** Compares one private answer with the exact one, and gives its price. */
 export async function utilityReport({ notes }: Program, settings: Settings, measure: MeasureWith): Promise<string[]> {
   const noiseless = { ...settings, privacy_mode: 'pac', pac_mi: 0 } as const;
-  const noised = await measure(settings);
-  const clipped = settings.privacy_mode === 'pac' ? await measure(noiseless) : undefined;
-  const exact = await measure({ ...noiseless, pac_clip_support: null });
-  return notes.flatMap(({ cellNames }, stage) => {
+  const { rows: noised, cost } = await measure(settings);
+  const clipped = settings.privacy_mode === 'pac' ? (await measure(noiseless)).rows : undefined;
+  const { rows: exact } = await measure({ ...noiseless, pac_clip_support: null });
+  const lines = notes.flatMap(({ cellNames }, stage) => {
     const truth = new Map(nth(exact, stage).map((row) => [nameOf(row.key), row.cells]));
     const errors = (rows: ReleasedRows | undefined, cell: number): number[] =>
       (rows ?? []).flatMap((row) => {
@@ -43,4 +44,5 @@ export async function utilityReport({ notes }: Program, settings: Settings, meas
       }),
     ];
   });
+  return settings.privacy_mode === 'pac' ? [...lines, `Price: ${Number(cost.nats.toPrecision(2))} nats`] : lines;
 }

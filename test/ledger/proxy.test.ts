@@ -22,10 +22,9 @@ const olderThan = (age: number) => `SELECT sum(age) FROM person WHERE age > ${ag
 const balance = async (role: string) => (await stack.admin.query(`SHOW PRIVACY BUDGET FOR ${role}`)).rows[0];
 const logOf = async (role: string) => (await stack.admin.query(`SHOW PRIVACY LOG FOR ${role} LIMIT 10000`)).rows;
 
-/** What a query costs on average. An admin's log has that, where an analyst's has the ticks that were charged. */
 async function priceOf(sql: string) {
-  await stack.admin.query(sql);
-  return (await stack.admin.query('SHOW PRIVACY LOG LIMIT 1')).rows[0].nats as number;
+  const { rows } = await stack.admin.query({ text: `EXPLAIN (UTILITY) ${sql}`, rowMode: 'array' });
+  return Number(/^Price: (.+) nats$/m.exec(rows.join('\n'))?.[1]);
 }
 
 function noticesOf(client: pg.Client) {
@@ -79,6 +78,19 @@ test('a stored answer outlives a change of the data, but not one of the policy',
   await stack.admin.query('ALTER TABLE person ADD PROTECTED (age)');
   await client.query(olderThan(1));
   expect((await logOf(user)).map((entry) => entry.outcome).reverse()).toEqual(['answered', 'replayed', 'answered']);
+});
+
+test('EXPLAIN (UTILITY) tells an admin the error and the price, and nobody else', async () => {
+  const explain = { text: `EXPLAIN (UTILITY) ${olderThan(0)}`, rowMode: 'array' } as const;
+  expect((await stack.admin.query(explain)).rows.flat().slice(0, 2)).toEqual([
+    'Measure 1: 1 of 1 groups shown (100.00%)',
+    expect.stringMatching(/median error [\d.]+%, worst [\d.]+%, bias from clipping 0.00%, 1 cells shown$/),
+  ]);
+  const share = 64 ** 2 / (400 * (39.5 ** 2 + 133) + 4 * 64 ** 2);
+  let total = 0;
+  for (let run = 0; run < 30; run++) total += await priceOf(olderThan(0));
+  expect(total / 30 / (1e-5 + share / 512 + share ** 2 / 16)).toBeCloseTo(1, 0.5);
+  await expect(stack.analyst.query(explain)).rejects.toMatchObject({ code: '42501' });
 });
 
 test('running out is a clear error, public queries go on, and a DBA can refill', async () => {
@@ -150,5 +162,6 @@ test('fifty connections on two proxies, one killed midway, never overspend or ge
   const { spent } = await balance(user);
   expect(log.reduce((total, entry) => total + entry.nats, 0)).toBeCloseTo(spent, 8);
   expect(spent).toBeLessThanOrEqual(budget);
-  expect(spent).toBeGreaterThan(budget * 0.85);
+  // The refusal comes past 90% of the budget, to a query that may cost an eighth of it.
+  expect(spent).toBeGreaterThan(budget * (0.9 - 1 / 8));
 }, 120_000);
