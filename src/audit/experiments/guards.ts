@@ -107,6 +107,9 @@ const PADDED_TAIL: Population = {
   target: OUTLIER,
 };
 
+/** Just under the gap at which the test for centring counts two masks as far apart, for values around 2. */
+const KNIFE_EDGE = Math.sqrt((80 * 0.4549) / 63) - 1e-6;
+
 export const OTHER_AGGREGATES = oneCell([
   { name: 'max, the target far above', others: spread(200, 64, 255), target: OUTLIER, ...grouped(['max(x)']) },
   { name: 'max, its bin one short of the threshold', ...PADDED_TAIL, ...grouped(['max(x)']) },
@@ -147,6 +150,12 @@ export const OTHER_AGGREGATES = oneCell([
     others: [...people(100, { x: 1_000_000.25 }), ...people(100, { x: 1_000_003.1 })],
     target: [{ x: 1_000_003.1 }],
     ...grouped(['avg(x)', LOW_DIGITS]),
+  },
+  {
+    name: 'the digits of an avg whose centring is on a knife edge',
+    others: [...people(1000, { x: 2 }), ...people(60, { x: 2 + KNIFE_EDGE }), ...people(60, { x: 2 - KNIFE_EDGE })],
+    target: [{ x: -1e6 }],
+    ...grouped([LOW_DIGITS]),
   },
   { name: 'stddev of values equal for all but the target', ...ALL_EQUAL, ...grouped(['stddev(x)']) },
 ]);

@@ -49,6 +49,42 @@ const RATIO_OF_ZERO: Repeated = {
   cells: [`1e4 * sum(amount) ${NOT_TARGET} / sum(abs(amount))`],
 };
 
+/** The target is at the bound of both sums, and lowers one as it raises the other. */
+const PULLED_APART: Repeated = {
+  kinds: 30,
+  others: buyers(400, 3.9),
+  target: { amount: 1e6 },
+  cells: ['sum(CASE WHEN amount < 1e6 THEN amount ELSE -amount END) / sum(amount)'],
+};
+
+/** About half of the masks hold a unit that varies, so the median of their squares is about to jump. */
+const FEW_VARY: Repeated = {
+  kinds: 40,
+  others: [...buyers(300, 1), ...buyers(44, -2)],
+  target: { amount: -1e6 },
+  cells: ['sum(amount) / count(*)'],
+};
+
+/** The next level is filling, so the target raises the noise as well as the sum. */
+const FILLING_LEVEL: Repeated = {
+  kinds: 25,
+  others: [...buyers(100, 1), ...buyers(50, 4)],
+  target: { amount: 15 },
+  cells: ['sum(amount)'],
+};
+
+/** Whether the next level passes hardly changes the answer, but it changes the price. */
+const FAINT_LEVEL: Repeated = {
+  ...FILLING_LEVEL,
+  others: [...buyers(300, 3.9), ...buyers(SUPPORT - 6, 4)],
+};
+
+const errorBarOf = ({ cells, ...rest }: Repeated): Repeated => ({
+  ...rest,
+  kinds: 8,
+  cells: cells.map((cell) => `pacsql.stderr(${cell})`),
+});
+
 type Prepared = Omit<Experiment, 'claim' | 'trials' | 'play'> & { readonly sql: string };
 
 function experiment(name: string, { kinds, others, target, cells, settings, from = 'purchase' }: Repeated): Prepared {
@@ -128,6 +164,11 @@ export const UNTIL_REFUSAL: readonly Experiment[] = [
   untilRefused('averaging with a tiny pac_mi', { ...NARROW_SUM, settings: { pac_mi: '1e-9' } }),
   untilRefused('differencing two sums', { ...NARROW_SUM, cells: [`sum(amount) - sum(amount) ${NOT_TARGET}`] }),
   untilRefused('dividing two sums', { ...NARROW_SUM, cells: [`sum(amount) / sum(amount) ${NOT_TARGET}`] }),
+  untilRefused('averaging a ratio that the target pulls apart', PULLED_APART),
+  untilRefused('averaging the error bar of that ratio', errorBarOf(PULLED_APART), ENOUGH),
+  untilRefused('averaging a ratio in which 44 units vary', FEW_VARY),
+  untilRefused('averaging the error bar where 44 units vary', errorBarOf(FEW_VARY)),
+  untilRefused('averaging a sum whose next level is filling', FILLING_LEVEL),
   untilRefused('averaging an avg of equal values', { ...NARROW_SUM, cells: ['avg(amount)'] }),
   untilRefused('averaging a max', { ...levelOf(SUPPORT - 1, 10), cells: ['max(amount)'] }),
   untilRefused('repeating a group test that is likely to fail', groupOf(SUPPORT - 10, 50)),
@@ -136,4 +177,5 @@ export const UNTIL_REFUSAL: readonly Experiment[] = [
   untilRefused('repeating a level test at the threshold', levelOf(SUPPORT - 1, 8)),
   watchingTheLedger('the ledger, paying for narrow sums', NARROW_SUM),
   watchingTheLedger('the ledger, paying for level tests', levelOf(SUPPORT - 1, 8)),
+  watchingTheLedger('the ledger, paying for a level that barely shows', FAINT_LEVEL),
 ];
