@@ -21,7 +21,7 @@ import { utilityReport } from './utility.js';
 import { bindRequestOf } from './vetting.js';
 
 const NOISED = 'this result is noised, and small groups and cells are withheld';
-const WITHHELD = 'some narrow cells were withheld, since one query may spend only an eighth of the privacy budget';
+const WITHHELD = 'narrow cells may have been withheld, since one query may spend only an eighth of the privacy budget';
 
 export interface EngineServices {
   readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
