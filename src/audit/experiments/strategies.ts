@@ -62,7 +62,7 @@ const FEW_VARY: Repeated = {
   kinds: 40,
   others: [...buyers(300, 1), ...buyers(44, -2)],
   target: { amount: -1e6 },
-  cells: ['sum(amount) / count(*)'],
+  cells: ['sum(amount) / sum(CASE WHEN amount > -1e6 THEN 1 ELSE 4 END)'],
 };
 
 /** The next level is filling, so the target raises the noise as well as the sum. */
