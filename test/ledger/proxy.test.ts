@@ -130,7 +130,7 @@ async function startProxyProcess() {
 
 test('fifty connections on two proxies, one killed midway, never overspend or get an unpaid answer', async () => {
   const { user, url } = await stack.addAnalyst();
-  const budget = 500 * (await priceOf(olderThan(0)));
+  const budget = 1000 * (await priceOf(olderThan(0)));
   await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${budget}`);
   const [doomed, survivor] = await Promise.all([startProxyProcess(), startProxyProcess()]);
   const clients = await Promise.all(

@@ -29,6 +29,10 @@ test('without a limit, the charge is the price', () => {
   expect(charged(open(Infinity), [1e-4, 2e-4])).toBeCloseTo(3e-4, 12);
 });
 
+test('a small allowance keeps the whole tick while one fits', () => {
+  expect(new Set(times(300, () => charged(open(0.02 / 8), [2e-4]))).has(1 / 512)).toBe(true);
+});
+
 test('a huge price is charged at once', () => {
   expect(charged(open(1e30), [1e20])).toBe(1e20);
 });

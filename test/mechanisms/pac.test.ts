@@ -278,6 +278,24 @@ describe('the centre of an average', () => {
     expect(Math.min(...times(100, () => centreOf(300_000, 700_000).centre))).toBeGreaterThan(2);
   });
 
+  test('is charged in amounts that do not show the number of units', () => {
+    const charges = times(3000, () => {
+      const { statement, mechanism } = pac(random, {}, { nats: 1 / 32 });
+      const judge = mechanism.open().judge('location');
+      const weight = (units: number) => ({ units: units * UNIT_WEIGHT, rows: units * UNIT_WEIGHT });
+      judge
+        .viewLevels(
+          new Map([
+            [0, weight(250)],
+            [1, weight(751)],
+          ]),
+        )
+        .supported(0, 1);
+      return statement.cost().nats;
+    });
+    expect(new Set(charges)).toEqual(new Set([1e-5, 1e-5 + 1 / 72]));
+  });
+
   test('costs as much for no units as for a few', () => {
     const price = (units: number) => mean(times(1000, () => centreOf(units, 0).nats));
     expect(price(0) / price(4)).toBeCloseTo(1, 0.5);
@@ -292,4 +310,10 @@ test("the ends of a quantile's interval are no fixed number of ranks from it", (
   const [under, over] = [aims.map((aim) => aim.position - aim.low), aims.map((aim) => aim.high - aim.position)];
   expect(units * deviation(over)).toBeGreaterThan(20);
   expect(units * deviation(over.map((margin, index) => margin - under[index]!))).toBeGreaterThan(20);
+});
+
+test("a quantile's interval covers its rank at a tiny pac_mi too", () => {
+  const rows = tallyOf(copies(1000, 1), randomMasks(1000, random), { range: 'everyone' });
+  const aims = times(2000, () => pac(random, { mi: 1e-5 }).mechanism.open().quantileJudge(rows)!.judge.aim(0.5, 1000)!);
+  expect(mean(aims.map(({ low, high }) => Number(low <= 0.5 && 0.5 <= high)))).toBeGreaterThan(0.9);
 });

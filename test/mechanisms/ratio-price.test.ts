@@ -48,6 +48,11 @@ describe('a ratio of zero, whose noise shows its denominator,', () => {
     expect(priceOf(() => overTotals(totals))).toBeGreaterThan(TEST_TELLS / 2);
   });
 
+  test('pays for it at a tiny pac_mi too', () => {
+    const totals = [...times(200, () => 3), ...times(64, () => 1e12)];
+    expect(priceOf(() => overTotals(totals), { mi: 1e-9 })).toBeGreaterThan(TEST_TELLS / 2);
+  });
+
   test('pays for a narrow denominator, and next to nothing for a broad one', () => {
     expect(priceOf(() => overTotals(times(100, () => 1)))).toBeGreaterThan(1e-4);
     expect(priceOf(() => overTotals(times(1000, () => 3.9)))).toBeLessThan(2e-5);
@@ -58,6 +63,10 @@ test.each([1 / 128, 1e-9])("a count held at its least does not hide the numerato
   const numerator = () =>
     withCrowd(tallyOf(alternating(64, 20_000), randomMasks(64, random)), () => 3.9e4 + 390 * normal(random));
   expect(priceOf(() => [numerator(), ones(90)], { mi })).toBeGreaterThan(TEST_TELLS / 10);
+});
+
+test('a lane that only just passes pays, even when the other fails', () => {
+  expect(priceOf(() => [ones(64, { range: 'real' }), ones(20)])).toBeGreaterThan(TEST_TELLS / 2);
 });
 
 test('an error bar pays for a level that changes how the two lanes vary together', () => {

@@ -6,6 +6,9 @@ import { SUPPORT_TEST_NATS } from './support.js';
 /** The share of an allowance that narrow cells may use. The rest is kept for broad ones. */
 const NARROW_SHARE = 15 / 16;
 
+/** A smaller tick hides less, so it shrinks only where not even one would fit. */
+const MOST_TICK_SHARE = 7 / 8;
+
 /** Only a loosened `pac_mi` gives a price of this many ticks, which is then charged as it is. */
 const MOST_TICKS = 64;
 
@@ -94,7 +97,7 @@ export class Account {
   }
 
   #ticksIn(price: number): number {
-    const tick = Math.min(TICK, this.allowance / 4);
+    const tick = Math.min(TICK, this.allowance * MOST_TICK_SHARE);
     // Nothing is withheld or charged without a limit, so an admin's log has the price itself.
     if (this.allowance === Infinity || !(price < MOST_TICKS * tick)) return price;
     const wait = (): number => -tick * Math.log(uniform(this.random));

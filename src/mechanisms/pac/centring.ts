@@ -1,5 +1,5 @@
 /** Whether the noise floor would swamp an average, so that its values should be centred first. */
-import { normal, uniform } from '../random.js';
+import { normal } from '../random.js';
 import type { Clipped, Totals } from './clip.js';
 import { payForLevels, type Context } from './context.js';
 import { PAIRS } from './masks.js';
@@ -17,8 +17,8 @@ const COUNT_NOISE = 8;
 /** A pass by less than this much of the noise is near the threshold. */
 const NEAR = 1.5;
 
-/** A near pass pays for the test in lumps this coarse and this seldom, so that the balance does not count them. */
-const NEAR_PASS = { nats: 1 / 512, chance: 1 / 3 };
+/** What a near pass pays, so that on average they cover what the test tells. */
+const NEAR_PASS_NATS = 1 / 1536;
 
 /** A logistic curve of this slope is within 0.01 of the normal distribution function. */
 const PROBIT_SLOPE = 1.7;
@@ -53,5 +53,6 @@ export function isSwamped(context: Context, sum: Clipped, count: Clipped): boole
   if (!payForLevels(context, ratioTerms(sum, count, 0), overlap)) return null;
   const noised = margin + normal(random);
   if (noised <= 0) return false;
-  return account.payForTests(noised < NEAR && uniform(random) < NEAR_PASS.chance ? NEAR_PASS.nats : 0) || null;
+  // In ticks, or the balance would count the near passes.
+  return noised >= NEAR || account.payForCell(NEAR_PASS_NATS, 'broad') || null;
 }

@@ -4,8 +4,8 @@ import type { Account } from './account.js';
 import type { Clipped } from './clip.js';
 import { cellOverlap, cellPrice, ERROR_BAR_BLUR, type Overlap, type Tariff } from './price.js';
 import { calibrate, type SecretWorld } from './secret-world.js';
-import { narrowness, steadyVariance, type Spread, type Terms } from './spread.js';
-import type { SupportTest } from './support.js';
+import { narrowness, rescaling, steadyVariance, type Spread, type Terms } from './spread.js';
+import { SUPPORT_TEST_NATS, type SupportTest } from './support.js';
 
 /** What the cells of one group share. */
 export interface Context extends Tariff {
@@ -74,29 +74,32 @@ export function payForCell(context: Context, spread: Spread, charges: CellCharge
 
 function payIfBroad(context: Context, terms: Terms<Clipped>, spread: Spread, price: number): boolean {
   const { account, random } = context;
-  const share = narrowness(spread);
-  const excess = Math.log(share / BROAD) / BREADTH_NOISE;
+  const excess = Math.log(narrowness(spread) / BROAD) / BREADTH_NOISE;
   // A level's pass may be what made the cell narrow, and then withholding it shows the pass.
   if (payForLevels(context, terms) && excess < normal(random)) {
     // The less likely a cell was to be shown, the more its showing tells. That covers the cells that were not.
-    const testPrice = ((Math.max(1, 1.2 + excess) * share) / BREADTH_NOISE) ** 2 / 8;
+    const testPrice = ((Math.max(1, 1.2 + excess) * rescaling(spread)) / BREADTH_NOISE) ** 2 / 8;
     return account.payForCell(price + testPrice, 'broad');
   }
   account.withhold();
   return false;
 }
 
-/** Tests the support of something that shows in full, and pays for a pass, up to `most`. Gives what was paid. */
+/**
+ * Tests the support of something that shows in full, and pays for a pass, up to `most`. Gives the price. A strictness
+ * may come from the data, so a lesser price is charged as the usual one, that much less often.
+ */
 export function payForSupport(
   context: Context,
   units: number,
   { strictness = 1, most = Infinity } = {},
 ): number | undefined {
-  const { account } = context;
-  const price = supportOf(context).pass(units, Math.max(strictness, account.strictness()));
+  const { account, random } = context;
+  const least = account.strictness();
+  const price = supportOf(context).pass(units, Math.max(strictness, least));
   if (price === undefined) return undefined;
-  const due = Math.min(price, most);
-  return account.payForTests(due) ? due : undefined;
+  const [due, usual] = [Math.min(price, most), SUPPORT_TEST_NATS / least ** 2];
+  return account.payForTests(due > 0 && uniform(random) * usual < due ? usual : 0) ? due : undefined;
 }
 
 /** The error of a released value: the secret world's own, and the calibrated noise. It is exact, so it is never shown. */

@@ -63,7 +63,12 @@ export class PacGroup implements Group {
 
   #clipRatio(numerator: Tally, denominator: Tally): Ratio | null {
     const [above, below] = [this.#clip(numerator), this.#clip(denominator)];
-    if (!above || !below) return null;
+    if (!above || !below) {
+      // One unit may move both tests, so each pays for its passes even when the other has failed.
+      const passed = above ?? below;
+      if (passed) payForLevels(this.context, [[passed, 1]]);
+      return null;
+    }
     const { support } = this.context;
     // A count has about `support` units in its highest level, each adding at least a quarter of the bound.
     const least = support && denominator.lane.range !== 'real' ? (support.support * below.bound) / 4 : -Infinity;

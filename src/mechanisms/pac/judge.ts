@@ -11,6 +11,7 @@ import {
 import { normal } from '../random.js';
 import type { Totals } from './clip.js';
 import { INTERVAL_MULTIPLIER, payForCell, payForSupport, standardError, supportOf, type Context } from './context.js';
+import { pricedMi } from './price.js';
 import { limitsFor, spreadOf } from './spread.js';
 import { SUPPORT_TEST_NATS } from './support.js';
 
@@ -81,7 +82,8 @@ export function quantileJudge(context: Context, rows: Totals): Judge {
   const ofAll = spreadOf([[rows, 1]]);
   // A judge outlives the pass that made it, so it lets go of the counters.
   const { total } = rows;
-  const roughTotal = Math.max(supportOf(context).support, total + standardError(ofAll, mi) * normal(random));
+  // With more than the default noise this could be many times the total, and the interval far too short.
+  const roughTotal = Math.max(supportOf(context).support, total + standardError(ofAll, pricedMi(mi)) * normal(random));
   return judgeBins(context, 'quantile', (fraction) => {
     const spread = { ...ofAll, variance: ofAll.variance * fraction * (1 - fraction) };
     if (!payForCell(context, spread)) return null;

@@ -35,7 +35,7 @@ export interface Tariff {
 }
 
 /** Noise beyond the default earns no discount. */
-function pricedMi(mi: number): number {
+export function pricedMi(mi: number): number {
   return Math.max(mi, 1 / 128);
 }
 
@@ -99,6 +99,6 @@ const SCALE_ERROR = 1 / 7;
 
 /** Even a ratio of zero shows its denominator, in the size of its noise. */
 export function denominatorOverlap(lane: Totals, divisor: number, mi: number): Overlap {
-  const varianceOf = (terms: Terms): number => 2 * pricedMi(mi) * (SCALE_ERROR * divisor) ** 2 + limitsOf(terms).floor;
+  const varianceOf = (terms: Terms): number => 2 * mi * (SCALE_ERROR * divisor) ** 2 + limitsOf(terms).floor;
   return (failed) => overlapOfNormals(lane.total - totalOf(failed), varianceOf([[lane, 1]]), varianceOf(failed), mi);
 }
