@@ -110,8 +110,8 @@ test('the charges for a level that barely shows do not count its passes', () => 
   expect(toldOverPrice({ cell: 'total', others, target: [1, 4] }, 20_000, ({ nats }) => nats)).toBeLessThan(12);
 });
 
-test.each([80, 160])('one unit does not decide centring, though every square sits at a limit of %d', (limit) => {
-  const gap = Math.sqrt((limit * 0.4549) / 63) - 1e-6;
+test('one unit does not decide centring, though every pair of masks sits at its limit', () => {
+  const gap = Math.sqrt(((320 / 3) * 0.4549) / 63) - 1e-6;
   const others: Kind[] = [
     [4000, 2, 1],
     [60, 2 + gap, 1],

@@ -108,7 +108,7 @@ const PADDED_TAIL: Population = {
 };
 
 /** Just under the gap at which the test for centring counts two masks as far apart, for values around 2. */
-const KNIFE_EDGE = Math.sqrt((80 * 0.4549) / 63) - 1e-6;
+const KNIFE_EDGE = Math.sqrt(((320 / 3) * 0.4549) / 63) - 1e-6;
 
 export const OTHER_AGGREGATES = oneCell([
   { name: 'max, the target far above', others: spread(200, 64, 255), target: OUTLIER, ...grouped(['max(x)']) },

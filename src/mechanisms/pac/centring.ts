@@ -6,7 +6,7 @@ import { PAIRS } from './masks.js';
 import { floorVariance, ratioTerms, type Terms } from './spread.js';
 
 /** An average is swamped if its floor is this many times its variance across worlds. */
-const SWAMPED = 4;
+const SWAMPED = 3;
 
 /** The median of the square of a standard normal. */
 const MEDIAN_CHI_SQUARE = 0.4549;
