@@ -1,6 +1,6 @@
 import type { FuncCall } from '@pgsql/types';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { form, literal, newColumn, nth, plain } from '../plan/build.js';
+import { form, literal, newColumn, nth, plain, ref } from '../plan/build.js';
 import type { CellPart, Expr } from '../plan/nodes.js';
 import { columnsRead, rewrite } from '../plan/traverse.js';
 import { isNumber } from '../plan/types.js';
@@ -35,7 +35,7 @@ export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr
   }
   const cell = (which: CellPart): Expr => {
     const column = newColumn(which, which === 'stderr' ? plain(float8) : output.column);
-    return derivedOutput({ ...output, column, part: which, origin: `${output.origin}.${which}` }, scope);
+    return ref(derivedOutput({ ...output, column, part: which, origin: `${output.origin}.${which}` }, scope));
   };
   const either = (whenExact: Expr, whenNoised: Expr): Expr => ({
     kind: 'ifNoised',

@@ -1,5 +1,5 @@
 import { newColumn, nth, plain, ref } from '../plan/build.js';
-import type { AggregateOutput, Expr } from '../plan/nodes.js';
+import type { AggregateOutput, Column, Expr } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
 import { isBuiltIn, isInteger, isNumber, isType } from '../plan/types.js';
 import { convert } from './coerce.js';
@@ -7,18 +7,18 @@ import { resolveOperator } from './resolve.js';
 import type { Scope } from './scope.js';
 
 /** Adds an output to the SELECT's aggregates, unless it has that one already. */
-export function derivedOutput(output: AggregateOutput, scope: Scope): Expr {
+export function derivedOutput(output: AggregateOutput, scope: Scope): Column {
   const { aggregates } = scope.collected;
   const existing = aggregates.find(
     ({ call, denominator, part }) => call === output.call && denominator === output.denominator && part === output.part,
   );
   if (!existing) aggregates.push(output);
-  return ref((existing ?? output).column);
+  return (existing ?? output).column;
 }
 
 /**
  * A ratio of two sums or counts is far more accurate as one cell than as two, since both move together from world to
- * world. Constant factors stay outside the cell.
+ * world. Constant factors stay outside the cell. A distinct count may yet turn out not to be of units, and not to fit.
  */
 export function asRatio(expr: Expr, scope: Scope): Expr {
   if (!isOperator(expr, '/') || !isNumber(expr.type) || isInteger(expr.type)) return expr;
@@ -36,8 +36,12 @@ export function asRatio(expr: Expr, scope: Scope): Expr {
   );
   const apply = (symbol: string) => (value: Expr, factor: Expr) =>
     resolveOperator(['pg_catalog', symbol], [value, convert(factor, expr.type, binder)], binder);
-  const noised = convert(bottom.factors.reduce(apply('/'), top.factors.reduce(apply('*'), cell)), expr.type, binder);
-  return { ...expr, kind: 'ifNoised', witness: top.output.column, args: [expr, noised] };
+  const noised = convert(
+    bottom.factors.reduce(apply('/'), top.factors.reduce(apply('*'), ref(cell))),
+    expr.type,
+    binder,
+  );
+  return { ...expr, kind: 'ifNoised', witness: cell, args: [expr, noised] };
 }
 
 function isOperator(expr: Expr, symbol: string): boolean {
@@ -50,9 +54,8 @@ function scaledAggregate(expr: Expr, scope: Scope): { output: AggregateOutput; f
     const output = scope.collected.aggregates.find(({ column }) => column === expr.column);
     if (!output || output.denominator || output.part !== 'value') return undefined;
     const { routine, distinct } = output.call;
-    return isBuiltIn(routine) && ['sum', 'count'].includes(routine.name) && !distinct
-      ? { output, factors: [] }
-      : undefined;
+    const mayAddUp = routine.name === 'count' || (routine.name === 'sum' && !distinct);
+    return isBuiltIn(routine) && mayAddUp ? { output, factors: [] } : undefined;
   }
   const [first, second] = expr.args;
   if (!first) return undefined;

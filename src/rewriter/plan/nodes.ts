@@ -98,6 +98,8 @@ export interface AggregateCall {
   readonly filter?: Expr;
   readonly order: readonly SortKey[];
   readonly withinGroup: boolean;
+  /** It takes distinct values of the unit's key. Known only in a release. */
+  readonly ofUnits?: boolean;
   readonly location?: number;
 }
 
@@ -109,8 +111,6 @@ export interface AggregateOutput {
   /** Makes this the ratio of two aggregates, released as one cell. */
   readonly denominator?: AggregateCall;
   readonly part: CellPart;
-  /** It counts distinct values of the unit's key. */
-  readonly countsUnits?: boolean;
   /** Names the place in the text, which is the same for each use of one CTE or view. */
   readonly origin: string;
 }

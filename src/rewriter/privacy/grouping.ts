@@ -3,9 +3,10 @@ import type { AggregateCall, Definition, Expr, Plan, PlanOf, Release } from '../
 import { operatorsOf, outerColumns, readsPrivateRows } from '../plan/traverse.js';
 import { splitCorrelation } from './correlation.js';
 import { locate } from './locate.js';
-import { asInnerJoin, publicSide, valueWhenUnmatched } from './outer-join.js';
+import { asInnerJoin, publicSide, skipsUnmatched, valueWhenUnmatched } from './outer-join.js';
 import { anchorsAmong, both, isUnitKey, type Knowledge, NOBODY } from './ownership.js';
 import { keyWithinUnit, type Owned, type Pass, soleStrand } from './pass.js';
+import { withRatiosOf } from './ratios.js';
 import { acrossUnits, individualRows, protectedKey, PublicRowsKept } from './refusals.js';
 import { visitExprs } from './subqueries.js';
 
@@ -44,17 +45,25 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   }
   const shown = aggregate.keys.find(({ column }) => column.shows !== undefined);
   if (shown) throw protectedKey(shown);
-  for (const { column } of aggregate.outputs) pass.noise.set(column, 'own');
   const { plan, unit } = pass.needsUnits
     ? locate(input.plan, input.own, pass.binder)
     : { plan: input.plan, unit: { table: strand.unitTable, key: [] } };
   const pooled = pass.poolings > poolingsBefore;
   const namesUnit = (expr: Expr): boolean =>
     anchorsAmong(input.own, [define('key', expr)]).some((anchor) => anchor.strand === strand && isUnitKey(anchor));
-  const outputs = aggregate.outputs.map((output) => ({
-    ...output,
-    countsUnits: pass.needsUnits && output.call.distinct && output.call.args.every(namesUnit),
-  }));
+  const marked = (call: AggregateCall): AggregateCall => ({
+    ...call,
+    ofUnits: pass.needsUnits && call.distinct && call.args.every(namesUnit),
+  });
+  const outputs = withRatiosOf(
+    aggregate.outputs.map((output) => ({
+      ...output,
+      call: marked(output.call),
+      denominator: output.denominator && marked(output.denominator),
+    })),
+    ({ distinct, ofUnits }) => ofUnits || !distinct,
+  );
+  for (const { column } of outputs) pass.noise.set(column, 'own');
   const release: Release = {
     ...aggregate,
     kind: 'release',
@@ -77,7 +86,8 @@ function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggre
 function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowledge, pass: Pass): Owned {
   const side = publicSide(original, kept.join);
   if (!side) throw kept;
-  const inner = { ...original, input: asInnerJoin(original.input, kept.join) };
+  const outputs = withRatiosOf(original.outputs, (call) => side === 'none' || skipsUnmatched(call, side));
+  const inner = { ...original, outputs, input: asInnerJoin(original.input, kept.join) };
   if (side === 'none' || original.keys.length === 0) return pass.visit(inner, outer);
   const keys = original.keys.map(({ column, expr }) => define(column.name, expr));
   const released = pass.visit({ ...inner, keys }, outer).plan;

@@ -23,21 +23,22 @@ export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Unmatche
   const side = unmatched(aggregate.input, join);
   if (!side || side === 'none') return side;
   const isBlank = (column: Column): boolean => side.blank.has(column);
-  const skipsThem = (call: AggregateCall): boolean =>
-    [...call.args, ...(call.withinGroup ? call.order.map(({ expr }) => expr) : [])].flatMap(strictIn).some(isBlank) ||
-    (call.filter !== undefined && requiredBy(call.filter).some(isBlank));
   const keys = aggregate.keys.flatMap(({ expr }) => (expr.kind === 'column' ? [expr.column] : []));
   const isSet = (column: Column): boolean => isNeverNull(ref(column), side.plan);
   // With one public row to a group, an unmatched row is the whole of a group that the release does not have.
   const isAlone = keys.length > 0 && hasAtMostOneRow(side.plan, keys.filter(isSet));
   const fits =
     aggregate.keys.every(({ expr }) => readsOnly(expr, side.plan)) &&
-    aggregate.outputs.every(({ call, denominator }) =>
-      denominator
-        ? skipsThem(call) && skipsThem(denominator)
-        : skipsThem(call) || (isAlone && valueWhenUnmatched(call, isBlank) !== undefined),
+    aggregate.outputs.every(
+      ({ call }) => skipsUnmatched(call, side) || (isAlone && valueWhenUnmatched(call, isBlank) !== undefined),
     );
   return fits ? side : undefined;
+}
+
+export function skipsUnmatched(call: AggregateCall, { blank }: Unmatched): boolean {
+  const exprs = [...call.args, ...(call.withinGroup ? call.order.map(({ expr }) => expr) : [])];
+  const required = [...exprs.flatMap(strictIn), ...(call.filter ? requiredBy(call.filter) : [])];
+  return required.some((column) => blank.has(column));
 }
 
 /** What an aggregate yields for a group of one unmatched row, if that is a constant other than NULL. */

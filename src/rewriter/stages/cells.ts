@@ -70,7 +70,7 @@ export class Cells {
     const { call, denominator } = output;
     const aggregate: Aggregate = denominator
       ? { kind: 'ratio', numerator: this.additive(call), denominator: this.additive(denominator) }
-      : this.aggregate(call, output.countsUnits ?? false);
+      : this.aggregate(call);
     const known = this.aggregates.findIndex((other) => JSON.stringify(other) === JSON.stringify(aggregate));
     const keepsScale =
       ['sum', 'min', 'max'].includes(aggregate.kind) || (aggregate.kind === 'quantile' && !aggregate.continuous);
@@ -85,18 +85,17 @@ export class Cells {
   private additive(call: AggregateCall): Additive {
     const [arg] = call.args;
     if (call.routine.name === 'sum') return { kind: 'sum', input: this.number(call, nth(call.args, 0)) };
-    return { kind: 'count', input: this.presence(call, arg) };
+    return { kind: call.ofUnits ? 'countUnits' : 'count', input: this.presence(call, arg) };
   }
 
-  private aggregate(call: AggregateCall, countsUnits: boolean): Aggregate {
+  private aggregate(call: AggregateCall): Aggregate {
     const { name } = call.routine;
     if (!isBuiltIn(call.routine)) throw notReleased(call);
     if (call.distinct && !['count', 'min', 'max'].includes(name)) throw notReleased(call, afterGrouping(name));
     const first = (): Expr => nth(call.args, 0);
     switch (name) {
       case 'count':
-        if (countsUnits) return { kind: 'countUnits', input: this.presence(call, first()) };
-        if (!call.distinct) return this.additive(call);
+        if (!call.distinct || call.ofUnits) return this.additive(call);
         return {
           kind: 'countDistinct',
           input: this.input({ kind: 'opaque' }, this.row.representative(first()).sql, call, first()),
