@@ -69,6 +69,21 @@ test('a small budget raises thresholds from the start, and that is not called wi
   expect(open().strictness()).toBe(1);
 });
 
+test('the notice follows what was spent, and never whether a test or a free payment came after', () => {
+  for (const allowance of [1 / 32, 0.05 / 8, 1e-4]) {
+    const noticed = times(100, (step) => {
+      const account = open(allowance);
+      const branch = account.branches()();
+      branch.payForTests((step / 100) * allowance);
+      const before = account.withheld;
+      for (const later of [branch, account, account.branches()()]) later.payForTests(0 * later.strictness());
+      expect(account.withheld).toBe(before);
+      return before;
+    });
+    expect([noticed[0], noticed[99]]).toEqual([false, true]);
+  }
+});
+
 test('no order of payments takes an account past its allowance, or lowers it', () => {
   for (let run = 0; run < 500; run++) {
     const allowance = 10 ** (-4 * uniform(random));

@@ -20,10 +20,14 @@ export function spread(count: number, low: number, high: number): Person[] {
 export const BYSTANDERS = people(100, {});
 
 /** The rows of a query that must be answered: a test whose query is refused would pass without testing anything. */
+export async function answerTo(analyst: Analyst, sql: string): Promise<Reply> {
+  const reply = await analyst.ask(sql);
+  if (reply.error) throw new Error(`${reply.error.sqlstate}: ${reply.error.text}`);
+  return reply;
+}
+
 export async function rowsOf(analyst: Analyst, sql: string): Promise<Reply['rows']> {
-  const { rows, error } = await analyst.ask(sql);
-  if (error) throw new Error(`${error.sqlstate}: ${error.text}`);
-  return rows;
+  return (await answerTo(analyst, sql)).rows;
 }
 
 export function numberOf(text: string | null | undefined): Feature {

@@ -1,7 +1,7 @@
 import { SqlState } from '../../sql/refusal.js';
 import type { Analyst, Experiment, Observation, Person, Reply } from '../model.js';
 import { mean, variance } from '../statistics.js';
-import { ONE_QUERY, people, rowsOf, SUPPORT, WHOLE_BUDGET } from './plays.js';
+import { answerTo, ONE_QUERY, people, rowsOf, SUPPORT, WHOLE_BUDGET } from './plays.js';
 
 /** Everybody has one purchase of each kind, so a query grouped by kind repeats one cell or test many times over. */
 interface Repeated {
@@ -79,6 +79,25 @@ const FAINT_LEVEL: Repeated = {
   others: [...buyers(300, 3.9), ...buyers(SUPPORT - 6, 4)],
 };
 
+const [ONCE, TWICE, THRICE] = [1, 2, 3].map((factor) => `sum(${factor} * amount) ${NOT_TARGET}`);
+
+/** Five dear cells on three sums spend just over half of the allowance. Then comes a sum that only the target is in. */
+const LAST_LANE: Repeated = {
+  kinds: 1,
+  others: buyers(130, 1),
+  target: { amount: 1e6 },
+  cells: [
+    ...[
+      [ONCE, TWICE],
+      [TWICE, THRICE],
+      [THRICE, ONCE],
+      [TWICE, ONCE],
+      [THRICE, TWICE],
+    ].map((sums) => `pacsql.stderr(${sums.join(' / ')})`),
+    'sum(amount) FILTER (WHERE amount >= 1e6)',
+  ],
+};
+
 const errorBarOf = ({ cells, ...rest }: Repeated): Repeated => ({
   ...rest,
   kinds: 8,
@@ -93,28 +112,31 @@ function experiment(name: string, { kinds, others, target, cells, settings, from
   return { sql, name, others: others.map(buying), target: [buying(target)], settings, budgeted: true, copies: 1 };
 }
 
-/** How many groups and cells were shown and which, and the cells' level and scatter. */
-function summarise(rows: Reply['rows']): Observation {
+/** How many notices, groups and cells were shown, which groups, and the cells' level and scatter. */
+function summarise(replies: readonly Reply[]): Observation {
+  const rows = replies.flatMap((reply) => reply.rows);
+  const notices = mean(replies.map((reply) => reply.notices.length));
   const cells = rows.flatMap((row) => row.slice(1).filter((cell) => cell !== null)).map(Number);
   const kinds = rows.filter((row) => row[1] !== null).map((row) => Number(row[0]));
   const magnitudes = cells.map((cell) => Math.log1p(Math.abs(cell)));
-  const figures = [rows.length, cells.length, mean(kinds), mean(cells), variance(cells), mean(magnitudes)];
+  const figures = [notices, rows.length, cells.length, mean(kinds), mean(cells), variance(cells), mean(magnitudes)];
   return figures.map((figure) => (Number.isFinite(figure) ? figure : null));
 }
 
 function inOneQuery(name: string, repeated: Repeated, short = 0): Experiment {
   const { sql, ...rest } = experiment(name, repeated);
-  const play = async (analyst: Analyst): Promise<Observation[]> => [summarise(await rowsOf(analyst, sql))];
+  const play = async (analyst: Analyst): Promise<Observation[]> => [summarise([await answerTo(analyst, sql)])];
   return { ...rest, claim: ONE_QUERY, trials: { short, full: 100 }, play };
 }
 
 /** Calls `each` after every answer, and returns how many there were. */
-async function askUntilRefused(analyst: Analyst, sql: string, each: (rows: Reply['rows']) => unknown): Promise<number> {
+async function askUntilRefused(analyst: Analyst, sql: string, each: (reply: Reply) => unknown): Promise<number> {
   for (let answers = 0; answers < MOST_QUERIES; answers += 1) {
-    const { rows, error } = await analyst.ask(sql);
+    const reply = await analyst.ask(sql);
+    const { error } = reply;
     if (error?.sqlstate === SqlState.configurationLimitExceeded && answers > 0) return answers;
     if (error) throw new Error(`${error.sqlstate}: ${error.text}`);
-    await each(rows);
+    await each(reply);
   }
   throw new Error(`the budget was not used up by ${MOST_QUERIES} queries`);
 }
@@ -122,9 +144,9 @@ async function askUntilRefused(analyst: Analyst, sql: string, each: (rows: Reply
 function untilRefused(name: string, repeated: Repeated, short = 0): Experiment {
   const { sql, ...rest } = experiment(name, repeated);
   async function play(analyst: Analyst): Promise<Observation[]> {
-    const seen: Reply['rows'][] = [];
-    const answers = await askUntilRefused(analyst, sql, (rows) => seen.push(rows));
-    return [[answers, ...summarise(seen.flat())]];
+    const seen: Reply[] = [];
+    const answers = await askUntilRefused(analyst, sql, (reply) => seen.push(reply));
+    return [[answers, ...summarise(seen)]];
   }
   return { ...rest, claim: WHOLE_BUDGET, trials: { short, full: 100 }, play };
 }
@@ -157,6 +179,7 @@ export const ONE_LARGE_QUERY: readonly Experiment[] = [
   inOneQuery('300 level tests that make a broad cell narrow', narrowedBy(SUPPORT - 1, 300), 20),
   inOneQuery('the same, at the threshold past the allowance', narrowedBy(4 * SUPPORT - 1, 300)),
   inOneQuery('200 level tests in the denominator of a ratio of zero', RATIO_OF_ZERO),
+  inOneQuery("a sum of the target's alone, after half the allowance", LAST_LANE, 100),
 ];
 
 export const UNTIL_REFUSAL: readonly Experiment[] = [

@@ -25,7 +25,7 @@ interface Prices {
  * cells are charged as the ticks of a Poisson process: right on average, and telling little about any one unit.
  */
 export class Account {
-  #spent: number;
+  #spent = 0;
   #withheld = false;
   #untilTick: number | undefined;
   readonly #prices: Prices = { cells: 0, tests: 0 };
@@ -37,13 +37,14 @@ export class Account {
     private readonly random: RandomSource,
     private readonly trunk?: { readonly account: Account; readonly dearest: Prices },
   ) {
-    this.#spent = spent;
+    this.#spendUpTo(spent);
   }
 
   get spent(): number {
     return this.#spent;
   }
 
+  /** It follows spending alone. Whether a test was then made at all turns on exact counts. */
   get withheld(): boolean {
     return this.#withheld;
   }
@@ -61,14 +62,7 @@ export class Account {
    * show for nothing, in what was withheld.
    */
   strictness(): number {
-    const strictness = this.#strictnessAt(this.#spent);
-    if (strictness > 1 && strictness > this.#strictnessAt(this.allowance / 16)) this.withhold();
-    return strictness;
-  }
-
-  withhold(): void {
-    this.#withheld = true;
-    this.trunk?.account.withhold();
+    return this.#strictnessAt(this.#spent);
   }
 
   /** Whether the outcome of the tests may be shown. Their price is random already. */
@@ -112,22 +106,30 @@ export class Account {
       this.#closeAt(limit);
       return false;
     }
-    this.#spent += charge;
+    this.#spendUpTo(this.#spent + charge);
     this.#prices[part] += price;
     if (!this.trunk) return true;
     const { account, dearest } = this.trunk;
     const more = this.#prices[part] - dearest[part];
     if (more > 0) {
       dearest[part] += more;
-      account.#spent = Math.min(this.allowance, account.#spent + (part === 'cells' ? account.#ticksIn(more) : more));
+      account.#spendUpTo(account.#spent + (part === 'cells' ? account.#ticksIn(more) : more));
     }
     return true;
   }
 
   /** Closing is an output too, so it forfeits what was left. */
   #closeAt(limit: number): void {
-    this.withhold();
-    this.#spent = Math.max(this.#spent, limit);
+    this.#spendUpTo(limit);
     if (this.trunk) this.trunk.account.#closeAt(limit);
+  }
+
+  #spendUpTo(spent: number): void {
+    this.#spent = clamp(spent, this.#spent, this.allowance);
+    const strictness = this.strictness();
+    const hasRisen = strictness > 1 && strictness > this.#strictnessAt(this.allowance / 16);
+    if (this.takesNarrow && !hasRisen) return;
+    this.#withheld = true;
+    if (this.trunk) this.trunk.account.#withheld = true;
   }
 }

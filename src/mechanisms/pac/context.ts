@@ -1,4 +1,4 @@
-import { cellAround, onOutputGrid, type Cell } from '../cell.js';
+import { cellAround, clampCell, onOutputGrid, type Cell } from '../cell.js';
 import { normal, uniform, type RandomSource } from '../random.js';
 import type { Account } from './account.js';
 import type { Clipped } from './clip.js';
@@ -76,13 +76,10 @@ function payIfBroad(context: Context, terms: Terms<Clipped>, spread: Spread, pri
   const { account, random } = context;
   const excess = Math.log(narrowness(spread) / BROAD) / BREADTH_NOISE;
   // A level's pass may be what made the cell narrow, and then withholding it shows the pass.
-  if (payForLevels(context, terms) && excess < normal(random)) {
-    // The less likely a cell was to be shown, the more its showing tells. That covers the cells that were not.
-    const testPrice = ((Math.max(1, 1.2 + excess) * rescaling(spread)) / BREADTH_NOISE) ** 2 / 8;
-    return account.payForCell(price + testPrice, 'broad');
-  }
-  account.withhold();
-  return false;
+  if (!payForLevels(context, terms) || !(excess < normal(random))) return false;
+  // The less likely a cell was to be shown, the more its showing tells. That covers the cells that were not.
+  const testPrice = ((Math.max(1, 1.2 + excess) * rescaling(spread)) / BREADTH_NOISE) ** 2 / 8;
+  return account.payForCell(price + testPrice, 'broad');
 }
 
 /**
@@ -112,4 +109,9 @@ export function noisedCell(value: number, stderr: number, random: RandomSource):
   const blurred = stderr * Math.exp(ERROR_BAR_BLUR * normal(random));
   if (!Number.isFinite(value + blurred)) return null;
   return cellAround(onOutputGrid(value), onOutputGrid(blurred), INTERVAL_MULTIPLIER);
+}
+
+/** A count that has support is not zero. Noise must not make it so, or dividing by it would fail now and then. */
+export function asSupportedCount({ support }: Context, cell: Cell): Cell {
+  return support ? clampCell(cell, 1) : cell;
 }
