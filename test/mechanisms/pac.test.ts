@@ -82,6 +82,26 @@ describe('noise', () => {
     expect(Math.abs(deviation(values) / expected - 1)).toBeLessThan(0.1);
   });
 
+  test('a count that is shown is at least one, and so is the low end of its interval', () => {
+    const cells = times(300, () =>
+      pac(random)
+        .mechanism.open()
+        .total(tallyOf(copies(90, 1), randomMasks(90, random), { range: 'flag' })),
+    ).filter((cell) => cell !== null);
+    expect([Math.min(...cells.map(({ value }) => value)), Math.min(...cells.map(({ low }) => low))]).toEqual([1, 1]);
+  });
+
+  test.each([100, 130, 300])('intervals cover a ratio to a count of %d units in 88% or more of 1,000 runs', (units) => {
+    const cells = times(1000, () => {
+      const masks = randomMasks(1500, random);
+      const all = tallyOf(copies(1500, 1), masks, { range: 'everyone' });
+      return pac(random)
+        .mechanism.open()
+        .ratio(all, tallyOf(copies(units, 1), masks, { range: 'flag' }));
+    });
+    expect(coverage(cells, 1500 / units)).toBeGreaterThan(0.88);
+  });
+
   test('calibration does not collapse as the posterior narrows', () => {
     const world = new SecretWorld(1 / 8, random);
     const cell = () => Float64Array.from(times(64, () => normal(random)));
@@ -140,12 +160,22 @@ describe('price', () => {
     expect(typical(narrow, { mi: 1e-9 }) / typical(narrow)).toBeCloseTo(1, 1);
   });
 
-  test('narrow cells past the allowance are withheld, and broad ones are not', () => {
-    const { shown, cost, withheld } = spend([...times(600, () => copies(420, 1)), broad], 1 / 32);
+  test('narrow cells past the allowance are withheld', () => {
+    const { shown, cost, withheld } = spend(
+      times(600, () => copies(420, 1)),
+      1 / 32,
+    );
     expect(shown.indexOf(false)).toBeGreaterThan(30);
-    expect(shown.slice(500, 600).filter(Boolean).length).toBeLessThan(8);
-    expect([shown.at(-1), withheld]).toEqual([true, true]);
+    expect(shown.slice(500).filter(Boolean).length).toBeLessThan(8);
+    expect(withheld).toBe(true);
     expect(cost.nats).toBeLessThanOrEqual(1 / 32);
+  });
+
+  test('a broad cell after them is shown, unless a tick has taken the last sixteenth', () => {
+    const runs = times(40, () => spend([...times(400, () => copies(420, 1)), broad], 1 / 32));
+    const open = runs.filter(({ cost }) => cost.nats < 1 / 32);
+    expect(open.length).toBeGreaterThan(26);
+    expect(open.every(({ shown }) => shown.at(-1))).toBe(true);
   });
 
   test('groups that share no unit pay for the dearest alone', () => {

@@ -1,7 +1,7 @@
 import { cellWithin, exactCell, type Cell } from '../cell.js';
 import type { DistinctCounter } from '../mechanism.js';
 import type { Mask } from '../tally.js';
-import { noisedCell, payForCell, standardError, type Context } from './context.js';
+import { asSupportedCount, noisedCell, payForCell, standardError, type Context } from './context.js';
 import { SumFold } from './fold.js';
 import { worldCount, WORLDS } from './masks.js';
 import { limitsFor, varianceAcross } from './spread.js';
@@ -58,6 +58,7 @@ export class PacDistinctCounter implements DistinctCounter {
     const spread = { variance: varianceAcross(worlds), ...limitsFor(bound) };
     if (!payForCell(this.context, spread)) return null;
     // Added before rounding, or the last digits of a large count would be those of the common part.
-    return noisedCell(world.release(worlds, spread) + this.#common, standardError(spread, mi), random);
+    const cell = noisedCell(world.release(worlds, spread) + this.#common, standardError(spread, mi), random);
+    return cell && asSupportedCount(this.context, cell);
   }
 }

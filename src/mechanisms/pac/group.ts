@@ -4,7 +4,7 @@ import type { DistinctCounter, Group, Rank, RawValue } from '../mechanism.js';
 import type { Tally } from '../tally.js';
 import { isSwamped } from './centring.js';
 import { clip, unclipped, type Clipped } from './clip.js';
-import { payForLevels, type Context } from './context.js';
+import { asSupportedCount, payForLevels, type Context } from './context.js';
 import { PacDistinctCounter } from './distinct.js';
 import { extremeJudge, locationJudge, quantileJudge } from './judge.js';
 import { rawQuantile } from './raw-quantile.js';
@@ -19,7 +19,8 @@ export class PacGroup implements Group {
 
   total(tally: Tally): Cell | null {
     const lane = this.#clip(tally);
-    return lane && releaseTotal(this.context, lane);
+    const cell = lane && releaseTotal(this.context, lane);
+    return cell && tally.lane.range !== 'real' ? asSupportedCount(this.context, cell) : cell;
   }
 
   ratio(numerator: Tally, denominator: Tally): Cell | null {

@@ -4,7 +4,8 @@ import { noisedCell, payForCell, payForLevels, standardError, type Context } fro
 import { zeros } from './fold.js';
 import { WORLDS } from './masks.js';
 import { denominatorOverlap, ratioDrift } from './price.js';
-import { ratioTerms, spreadOf, type Terms } from './spread.js';
+import { calibrate } from './secret-world.js';
+import { floorVariance, ratioTerms, spreadOf, type Terms } from './spread.js';
 
 export function releaseTotal(context: Context, lane: Clipped): Cell | null {
   const { world, random, mi } = context;
@@ -36,7 +37,8 @@ export function releaseRatio(context: Context, { numerator, denominator, least }
   if (!Number.isFinite(rough)) return null;
 
   // Held at `least`, a denominator is the same in most worlds, and so no longer hides the numerator.
-  const terms = ratioTerms(numerator, denominator, divisor === least ? 0 : rough);
+  const isHeld = divisor === least;
+  const terms = ratioTerms(numerator, denominator, isHeld ? 0 : rough);
   const spread = spreadOf(terms);
   const drift = (lanes: Terms): number => ratioDrift(lanes, divisor, context);
   if (!payForLevels(context, [[denominator, 1]], denominatorOverlap(denominator, divisor, mi))) return null;
@@ -48,5 +50,7 @@ export function releaseRatio(context: Context, { numerator, denominator, least }
     scaled[index] = divisor * (below === 0 ? rough : (numerator.worlds[index]! + aboveFloor) / below);
   }
   const value = world.release(scaled, spread, { floorDrawn: true }) / divisor;
-  return noisedCell(value, standardError(spread, mi) / Math.abs(divisor), random);
+  // A held denominator is too low by about half of its floor's noise, which the spread then leaves out.
+  const shortfall = isHeld ? Math.min(1, Math.sqrt(calibrate(floorVariance(denominator.bound), mi)) / least) / 2 : 0;
+  return noisedCell(value, Math.hypot(standardError(spread, mi) / divisor, value * shortfall), random);
 }
