@@ -1,7 +1,7 @@
 import { firstArgument, nth } from './build.js';
 import { isSeries } from './join-block.js';
 import type { Column, Expr, Plan } from './nodes.js';
-import { memoized } from './traverse.js';
+import { identityOf, memoized } from './traverse.js';
 import { withoutLosslessCasts } from './types.js';
 
 /** Columns that hold no NULL. Computed values are left out, since a guard may turn any of them into one. */
@@ -63,6 +63,18 @@ export function requiredBy(condition: Expr): Column[] {
 export function branchesOf({ args }: Expr): { readonly branches: (readonly [Expr, Expr])[]; readonly otherwise: Expr } {
   const branches = args.flatMap((arg, index) => (index % 2 === 1 ? [[nth(args, index - 1), arg] as const] : []));
   return { branches, otherwise: nth(args, args.length - 1) };
+}
+
+/** The one value that a CASE or NULLIF has wherever it is not NULL; otherwise the expression itself. */
+export function unlessNull(expr: Expr): Expr {
+  if (expr.kind !== 'form') return expr;
+  if (expr.form === 'nullif') return unlessNull(nth(expr.args, 0));
+  if (expr.form !== 'case') return expr;
+  const { branches, otherwise } = branchesOf(expr);
+  const [first, ...others] = [...branches.map(([, result]) => result), otherwise]
+    .filter((result) => result.kind !== 'literal' || result.text !== null)
+    .map(unlessNull);
+  return first && others.every((other) => identityOf(other) === identityOf(first)) ? first : expr;
 }
 
 /** Columns whose being NULL makes the expression NULL. */

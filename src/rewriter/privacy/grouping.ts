@@ -1,5 +1,6 @@
 import { define, extend, filter, form, literal, newColumn, nth, ref, SINGLE_ROW, template } from '../plan/build.js';
 import type { AggregateCall, Definition, Expr, Plan, PlanOf, Release } from '../plan/nodes.js';
+import { unlessNull } from '../plan/nullability.js';
 import { operatorsOf, outerColumns, readsPrivateRows } from '../plan/traverse.js';
 import { splitCorrelation } from './correlation.js';
 import { locate } from './locate.js';
@@ -53,7 +54,7 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
     anchorsAmong(input.own, [define('key', expr)]).some((anchor) => anchor.strand === strand && isUnitKey(anchor));
   const marked = (call: AggregateCall): AggregateCall => ({
     ...call,
-    ofUnits: pass.needsUnits && call.distinct && call.args.every(namesUnit),
+    ofUnits: pass.needsUnits && call.distinct && call.args.map(unlessNull).every(namesUnit),
   });
   const outputs = withRatiosOf(
     aggregate.outputs.map((output) => ({
