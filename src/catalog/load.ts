@@ -44,7 +44,9 @@ export async function readCatalog(client: pg.ClientBase, serverObjects?: Objects
   const own = await readObjectsOf(client, 'user');
   const policy = await readStoredPolicy(client);
   const access = await readAccess(client);
-  const { rows } = await client.query<{ server_version_num: string }>('SHOW server_version_num');
+  const { rows } = await client.query<{ version: string; encoding: string }>(
+    "SELECT current_setting('server_version_num') AS version, current_setting('server_encoding') AS encoding",
+  );
 
   const relations = applyPolicy([...builtIn.relations, ...own.relations], policy);
   const types = [...builtIn.types, ...own.types];
@@ -57,7 +59,8 @@ export async function readCatalog(client: pg.ClientBase, serverObjects?: Objects
   const casts = [...builtIn.casts, ...own.casts];
   const collations = [...builtIn.collations, ...own.collations];
   return {
-    serverVersion: Number(rows[0]?.server_version_num),
+    serverVersion: Number(rows[0]?.version),
+    serverEncoding: String(rows[0]?.encoding),
     policyVersion: versionOf(policy),
     relations,
     relationsByName: groupBy(relations.values(), ({ name }) => name),

@@ -3,6 +3,7 @@ import type { Oid } from '../sql/values.js';
 /** What the proxy knows of one database at one moment: its objects, and what the policy makes of them. */
 export interface Catalog {
   readonly serverVersion: number;
+  readonly serverEncoding: string;
   /** Changes whenever the stored policy does, and is the same on every proxy. */
   readonly policyVersion: string;
   /** Every table, view and sequence, system ones included; temporary ones are left out. */

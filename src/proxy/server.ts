@@ -75,9 +75,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const closePools = (): Promise<unknown> => Promise.all([snapshots.close(), catalogPool.end(), ledgerPool.end()]);
   try {
     const catalog = new CatalogCache(catalogPool);
-    await catalog.fresh();
-    const { rows } = await catalogPool.query<{ server_encoding: string }>('SHOW server_encoding');
-    const serverEncoding = rows[0]?.server_encoding ?? '';
+    const { serverEncoding } = await catalog.fresh();
     const releases = createReleases({ pool: ledgerPool, snapshots });
     const services: Services = {
       catalog,

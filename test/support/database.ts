@@ -35,9 +35,11 @@ export function uniqueName(label: string): string {
 }
 
 /** A fresh, empty database on the run's server, or on the one at `serverUrl`. */
-export async function createDatabase(serverUrl = inject('serverUrl')): Promise<TestDatabase> {
+export async function createDatabase(serverUrl = inject('serverUrl'), encoding = 'UTF8'): Promise<TestDatabase> {
   const name = uniqueName('db');
-  await withClient(serverUrl, (server) => server.query(`CREATE DATABASE ${name} TEMPLATE template0`));
+  await withClient(serverUrl, (server) =>
+    server.query(`CREATE DATABASE ${name} TEMPLATE template0 ENCODING '${encoding}'`),
+  );
   const url = changeUrl(serverUrl, { database: name });
   const client = await connect(url);
   const clients = [client];

@@ -15,6 +15,7 @@ export interface StackOptions {
   readonly proxy?: ProxyOptions;
   /** A server of the test's own, in place of the run's. */
   readonly serverUrl?: string;
+  readonly encoding?: string;
 }
 
 export interface ProxyLogin {
@@ -39,7 +40,7 @@ export type Stack = Awaited<ReturnType<typeof startStack>>;
 
 /** A fresh database with pacsql installed, a proxy in front of it, and an admin (a superuser) and an analyst. */
 export async function startStack(options: StackOptions = {}) {
-  const database = await createDatabase(options.serverUrl);
+  const database = await createDatabase(options.serverUrl, options.encoding);
   const { serviceUrl } = await database.exclusively(() => install(database.url));
   const proxies = new Set<TestProxy>();
 

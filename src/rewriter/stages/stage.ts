@@ -14,6 +14,7 @@ import { Printer } from '../print/printer.js';
 import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../privacy/growth.js';
 import { type CellPlace, Cells, type PassFraction } from './cells.js';
 import { joinTreeOf } from './join-tree.js';
+import { carrierOf } from './key-carrier.js';
 import { isOnOneServer, type SpelledInputs, spellLocally } from './local-inputs.js';
 import type { Stage } from './model.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
@@ -41,7 +42,7 @@ export function printStage(release: Release, { dialect, mode, types, passFractio
     keys.map((key, index) => {
       if (key.type.element !== 0)
         throw cannotGuard('grouping by an array', key.location, 'Use array_to_string, or unnest it.');
-      return { sql: row.representative(key).sql, name: `k${index + 1}` };
+      return { sql: carrierOf(key.type, types).pack(row.representative(key).sql), name: `k${index + 1}` };
     });
 
   const fanOuts = fanOutsOf({ ...release, kind: 'aggregate', input: rows });
@@ -76,7 +77,10 @@ export function printStage(release: Release, { dialect, mode, types, passFractio
   const keyRows = mode === 'pac' || keys.length === 0 ? undefined : publicKeyRows(rows, keys);
   const measurement: Measurement = {
     source: local?.source(selected, others) ?? selected,
-    keys: keys.map(({ type }, index) => ({ column: `k${index + 1}`, type: { oid: type.oid, array: type.array } })),
+    keys: keys.map(({ type }, index) => {
+      const { oid, array } = carrierOf(type, types).type;
+      return { column: `k${index + 1}`, type: { oid, array } };
+    }),
     unit,
     inputs: (local ?? cells).inputs,
     aggregates: cells.aggregates,

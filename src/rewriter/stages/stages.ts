@@ -11,6 +11,7 @@ import { castSql } from '../print/spell.js';
 import { typedValue } from '../print/value.js';
 import type { CellPlace, PassFraction } from './cells.js';
 import { fromNumber } from './inputs.js';
+import { carrierOf } from './key-carrier.js';
 import type { Binding, Stage } from './model.js';
 import { printStage } from './stage.js';
 
@@ -59,9 +60,10 @@ export class Stages {
     if (key >= 0) {
       const collation = types.catalog.collations.get(column.collation);
       const suffix = collation && collation.name !== 'default' ? ` COLLATE ${quoteQualified(collation)}` : '';
+      const { type, unpack } = carrierOf(column.type, types);
       return {
-        array: castSql(placeholders.for({ stage, key }), plain(types.of(column.type.array))),
-        value: (element) => typedValue(`(${castSql(element, column)}${suffix})`, column),
+        array: castSql(placeholders.for({ stage, key }), plain(types.of(type.array))),
+        value: (element) => typedValue(`(${castSql(unpack(element), column)}${suffix})`, column),
       };
     }
     const position = release.outputs.findIndex((output) => output.column === column);

@@ -1,0 +1,26 @@
+import type { Type } from '../../catalog/model.js';
+import type { Types } from '../plan/types.js';
+
+/** The form in which a group's key goes from PostgreSQL to the proxy, and back. */
+export interface KeyCarrier {
+  readonly type: Type;
+  readonly pack: (sql: string) => string;
+  /** Gives SQL that can be cast to the key's own type. */
+  readonly unpack: (sql: string) => string;
+}
+
+const OWN_ENCODING = 'pg_catalog.getdatabaseencoding()';
+
+/**
+ * Sending text converts it to UTF8, which can fail, and the error would show that a withheld group exists. So text in
+ * any other encoding goes as its bytes.
+ */
+export function carrierOf(type: Type, types: Types): KeyCarrier {
+  const isConverted = types.catalog.serverEncoding !== 'UTF8' && ['S', 'E'].includes(type.category);
+  if (!isConverted) return { type, pack: (sql) => sql, unpack: (sql) => sql };
+  return {
+    type: types.named('bytea'),
+    pack: (sql) => `pg_catalog.convert_to((${sql})::pg_catalog.text, ${OWN_ENCODING})`,
+    unpack: (sql) => `pg_catalog.convert_from(${sql}, ${OWN_ENCODING})`,
+  };
+}

@@ -1,0 +1,42 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { type Stack, startStack } from '../support/stack.js';
+import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
+
+// Neither encoding can send byte 129 as UTF8.
+const setup = `
+  CREATE TYPE size AS ENUM ('petit', 'élevé', 'grand');
+  CREATE TABLE towns (name text PRIMARY KEY);
+  CREATE TABLE people (id int PRIMARY KEY, town text COLLATE "POSIX", grade char(3), size size, note varchar(9));
+  INSERT INTO towns VALUES ('Évry'), ('Caen');
+  INSERT INTO people
+  SELECT n, (ARRAY['Évry', 'Caen', NULL])[1 + n % 3], chr(65 + n % 2), (enum_range(NULL::size))[1 + n / 3 % 3],
+    CASE WHEN n <= 8 THEN chr(129) ELSE 'café' END
+  FROM generate_series(1, 3000) n;
+  GRANT SELECT ON towns TO pacsql_analyst`;
+const policy = 'ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU';
+
+describe.each(['SQL_ASCII', 'WIN1252'])('in a %s database', (encoding) => {
+  let stack: Stack;
+  beforeAll(async () => void (stack = await startStack({ setup, policy, encoding })));
+  afterAll(() => stack.close());
+
+  test.each(['pac', 'dp_standard', 'dp_elastic'])(
+    'a withheld key that cannot be sent stays silent in %s',
+    async (mode) => {
+      await stack.admin.query(`SET privacy_mode = '${mode}'; SET privacy_seed = 'encodings'`);
+      const byNote = 'SELECT note, max(id) IS NOT NULL FROM people GROUP BY note';
+      const byTown = 'SELECT name, count(*) > 0 FROM people JOIN towns ON name = town GROUP BY name ORDER BY name';
+      expect((await resultOf(stack.admin, byNote)).rows).toEqual([['café', 't']]);
+      expect((await resultOf(stack.admin, byTown)).rows.map(([name]) => name)).toEqual(['Caen', 'Évry']);
+    },
+  );
+
+  test.each([
+    'SELECT town, grade, size, count(*), max(id) FROM people GROUP BY 1, 2, 3 ORDER BY 3, 2, 1',
+    'SELECT count(*) FROM people WHERE town IN (SELECT town FROM people GROUP BY town HAVING avg(id) > 1500) ORDER BY 1',
+  ])('keys come back as they were: %s', async (sql) => {
+    const exact = await stack.connect(stack.adminUrl);
+    await exact.query(NOISE_FREE);
+    expectSameResult(await resultOf(exact, sql), await resultOf(stack.direct, sql), { ordered: true });
+  });
+});
