@@ -3,7 +3,7 @@ import type { Catalog } from '../catalog/model.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Measurement } from '../measure/model.js';
 import { startRun, type StatementRun, upfrontCost } from '../measure/statement-run.js';
-import { type Allowance, type Cost, UNLIMITED } from '../mechanisms/cost.js';
+import { type Allowance, type Cost, UNLIMITED, Withheld } from '../mechanisms/cost.js';
 import { compile, compileOptions } from '../rewriter/compile.js';
 import { memoized } from '../rewriter/plan/traverse.js';
 import type { Program } from '../rewriter/stages/model.js';
@@ -21,7 +21,17 @@ import { utilityReport } from './utility.js';
 import { bindRequestOf } from './vetting.js';
 
 const NOISED = 'this result is noised, and small groups and cells are withheld';
-const WITHHELD = 'narrow cells may have been withheld, since one query may spend only an eighth of the privacy budget';
+const ALLOWANCE = 'since one query may spend only an eighth of the privacy budget';
+
+/** The gravest comes first, and is the only one given. */
+const WITHHELD = [
+  [
+    Withheld.theRest,
+    `this result may be cut short, with its last groups or cells missing, ${ALLOWANCE}; ask for fewer`,
+  ],
+  [Withheld.errorBars, `some error bars were withheld, and narrow cells may have been, ${ALLOWANCE}`],
+  [Withheld.narrowCells, `narrow cells may have been withheld, ${ALLOWANCE}`],
+] as const;
 
 export interface EngineServices {
   readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
@@ -94,11 +104,11 @@ class PrivateQuery implements PreparedQuery {
     const parameters = [...execution.parameters, ...parametersFor(finish.bindings, stages, constants, released)];
     const notices = [
       session.settings.privacy_notice && NOISED,
-      withheld && WITHHELD,
+      WITHHELD.find(([flag]) => withheld & flag)?.[1],
       paid.ageSeconds !== undefined &&
         `this is the answer stored ${Math.round(paid.ageSeconds)} s ago, at no further cost; SET privacy_answer_ttl = 0 to ask afresh`,
     ];
-    return { finish: { sql: finish.sql, parameters }, notices: notices.filter((notice) => notice !== false) };
+    return { finish: { sql: finish.sql, parameters }, notices: notices.filter((notice) => typeof notice === 'string') };
   }
 
   async explain(execution: Execution, { utility }: { readonly utility: boolean }): Promise<Answer> {

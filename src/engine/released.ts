@@ -12,6 +12,9 @@ export type StageArrays = readonly Parameter[];
 const partsOf = ({ errorBars }: Measurement): CellPart[] =>
   errorBars ? ['value', 'stderr', 'low', 'high'] : ['value'];
 
+/** An error bar that was withheld is NaN. */
+const known = (value = NaN): number | null => (Number.isNaN(value) ? null : value);
+
 export async function toArrays(rows: ReleasedRows, measurement: Measurement): Promise<StageArrays> {
   const columns = [
     ...measurement.keys.map(
@@ -23,7 +26,7 @@ export async function toArrays(rows: ReleasedRows, measurement: Measurement): Pr
           ),
     ),
     ...measurement.aggregates.flatMap((_, index) =>
-      partsOf(measurement).map((part) => () => float8Array(rows.map(({ cells }) => cells[index]?.[part] ?? null))),
+      partsOf(measurement).map((part) => () => float8Array(rows.map(({ cells }) => known(cells[index]?.[part])))),
     ),
   ];
   const arrays: Parameter[] = [];
@@ -55,7 +58,8 @@ export function parametersFor(
 
 export interface Outcome {
   readonly released: readonly StageArrays[];
-  readonly withheld: boolean;
+  /** `Withheld` flags. */
+  readonly withheld: number;
 }
 
 /** The form in which the ledger stores an outcome: a flag byte, then each array's type, length and bytes. */
@@ -66,7 +70,7 @@ export function packOutcome({ released, withheld }: Outcome): Buffer {
     header.writeUInt32BE(value?.length ?? 0, 4);
     return value ? [header, value] : [header];
   });
-  return Buffer.concat([Buffer.of(Number(withheld)), ...pieces]);
+  return Buffer.concat([Buffer.of(withheld), ...pieces]);
 }
 
 export function unpackOutcome(packed: Buffer, stages: readonly Stage[]): Outcome {
@@ -79,5 +83,5 @@ export function unpackOutcome(packed: Buffer, stages: readonly Stage[]): Outcome
   const released = stages.map(({ measurement }) =>
     Array.from({ length: measurement.keys.length + measurement.aggregates.length * partsOf(measurement).length }, next),
   );
-  return { released, withheld: packed[0] === 1 };
+  return { released, withheld: packed.readUInt8() };
 }

@@ -17,8 +17,8 @@ export interface StatementRun {
   /** The SQL that would run, leaving out passes that depend on what the earlier ones find. */
   describe(measurement: Measurement): string[];
   cost(): Cost;
-  /** Whether the allowance ran out, so that narrow cells were left out. */
-  readonly withheld: boolean;
+  /** `Withheld` flags. */
+  readonly withheld: number;
 }
 
 export interface RunOptions {

@@ -26,7 +26,7 @@ export interface View {
   supported(from: number, size: number): boolean;
 }
 
-/** Where to look for a quantile and for the ends of its 95% interval, as fractions of the whole mass. */
+/** Where to look for a quantile and for the ends of its 95% interval, as fractions of the whole mass. NaN for no end. */
 export interface Aim {
   readonly position: number;
   readonly low: number;

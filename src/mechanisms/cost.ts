@@ -17,6 +17,9 @@ export interface Allowance {
   readonly nats: number;
 }
 
+/** Flags for what a statement may have left out to keep within its allowance. They are stored with its answer. */
+export const Withheld = { narrowCells: 1, theRest: 2, errorBars: 4 } as const;
+
 export const NO_COST: Cost = { nats: 0, pacTotal: 0, cells: 0, epsilon: 0, delta: 0, rho: 0 };
 
 export const UNLIMITED: Allowance = { nats: Infinity };

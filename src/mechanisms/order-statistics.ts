@@ -73,24 +73,25 @@ export function quantiles(
   { scale, errorBars }: { readonly scale: number | undefined; readonly errorBars: boolean },
 ): Inquiry<(Cell | null)[]> {
   const search = searchAt(judge, scale);
-  const walksEach = errorBars ? 3 : 1;
-  const firstWalks = new Map<number, number>();
-  const aimAll = (totalMass: number): number[] =>
-    fractions.flatMap((fraction, index) => {
+  const positions: number[] = [];
+  const walks = new Map<number, readonly [from: number, to: number]>();
+  const aimAll = (totalMass: number): number[] => {
+    fractions.forEach((fraction, index) => {
       const aim = judge.aim(fraction, totalMass);
-      if (!aim) return [];
-      firstWalks.set(index, firstWalks.size * walksEach);
-      return [aim.position, aim.low, aim.high].slice(0, walksEach);
+      if (!aim) return;
+      const ends = errorBars && !Number.isNaN(aim.low) ? [aim.low, aim.high] : [];
+      walks.set(index, [positions.length, positions.push(aim.position, ...ends)]);
     });
+    return positions;
+  };
   return {
     search,
     start: (histogram) => search.start(histogram, aimAll),
     answer: () =>
       fractions.map((_, index) => {
-        const first = firstWalks.get(index);
-        const bins = first === undefined ? [] : search.bins.slice(first, first + walksEach);
-        const [middle, low = middle, high = middle] = bins.map((bin) => bin && cellIn(search, bin, 0.25, scale));
-        return middle && low && high ? cellWithin(middle.value, low.low, high.high) : null;
+        const bins = search.bins.slice(...(walks.get(index) ?? [0, 0]));
+        const [middle, low, high] = bins.map((bin) => bin && cellIn(search, bin, 0.25, scale));
+        return middle ? cellWithin(middle.value, low?.low ?? NaN, high?.high ?? NaN) : null;
       }),
   };
 }

@@ -43,6 +43,22 @@ test('a charge survives rollback and disconnection', async () => {
   expect({ queries, pac_total }).toEqual({ queries: '2', pac_total: 2 / 128 });
 });
 
+test('error bars are withheld before cells are, with a notice that a replay repeats', async () => {
+  const { url, user } = await stack.addAnalyst();
+  await stack.admin.query(`ALTER ROLE ${user} SET privacy_seed = 'bars'`);
+  const analyst = await stack.connect(url);
+  const notices = noticesOf(analyst);
+  const sums = Array.from({ length: 70 }, (_, step) => `sum(16) FILTER (WHERE id > ${200 + step})`);
+  const cells = [...sums, 'stddev(age)', 'percentile_disc(0.5) WITHIN GROUP (ORDER BY age)'];
+  const text = `SELECT ${cells.map((cell) => `${cell} IS NOT NULL, pacsql.low(${cell}) IS NOT NULL`)} FROM person`;
+  for (let asked = 0; asked < 2; asked++) {
+    const [row] = (await analyst.query({ text, rowMode: 'array' })).rows as [boolean[]];
+    expect(row.filter((_, index) => index % 2 === 0)).not.toContain(false);
+    expect([row[1], ...row.slice(-4)]).toEqual([true, true, false, true, false]);
+    expect(notices.splice(0)).toContainEqual(expect.stringContaining('some error bars were withheld'));
+  }
+});
+
 test('a query that times out upstream pays', async () => {
   const { client, user } = await stack.addAnalyst();
   await client.query(`SET statement_timeout = '300ms'`);

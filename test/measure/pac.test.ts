@@ -48,7 +48,7 @@ describe('groups', () => {
   test('narrow cells past the allowance are withheld', async () => {
     const measurement = measurementOf('SELECT u, x, id % 200 AS g FROM purchases', [SUM], { keys: [intKey('g')] });
     const { values, cost, withheld } = await measure(measurement, {}, { allowance: { nats: 1 / 32 } });
-    expect(withheld).toBe(true);
+    expect(withheld).not.toBe(0);
     expect(values.filter(([value]) => value !== null).length).toBeLessThan(60);
     expect(cost.nats).toBeLessThanOrEqual(1 / 32);
   });

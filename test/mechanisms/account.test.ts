@@ -1,5 +1,6 @@
 // Tolerances are at least 4.5 standard errors, so a correct account fails a check for about one seed in 100,000.
 import { expect, test } from 'vitest';
+import { Withheld } from '../../src/mechanisms/cost.js';
 import { Account } from '../../src/mechanisms/pac/account.js';
 import { SUPPORT_TEST_NATS } from '../../src/mechanisms/pac/support.js';
 import { below, seededRandom, uniform } from '../../src/mechanisms/random.js';
@@ -65,7 +66,7 @@ test('a near pass at the strictness that an account asks for always fits, down t
 
 test('a small budget raises thresholds from the start, and that is not called withholding', () => {
   const account = open(0.05 / 8);
-  expect([account.strictness(), account.withheld]).toEqual([expect.closeTo(1.54, 2), false]);
+  expect([account.strictness(), account.withheld]).toEqual([expect.closeTo(2.11, 2), 0]);
   expect(open().strictness()).toBe(1);
 });
 
@@ -80,8 +81,22 @@ test('the notice follows what was spent, and never whether a test or a free paym
       expect(account.withheld).toBe(before);
       return before;
     });
-    expect([noticed[0], noticed[99]]).toEqual([false, true]);
+    expect([noticed[0], noticed[99]]).toEqual([0, Withheld.narrowCells]);
   }
+});
+
+test('several near passes leave room for cells', () => {
+  const account = open();
+  for (let pass = 0; pass < 3; pass++) account.payForTests(SUPPORT_TEST_NATS / account.strictness() ** 2);
+  expect(account.takesNarrow).toBe(true);
+});
+
+test('error bars grow rougher, then end, and leave most of the allowance to the values', () => {
+  const account = open();
+  const blurs = times(5000, () => account.payForBar((blur) => 1e-5 / blur ** 2));
+  expect([...new Set(blurs)]).toEqual([1 / 6, 1 / 3, 1 / 2, NaN].filter((blur) => blurs.includes(blur)));
+  expect([blurs.at(-1), account.withheld]).toEqual([NaN, Withheld.errorBars]);
+  expect(account.spent).toBeLessThan(1 / 32 / 2);
 });
 
 test('no order of payments takes an account past its allowance, or lowers it', () => {

@@ -1,8 +1,10 @@
 // Tolerances are at least 4.5 standard errors, so a correct mechanism fails a check for about one seed in 100,000.
 import { describe, expect, test } from 'vitest';
 import { UNIT_WEIGHT } from '../../src/mechanisms/bin-search.js';
+import { Withheld } from '../../src/mechanisms/cost.js';
 import { ordinalOf } from '../../src/mechanisms/grid.js';
 import { location } from '../../src/mechanisms/order-statistics.js';
+import { noisedCell } from '../../src/mechanisms/pac/context.js';
 import { HADAMARD_MASKS, isInWorld } from '../../src/mechanisms/pac/masks.js';
 import { SecretWorld } from '../../src/mechanisms/pac/secret-world.js';
 import { limitsFor, varianceAcross } from '../../src/mechanisms/pac/spread.js';
@@ -17,7 +19,7 @@ const copies = (count: number, value: number) => times(count, () => value);
 const noiseFree = (totals: number[], hardZero = false) =>
   pac(random, { mi: 0, hardZero }).mechanism.open().total(tallyOf(totals))?.value;
 const release = (totals: number[], options = {}) =>
-  pac(random, options)
+  pac(random, { errorBars: true, ...options })
     .mechanism.open()
     .total(tallyOf(totals, randomMasks(totals.length, random)));
 
@@ -84,7 +86,7 @@ describe('noise', () => {
 
   test('a count that is shown is at least one, and so is the low end of its interval', () => {
     const cells = times(300, () =>
-      pac(random)
+      pac(random, { errorBars: true })
         .mechanism.open()
         .total(tallyOf(copies(90, 1), randomMasks(90, random), { range: 'flag' })),
     ).filter((cell) => cell !== null);
@@ -95,11 +97,16 @@ describe('noise', () => {
     const cells = times(1000, () => {
       const masks = randomMasks(1500, random);
       const all = tallyOf(copies(1500, 1), masks, { range: 'everyone' });
-      return pac(random)
+      return pac(random, { errorBars: true })
         .mechanism.open()
         .ratio(all, tallyOf(copies(units, 1), masks, { range: 'flag' }));
     });
     expect(coverage(cells, 1500 / units)).toBeGreaterThan(0.88);
+  });
+
+  test.each([1 / 6, 1 / 3, 1 / 2])('an interval with a blur of %f covers in 94% to 98% of 10,000 runs', (blur) => {
+    const cells = times(10_000, () => noisedCell(normal(random), 1, { blur }, random));
+    expect(coverage(cells, 0)).toBeCloseTo(0.96, 1.4);
   });
 
   test('calibration does not collapse as the posterior narrows', () => {
@@ -167,7 +174,7 @@ describe('price', () => {
     );
     expect(shown.indexOf(false)).toBeGreaterThan(30);
     expect(shown.slice(500).filter(Boolean).length).toBeLessThan(8);
-    expect(withheld).toBe(true);
+    expect(withheld & Withheld.narrowCells).toBeTruthy();
     expect(cost.nats).toBeLessThanOrEqual(1 / 32);
   });
 
@@ -185,14 +192,14 @@ describe('price', () => {
       {},
       true,
     );
-    expect([shown.every(Boolean), withheld]).toEqual([true, false]);
+    expect([shown.every(Boolean), withheld]).toEqual([true, 0]);
     expect(cost.nats).toBeLessThan(0.01);
   });
 
   test('groups at the threshold use up the allowance in a few keys', () => {
     const { statement, mechanism } = pac(random, {}, { nats: 1 / 32 });
     expect(times(1000, () => mechanism.select(60)).filter(Boolean).length).toBeLessThan(15);
-    expect(statement.withheld).toBe(true);
+    expect(statement.withheld & Withheld.narrowCells).toBeTruthy();
   });
 
   test('an average that goes on to be centred pays for the level tests behind that', () => {
@@ -336,7 +343,9 @@ test("the ends of a quantile's interval are no fixed number of ranks from it", (
   const units = 1e6;
   const rows = new Tally({ range: 'everyone' });
   for (const mask of HADAMARD_MASKS) rows.add({ mask, sign: 1, level: 0, units: units / 126, sum: units / 126 });
-  const aims = times(300, () => pac(random).mechanism.open().quantileJudge(rows)!.judge.aim(0, units)!);
+  const aims = times(300, () =>
+    pac(random, { errorBars: true }).mechanism.open().quantileJudge(rows)!.judge.aim(0, units)!,
+  );
   const [under, over] = [aims.map((aim) => aim.position - aim.low), aims.map((aim) => aim.high - aim.position)];
   expect(units * deviation(over)).toBeGreaterThan(20);
   expect(units * deviation(over.map((margin, index) => margin - under[index]!))).toBeGreaterThan(20);
@@ -344,6 +353,19 @@ test("the ends of a quantile's interval are no fixed number of ranks from it", (
 
 test("a quantile's interval covers its rank at a tiny pac_mi too", () => {
   const rows = tallyOf(copies(1000, 1), randomMasks(1000, random), { range: 'everyone' });
-  const aims = times(2000, () => pac(random, { mi: 1e-5 }).mechanism.open().quantileJudge(rows)!.judge.aim(0.5, 1000)!);
+  const aims = times(2000, () =>
+    pac(random, { mi: 1e-5, errorBars: true }).mechanism.open().quantileJudge(rows)!.judge.aim(0.5, 1000)!,
+  );
   expect(mean(aims.map(({ low, high }) => Number(low <= 0.5 && 0.5 <= high)))).toBeGreaterThan(0.9);
+});
+
+test.each([0, 1])('a bin of 100 units with rows weighing %d bounds is not made much likelier by one more', (bounds) => {
+  const { judge } = pac(random)
+    .mechanism.open()
+    .quantileJudge(tallyOf(copies(200, 64), [], { range: 'count' }))!;
+  const massWith = (target: number) => {
+    const histogram = new Map([[0, { units: (100 + target) * UNIT_WEIGHT, rows: (bounds + target) * UNIT_WEIGHT }]]);
+    return judge.viewLevels(histogram).mass(0, 1);
+  };
+  expect(massWith(1) / massWith(0)).toBeLessThan(17 / 16);
 });

@@ -35,10 +35,10 @@ export function tallyOf(totals: readonly number[], masks: readonly Mask[] = [], 
 
 export function pac(
   random: RandomSource,
-  options: Partial<PacOptions> = {},
+  { errorBars = false, ...options }: Partial<PacOptions> & { errorBars?: boolean } = {},
   allowance = UNLIMITED,
   disjointGroups = false,
 ) {
   const statement = new PacStatement({ mi: 1 / 128, support: 64, hardZero: false, ...options }, allowance, random);
-  return { statement, mechanism: statement.mechanism({ disjointGroups, errorBars: false }) };
+  return { statement, mechanism: statement.mechanism({ disjointGroups, errorBars }) };
 }

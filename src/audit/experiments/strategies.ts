@@ -3,7 +3,7 @@ import type { Analyst, Experiment, Observation, Person, Reply } from '../model.j
 import { mean, variance } from '../statistics.js';
 import { answerTo, ONE_QUERY, people, rowsOf, SUPPORT, WHOLE_BUDGET } from './plays.js';
 
-/** Everybody has one purchase of each kind, so a query grouped by kind repeats one cell or test many times over. */
+/** By default everybody has one purchase of each kind, so a query grouped by kind repeats one cell or test many times over. */
 interface Repeated {
   readonly kinds: number;
   readonly others: readonly Person[];
@@ -98,6 +98,18 @@ const LAST_LANE: Repeated = {
   ],
 };
 
+/** The middle value has units enough, but most of its rows are the target's. So medians land on it more often. */
+const LIGHT_BIN: Repeated = {
+  kinds: 64,
+  others: [...buyers(100, 1), ...people(100, { amount: 100, kinds: 1 }), ...buyers(100, 1e4)],
+  target: { amount: 100, kinds: 256 },
+  cells: Array.from(
+    { length: 50 },
+    (_, index) => `(percentile_disc(${0.5 + index * 1e-6}) WITHIN GROUP (ORDER BY amount) BETWEEN 50 AND 500)::int`,
+  ),
+  from: '(SELECT 1 AS kind, amount FROM purchase) purchase',
+};
+
 const errorBarOf = ({ cells, ...rest }: Repeated): Repeated => ({
   ...rest,
   kinds: 8,
@@ -108,7 +120,7 @@ type Prepared = Omit<Experiment, 'claim' | 'trials' | 'play'> & { readonly sql: 
 
 function experiment(name: string, { kinds, others, target, cells, settings, from = 'purchase' }: Repeated): Prepared {
   const sql = `SELECT kind, ${cells.join(', ')} FROM ${from} GROUP BY kind`;
-  const buying = (person: Person): Person => ({ ...person, kinds });
+  const buying = (person: Person): Person => ({ kinds, ...person });
   return { sql, name, others: others.map(buying), target: [buying(target)], settings, budgeted: true, copies: 1 };
 }
 
@@ -194,6 +206,7 @@ export const UNTIL_REFUSAL: readonly Experiment[] = [
   untilRefused('averaging a sum whose next level is filling', FILLING_LEVEL),
   untilRefused('averaging an avg of equal values', { ...NARROW_SUM, cells: ['avg(amount)'] }),
   untilRefused('averaging a max', { ...levelOf(SUPPORT - 1, 10), cells: ['max(amount)'] }),
+  untilRefused("counting medians that land on the target's rows", LIGHT_BIN),
   untilRefused('repeating a group test that is likely to fail', groupOf(SUPPORT - 10, 50)),
   untilRefused('repeating a group test at the threshold', groupOf(SUPPORT - 1, 8)),
   untilRefused('repeating a group test that is likely to pass', groupOf(SUPPORT + 8, 20)),

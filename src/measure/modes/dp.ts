@@ -48,7 +48,7 @@ export function dpMode(settings: Settings, measurements: readonly Measurement[],
   const unspent = new Set(demands);
   return {
     cost: () => budget.cost,
-    withheld: () => false,
+    withheld: () => 0,
     setUp(original) {
       const known = planned.get(original);
       if (!known) throw new Error('no budget was planned for this measurement');

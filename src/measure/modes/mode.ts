@@ -16,5 +16,5 @@ export interface Setup extends Pick<FirstPass, 'plan' | 'fewestUnits' | 'publicK
 export interface Mode {
   setUp(measurement: Measurement): Setup;
   cost(): Cost;
-  withheld(): boolean;
+  withheld(): number;
 }

@@ -1,6 +1,7 @@
 import { clamp } from '../cell.js';
+import { Withheld } from '../cost.js';
 import { uniform, type RandomSource } from '../random.js';
-import { TICK } from './price.js';
+import { FINEST_BLUR, TICK } from './price.js';
 import { SUPPORT_TEST_NATS } from './support.js';
 
 /** The share of an allowance that narrow cells may use. The rest is kept for broad ones. */
@@ -12,7 +13,12 @@ const MOST_TICK_SHARE = 7 / 8;
 /** Only a loosened `pac_mi` gives a price of this many ticks, which is then charged as it is. */
 const MOST_TICKS = 64;
 
-const MOST_STRICTNESS = 4;
+export const MOST_STRICTNESS = 4;
+
+/** Error bars end when they have taken this share of an allowance, or when only this share is left. */
+const BARS_SHARE = 1 / 4;
+
+const ROUGHEST_BLUR = 1 / 2;
 
 /** What has been paid for, before any noise. */
 interface Prices {
@@ -26,7 +32,8 @@ interface Prices {
  */
 export class Account {
   #spent = 0;
-  #withheld = false;
+  #spentOnBars = 0;
+  #withheld = 0;
   #untilTick: number | undefined;
   readonly #prices: Prices = { cells: 0, tests: 0 };
 
@@ -44,8 +51,8 @@ export class Account {
     return this.#spent;
   }
 
-  /** It follows spending alone. Whether a test was then made at all turns on exact counts. */
-  get withheld(): boolean {
+  /** `Withheld` flags. They follow spending alone. Whether a test was then made at all turns on exact counts. */
+  get withheld(): number {
     return this.#withheld;
   }
 
@@ -58,11 +65,11 @@ export class Account {
   }
 
   /**
-   * What must multiply the threshold of the next support test, for a near pass to fit. A pass that did not fit would
-   * show for nothing, in what was withheld.
+   * What must multiply the threshold of the next support test, for a near pass to take at most half of what is left.
+   * A pass that did not fit would show for nothing, in what was withheld.
    */
   strictness(): number {
-    return this.#strictnessAt(this.#spent);
+    return clamp(Math.sqrt((2 * SUPPORT_TEST_NATS) / (this.allowance - this.#spent)), 1, MOST_STRICTNESS);
   }
 
   /** Whether the outcome of the tests may be shown. Their price is random already. */
@@ -75,6 +82,20 @@ export class Account {
     return this.#pay('cells', price, this.#ticksIn(price), kind === 'narrow' ? this.#narrowLimit : this.allowance);
   }
 
+  /** Gives the blur of an error bar, or NaN if there is to be none. Bars grow rougher, and so cheaper, as they spend. */
+  payForBar(priceAt: (blur: number) => number): number {
+    const share = this.#spentOnBars / this.allowance;
+    if (share >= BARS_SHARE || this.#spent >= this.allowance * (1 - BARS_SHARE)) {
+      this.#flag(Withheld.errorBars);
+      return NaN;
+    }
+    const blur = Math.min(ROUGHEST_BLUR, FINEST_BLUR * (1 + 16 * share));
+    const before = this.#spent;
+    const paid = this.payForCell(priceAt(blur), 'narrow');
+    this.#spentOnBars += this.#spent - before;
+    return paid ? blur : NaN;
+  }
+
   /**
    * Makes accounts for groups that share no unit. Each starts from here, and this one pays for the dearest. Each has
    * ticks of its own, or a group of known units would show where they fall.
@@ -85,14 +106,9 @@ export class Account {
     return () => new Account(this.allowance, spent, this.random, trunk);
   }
 
-  #strictnessAt(spent: number): number {
-    const room = Math.max(this.#narrowLimit - spent, (this.allowance - spent) / 2);
-    return clamp(Math.sqrt(SUPPORT_TEST_NATS / room), 1, MOST_STRICTNESS);
-  }
-
   #ticksIn(price: number): number {
     const tick = Math.min(TICK, this.allowance * MOST_TICK_SHARE);
-    // Nothing is withheld or charged without a limit, so an admin's log has the price itself.
+    // Nothing is withheld or charged without a limit, so `EXPLAIN (UTILITY)` has the price itself.
     if (this.allowance === Infinity || !(price < MOST_TICKS * tick)) return price;
     const wait = (): number => -tick * Math.log(uniform(this.random));
     let [charge, untilTick] = [0, (this.#untilTick ?? wait()) - price];
@@ -126,10 +142,12 @@ export class Account {
 
   #spendUpTo(spent: number): void {
     this.#spent = clamp(spent, this.#spent, this.allowance);
-    const strictness = this.strictness();
-    const hasRisen = strictness > 1 && strictness > this.#strictnessAt(this.allowance / 16);
-    if (this.takesNarrow && !hasRisen) return;
-    this.#withheld = true;
-    if (this.trunk) this.trunk.account.#withheld = true;
+    if (this.#spent > this.allowance / 2) this.#flag(Withheld.narrowCells);
+    if (this.#spent === this.allowance) this.#flag(Withheld.theRest);
+  }
+
+  #flag(what: number): void {
+    this.#withheld |= what;
+    if (this.trunk) this.trunk.account.#flag(what);
   }
 }

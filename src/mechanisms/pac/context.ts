@@ -2,7 +2,7 @@ import { cellAround, clampCell, onOutputGrid, type Cell } from '../cell.js';
 import { normal, uniform, type RandomSource } from '../random.js';
 import type { Account } from './account.js';
 import type { Clipped } from './clip.js';
-import { cellOverlap, cellPrice, ERROR_BAR_BLUR, type Overlap, type Tariff } from './price.js';
+import { barPrice, cellOverlap, cellPrice, FINEST_BLUR, type Drift, type Overlap, type Tariff } from './price.js';
 import { calibrate, type SecretWorld } from './secret-world.js';
 import { narrowness, rescaling, steadyVariance, type Spread, type Terms } from './spread.js';
 import { SUPPORT_TEST_NATS, type SupportTest } from './support.js';
@@ -56,20 +56,30 @@ export function payForLevels({ account, random }: Context, terms: Terms<Clipped>
 interface CellCharges {
   /** The lanes whose level tests the cell shows. */
   readonly terms?: Terms<Clipped>;
-  /** As for `cellPrice`, given the lanes. */
-  readonly drift?: (terms: Terms) => number;
+  readonly driftOf?: (terms: Terms) => Drift;
+  /** A further price for the value, and for each end of its interval. */
+  readonly landing?: number;
 }
 
-/** Whether a cell may be shown. */
-export function payForCell(context: Context, spread: Spread, charges: CellCharges = {}): boolean {
-  const { terms = [], drift = (): number => 0 } = charges;
-  const { account } = context;
-  const price = cellPrice(spread, context, drift(terms));
+export interface PaidCell {
+  /** Of its error bar; NaN if it has none. */
+  readonly blur: number;
+}
+
+const noDrift = (): Drift => () => 0;
+
+/** Undefined if the cell may not be shown. */
+export function payForCell(context: Context, spread: Spread, charges: CellCharges = {}): PaidCell | undefined {
+  const { terms = [], driftOf = noDrift, landing = 0 } = charges;
+  const { account, mi, errorBars } = context;
+  const drift = driftOf(terms);
+  const price = cellPrice(spread, mi, drift) + landing;
   const paid =
-    payForLevels(context, terms, cellOverlap(terms, context, drift)) &&
+    payForLevels(context, terms, cellOverlap(terms, context, driftOf)) &&
     ((account.takesNarrow && account.payForCell(price, 'narrow')) || payIfBroad(context, terms, spread, price));
-  if (paid) context.countCell();
-  return paid;
+  if (!paid) return undefined;
+  context.countCell();
+  return { blur: errorBars ? account.payForBar((blur) => barPrice(spread, blur, drift) + 2 * landing) : NaN };
 }
 
 function payIfBroad(context: Context, terms: Terms<Clipped>, spread: Spread, price: number): boolean {
@@ -104,11 +114,15 @@ export function standardError(spread: Spread, mi: number): number {
   return Math.sqrt(spread.variance + calibrate(steadyVariance(spread), mi));
 }
 
-/** A cell whose error bar is the exact standard error times a random factor. */
-export function noisedCell(value: number, stderr: number, random: RandomSource): Cell | null {
-  const blurred = stderr * Math.exp(ERROR_BAR_BLUR * normal(random));
-  if (!Number.isFinite(value + blurred)) return null;
-  return cellAround(onOutputGrid(value), onOutputGrid(blurred), INTERVAL_MULTIPLIER);
+/** A random factor on a standard error. A rougher one is larger too, so that an interval covers as often. */
+export function blurFactor(blur: number, random: RandomSource): number {
+  const widening = (1 + 2 * blur ** 2) / (1 + 2 * FINEST_BLUR ** 2);
+  return widening * Math.exp(blur * normal(random));
+}
+
+export function noisedCell(value: number, stderr: number, { blur }: PaidCell, random: RandomSource): Cell | null {
+  if (!Number.isFinite(value + stderr)) return null;
+  return cellAround(onOutputGrid(value), onOutputGrid(stderr * blurFactor(blur, random)), INTERVAL_MULTIPLIER);
 }
 
 /** A count that has support is not zero. Noise must not make it so, or dividing by it would fail now and then. */

@@ -56,9 +56,10 @@ export class PacDistinctCounter implements DistinctCounter {
     }
     const worlds = this.#rareWorlds.totals();
     const spread = { variance: varianceAcross(worlds), ...limitsFor(bound) };
-    if (!payForCell(this.context, spread)) return null;
+    const paid = payForCell(this.context, spread);
+    if (!paid) return null;
     // Added before rounding, or the last digits of a large count would be those of the common part.
-    const cell = noisedCell(world.release(worlds, spread) + this.#common, standardError(spread, mi), random);
+    const cell = noisedCell(world.release(worlds, spread) + this.#common, standardError(spread, mi), paid, random);
     return cell && asSupportedCount(this.context, cell);
   }
 }

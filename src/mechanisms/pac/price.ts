@@ -17,11 +17,15 @@ export const QUERY_NATS = 1e-5;
 /** One unit moves a cell's price by a sixth at most. Charges in ticks this coarse hide that. */
 export const TICK = 1 / 512;
 
-/** The standard deviation of the log of the random factor on a standard error. */
-export const ERROR_BAR_BLUR = 1 / 6;
+/** A blur is the standard deviation of the log of the random factor on a standard error. */
+export const FINEST_BLUR = 1 / 6;
 
-/** The same, as a variance, and of the factor's square. */
-const VARIANCE_BLUR = (2 * ERROR_BAR_BLUR) ** 2;
+/** A scatter is the variance with which an output shows the log of its noise's variance. This is a lone value's. */
+const VALUE_SCATTER = 2;
+
+function scatterOf(blur: number): number {
+  return (2 * blur) ** 2;
+}
 
 /**
  * The cells of a statement share their masks, so comparing them shows the part of a unit's effect on a variance that
@@ -39,30 +43,44 @@ export function pricedMi(mi: number): number {
   return Math.max(mi, 1 / 128);
 }
 
+/** What a unit adds to the log of the noise's variance other than through the spread, as seen with some scatter. */
+export type Drift = (scatter: number) => number;
+
+/** The shift of the cell's mean, and the change in the size of its noise. */
+export function cellPrice(spread: Spread, mi: number, drift: Drift): number {
+  return (
+    (narrowness(spread) * pricedMi(mi)) / 4 + (rescaling(spread) + drift(VALUE_SCATTER)) ** 2 / (8 * VALUE_SCATTER)
+  );
+}
+
+/** The change in the size of the noise again, which an error bar shows far better. */
+export function barPrice(spread: Spread, blur: number, drift: Drift): number {
+  const scale = rescaling(spread) + drift(scatterOf(blur));
+  return (scale * (scale + SHARED_MASKS)) / (8 * scatterOf(blur));
+}
+
 /**
- * The shift of the cell's mean, the change in the size of its noise, and that change again in an error bar. `drift` is
- * what a unit adds to the log of the noise's variance other than through the spread.
+ * A noised rank lands in a bin in proportion to the bin's mass, which one unit changes far more than it does the rank.
+ * Both arguments are in multiples of the most that a unit weighs.
  */
-export function cellPrice(spread: Spread, { mi, errorBars }: Tariff, drift = 0): number {
-  const scale = rescaling(spread) + drift;
-  const bars = errorBars ? (scale * (scale + SHARED_MASKS)) / (8 * VARIANCE_BLUR) : 0;
-  return (narrowness(spread) * pricedMi(mi)) / 4 + scale ** 2 / 16 + bars;
+export function landingPrice(leastMass: number, rankError: number): number {
+  return 1 / (8 * Math.sqrt(2 * Math.PI) * leastMass * rankError);
 }
 
 /**
  * A ratio's noise shrinks as its denominator grows, and depends on the ratio too, and a unit moves both. `divisor` is
  * the denominator with its floor. The floors hide those moves, the more so the larger they are.
  */
-export function ratioDrift(terms: Terms, divisor: number, { mi, errorBars }: Tariff): number {
+export function ratioDrift(terms: Terms, divisor: number, mi: number): Drift {
   const [[numerator], [denominator, weight]] = [terms[0]!, terms[1]!];
   const spread = spreadOf(terms);
-  if (spread.reach === 0) return 0;
+  if (spread.reach === 0) return () => 0;
   const nudged = spreadOf(ratioTerms(numerator, denominator, -weight + spread.reach / Math.abs(divisor)));
   const throughRatio = weight === 0 ? 0 : Math.abs(Math.log(steadyVariance(nudged) / steadyVariance(spread)));
   const drift = (2 * denominator.reach) / Math.abs(divisor) + throughRatio;
-  // No statistic tells more than the floored totals would, and one value gives a log variance to within √2.
-  const most = Math.sqrt(((errorBars ? VARIANCE_BLUR : 2) * 2 * pricedMi(mi) * spread.reach ** 2) / spread.floor);
-  return 1 / Math.hypot(1 / drift, 1 / most);
+  // No statistic tells more than the floored totals would.
+  const most = (scatter: number): number => Math.sqrt((scatter * 2 * pricedMi(mi) * spread.reach ** 2) / spread.floor);
+  return (scatter) => 1 / Math.hypot(1 / drift, 1 / most(scatter));
 }
 
 /**
@@ -81,15 +99,16 @@ function totalOf(terms: Terms): number {
 }
 
 /** Of a cell's value, its error bar and the ticks of its price. */
-export function cellOverlap(terms: Terms, tariff: Tariff, drift: (terms: Terms) => number): Overlap {
+export function cellOverlap(terms: Terms, { mi, errorBars }: Tariff, driftOf: (terms: Terms) => Drift): Overlap {
   const lawOf = (lanes: Terms): { variance: number; ticks: number } => {
-    const spread = spreadOf(lanes);
-    return { variance: steadyVariance(spread), ticks: cellPrice(spread, tariff, drift(lanes)) / TICK };
+    const [spread, drift] = [spreadOf(lanes), driftOf(lanes)];
+    const price = cellPrice(spread, mi, drift) + (errorBars ? barPrice(spread, FINEST_BLUR, drift) : 0);
+    return { variance: steadyVariance(spread), ticks: price / TICK };
   };
   return (failed) => {
     const [one, other] = [lawOf(terms), lawOf(failed)];
-    const value = overlapOfNormals(totalOf(terms) - totalOf(failed), one.variance, other.variance, tariff.mi);
-    const bar = tariff.errorBars ? Math.log(one.variance / other.variance) ** 2 / (4 * VARIANCE_BLUR) : 0;
+    const value = overlapOfNormals(totalOf(terms) - totalOf(failed), one.variance, other.variance, mi);
+    const bar = errorBars ? Math.log(one.variance / other.variance) ** 2 / (4 * scatterOf(FINEST_BLUR)) : 0;
     return value * Math.exp(-bar - (Math.sqrt(one.ticks) - Math.sqrt(other.ticks)) ** 2);
   };
 }

@@ -2,6 +2,7 @@ import { exactCell, type Cell } from '../cell.js';
 import type { Rank, RawValue } from '../mechanism.js';
 import { noisedCell, standardError, type Context } from './context.js';
 import { isInWorld, WORLDS } from './masks.js';
+import { FINEST_BLUR } from './price.js';
 import { limitsFor, varianceAcross } from './spread.js';
 
 /** As `percentile_cont` and `percentile_disc` define it. */
@@ -30,5 +31,5 @@ export function rawQuantile(context: Context, ascending: readonly RawValue[], ra
   });
   context.countCell();
   const spread = { variance: varianceAcross(worlds), ...limitsFor(0) };
-  return noisedCell(world.release(worlds, spread), standardError(spread, mi), random);
+  return noisedCell(world.release(worlds, spread), standardError(spread, mi), { blur: FINEST_BLUR }, random);
 }

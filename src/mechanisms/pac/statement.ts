@@ -34,7 +34,7 @@ export class PacStatement {
     };
   }
 
-  get withheld(): boolean {
+  get withheld(): number {
     return this.#shared.account.withheld;
   }
 

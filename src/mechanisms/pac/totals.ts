@@ -12,8 +12,8 @@ export function releaseTotal(context: Context, lane: Clipped): Cell | null {
   if (!world) return exactCell(lane.total);
   const terms: Terms<Clipped> = [[lane, 1]];
   const spread = spreadOf(terms);
-  if (!payForCell(context, spread, { terms })) return null;
-  return noisedCell(world.release(lane.worlds, spread), standardError(spread, mi), random);
+  const paid = payForCell(context, spread, { terms });
+  return paid ? noisedCell(world.release(lane.worlds, spread), standardError(spread, mi), paid, random) : null;
 }
 
 export interface Ratio {
@@ -40,9 +40,9 @@ export function releaseRatio(context: Context, { numerator, denominator, least }
   const isHeld = divisor === least;
   const terms = ratioTerms(numerator, denominator, isHeld ? 0 : rough);
   const spread = spreadOf(terms);
-  const drift = (lanes: Terms): number => ratioDrift(lanes, divisor, context);
   if (!payForLevels(context, [[denominator, 1]], denominatorOverlap(denominator, divisor, mi))) return null;
-  if (!payForCell(context, spread, { terms, drift })) return null;
+  const paid = payForCell(context, spread, { terms, driftOf: (lanes) => ratioDrift(lanes, divisor, mi) });
+  if (!paid) return null;
 
   const scaled = zeros(WORLDS);
   for (let index = 0; index < WORLDS; index++) {
@@ -52,5 +52,5 @@ export function releaseRatio(context: Context, { numerator, denominator, least }
   const value = world.release(scaled, spread, { floorDrawn: true }) / divisor;
   // A held denominator is too low by about half of its floor's noise, which the spread then leaves out.
   const shortfall = isHeld ? Math.min(1, Math.sqrt(calibrate(floorVariance(denominator.bound), mi)) / least) / 2 : 0;
-  return noisedCell(value, Math.hypot(standardError(spread, mi) / divisor, value * shortfall), random);
+  return noisedCell(value, Math.hypot(standardError(spread, mi) / divisor, value * shortfall), paid, random);
 }
