@@ -29,6 +29,11 @@ function cellIn(search: BinSearch, bin: Bin, offset: number, scale: number | und
 /** The true extreme lies among units too few to show. A normal tail seldom outruns the last bin by this many widths. */
 const TAIL_WIDTHS = 8;
 
+function tailOf(bin: Bin): number {
+  const [from, to] = edgesOf(bin);
+  return TAIL_WIDTHS * (to - from);
+}
+
 /** The outermost supported bin of the units' own minima or maxima. */
 export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undefined): Inquiry<Cell | null> {
   const search = searchAt(judge, scale);
@@ -40,8 +45,7 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
       const [bin] = search.bins;
       if (!bin) return null;
       const { value, low, high } = cellIn(search, bin, position / 2, scale);
-      const [from, to] = edgesOf(bin);
-      const tail = TAIL_WIDTHS * (to - from);
+      const tail = tailOf(bin);
       return kind === 'min' ? cellWithin(value, low - tail, high) : cellWithin(value, low, high + tail);
     },
   };
@@ -66,7 +70,7 @@ export function location(judge: Judge, scale: number | undefined): Inquiry<numbe
   };
 }
 
-/** Quantiles over rows. With `errorBars`, two more walks for each find the ends of its interval. */
+/** Quantiles over rows. With `errorBars`, two more walks for each find its interval, which may reach into a tail. */
 export function quantiles(
   fractions: readonly number[],
   judge: Judge,
@@ -89,9 +93,15 @@ export function quantiles(
     start: (histogram) => search.start(histogram, aimAll),
     answer: () =>
       fractions.map((_, index) => {
-        const bins = search.bins.slice(...(walks.get(index) ?? [0, 0]));
-        const [middle, low, high] = bins.map((bin) => bin && cellIn(search, bin, 0.25, scale));
-        return middle ? cellWithin(middle.value, low?.low ?? NaN, high?.high ?? NaN) : null;
+        const own = walks.get(index) ?? [0, 0];
+        const [middle, below, above] = search.bins.slice(...own);
+        if (!middle) return null;
+        const cell = (bin: Bin): Cell => cellIn(search, bin, 0.25, scale);
+        if (!below || !above) return cellWithin(cell(middle).value, NaN, NaN);
+        const [, lowest = 0, highest = 1] = positions.slice(...own);
+        const low = cell(below).low - (lowest > 0 ? 0 : tailOf(below));
+        const high = cell(above).high + (highest < 1 ? 0 : tailOf(above));
+        return cellWithin(cell(middle).value, low, high);
       }),
   };
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { UNIT_WEIGHT } from '../../src/mechanisms/bin-search.js';
 import { Withheld } from '../../src/mechanisms/cost.js';
 import { ordinalOf } from '../../src/mechanisms/grid.js';
-import { location } from '../../src/mechanisms/order-statistics.js';
+import { location, quantiles } from '../../src/mechanisms/order-statistics.js';
 import { noisedCell } from '../../src/mechanisms/pac/context.js';
 import { HADAMARD_MASKS, isInWorld } from '../../src/mechanisms/pac/masks.js';
 import { SecretWorld } from '../../src/mechanisms/pac/secret-world.js';
@@ -359,13 +359,36 @@ test("a quantile's interval covers its rank at a tiny pac_mi too", () => {
   expect(mean(aims.map(({ low, high }) => Number(low <= 0.5 && 0.5 <= high)))).toBeGreaterThan(0.9);
 });
 
-test.each([0, 1])('a bin of 100 units with rows weighing %d bounds is not made much likelier by one more', (bounds) => {
-  const { judge } = pac(random)
-    .mechanism.open()
-    .quantileJudge(tallyOf(copies(200, 64), [], { range: 'count' }))!;
-  const massWith = (target: number) => {
-    const histogram = new Map([[0, { units: (100 + target) * UNIT_WEIGHT, rows: (bounds + target) * UNIT_WEIGHT }]]);
-    return judge.viewLevels(histogram).mass(0, 1);
-  };
-  expect(massWith(1) / massWith(0)).toBeLessThan(17 / 16);
+describe('a quantile of units with many rows', () => {
+  function search(bins: [value: number, units: number, bounds: number][], fraction = 0.5) {
+    const { statement, mechanism } = pac(random, { errorBars: true });
+    const rows = tallyOf(copies(400, 64), randomMasks(400, random), { range: 'count' });
+    const inquiry = quantiles([fraction], mechanism.open().quantileJudge(rows)!.judge, { scale: 0, errorBars: true });
+    const weights = bins.map(([value, units, bounds]) => {
+      const ordinal = ordinalOf(float8Field(value).subarray(0, 2));
+      return [ordinal, { units: units * UNIT_WEIGHT, rows: bounds * UNIT_WEIGHT }] as const;
+    });
+    inquiry.start(new Map(weights));
+    return { cell: inquiry.answer()[0], nats: statement.cost().nats };
+  }
+  const shown = (units: number, bounds: number) =>
+    mean(times(1000, () => Number(search([[1, units, bounds]]).cell !== null)));
+
+  test('needs a bin with enough rows as well as enough units', () => {
+    expect([shown(200, 100), shown(20, 20)]).toEqual([1, 0]);
+    expect(shown(200, 1)).toBeLessThan(0.025);
+  });
+
+  test('pays for no test of a bin that holds one unit', () => {
+    expect(Math.max(...times(2000, () => search([[1, 1, 1]]).nats))).toBeLessThan(1 / 72);
+  });
+
+  test('has an interval that reaches into a tail without support', () => {
+    const tail: [number, number, number][] = [
+      [2, 390, 97],
+      [5, 10, 3],
+    ];
+    const cells = times(300, () => search(tail, 0.99).cell);
+    expect(coverage(cells, 5)).toBeGreaterThan(0.85);
+  });
 });

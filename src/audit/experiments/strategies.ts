@@ -98,16 +98,34 @@ const LAST_LANE: Repeated = {
   ],
 };
 
+/** Asks for many nearly equal quantiles of all purchases, and shows only which fall in a range. */
+function landingsIn([low, high]: readonly [number, number], fraction: number): Pick<Repeated, 'cells' | 'from'> {
+  const quantile = (index: number): string =>
+    `percentile_disc(${fraction + index * 1e-6}) WITHIN GROUP (ORDER BY amount)`;
+  return {
+    cells: Array.from({ length: 50 }, (_, index) => `(${quantile(index)} BETWEEN ${low} AND ${high})::int`),
+    from: '(SELECT 1 AS kind, amount FROM purchase) purchase',
+  };
+}
+
 /** The middle value has units enough, but most of its rows are the target's. So medians land on it more often. */
 const LIGHT_BIN: Repeated = {
   kinds: 64,
   others: [...buyers(100, 1), ...people(100, { amount: 100, kinds: 1 }), ...buyers(100, 1e4)],
   target: { amount: 100, kinds: 256 },
-  cells: Array.from(
-    { length: 50 },
-    (_, index) => `(percentile_disc(${0.5 + index * 1e-6}) WITHIN GROUP (ORDER BY amount) BETWEEN 50 AND 500)::int`,
-  ),
-  from: '(SELECT 1 AS kind, amount FROM purchase) purchase',
+  ...landingsIn([50, 500], 0.5),
+};
+
+/** Light bins close in on the target's level from both sides. A rank among its rows would go to the innermost. */
+const STEPS = Array.from({ length: 12 }, (_, step) => [4 ** 10 * (1 - 2 ** -(step + 1)), 4 ** 11 * (1 + 2 ** -step)]);
+const STAIRCASE: Repeated = {
+  kinds: 64,
+  others: [
+    ...buyers(100, 1e9),
+    ...[4 ** 10 - 1, 4 ** 11, ...STEPS.flat()].flatMap((amount) => people(130, { amount, kinds: 2 })),
+  ],
+  target: { amount: 2 * 4 ** 10, kinds: 256 },
+  ...landingsIn([4 ** 10 - 100, 4 ** 11 + 1000], 0),
 };
 
 const errorBarOf = ({ cells, ...rest }: Repeated): Repeated => ({
@@ -207,6 +225,7 @@ export const UNTIL_REFUSAL: readonly Experiment[] = [
   untilRefused('averaging an avg of equal values', { ...NARROW_SUM, cells: ['avg(amount)'] }),
   untilRefused('averaging a max', { ...levelOf(SUPPORT - 1, 10), cells: ['max(amount)'] }),
   untilRefused("counting medians that land on the target's rows", LIGHT_BIN),
+  untilRefused("counting quantiles that land beside the target's rows", STAIRCASE),
   untilRefused('repeating a group test that is likely to fail', groupOf(SUPPORT - 10, 50)),
   untilRefused('repeating a group test at the threshold', groupOf(SUPPORT - 1, 8)),
   untilRefused('repeating a group test that is likely to pass', groupOf(SUPPORT + 8, 20)),

@@ -13,7 +13,7 @@ const MOST_TICK_SHARE = 7 / 8;
 /** Only a loosened `pac_mi` gives a price of this many ticks, which is then charged as it is. */
 const MOST_TICKS = 64;
 
-export const MOST_STRICTNESS = 4;
+const MOST_STRICTNESS = 4;
 
 /** Error bars end when they have taken this share of an allowance, or when only this share is left. */
 const BARS_SHARE = 1 / 4;

@@ -1,4 +1,4 @@
-import type { Judge } from '../bin-search.js';
+import { UNIT_WEIGHT, type Judge } from '../bin-search.js';
 import type { Cell } from '../cell.js';
 import type { DistinctCounter, Group, Rank, RawValue } from '../mechanism.js';
 import type { Tally } from '../tally.js';
@@ -55,7 +55,8 @@ export class PacGroup implements Group {
 
   quantileJudge(rows: Tally): { judge: Judge; bound: number } | null {
     const lane = this.#clipInFull(rows);
-    return lane && { judge: quantileJudge(this.context, lane), bound: lane.reach };
+    // Past this bound a row would weigh nothing, and a bin could have units but no mass.
+    return lane && { judge: quantileJudge(this.context, lane), bound: Math.min(lane.reach, UNIT_WEIGHT) };
   }
 
   rawQuantile(ascending: readonly RawValue[], rank: Rank): Cell | null {

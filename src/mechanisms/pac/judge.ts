@@ -6,10 +6,10 @@ import {
   type Histogram,
   type Judge,
   type View,
+  type Weight,
 } from '../bin-search.js';
 import { clamp } from '../cell.js';
 import { normal } from '../random.js';
-import { MOST_STRICTNESS } from './account.js';
 import type { Totals } from './clip.js';
 import {
   blurFactor,
@@ -28,33 +28,47 @@ import { SUPPORT_TEST_NATS } from './support.js';
 const MARGIN_BLUR = 1 / 4;
 
 /**
- * A rank lands in a bin in proportion to its mass, so one unit with many rows must not hold most of that. Up to the
- * support threshold, a bin's units weigh at least this share of the bound each.
+ * A rank lands in a bin in proportion to its rows, so no one unit may hold most of them. Counted in bounds, they must
+ * reach this share of the support threshold.
  */
-const LEAST_WEIGHT = 1 / 4;
+const LEAST_ROWS = 1 / 4;
+
+const MOST_ROW_STRICTNESS = 8;
+
+interface BinRules {
+  /** Of the test of a bin's units, given the group's. */
+  readonly unitStrictness?: (units: number) => number;
+  /** Of the test of its rows, which is needed only where a unit can have several. */
+  readonly rowStrictness?: () => number;
+}
 
 const exactly: Judge['aim'] = (fraction) => aimAround(fraction, 0);
 
 /**
  * Tests each bin once. A unit's bins are nested, and no walk enters one that failed, so however many tests there
- * are, they tell at most as much about it as one failure does. `strictnessFor` is given the number of units.
+ * are, they tell at most as much about it as one failure does.
  */
-function judgeBins(context: Context, aim: Judge['aim'], strictnessFor: (units: number) => number = () => 1): Judge {
+function judgeBins(context: Context, aim: Judge['aim'], { unitStrictness, rowStrictness }: BinRules = {}): Judge {
   let allUnits = 0;
   let unpaid = SUPPORT_TEST_NATS;
+  const passes = (units: number, strictness: number | undefined): boolean => {
+    const paid = payForSupport(context, units, { strictness, most: unpaid });
+    unpaid -= paid ?? 0;
+    return paid !== undefined;
+  };
   const view = (histogram: Histogram): View => {
     const verdicts = new Map<string, boolean>();
     const test = (from: number, size: number): boolean => {
-      const units = sumOver(histogram, from, size, 'units') / UNIT_WEIGHT;
-      const paid = payForSupport(context, units, { strictness: strictnessFor(allUnits), most: unpaid });
-      unpaid -= paid ?? 0;
-      return paid !== undefined;
+      const weight = (part: keyof Weight): number => sumOver(histogram, from, size, part) / UNIT_WEIGHT;
+      // Units come first: the test of rows can pass with almost none, and its price would then show a lone unit.
+      if (!passes(weight('units'), unitStrictness?.(allUnits))) return false;
+      if (!rowStrictness) return true;
+      // Nearly every search ends at this test, so its threshold rises sooner than others as the allowance goes.
+      const strictness = clamp(Math.max(rowStrictness(), context.account.strictness() ** 3), 1, MOST_ROW_STRICTNESS);
+      return passes(weight('rows') + (1 - LEAST_ROWS) * strictness * supportOf(context).support, strictness);
     };
     return {
-      mass(from, size) {
-        const units = Math.min(sumOver(histogram, from, size, 'units'), supportOf(context).support * UNIT_WEIGHT);
-        return Math.max(sumOver(histogram, from, size, 'rows'), units * LEAST_WEIGHT);
-      },
+      mass: (from, size) => sumOver(histogram, from, size, 'rows'),
       supported(from, size) {
         const key = `${from}+${size}`;
         const verdict = verdicts.get(key) ?? test(from, size);
@@ -92,7 +106,7 @@ export function locationJudge(context: Context): Judge {
     if (!payForCell({ ...context, errorBars: false }, spread, { landing })) return null;
     return aimAround(fraction + (standardError(spread, mi) * normal(random)) / units, 0);
   };
-  return judgeBins(context, world ? aim : exactly, (units) => leastUnits(units) / support);
+  return judgeBins(context, world ? aim : exactly, { unitStrictness: (units) => leastUnits(units) / support });
 }
 
 /** Noises the rank that a quantile is read at, as much as the count of the rows below it would be noised. */
@@ -102,14 +116,14 @@ export function quantileJudge(context: Context, rows: Totals): Judge {
   const { support } = supportOf(context);
   const ofAll = spreadOf([[rows, 1]]);
   // A judge outlives the pass that made it, so it lets go of the counters.
-  const { total } = rows;
+  const { total, reach } = rows;
   // With more than the default noise this could be many times the total, and the interval far too short.
   const roughTotal = Math.max(support, total + standardError(ofAll, pricedMi(mi)) * normal(random));
   let leastVariance = 1;
   const aim: Judge['aim'] = (fraction) => {
     leastVariance = Math.min(leastVariance, fraction * (1 - fraction));
     const spread = { ...ofAll, variance: ofAll.variance * fraction * (1 - fraction) };
-    const landing = landingPrice(LEAST_WEIGHT * support, standardError(spread, pricedMi(mi)) / spread.reach);
+    const landing = landingPrice(LEAST_ROWS * support, standardError(spread, pricedMi(mi)) / reach);
     const paid = payForCell(context, spread, { landing });
     if (!paid) return null;
     const error = standardError(spread, mi);
@@ -117,9 +131,15 @@ export function quantileJudge(context: Context, rows: Totals): Judge {
     // Walks a known number of ranks apart would count the rows between them exactly.
     const margin = (): number =>
       (INTERVAL_MULTIPLIER * error * blurFactor(Math.max(MARGIN_BLUR, paid.blur), random)) / roughTotal;
-    return { position, low: position - margin(), high: position + margin() };
+    const [low, high] = [position - margin(), position + margin()];
+    // The outermost rows lie in bins without support, so an end among them is left open.
+    const unsupported = (support * reach) / roughTotal;
+    return { position, low: low < unsupported ? 0 : low, high: high > 1 - unsupported ? 1 : high };
   };
-  // Bins finer than the noise in a rank add nothing, and their tests are dear.
-  const rankError = (units: number): number => Math.sqrt((units * leastVariance) / (2 * pricedMi(mi)));
-  return judgeBins(context, aim, (units) => clamp(rankError(units) / support, 1, MOST_STRICTNESS));
+  // Bins much finer than the noise in a rank add nothing, and a stricter test is far cheaper.
+  const rowStrictness = (): number => {
+    const mostRankError = Math.sqrt(((roughTotal / reach) * leastVariance) / (2 * pricedMi(mi)));
+    return mostRankError / 2 / (LEAST_ROWS * support);
+  };
+  return judgeBins(context, aim, reach > 1 ? { rowStrictness } : {});
 }
