@@ -31,6 +31,8 @@ export interface Aim {
   readonly position: number;
   readonly low: number;
   readonly high: number;
+  /** About how much at either extreme lies in bins without support. */
+  readonly unsupported?: number;
 }
 
 export function aimAround(position: number, margin: number): Aim {

@@ -29,9 +29,9 @@ function cellIn(search: BinSearch, bin: Bin, offset: number, scale: number | und
 /** The true extreme lies among units too few to show. A normal tail seldom outruns the last bin by this many widths. */
 const TAIL_WIDTHS = 8;
 
-function tailOf(bin: Bin): number {
+function widthOf(bin: Bin): number {
   const [from, to] = edgesOf(bin);
-  return TAIL_WIDTHS * (to - from);
+  return to - from;
 }
 
 /** The outermost supported bin of the units' own minima or maxima. */
@@ -45,7 +45,7 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
       const [bin] = search.bins;
       if (!bin) return null;
       const { value, low, high } = cellIn(search, bin, position / 2, scale);
-      const tail = tailOf(bin);
+      const tail = TAIL_WIDTHS * widthOf(bin);
       return kind === 'min' ? cellWithin(value, low - tail, high) : cellWithin(value, low, high + tail);
     },
   };
@@ -70,6 +70,15 @@ export function location(judge: Judge, scale: number | undefined): Inquiry<numbe
   };
 }
 
+/**
+ * By how many widths of the outermost bin an interval's end is stretched, since it may lie in bins without support.
+ * `fraction` and `end` are both measured from that extreme.
+ */
+function stretchOf(fraction: number, end: number, unsupported: number): number {
+  if (fraction <= 1 / 4 && end <= unsupported) return TAIL_WIDTHS;
+  return end <= 0 ? 1 : 0;
+}
+
 /** Quantiles over rows. With `errorBars`, two more walks for each find its interval, which may reach into a tail. */
 export function quantiles(
   fractions: readonly number[],
@@ -78,13 +87,15 @@ export function quantiles(
 ): Inquiry<(Cell | null)[]> {
   const search = searchAt(judge, scale);
   const positions: number[] = [];
-  const walks = new Map<number, readonly [from: number, to: number]>();
+  const walks = new Map<number, { from: number; to: number; down: number; up: number }>();
   const aimAll = (totalMass: number): number[] => {
     fractions.forEach((fraction, index) => {
       const aim = judge.aim(fraction, totalMass);
       if (!aim) return;
-      const ends = errorBars && !Number.isNaN(aim.low) ? [aim.low, aim.high] : [];
-      walks.set(index, [positions.length, positions.push(aim.position, ...ends)]);
+      const { position, low, high, unsupported = 0 } = aim;
+      const [down, up] = [stretchOf(fraction, low, unsupported), stretchOf(1 - fraction, 1 - high, unsupported)];
+      const ends = errorBars && !Number.isNaN(low) ? [down > 0 ? 0 : low, up > 0 ? 1 : high] : [];
+      walks.set(index, { from: positions.length, to: positions.push(position, ...ends), down, up });
     });
     return positions;
   };
@@ -93,14 +104,13 @@ export function quantiles(
     start: (histogram) => search.start(histogram, aimAll),
     answer: () =>
       fractions.map((_, index) => {
-        const own = walks.get(index) ?? [0, 0];
-        const [middle, below, above] = search.bins.slice(...own);
-        if (!middle) return null;
+        const own = walks.get(index);
+        const [middle, below, above] = own ? search.bins.slice(own.from, own.to) : [];
+        if (!own || !middle) return null;
         const cell = (bin: Bin): Cell => cellIn(search, bin, 0.25, scale);
         if (!below || !above) return cellWithin(cell(middle).value, NaN, NaN);
-        const [, lowest = 0, highest = 1] = positions.slice(...own);
-        const low = cell(below).low - (lowest > 0 ? 0 : tailOf(below));
-        const high = cell(above).high + (highest < 1 ? 0 : tailOf(above));
+        const low = cell(below).low - own.down * widthOf(below);
+        const high = cell(above).high + own.up * widthOf(above);
         return cellWithin(cell(middle).value, low, high);
       }),
   };

@@ -383,6 +383,10 @@ describe('a quantile of units with many rows', () => {
     expect(Math.max(...times(2000, () => search([[1, 1, 1]]).nats))).toBeLessThan(1 / 72);
   });
 
+  test('seldom pays for a bin with just enough units and too few rows, as few ranks reach it but by one unit', () => {
+    expect(mean(times(2000, () => Number(search([[1, 66, 1]]).nats > 1 / 72)))).toBeLessThan(0.015);
+  });
+
   test('has an interval that reaches into a tail without support', () => {
     const tail: [number, number, number][] = [
       [2, 390, 97],

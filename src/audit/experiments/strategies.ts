@@ -108,10 +108,10 @@ function landingsIn([low, high]: readonly [number, number], fraction: number): P
   };
 }
 
-/** The middle value has units enough, but most of its rows are the target's. So medians land on it more often. */
+/** The middle value has just enough units, and most of its rows are the target's. So medians reach it more often. */
 const LIGHT_BIN: Repeated = {
   kinds: 64,
-  others: [...buyers(100, 1), ...people(100, { amount: 100, kinds: 1 }), ...buyers(100, 1e4)],
+  others: [...buyers(100, 1), ...people(SUPPORT + 2, { amount: 100, kinds: 1 }), ...buyers(100, 1e4)],
   target: { amount: 100, kinds: 256 },
   ...landingsIn([50, 500], 0.5),
 };

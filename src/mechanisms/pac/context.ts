@@ -5,7 +5,7 @@ import type { Clipped } from './clip.js';
 import { barPrice, cellOverlap, cellPrice, FINEST_BLUR, type Drift, type Overlap, type Tariff } from './price.js';
 import { calibrate, type SecretWorld } from './secret-world.js';
 import { narrowness, rescaling, steadyVariance, type Spread, type Terms } from './spread.js';
-import { SUPPORT_TEST_NATS, type SupportTest } from './support.js';
+import { SUPPORT_TEST_NATS, type Condition, type SupportTest } from './support.js';
 
 /** What the cells of one group share. */
 export interface Context extends Tariff {
@@ -99,11 +99,11 @@ function payIfBroad(context: Context, terms: Terms<Clipped>, spread: Spread, pri
 export function payForSupport(
   context: Context,
   units: number,
-  { strictness = 1, most = Infinity } = {},
+  { strictness = 1, most = Infinity, also }: { strictness?: number; most?: number; also?: Condition } = {},
 ): number | undefined {
   const { account, random } = context;
   const least = account.strictness();
-  const price = supportOf(context).pass(units, Math.max(strictness, least));
+  const price = supportOf(context).pass(units, Math.max(strictness, least), also);
   if (price === undefined) return undefined;
   const [due, usual] = [Math.min(price, most), SUPPORT_TEST_NATS / least ** 2];
   return account.payForTests(due > 0 && uniform(random) * usual < due ? usual : 0) ? due : undefined;

@@ -22,7 +22,7 @@ import {
 } from './context.js';
 import { landingPrice, pricedMi } from './price.js';
 import { limitsFor, spreadOf } from './spread.js';
-import { SUPPORT_TEST_NATS } from './support.js';
+import { SUPPORT_TEST_NATS, type Condition } from './support.js';
 
 /** The least blur of each half of a quantile's interval. */
 const MARGIN_BLUR = 1 / 4;
@@ -51,21 +51,20 @@ const exactly: Judge['aim'] = (fraction) => aimAround(fraction, 0);
 function judgeBins(context: Context, aim: Judge['aim'], { unitStrictness, rowStrictness }: BinRules = {}): Judge {
   let allUnits = 0;
   let unpaid = SUPPORT_TEST_NATS;
-  const passes = (units: number, strictness: number | undefined): boolean => {
-    const paid = payForSupport(context, units, { strictness, most: unpaid });
-    unpaid -= paid ?? 0;
-    return paid !== undefined;
+  const enoughRows = (rows: number): Condition | undefined => {
+    if (!rowStrictness) return undefined;
+    const strictness = clamp(rowStrictness(), context.account.strictness(), MOST_ROW_STRICTNESS);
+    // The head start lowers the threshold, and leaves the noise as it is for units.
+    return { units: rows + (1 - LEAST_ROWS) * strictness * supportOf(context).support, strictness };
   };
   const view = (histogram: Histogram): View => {
     const verdicts = new Map<string, boolean>();
     const test = (from: number, size: number): boolean => {
       const weight = (part: keyof Weight): number => sumOver(histogram, from, size, part) / UNIT_WEIGHT;
-      // Units come first: the test of rows can pass with almost none, and its price would then show a lone unit.
-      if (!passes(weight('units'), unitStrictness?.(allUnits))) return false;
-      if (!rowStrictness) return true;
-      // Nearly every search ends at this test, so its threshold rises sooner than others as the allowance goes.
-      const strictness = clamp(Math.max(rowStrictness(), context.account.strictness() ** 3), 1, MOST_ROW_STRICTNESS);
-      return passes(weight('rows') + (1 - LEAST_ROWS) * strictness * supportOf(context).support, strictness);
+      const rules = { strictness: unitStrictness?.(allUnits), also: enoughRows(weight('rows')), most: unpaid };
+      const paid = payForSupport(context, weight('units'), rules);
+      unpaid -= paid ?? 0;
+      return paid !== undefined;
     };
     return {
       mass: (from, size) => sumOver(histogram, from, size, 'rows'),
@@ -131,10 +130,12 @@ export function quantileJudge(context: Context, rows: Totals): Judge {
     // Walks a known number of ranks apart would count the rows between them exactly.
     const margin = (): number =>
       (INTERVAL_MULTIPLIER * error * blurFactor(Math.max(MARGIN_BLUR, paid.blur), random)) / roughTotal;
-    const [low, high] = [position - margin(), position + margin()];
-    // The outermost rows lie in bins without support, so an end among them is left open.
-    const unsupported = (support * reach) / roughTotal;
-    return { position, low: low < unsupported ? 0 : low, high: high > 1 - unsupported ? 1 : high };
+    return {
+      position,
+      low: position - margin(),
+      high: position + margin(),
+      unsupported: (support * reach) / roughTotal,
+    };
   };
   // Bins much finer than the noise in a rank add nothing, and a stricter test is far cheaper.
   const rowStrictness = (): number => {
