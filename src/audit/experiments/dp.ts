@@ -37,7 +37,7 @@ const QUANTILE: Case = {
   findsThreshold: true,
   // A search splits epsilon among its histograms, and one answer shows little of more than one.
   boost: 16,
-  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY amount) FROM purchase', trials(0)),
+  ...alone('SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY amount) FROM purchase', trials(0, 4000)),
 };
 const DISTINCT: Case = {
   name: 'distinct count',
@@ -62,7 +62,7 @@ const JOIN: Case = {
   others: people(100, { kinds: 2 }),
   target: [{ kinds: 200 }],
   keepPurchases: true,
-  ...alone('SELECT count(*) FROM person JOIN purchase ON person_id = id', trials(0, 2000)),
+  ...alone('SELECT count(*) FROM person JOIN purchase ON person_id = id', trials(0, 4000)),
 };
 
 /** Each case as it is, and as a control that runs at a multiple of epsilon while it is judged against the stated one. */
