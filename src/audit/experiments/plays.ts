@@ -19,7 +19,7 @@ export function spread(count: number, low: number, high: number): Person[] {
 /** People with no value, who give their group its support and add to no cell. */
 export const BYSTANDERS = people(100, {});
 
-/** The rows of a query that must be answered: a test whose query is refused would pass without testing anything. */
+/** For a query that must be answered: a test whose query is refused would pass without testing anything. */
 export async function answerTo(analyst: Analyst, sql: string): Promise<Reply> {
   const reply = await analyst.ask(sql);
   if (reply.error) throw new Error(`${reply.error.sqlstate}: ${reply.error.text}`);

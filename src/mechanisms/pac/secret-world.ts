@@ -36,7 +36,12 @@ export class SecretWorld {
 
   /** One draw of the floor alone, for a total that goes into a ratio. */
   drawFloor(bound: number): number {
-    return Math.sqrt(calibrate(floorVariance(bound), this.mi)) * normal(this.random);
+    return this.floorError(bound) * normal(this.random);
+  }
+
+  /** The standard deviation of that draw. */
+  floorError(bound: number): number {
+    return Math.sqrt(calibrate(floorVariance(bound), this.mi));
   }
 
   #observe(values: Float64Array, released: number, noiseVariance: number): void {

@@ -4,8 +4,7 @@ import { noisedCell, payForCell, payForLevels, standardError, type Context } fro
 import { zeros } from './fold.js';
 import { WORLDS } from './masks.js';
 import { denominatorOverlap, ratioDrift } from './price.js';
-import { calibrate } from './secret-world.js';
-import { floorVariance, ratioTerms, spreadOf, type Terms } from './spread.js';
+import { ratioTerms, spreadOf, type Terms } from './spread.js';
 
 export function releaseTotal(context: Context, lane: Clipped): Cell | null {
   const { world, random, mi } = context;
@@ -51,6 +50,6 @@ export function releaseRatio(context: Context, { numerator, denominator, least }
   }
   const value = world.release(scaled, spread, { floorDrawn: true }) / divisor;
   // A held denominator is too low by about half of its floor's noise, which the spread then leaves out.
-  const shortfall = isHeld ? Math.min(1, Math.sqrt(calibrate(floorVariance(denominator.bound), mi)) / least) / 2 : 0;
+  const shortfall = isHeld ? Math.min(1, world.floorError(denominator.bound) / least) / 2 : 0;
   return noisedCell(value, Math.hypot(standardError(spread, mi) / divisor, value * shortfall), paid, random);
 }
