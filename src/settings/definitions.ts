@@ -21,6 +21,7 @@ interface Freedom<Value> {
 
 const choose: Freedom<unknown> = { description: 'choose any value', allows: () => true };
 const notChange: Freedom<unknown> = { description: 'not change it', allows: (value, base) => value === base };
+const onlyTurnOn: Freedom<boolean> = { description: 'only turn it on', allows: (value, base) => value || !base };
 /** Zero means no noise, so it ranks above every other value. */
 const onlyLower: Freedom<number> = {
   description: 'only lower it',
@@ -38,7 +39,7 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     default: true,
     summary: "Off forwards statements unchanged, under the login's own rights.",
     values: onOff,
-    analystMay: { description: 'only turn it on', allows: (value, base) => value || !base },
+    analystMay: onlyTurnOn,
   },
   privacy_seed: {
     default: null,
@@ -58,6 +59,12 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     summary: 'Whether each private result carries a NOTICE that it is noised.',
     values: onOff,
     analystMay: choose,
+  },
+  privacy_timing: {
+    default: true,
+    summary: 'Whether replies are delayed, so that their timing does not show what one unit holds.',
+    values: onOff,
+    analystMay: onlyTurnOn,
   },
   pac_mi: {
     default: 1 / 128,

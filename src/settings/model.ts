@@ -9,6 +9,8 @@ export interface Settings {
   readonly privacy_answer_ttl: number;
   /** Whether each private result carries its NOTICE. */
   readonly privacy_notice: boolean;
+  /** Whether replies are padded in time. */
+  readonly privacy_timing: boolean;
   readonly pac_mi: number;
   readonly pac_clip_support: number | null;
   readonly pac_clip_scale: boolean;

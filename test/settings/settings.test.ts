@@ -58,6 +58,7 @@ describe('an analyst', () => {
     ['pac_clip_support', 'NULL'],
     ['pac_hash_repair', 'off'],
     ['privacy_noise', 'off'],
+    ['privacy_timing', 'off'],
     ['privacy_seed', '1'],
     ['privacy_mode', 'dp_standard'],
     ['dp_epsilon', '1.01'],
