@@ -46,6 +46,7 @@ export interface Clause {
   /** For a link: the id of the parent's declaration, and its columns. */
   readonly parent?: number;
   readonly references?: readonly string[];
+  readonly nullsOwnUnit?: boolean;
   /** Why it no longer fits the table. */
   readonly fault?: { readonly reason: string; readonly hint: string };
 }
@@ -145,6 +146,8 @@ export interface Link {
   readonly references: readonly string[];
   /** A validated, non-deferrable foreign key says the same, so a non-null link never dangles. */
   readonly enforced: boolean;
+  /** ON NULL OWN UNIT: a row whose link is NULL is a unit by itself. Otherwise all such rows are one unit together. */
+  readonly nullsOwnUnit: boolean;
 }
 
 export interface Type {

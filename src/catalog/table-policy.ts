@@ -90,7 +90,7 @@ export class TablePolicies {
     const ancestor = this.exposureOfDeclared(declaration);
     if (ancestor?.kind !== 'private') return ancestor;
     const { owner } = ancestor.policy;
-    const inherited = owner.kind === 'key' ? owner : this.link(table, owner.columns, owner.parent, owner.references);
+    const inherited = owner.kind === 'key' ? owner : this.link(table, owner);
     return { kind: 'private', policy: { ...ancestor.policy, owner: inherited } };
   }
 
@@ -131,10 +131,14 @@ export class TablePolicies {
     if (owner.kind === 'key')
       pairs.sort((a, b) => owner.columns.indexOf(a.reference) - owner.columns.indexOf(b.reference));
     const [columns, references] = [pairs.map((pair) => pair.column), pairs.map((pair) => pair.reference)];
-    return ownedBy(unitTable, this.link(table, columns, declaredOn, references));
+    const { nullsOwnUnit = false } = path;
+    return ownedBy(unitTable, this.link(table, { columns, parent: declaredOn, references, nullsOwnUnit }));
   }
 
-  private link(table: RelationFacts, columns: readonly string[], parent: Oid, references: readonly string[]): Link {
+  private link(
+    table: RelationFacts,
+    { columns, parent, references, nullsOwnUnit }: Omit<Link, 'kind' | 'enforced'>,
+  ): Link {
     // A foreign key does not reach inheritance children.
     const coversScan = table.kind === 'partitioned' || !this.children.has(table.oid);
     const agrees = table.foreignKeys.some(
@@ -144,7 +148,7 @@ export class TablePolicies {
         key.columns.length === columns.length &&
         columns.every((column, index) => key.references[key.columns.indexOf(column)] === references[index]),
     );
-    return { kind: 'link', columns, parent, references, enforced: coversScan && agrees };
+    return { kind: 'link', columns, parent, references, nullsOwnUnit, enforced: coversScan && agrees };
   }
 }
 

@@ -20,7 +20,14 @@ describe('declaring', () => {
     expect(await db.policy('orders')).toEqual({
       declaredOn: orders.oid,
       unitTable: customer.oid,
-      owner: { kind: 'link', columns: ['customer'], parent: customer.oid, references: ['id'], enforced: true },
+      owner: {
+        kind: 'link',
+        columns: ['customer'],
+        parent: customer.oid,
+        references: ['id'],
+        enforced: true,
+        nullsOwnUnit: false,
+      },
       protectedColumns: new Set(['customer', 'id']),
     });
     expect(await db.policy('item')).toMatchObject({ unitTable: customer.oid, owner: { enforced: false } });
