@@ -1,24 +1,4 @@
--- Budgets, the query log and stored answers: the tables, and what a budget row means. Safe to run again.
-
-DO $$
-BEGIN
-  CREATE DOMAIN pacsql.amount AS numeric CHECK (VALUE >= 0 AND VALUE < 1e100);
-  CREATE TYPE pacsql.cost AS (
-    nats pacsql.amount, pac_total pacsql.amount, epsilon pacsql.amount, delta pacsql.amount, rho pacsql.amount
-  );
-EXCEPTION WHEN duplicate_object THEN NULL;
-END $$;
-
-CREATE OR REPLACE FUNCTION pacsql.no_cost() RETURNS pacsql.cost
-LANGUAGE sql IMMUTABLE AS $$ SELECT ROW(0, 0, 0, 0, 0)::pacsql.cost $$;
-
--- One secret point in each tenth of a budget. The balance an analyst sees steps at these, and the last is where
--- refusals begin, so neither shows an exact cost. gen_random_uuid() is the one strong generator in stock Postgres.
-CREATE OR REPLACE FUNCTION pacsql.draw_marks() RETURNS float8[]
-LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT array_agg((tenth - ('x' || left(gen_random_uuid()::text, 8))::bit(32)::int8 / 2.0 ^ 32) / 10 ORDER BY tenth)
-  FROM generate_series(1, 10) tenth
-$$;
+-- What a budget row means.
 
 -- rho-zCDP gives (alpha * rho + slack, delta)-DP at every order alpha (Canonne, Kamath and Steinke, 2020).
 -- A tenth of the budget's delta pays for this conversion, and the rest for the queries' own deltas.
@@ -28,65 +8,6 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
   FROM generate_series(-150, 300) step, LATERAL (SELECT 1 + 1.05::float8 ^ step) AS orders (a)
   WHERE delta_budget > 0
 $$;
-
-CREATE OR REPLACE FUNCTION pacsql.rho_within(epsilon numeric, delta numeric) RETURNS numeric
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT trunc(greatest(0, max((epsilon::float8 - slack) / alpha))::numeric, 12) FROM pacsql.renyi_orders(delta)
-$$;
-
-CREATE TABLE IF NOT EXISTS pacsql.budget (
-  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-  -- The oid follows a rename, and the name a drop and re-create. `home` is this table's oid when the role's was
-  -- noted: a restored dump has another, and its role oids mean nothing.
-  role_name name NOT NULL,
-  role_oid oid NOT NULL,
-  home oid NOT NULL,
-  -- Set by a DBA, and so binding on the role's members too. Otherwise the limits are the defaults.
-  declared boolean NOT NULL DEFAULT false,
-  nats_budget pacsql.amount NOT NULL DEFAULT 0.25,
-  epsilon_budget pacsql.amount NOT NULL DEFAULT 10,
-  delta_budget pacsql.amount NOT NULL DEFAULT 1e-4 CHECK (delta_budget < 1),
-  rho_budget numeric GENERATED ALWAYS AS (pacsql.rho_within(epsilon_budget, delta_budget)) STORED,
-  refill_every interval,
-  next_refill timestamptz,
-  -- The rest describes the period that began at `since`.
-  since timestamptz NOT NULL DEFAULT now(),
-  spent pacsql.cost NOT NULL DEFAULT pacsql.no_cost(),
-  queries bigint NOT NULL DEFAULT 0,
-  exhausted boolean NOT NULL DEFAULT false,
-  marks float8[] NOT NULL DEFAULT pacsql.draw_marks(),
-  UNIQUE (role_oid, home)
-) WITH (fillfactor = 50);
-CREATE INDEX IF NOT EXISTS budget_by_name ON pacsql.budget (role_name);
-
--- Row 0 is nobody's: it shows the defaults to a role that has no row yet.
-INSERT INTO pacsql.budget (id, role_name, role_oid, home) OVERRIDING SYSTEM VALUE VALUES (0, '', 0, 0)
-ON CONFLICT DO NOTHING;
-
-CREATE TABLE IF NOT EXISTS pacsql.query_log (
-  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-  asked_at timestamptz NOT NULL DEFAULT clock_timestamp(),
-  role_name name NOT NULL,
-  -- The role's own budget row, and every row that pays for the query. NULL for an admin.
-  asker bigint,
-  payers bigint[],
-  mode text NOT NULL,
-  outcome text NOT NULL CHECK (outcome IN ('running', 'answered', 'replayed', 'failed', 'refused')),
-  cost pacsql.cost NOT NULL DEFAULT pacsql.no_cost(),
-  fingerprint bytea,
-  question text NOT NULL
-);
-CREATE INDEX IF NOT EXISTS query_log_by_asker ON pacsql.query_log (asker, id);
-CREATE INDEX IF NOT EXISTS query_log_running ON pacsql.query_log (fingerprint) WHERE outcome = 'running';
-
-CREATE TABLE IF NOT EXISTS pacsql.stored_answer (
-  asker bigint NOT NULL,
-  fingerprint bytea NOT NULL,
-  answered_at timestamptz NOT NULL,
-  expires_at timestamptz NOT NULL,
-  answer bytea NOT NULL,
-  PRIMARY KEY (asker, fingerprint)
-);
 
 CREATE OR REPLACE FUNCTION pacsql.budget_of(role oid, role_name name) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$

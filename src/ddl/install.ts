@@ -1,9 +1,8 @@
-import { readdir, readFile } from 'node:fs/promises';
 import pg from 'pg';
-import { isInstalled } from '../catalog/format.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { requireDirect, withConnection } from './connect.js';
+import { withCurrentSchema } from './migrate.js';
 import { ensureGroups, ensureServiceLogin, grantReading, serviceLoginName } from './roles.js';
 
 export interface InstallOptions {
@@ -17,49 +16,23 @@ export const UPSTREAM_WARNING =
   "Upstream must admit analysts from the proxy's host only (pg_hba.conf, or a firewall). " +
   'An analyst who connects directly can read views, functions and activity counters that the proxy would stop.';
 
-const SCRIPT_FOLDER = new URL('../../sql/', import.meta.url);
-/** Each part is `part.sql` followed by any `part_*.sql`. */
-const PARTS = ['policy', 'ledger', 'release'];
 const OLDEST_SERVER = 140000;
 const INVALID_PASSWORD = '28P01';
-
-/** A restore with --no-owner gives the schema to whoever ran it. Sequences and row types follow their tables. */
-const RECLAIM = `
-  SELECT format('ALTER %s %s OWNER TO pacsql_admin', kind, name) AS sql FROM (
-    SELECT 'SCHEMA', nspname::text, oid, nspowner FROM pg_namespace
-    UNION ALL
-    SELECT CASE relkind WHEN 'c' THEN 'TYPE' ELSE 'TABLE' END, oid::regclass::text, relnamespace, relowner
-    FROM pg_class WHERE relkind IN ('r', 'v', 'c')
-    UNION ALL
-    SELECT 'TYPE', oid::regtype::text, typnamespace, typowner FROM pg_type WHERE typtype IN ('d', 'e')
-    UNION ALL
-    SELECT 'ROUTINE', oid::regprocedure::text, pronamespace, proowner FROM pg_proc
-  ) object (kind, name, schema, owner)
-  WHERE schema = 'pacsql'::regnamespace AND owner <> 'pacsql_admin'::regrole
-  ORDER BY kind <> 'SCHEMA'`;
 
 /** Creates or updates the `pacsql` schema and roles. Safe to repeat, also while proxies are running. */
 export async function install(adminUrl: string, options: InstallOptions = {}): Promise<{ serviceUrl: string }> {
   const { warn = () => undefined, rotatePassword = false } = options;
   const url = parseUrl(adminUrl);
-  const scripts = await readScripts();
 
   const { database, login, readsAll } = await withConnection(adminUrl, async (client) => {
     await requireDirect(client);
     const database = await supportedDatabase(client);
     await client.query("SELECT pg_advisory_lock(hashtext('pacsql init'))");
     await ensureGroups(client);
-    await client.query('BEGIN');
-    if (!(await isInstalled(client))) await client.query('CREATE SCHEMA pacsql AUTHORIZATION pacsql_admin');
-    // The group owns everything, so that any admin can repeat this and no function runs as a superuser.
-    for (const { sql } of (await client.query<{ sql: string }>(RECLAIM)).rows) await client.query(sql);
-    await client.query('SET LOCAL ROLE pacsql_admin');
-    for (const script of scripts) await client.query(script);
-    await client.query('CALL pacsql.remember(true); SET LOCAL ROLE NONE');
-    const login = await ensureServiceLogin(client, serviceLoginName(database), rotatePassword);
-    const readsAll = await grantReading(client, login.name);
-    await client.query('COMMIT');
-    return { database, login, readsAll };
+    return withCurrentSchema(client, warn, async () => {
+      const login = await ensureServiceLogin(client, serviceLoginName(database), rotatePassword);
+      return { database, login, readsAll: await grantReading(client, login.name) };
+    });
   });
 
   warn(UPSTREAM_WARNING);
@@ -73,12 +46,6 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
   if (!(await rejectsPassword(serviceUrl))) return { serviceUrl };
   warn(`The password of ${login.name} was changed outside pacsql. Add it to the URL, or have init rotate it.`);
   return { serviceUrl: withLogin(url, database, login.name, '') };
-}
-
-async function readScripts(): Promise<string[]> {
-  const files = (await readdir(SCRIPT_FOLDER)).filter((file) => file.endsWith('.sql')).sort();
-  const ordered = PARTS.flatMap((part) => files.filter((file) => file.startsWith(part)));
-  return Promise.all(ordered.map((file) => readFile(new URL(file, SCRIPT_FOLDER), 'utf8')));
 }
 
 function parseUrl(text: string): URL {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { check } from '../../src/admin/check.js';
 import { uninstall } from '../../src/admin/uninstall.js';
+import { FORMAT } from '../../src/catalog/format.js';
 import { loadCatalog } from '../../src/catalog/load.js';
 import { install, UPSTREAM_WARNING } from '../../src/ddl/install.js';
 import { startProxy } from '../../src/proxy/server.js';
@@ -81,7 +82,7 @@ test('databases install at the same time, and the groups stay until the last one
     { t: null, s: null },
   ]);
   expect(await query(one, 'TABLE kept')).toEqual([{ a: 1 }]);
-  expect(await query(second.serviceUrl, 'TABLE pacsql.format')).toEqual([{ version: 1 }]);
+  expect(await query(second.serviceUrl, 'TABLE pacsql.format')).toEqual([{ version: FORMAT }]);
   await uninstall(two);
   expect(await leftovers()).toEqual([]);
   expect(await uninstall(two)).toEqual(['The schema pacsql was not there.']);
@@ -102,8 +103,8 @@ test('the password changes only on request, and a newer format is refused', asyn
     message: "PostgreSQL rejects the proxy's service login",
     fields: { sqlstate: '08006', hint: expect.stringContaining('pacsql init') },
   });
-  await query(url, 'UPDATE pacsql.format SET version = 2');
+  await query(url, 'UPDATE pacsql.format SET version = version + 1');
   for (const attempt of [() => install(url), () => uninstall(url), () => withClient(rotated.serviceUrl, loadCatalog)]) {
-    await expect(attempt()).rejects.toThrow('format version 2');
+    await expect(attempt()).rejects.toThrow(`format version ${FORMAT + 1}`);
   }
 });
