@@ -4,7 +4,7 @@
 GRANT USAGE ON SCHEMA pacsql TO pacsql_analyst, pacsql_service;
 
 GRANT SELECT ON pacsql.format, pacsql.declaration, pacsql.known_name, pacsql.descendant, pacsql.clause,
-  pacsql.clause_column, pacsql.role_setting TO pacsql_service;
+  pacsql.clause_column, pacsql.role_setting, pacsql.aggregate_grant TO pacsql_service;
 GRANT SELECT, INSERT, DELETE ON pacsql.stand_in TO pacsql_service;
 
 CREATE OR REPLACE FUNCTION pacsql.require_admin() RETURNS void

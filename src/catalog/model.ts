@@ -109,6 +109,8 @@ export interface TableColumn {
   readonly notNull: boolean;
   /** 0 for types without one. */
   readonly collation: Oid;
+  /** For a generated column: the columns it is computed from, and whether that happens each time it is read. */
+  readonly generated?: { readonly from: readonly string[]; readonly virtual: boolean };
 }
 
 export type Exposure =
@@ -133,7 +135,7 @@ export interface TablePolicy {
   /** The PU table at the end of the chain. */
   readonly unitTable: Oid;
   readonly owner: { readonly kind: 'key'; readonly columns: readonly string[] } | Link;
-  /** Key, link, referenced and PROTECTED columns. */
+  /** Key, link, referenced and PROTECTED columns, and those generated from them. */
   readonly protectedColumns: ReadonlySet<string>;
 }
 

@@ -91,7 +91,8 @@ export class TablePolicies {
     if (ancestor?.kind !== 'private') return ancestor;
     const { owner } = ancestor.policy;
     const inherited = owner.kind === 'key' ? owner : this.link(table, owner);
-    return { kind: 'private', policy: { ...ancestor.policy, owner: inherited } };
+    const protectedColumns = this.withGenerated(table, ancestor.policy.protectedColumns);
+    return { kind: 'private', policy: { ...ancestor.policy, owner: inherited, protectedColumns } };
   }
 
   private exposureOfDeclared(declaration: Declaration | undefined): Governed | undefined {
@@ -103,7 +104,7 @@ export class TablePolicies {
     const path = pathOf(table.display, declaration);
     if (path.kind === 'refused') return path;
     const linkedHere = this.linksInto.get(declaration.id) ?? [];
-    const protectedColumns = new Set([
+    const protectedColumns = this.withGenerated(table, [
       ...declaration.clauses.flatMap((clause) => clause.covered),
       ...linkedHere.flatMap((clause) => clause.references ?? []),
       // Keys of other private rows identify people whether or not they are declared.
@@ -133,6 +134,12 @@ export class TablePolicies {
     const [columns, references] = [pairs.map((pair) => pair.column), pairs.map((pair) => pair.reference)];
     const { nullsOwnUnit = false } = path;
     return ownedBy(unitTable, this.link(table, { columns, parent: declaredOn, references, nullsOwnUnit }));
+  }
+
+  /** A column that is generated from a protected one, in any part of the table, shows it as a query's would. */
+  private withGenerated(table: RelationFacts, names: Iterable<string>): Set<string> {
+    const columns = this.family(table.oid).flatMap((part) => part.columns.filter(({ generated }) => generated));
+    return reach(names, (source) => columns.flatMap((it) => (it.generated?.from.includes(source) ? it.name : [])));
   }
 
   private link(
