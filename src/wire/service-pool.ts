@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { serialize } from 'pg-protocol';
 import { Pool, TimeoutError } from 'tarn';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
-import { Refusal, SqlState } from '../sql/refusal.js';
+import { Refusal } from '../sql/refusal.js';
 import type { SqlRunner } from '../sql/values.js';
-import type { UpstreamError } from './backend.js';
 import { UpstreamConnection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { Link } from './link.js';
+import { withoutRowData } from './measure-fault.js';
 import { passwordAuthenticator } from './password.js';
-import { ConnectionState, Frontend } from './protocol.js';
+import { ConnectionState } from './protocol.js';
 import { hangUp } from './socket.js';
 import { CONNECT_TIMEOUT_MS, parseTarget, type Target } from './target.js';
 
@@ -36,28 +36,6 @@ const SERVICE_SETTINGS = {
   join_collapse_limit: '16',
   from_collapse_limit: '16',
 };
-
-/** Failures that say nothing about a row, by SQLSTATE or its class. */
-const PLAIN_FAILURES: Readonly<Record<string, readonly [message: string, hint: string]>> = {
-  '57014': ['canceling statement due to statement timeout', 'Ask a lighter question, or raise statement_timeout.'],
-  '55P03': ['a table of this query is locked', 'End any transaction of yours that locks it, or try again later.'],
-  '40': ['the query conflicted with other work on the server', 'Try again.'],
-  '42501': ['the service role may not read a table of this query', 'Ask the DBA to run "pacsql check".'],
-  '53': ['the database server ran out of resources', 'Try again later.'],
-};
-
-/** Only Parse fails without having looked at data: planning already runs operators on sampled values. */
-function withoutRowData(error: UpstreamError, request: number): Refusal {
-  if (request === Frontend.parse || request === Frontend.query) return error;
-  const { sqlstate } = error.fields;
-  const plain = PLAIN_FAILURES[sqlstate] ?? PLAIN_FAILURES[sqlstate.slice(0, 2)];
-  if (plain) return new Refusal(plain[0], { sqlstate, hint: plain[1] });
-  return new Refusal('the private query failed on the database server', {
-    sqlstate: SqlState.internalError,
-    detail: 'The reason is withheld, since it could describe a private row.',
-    hint: "The DBA can find it in the server's log.",
-  });
-}
 
 interface ServiceConnection {
   readonly upstream: UpstreamConnection;

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { TypeOid, allRows, textParameter, type SqlRunner } from '../../src/sql/values.js';
+import { MeasureFault } from '../../src/wire/measure-fault.js';
 import { ServicePool } from '../../src/wire/service-pool.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 
@@ -58,6 +59,23 @@ test('an error raised on a row loses its text and its code, and one raised on th
   expect(JSON.stringify([error, error.message, error.cause])).not.toContain('swordfish');
   await expect(ask(`SELECT 'soon'::date`)).rejects.toThrow('invalid input syntax for type date: "soon"');
   expect(await ask(`SELECT 'still here'`)).toBe('still here');
+});
+
+test.for([
+  ['a bad value', 'SELECT word::int FROM public.secrets', true],
+  ['a full stack', `SELECT repeat('[', 99999 * length(word))::jsonb FROM public.secrets`, true],
+  ['a bad statement', 'SELECT missing FROM public.secrets', false],
+  [
+    'a join that cannot be planned',
+    'SELECT FROM public.secrets a FULL JOIN public.secrets b ON a.word < b.word',
+    false,
+  ],
+  ['a cancel', 'SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(600)', false],
+  ['a lost connection', 'SELECT pg_terminate_backend(pg_backend_pid())', false],
+] as const)('whether a row could have caused %s', async ([, sql, expected]) => {
+  const error = await ask(sql).catch((caught) => caught);
+  expect(error).toBeInstanceOf(Error);
+  expect(error instanceof MeasureFault).toBe(expected);
 });
 
 test('a timeout says so', async () => {
