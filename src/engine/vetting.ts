@@ -13,6 +13,8 @@ function vettingFor(catalog: Catalog): Vetting {
   return {
     routine: (routine) => checkRoutine(routine, catalog),
     type: ({ oid }) => checkParameterTypes([oid], { catalog, role }),
+    privateView: () => undefined,
+    query: () => undefined,
     publicView(view) {
       const text = `SELECT * FROM ${quoteQualified(view)}`;
       for (const { node } of parseStatements(text)) {

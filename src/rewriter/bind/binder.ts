@@ -1,4 +1,4 @@
-import type { SelectStmt } from '@pgsql/types';
+import type { Node, SelectStmt } from '@pgsql/types';
 import type { Catalog, Relation, Type } from '../../catalog/model.js';
 import { parseStatements } from '../../sql/parse.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
@@ -10,7 +10,7 @@ import { isUnknown, Types } from '../plan/types.js';
 import { checkValueType } from './casts.js';
 import { bindExpression } from './expression.js';
 import { bindQuery } from './query.js';
-import { type Binder, newScope, required, type Vetting } from './scope.js';
+import { type Binder, newScope, required, type Scope, type Vetting } from './scope.js';
 
 /** Both are counted with every CTE and view written out in full. */
 const MAX_SELECTS = 200;
@@ -22,6 +22,8 @@ export interface BindRequest {
   readonly catalog: Catalog;
   readonly schemas: readonly string[];
   readonly vetting: Vetting;
+  /** Given for a question about private releases. Binds the calls that only they have, and leaves the rest. */
+  readonly releaseCalls?: (node: Node, scope: Scope) => Expr | undefined;
 }
 
 export interface BoundStatement {
@@ -47,7 +49,8 @@ function tooComplex(limit: number, what: string): Refusal {
 }
 
 /** Resolves every name and type in a SELECT as Postgres would, without asking it. */
-export function bind({ select, catalog, schemas, vetting, parameterTypes: declared }: BindRequest): BoundStatement {
+export function bind(request: BindRequest): BoundStatement {
+  const { select, catalog, schemas, vetting, releaseCalls, parameterTypes: declared } = request;
   const types = new Types(catalog);
   const parameterTypes = declared
     .map((oid) => catalog.types.get(oid))
@@ -58,11 +61,12 @@ export function bind({ select, catalog, schemas, vetting, parameterTypes: declar
       catalog,
       types,
       vetting,
+      readsReleases: releaseCalls !== undefined,
       parameterTypes,
       view,
       schemas: view ? ['pg_catalog'] : schemas,
       expr(node, scope) {
-        const expr = bindExpression(node, scope);
+        const expr = releaseCalls?.(node, scope) ?? bindExpression(node, scope);
         if (Math.max(++used.parts, sizeOf(expr)) > MAX_EXPRESSION_PARTS) {
           throw tooComplex(MAX_EXPRESSION_PARTS, 'values and operators');
         }
@@ -85,6 +89,7 @@ export function bind({ select, catalog, schemas, vetting, parameterTypes: declar
   };
   const binder = binderFor();
   const query = binder.query(select, newScope(binder));
+  vetting.query(query);
   const settled = Array.from(parameterTypes, (type, index) => {
     if (type) return checkValueType(type, binder);
     throw new Refusal(`could not determine data type of parameter $${index + 1}`, {

@@ -106,10 +106,13 @@ function bindTable(table: RangeVar, scope: Scope): From {
     throw new Refusal(`cannot read "${name}"`, fields);
   }
   const isSystem = relation.schema.startsWith('pg_') || relation.schema === 'information_schema';
-  if (isSystem || exposure.kind === 'release' || relation.kind === 'sequence') {
+  if (isSystem || (exposure.kind === 'release' && !binder.readsReleases) || relation.kind === 'sequence') {
     throw unsupported(`reading "${name}"`, 'Query it in a statement of its own.', location);
   }
-  if (exposure.kind === 'privateView') return aliased(binder.expandView(relation), table.alias, relation);
+  if (exposure.kind === 'privateView') {
+    binder.vetting.privateView(relation);
+    return aliased(binder.expandView(relation), table.alias, relation);
+  }
   if (relation.kind === 'view') binder.vetting.publicView(relation);
   const plan = scanOf(relation, binder.types, { only: !table.inh, location });
   const fields = relation.columns.map((column, index) => ({ name: column.name, column: nth(plan.columns, index) }));

@@ -10,6 +10,9 @@ export interface Vetting {
   /** Reading a value of a type from text runs the checks of any domain in it. */
   type(type: Type): void;
   publicView(view: Relation): void;
+  privateView(view: Relation): void;
+  /** The whole statement, before any link is followed. */
+  query(query: Query): void;
 }
 
 export interface BoundQuery extends Query {
@@ -23,6 +26,8 @@ export interface Binder {
   readonly types: Types;
   readonly schemas: readonly string[];
   readonly vetting: Vetting;
+  /** Whether a private release may be scanned. The caller must then replace each such scan. */
+  readonly readsReleases: boolean;
   readonly parameterTypes: (Type | undefined)[];
   /** Set inside a view, whose locations mean nothing to the client. */
   readonly view?: Relation;

@@ -128,7 +128,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
 
     scan({ relation, authorized, location }, columns) {
       if (relation.kind === 'view') throw cannotGuard(`view "${relation.name}"`, location);
-      if (relation.rowSecurity) {
+      if (relation.rowSecurity && relation.exposure.kind !== 'private') {
         throw new Refusal(`cannot read "${relation.name}" together with private rows`, {
           sqlstate: SqlState.insufficientPrivilege,
           detail: 'It has row-level security, and private rows are read by a role to which your policies do not apply.',

@@ -8,7 +8,7 @@ export function prune(query: Query): Query {
   return { ...query, plan: transform(query.plan, (operator) => keepLive(operator, live)) };
 }
 
-function liveColumns({ plan, fields }: Query): Set<Column> {
+export function liveColumns({ plan, fields }: Query): Set<Column> {
   const live = new Set(fields.map(({ column }) => column));
   const operators = operatorsOf(plan);
   const aggregates = operators.flatMap((part) => ('keys' in part ? part.outputs : []));
