@@ -59,6 +59,12 @@ function permitted<Name extends SettingName>(name: Name, text: string, role: Rol
   });
 }
 
+/** Whether a role's default gives its analysts more than they could choose for themselves without one. */
+export function isLooser<Name extends SettingName>(name: Name, text: string): boolean {
+  if (name === 'privacy_mode') return text === 'dp_elastic';
+  return !SETTINGS[name].analystMay.allows(parseSetting(name, text), SETTINGS[name].default);
+}
+
 /** Throws unless the role may choose this value. Gives the parameter and value to set upstream. */
 export function checkSetting(typed: string, text: string, role: Role): { parameter: string; value: string } {
   const name = settingNamed(typed);

@@ -25,6 +25,9 @@ export interface Settings {
 /** What a private query must know of the client's own connection. */
 export interface SessionState {
   readonly loginRole: string;
+  /** `current_user`: the login, or the role that it has taken with SET ROLE. */
+  readonly role: string;
+  /** Of the login. */
   readonly admin: boolean;
   /** The effective search path, implicit schemas included. */
   readonly schemas: readonly string[];

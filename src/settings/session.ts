@@ -19,6 +19,7 @@ const LOCALE = [
 
 // It runs under the client's search path, so it qualifies every name and uses no operator.
 const READ_SESSION = `SELECT ${[
+  'current_user',
   'pg_catalog.array_to_json(pg_catalog.current_schemas(true))',
   'pg_catalog.pg_current_xact_id_if_assigned()',
   ...['statement_timeout', ...LOCALE, ...SETTING_NAMES.map(parameterOf)].map(
@@ -27,11 +28,15 @@ const READ_SESSION = `SELECT ${[
 ].join(', ')}`;
 
 export async function readSessionState(client: SqlRunner, role: Role): Promise<SessionState> {
-  const [[schemas, transaction, timeout, ...rest] = []] = await allRows(client, { sql: READ_SESSION, parameters: [] });
+  const [[acting, schemas, transaction, timeout, ...rest] = []] = await allRows(client, {
+    sql: READ_SESSION,
+    parameters: [],
+  });
   const byName = (names: readonly string[], offset: number): Record<string, string> =>
     Object.fromEntries(names.map((name, index) => [name, rest[offset + index]?.toString() ?? '']));
   return {
     loginRole: role.name,
+    role: String(acting),
     admin: role.admin,
     schemas: JSON.parse(String(schemas)) as string[],
     settings: resolveSettings(role, byName(SETTING_NAMES, LOCALE.length)),

@@ -15,6 +15,7 @@ export const DEPOSIT = 0.0001;
 export function sessionOf(loginRole: string, settings: Partial<Settings> = {}, admin = false): SessionState {
   return {
     loginRole,
+    role: loginRole,
     admin,
     schemas: ['public'],
     settings: { ...DEFAULT_SETTINGS, ...settings },
