@@ -1,5 +1,6 @@
 import { type Demo, startDemo } from '../demo/demo.js';
 import { TOUR } from '../demo/tour.js';
+import { forgetConnectionVariables } from '../wire/options.js';
 import { createLogger, stopRequested } from './lifetime.js';
 
 interface DemoFlags {
@@ -11,6 +12,7 @@ interface DemoFlags {
 }
 
 export async function demo({ pgBin, logLevel, ...flags }: DemoFlags): Promise<void> {
+  forgetConnectionVariables();
   const running = await startDemo({
     ...flags,
     binDirectory: pgBin,

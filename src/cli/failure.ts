@@ -18,8 +18,7 @@ const HINTS_BY_CODE: Readonly<Record<string, string>> = {
   '3D000': 'Check the database name, which is the last part of the URL.',
 };
 
-/** How node-postgres says that it was given no password. */
-const NO_PASSWORD = /^SASL: .* client password must be/;
+const NO_PASSWORD = /^no password was given/;
 
 /** An error as psql would print it, with no stack trace. */
 export function describeFailure(error: unknown): string {

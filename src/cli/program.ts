@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { DEFAULT_LIMITS } from '../proxy/limits.js';
+import { forgetConnectionVariables } from '../wire/options.js';
 import { flag, listFlag, logLevelFlag, portFlag, switchFlag, urlFlag, wholeNumber } from './flags.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
@@ -68,6 +69,7 @@ export function createProgram(): Command {
     flag('--trials <n>', 'trials for each side of a test').argParser(wholeNumber(10, 1_000_000)),
   ]).action(async (flags) => {
     const { audit } = await import('../audit/audit.js');
+    forgetConnectionVariables();
     if (!(await audit({ ...flags, print: console.log })).passed) process.exitCode = 1;
   });
 

@@ -31,14 +31,14 @@ export function clientAuthenticator(client: Dialogue, peer: Peer, user: string):
     return answer;
   }
 
-  return async (challenge, upstreamTls) => {
+  return async (challenge, upstreamTls, channelBinding) => {
     const { request, data } = challenge;
     if (request === Authentication.ok && !challenged && !isLoopback(peer.address)) throw passwordRequired(user);
     challenged = true;
     if (request === Authentication.sasl && upstreamTls && peer.confidential) {
       own = passwordAuthenticator(user, new FieldReader(await ask(Authentication.cleartext)).string());
     }
-    if (own) return own(challenge, upstreamTls);
+    if (own) return own(challenge, upstreamTls, channelBinding);
     if (!RELAYED.includes(request)) throw unsupportedAuthentication();
     // The client is told that it is in only once the proxy has made its own checks.
     if (request === Authentication.ok) return undefined;

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { UpstreamError } from '../wire/backend.js';
+import { notAnswering } from '../wire/pg-config.js';
 import { ConnectionState } from '../wire/protocol.js';
 import type { Counters } from './services.js';
 
@@ -13,10 +14,7 @@ export function toRefusal(error: unknown, { logger, counters }: { logger: Logger
   const { name, code, message, stack } = (error ?? {}) as NodeJS.ErrnoException;
   if (SERVER_AWAY.test(code ?? '') || /^Connection terminated|^timeout exceeded when trying/.test(message)) {
     logger.warn({ code }, 'the database server is not answering');
-    return new Refusal('the database server is not answering', {
-      sqlstate: ConnectionState.failure,
-      hint: 'Try again shortly.',
-    });
+    return notAnswering();
   }
   counters.internalErrors++;
   const frames = stack?.slice(stack.indexOf(message) + String(message).length).trim();

@@ -12,7 +12,8 @@ import { loadParser } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { ServicePool, type PoolUse } from '../wire/service-pool.js';
 import { isLoopback } from '../wire/socket.js';
-import { parseTarget, pgConfig } from '../wire/target.js';
+import { pgConfig } from '../wire/pg-config.js';
+import { parseTarget } from '../wire/target.js';
 import { Clients, type ConnectionCounts } from './clients.js';
 import { logInLocally, type LocalConnection, type LocalLogin } from './in-process.js';
 import { resolveLimits, type Limits } from './limits.js';
@@ -53,8 +54,15 @@ export interface RunningProxy {
   close(): Promise<void>;
 }
 
-const CATALOG_CONNECTIONS = 2;
-const LEDGER_CONNECTIONS = 4;
+interface PoolLimits {
+  readonly max: number;
+  /** The longest wait for a connection, and then for a word from it. */
+  readonly waitMs: number;
+}
+
+const CATALOG_POOL: PoolLimits = { max: 3, waitMs: 120_000 };
+const LEDGER_POOL: PoolLimits = { max: 4, waitMs: 30_000 };
+const POOL_SETTINGS = { search_path: 'pg_catalog', default_transaction_isolation: 'read committed' };
 
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const { upstream, tls, port = 6432, allowPlaintext = false, logger = pino({ enabled: false }) } = options;
@@ -63,15 +71,15 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   if (!tls && !allowPlaintext && !isLoopback(host)) throw plaintextBeyondLoopback(host);
   const secureContext = tls && createSecureContext({ cert: tls.cert, key: tls.key });
   const target = parseTarget(upstream);
-  const [config] = await Promise.all([pgConfig(upstream), loadParser()]);
+  await loadParser();
 
   const snapshots = new ServicePool(options.replica ?? upstream, {
     size: limits.servicePool,
     workMemMb: limits.workMemMb,
   });
   // Apart, so that a queue at the ledger never holds up the check that every statement waits for.
-  const catalogPool = openPool(config, CATALOG_CONNECTIONS, logger);
-  const ledgerPool = openPool(config, LEDGER_CONNECTIONS, logger);
+  const catalogPool = openPool(upstream, CATALOG_POOL, logger);
+  const ledgerPool = openPool(upstream, LEDGER_POOL, logger);
   const closePools = (): Promise<unknown> => Promise.all([snapshots.close(), catalogPool.end(), ledgerPool.end()]);
   try {
     const catalog = new CatalogCache(catalogPool);
@@ -114,13 +122,11 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   }
 }
 
-function openPool(config: pg.ClientConfig, max: number, logger: Logger): pg.Pool {
+function openPool(url: string, { max, waitMs }: PoolLimits, logger: Logger): pg.Pool {
   const pool = new pg.Pool({
-    ...config,
+    ...pgConfig(url, { settings: POOL_SETTINGS, silenceMs: waitMs }),
     max,
-    application_name: 'pacsql',
-    options: '-c search_path=pg_catalog -c default_transaction_isolation=read\\ committed',
-    keepAlive: true,
+    connectionTimeoutMillis: waitMs,
     idleTimeoutMillis: 60_000,
   });
   // The pool replaces a lost connection, and whoever was using it gets the error from their query.

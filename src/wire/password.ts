@@ -4,10 +4,15 @@ import utils from 'pg/lib/crypto/utils.js';
 import { serialize } from 'pg-protocol';
 import { Refusal } from '../sql/refusal.js';
 import type { AuthenticationRequest } from './backend.js';
+import type { ChannelBinding } from './login-rules.js';
 import { Authentication, ConnectionState, protocolViolation } from './protocol.js';
 
 /** Sees each authentication request of one login, the final "ok" included, and gives the message that answers it. */
-export type Authenticator = (request: AuthenticationRequest, tls: TLSSocket | undefined) => Promise<Buffer | undefined>;
+export type Authenticator = (
+  request: AuthenticationRequest,
+  tls: TLSSocket | undefined,
+  channelBinding?: ChannelBinding,
+) => Promise<Buffer | undefined>;
 
 export function unsupportedAuthentication(): Refusal {
   return new Refusal('the database server asks for a kind of authentication that pacsql does not support', {
@@ -18,7 +23,8 @@ export function unsupportedAuthentication(): Refusal {
 
 export function passwordAuthenticator(user: string, password: string): Authenticator {
   let scram: SaslSession | undefined;
-  return async ({ request, data }, tls) => {
+  return async ({ request, data }, transport, channelBinding) => {
+    const tls = channelBinding === 'disable' ? undefined : transport;
     if (request === Authentication.ok) {
       if (scram) throw protocolViolation('the database server did not finish the SCRAM exchange');
       return undefined;

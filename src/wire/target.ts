@@ -1,133 +1,75 @@
-import { connect as connectTcp, isIP } from 'node:net';
-import type { Duplex } from 'node:stream';
-import { connect as connectTls, type ConnectionOptions } from 'node:tls';
-import type { ClientConfig } from 'pg';
-import { parse } from 'pg-connection-string';
-import { serialize } from 'pg-protocol';
-import { Refusal, SqlState } from '../sql/refusal.js';
-import { ALPN_PROTOCOL, ConnectionState, protocolViolation } from './protocol.js';
-import { Dialogue, PeerClosed } from './socket.js';
+import { isIP } from 'node:net';
+import { homedir, userInfo } from 'node:os';
+import path from 'node:path';
+import { readLoginRules, type LoginRules } from './login-rules.js';
+import { ConnectionOptions } from './options.js';
+import { findPassword } from './password-file.js';
+import { readTlsOptions, type TlsOptions } from './tls-options.js';
+import { badUrl } from './url.js';
 
 export const CONNECT_TIMEOUT_MS = 10_000;
+const KEEP_ALIVE_SECONDS = 60;
+/** Node's timers go no further. */
+const MAX_SECONDS = 2_147_483;
 
-const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
+const SERVER_KINDS = ['any', 'read-write', 'read-only', 'primary', 'standby', 'prefer-standby'] as const;
 
 /** A server, and how to reach it. */
 export interface Target {
-  /** A host name, an address, or the directory of a Unix socket. */
+  /** A host name, an address, or the directory of a Unix socket. A certificate must name it. */
   readonly host: string;
+  /** Where to connect, if not to `host`. */
+  readonly address?: string;
   readonly port: number;
   readonly database: string;
   readonly user: string;
   readonly password: string;
-  readonly tls?: { readonly required: boolean; readonly direct: boolean; readonly options: ConnectionOptions };
+  readonly tls?: TlsOptions;
+  readonly loginRules: LoginRules;
+  /** `target_session_attrs`. */
+  readonly serverKind: (typeof SERVER_KINDS)[number];
+  /** For the startup packet of every connection. */
+  readonly settings: Readonly<Record<string, string>>;
+  /** For the connections that pacsql opens in its own name. */
+  readonly applicationName?: string;
+  readonly connectMs: number;
+  /** Undefined for no keepalives. */
+  readonly keepAliveMs?: number;
 }
 
-function badUrl(detail: string): Refusal {
-  return new Refusal('invalid database URL', {
-    sqlstate: SqlState.invalidParameterValue,
-    detail,
-    hint: 'Write it as postgres://user:password@host:port/database?sslmode=verify-full.',
-  });
-}
+/** Reads a URL and the environment as libpq does, and refuses whatever in them cannot be honoured. */
+export function parseTarget(url: string, env: NodeJS.ProcessEnv = process.env): Target {
+  const options = new ConnectionOptions(url, env);
+  const list = ['host', 'hostaddr', 'port'].find((name) => options.text(name)?.includes(','));
+  if (list) throw badUrl(`${options.source(list)} is a list, and pacsql connects to one server.`, 'Name only one.');
+  const address = options.text('hostaddr');
+  if (address && !isIP(address)) throw badUrl(`${options.source('hostaddr')} must be an IP address.`);
+  const host = options.text('host') ?? address ?? 'localhost';
+  if (host.includes('@')) throw badUrl('Its host holds an @.', 'In a user name or password, write @ as %40.');
+  const port = options.integer('port', 1, 65_535) ?? 5432;
+  const user = options.text('user') ?? userInfo().username;
+  const database = options.text('dbname') ?? user;
 
-/** Reads a URL as libpq does, with its meanings of `sslmode` and its commonest environment variables. */
-export function parseTarget(url: string): Target {
-  try {
-    return readTarget(url);
-  } catch (error) {
-    throw error instanceof Refusal ? error : badUrl((error as Error).message);
+  const tls = readTlsOptions(options, !address && host.startsWith('/'));
+  if (tls?.verify === 'host' && address && !options.text('host')) {
+    throw badUrl('sslmode=verify-full needs a host to look for in the certificate.', 'Give host as well as hostaddr.');
   }
-}
-
-function readTarget(url: string): Target {
-  if (!/^postgres(ql)?:\/\//.test(url)) throw badUrl('It does not start with postgres://.');
-  const { env } = process;
-  const query = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]);
-  const mode = query.get('sslmode') ?? (query.get('ssl') === 'true' ? 'require' : (env.PGSSLMODE ?? 'prefer'));
-  if (!SSL_MODES.includes(mode)) throw badUrl(`sslmode must be one of ${SSL_MODES.join(', ')}.`);
-  const required = mode !== 'allow' && mode !== 'prefer';
-  query.set('sslmode', mode === 'allow' ? 'prefer' : mode);
-  query.delete('uselibpqcompat');
-  if (query.get('sslrootcert') === 'system') query.delete('sslrootcert');
-
-  const config = parse(`${url.replace(/\?.*/s, '')}?${query.toString()}`, { useLibpqCompat: true });
-  const host = config.host || env.PGHOST || 'localhost';
-  const user = config.user || env.PGUSER || env.USER;
-  if (!user) throw badUrl('It names no user.');
-  // The library leaves escaped punctuation in the path as it is.
-  const database = query.get('dbname') ?? decodeURIComponent(/^[^/]*\/\/[^/?]*\/([^?]*)/.exec(url)?.[1] ?? '');
-  const direct = config.sslnegotiation === 'direct';
-  const options = config.ssl as ConnectionOptions;
+  const passwordFile = options.text('passfile') ?? path.join(env.HOME || homedir(), '.pgpass');
+  const connectSeconds = options.integer('connect_timeout', -MAX_SECONDS, MAX_SECONDS) ?? CONNECT_TIMEOUT_MS / 1000;
+  const idleSeconds = options.integer('keepalives_idle', 0, 32_767) || KEEP_ALIVE_SECONDS;
   return {
     host,
-    port: Number(config.port || env.PGPORT || 5432),
-    database: database || env.PGDATABASE || user,
+    address,
+    port,
+    database,
     user,
-    password: config.password || env.PGPASSWORD || '',
-    tls: mode === 'disable' || host.startsWith('/') ? undefined : { required, direct, options },
+    password: options.text('password') ?? findPassword(passwordFile, [host, String(port), database, user]) ?? '',
+    tls,
+    loginRules: readLoginRules(options),
+    serverKind: options.choice('target_session_attrs', SERVER_KINDS) ?? 'any',
+    settings: options.settings(),
+    applicationName: options.text('application_name') ?? options.text('fallback_application_name'),
+    connectMs: 1000 * (connectSeconds > 0 ? connectSeconds : MAX_SECONDS),
+    keepAliveMs: options.integer('keepalives', 0, 1) === 0 ? undefined : 1000 * idleSeconds,
   };
-}
-
-/** Opens a connection, with TLS if the target asks for it, ready for a startup or cancel packet. */
-export async function openSocket({ host, port, tls }: Target, signal: AbortSignal): Promise<Dialogue> {
-  const socket = host.startsWith('/')
-    ? connectTcp({ path: `${host}/.s.PGSQL.${port}` })
-    : connectTcp({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 });
-  const plain = new Dialogue(socket);
-  return guarded(socket, signal, async () => {
-    await plain.event('connect');
-    if (!tls || !(tls.direct || (await offersTls(plain, tls.required)))) return plain;
-    const servername = isIP(host) ? undefined : host;
-    const secure = new Dialogue(
-      connectTls({ ...tls.options, socket, host, servername, ALPNProtocols: [ALPN_PROTOCOL] }),
-    );
-    await secure.event('secureConnect');
-    return secure;
-  });
-}
-
-async function offersTls(dialogue: Dialogue, required: boolean): Promise<boolean> {
-  dialogue.socket.write(serialize.requestSsl());
-  // Anything after the one letter came in the clear, and must not pass for part of the encrypted stream.
-  const answer = (await dialogue.chunk()).toString('latin1');
-  if (answer === 'S') return true;
-  if (answer !== 'N') throw protocolViolation('the database server gave an invalid answer to a request for TLS');
-  if (required) throw unreachableServer('It does not offer TLS, which sslmode requires.');
-  return false;
-}
-
-function unreachableServer(detail: string): Refusal {
-  return new Refusal('cannot connect to the database server', { sqlstate: ConnectionState.failure, detail });
-}
-
-/** Runs a step of connecting. The socket is destroyed if the step fails or `signal` aborts meanwhile. */
-export async function guarded<T>(socket: Duplex, signal: AbortSignal, step: () => Promise<T>): Promise<T> {
-  const abort = (): void => void socket.destroy();
-  signal.addEventListener('abort', abort);
-  if (signal.aborted) abort();
-  try {
-    return await step();
-  } catch (error) {
-    socket.destroy();
-    if (!(error instanceof PeerClosed)) throw error;
-    // The code says what went wrong without telling a stranger the server's address.
-    const code = (error.cause as NodeJS.ErrnoException | null)?.code;
-    throw unreachableServer(signal.aborted ? 'It did not answer in time.' : `The connection ended (${code ?? 'EOF'}).`);
-  } finally {
-    signal.removeEventListener('abort', abort);
-  }
-}
-
-/** Settings under which node-postgres reaches the server of a URL as libpq would. */
-export async function pgConfig(url: string): Promise<ClientConfig> {
-  const target = parseTarget(url);
-  const { tls, ...address } = target;
-  const config = { ...address, connectionTimeoutMillis: CONNECT_TIMEOUT_MS };
-  if (!tls) return { ...config, ssl: false };
-  if (tls.required) return { ...config, ssl: { ...tls.options, host: target.host } };
-  // node-postgres cannot fall back to plain TCP, so find out first.
-  const { socket } = await openSocket(target, AbortSignal.timeout(CONNECT_TIMEOUT_MS));
-  socket.destroy();
-  return { ...config, ssl: 'encrypted' in socket && { ...tls.options } };
 }

@@ -9,7 +9,7 @@ import { startProxy, type RunningProxy } from '../../src/proxy/server.js';
 import { startScratchServer, type ScratchServer } from '../../src/scratch/server.js';
 import { changeUrl } from '../../src/scratch/url.js';
 import { Dialogue } from '../../src/wire/socket.js';
-import { pgConfig } from '../../src/wire/target.js';
+import { pgConfig } from '../../src/wire/pg-config.js';
 import { makeCertificate } from '../support/certificate.js';
 import { startStack, type Stack } from '../support/stack.js';
 import { BY_TOWN, POLICY, SETUP, eventually } from './fixture.js';
@@ -149,7 +149,7 @@ describe('upstream', () => {
     ['?sslmode=require', true],
     ['?sslmode=disable', false],
   ])('node-postgres is set up as libpq would be for "%s"', async (parameters, ssl) => {
-    const client = new pg.Client(await pgConfig(server.url + parameters));
+    const client = new pg.Client(pgConfig(server.url + parameters));
     await client.connect();
     const { rows } = await client.query('SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()');
     await client.end();
