@@ -127,7 +127,10 @@ export class CatalogCache {
       const sameServer = this.loaded?.fingerprint.server === fingerprint.server;
       const builtIn = (sameServer && this.loaded?.builtIn) || (await readObjectsOf(client, 'server'));
       const catalog = await readCatalog(client, builtIn);
-      const incomplete = [...catalog.relations.values()].some(isUnread);
+      const incomplete = [...catalog.relations.values()].some(
+        (relation) =>
+          isUnread(relation) || relation.columns.some(({ generated }) => generated?.virtual && !generated.expression),
+      );
       return { catalog, builtIn, fingerprint, expires: incomplete ? performance.now() + RETRY_MS : Infinity };
     });
   }

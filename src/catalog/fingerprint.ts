@@ -24,6 +24,9 @@ const SIZE_CLASS = `CASE WHEN relkind <> 'i' AND relnamespace <> 'pacsql'::regna
 const WATCHED: readonly (readonly [source: string, filter?: string, columns?: string])[] = [
   ['pg_class', `${user('oid')} AND relpersistence <> 't' AND relkind <> 't'`, `${VERSION}, ${SIZE_CLASS}`],
   ['pg_attribute', `${lastingRelation('attrelid')} AND attnum > 0`],
+  ['pg_attrdef', lastingRelation('adrelid')],
+  ['pg_policy', lastingRelation('polrelid')],
+  ['pg_default_acl'],
   ['pg_index', lastingRelation('indrelid')],
   ['pg_inherits', lastingRelation('inhrelid')],
   ['pg_rewrite', lastingRelation('ev_class')],
@@ -36,11 +39,19 @@ const WATCHED: readonly (readonly [source: string, filter?: string, columns?: st
   ['pg_extension'],
   ['pg_namespace', "nspname !~ '^pg_'"],
   ['pg_database', 'datname = current_database()', 'datdba'],
-  ['pg_roles', 'true', 'oid, rolname, rolsuper, rolcanlogin, rolcreaterole, rolreplication'],
+  ['pg_roles', 'true', 'oid, rolname, rolsuper, rolcanlogin, rolcreaterole, rolreplication, rolinherit, rolbypassrls'],
   ['pg_auth_members'],
-  ...['format', 'declaration', 'known_name', 'descendant', 'clause', 'clause_column', 'role_setting', 'stand_in'].map(
-    (table) => [`pacsql.${table}`] as const,
-  ),
+  ...[
+    'format',
+    'declaration',
+    'known_name',
+    'descendant',
+    'clause',
+    'clause_column',
+    'role_setting',
+    'stand_in',
+    'aggregate_grant',
+  ].map((table) => [`pacsql.${table}`] as const),
 ];
 
 const DIGESTS = WATCHED.map(

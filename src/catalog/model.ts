@@ -110,7 +110,12 @@ export interface TableColumn {
   /** 0 for types without one. */
   readonly collation: Oid;
   /** For a generated column: the columns it is computed from, and whether that happens each time it is read. */
-  readonly generated?: { readonly from: readonly string[]; readonly virtual: boolean };
+  readonly generated?: {
+    readonly from: readonly string[];
+    readonly virtual: boolean;
+    /** Of a virtual one, with every name outside `pg_catalog` qualified. Absent while the table is locked. */
+    readonly expression?: string;
+  };
 }
 
 export type Exposure =

@@ -32,15 +32,33 @@ const LASTING = "n.nspname !~ '^pg_(temp_|toast)'";
 const RULE_DEPENDENCIES = `pg_rewrite r JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid
   WHERE r.ev_class = c.oid AND r.ev_type = '1'`;
 
+// Printing a definition waits for locks. Each wait is short, but hundreds of views may be over one table.
+const LOCKED = `locked AS MATERIALIZED (
+  SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`;
+
+const DEFINITION = `CASE WHEN c.relkind IN ('v', 'm') AND n.nspname <> 'pg_catalog' THEN (
+  SELECT pacsql.view_definition(c.oid) WHERE NOT EXISTS (
+    SELECT FROM ${RULE_DEPENDENCIES} AND d.refclassid = 'pg_class'::regclass AND d.refobjid IN (TABLE locked))) END`;
+
+const GENERATED = `CASE WHEN a.attgenerated <> '' THEN json_build_object('virtual', a.attgenerated = 'v',
+  'expression', CASE WHEN a.attgenerated = 'v' AND c.oid NOT IN (TABLE locked)
+    THEN pacsql.column_expression(c.oid, a.attnum) END,
+  'from', ARRAY(
+    SELECT DISTINCT s.attname FROM pg_attrdef d, regexp_matches(d.adbin::text, ':varattno ([0-9]+)', 'g') m, pg_attribute s
+    WHERE (d.adrelid, d.adnum) = (c.oid, a.attnum) AND s.attrelid = c.oid AND s.attnum = m[1]::int)) END`;
+
 const RELATIONS = `
+  WITH ${LOCKED}
   SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, format('%I.%I', n.nspname, c.relname) AS display,
     CASE c.relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned' WHEN 'f' THEN 'foreign' WHEN 'v' THEN 'view'
       WHEN 'm' THEN 'materialized' ELSE 'sequence' END AS kind,
     ARRAY(
       SELECT json_build_object('name', attname, 'type', atttypid::int8, 'typmod', atttypmod,
         'collation', attcollation::int8, 'notNull', attnotnull AND (c.oid, attnum) NOT IN (
-          SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated))
-      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS columns,
+          SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND NOT convalidated),
+        'generated', ${GENERATED})
+      FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS columns,
     coalesce(keys.every, '[]') AS "uniqueKeys", keys.main -> 0 AS "primaryKey",
     ARRAY(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno) AS parents,
     ARRAY(
@@ -51,7 +69,7 @@ const RELATIONS = `
         AND NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = f.conparentid AND whole.conrelid = c.oid)
       ORDER BY conname) AS "foreignKeys",
     c.relrowsecurity AS "rowSecurity", nullif(c.reltuples, -1) AS "estimatedRows",
-    CASE WHEN c.relkind IN ('v', 'm') AND n.nspname <> 'pg_catalog' THEN pacsql.view_definition(c.oid) END AS definition,
+    ${DEFINITION} AS definition,
     CASE WHEN c.relkind = 'S' THEN ARRAY(
       SELECT refobjid::int8 FROM pg_depend
       WHERE classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = 'pg_class'::regclass

@@ -159,3 +159,13 @@ test('describes keys, types, functions, operators and casts', async () => {
     routine: { name: 'int4' },
   });
 });
+
+test('describes generated columns', async () => {
+  const virtual = (await db.cache.fresh()).serverVersion >= 180000;
+  await db.run(`CREATE TABLE g (a int, b int, c int GENERATED ALWAYS AS (b / 2) ${virtual ? 'VIRTUAL' : 'STORED'})`);
+  expect((await db.cache.fresh()).relationsByName.get('g')?.[0]?.columns.map(({ generated }) => generated)).toEqual([
+    undefined,
+    undefined,
+    { from: ['b'], virtual, expression: virtual ? '(b / 2)' : undefined },
+  ]);
+});
