@@ -8,10 +8,9 @@ import { UpstreamConnection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { Link } from './link.js';
 import { withoutRowData } from './measure-fault.js';
-import { passwordAuthenticator } from './password.js';
 import { ConnectionState } from './protocol.js';
 import { hangUp } from './socket.js';
-import { CONNECT_TIMEOUT_MS, parseTarget, type Target } from './target.js';
+import { parseTarget, type Target } from './target.js';
 
 export interface PoolOptions {
   readonly size: number;
@@ -30,7 +29,7 @@ const CANCEL_INTERVAL_MS = 100;
 const SERVICE_SETTINGS = {
   application_name: 'pacsql measure',
   search_path: 'pg_catalog',
-  row_security: 'off',
+  row_security: 'on',
   lock_timeout: '5s',
   jit: 'off',
   join_collapse_limit: '16',
@@ -43,12 +42,7 @@ interface ServiceConnection {
 }
 
 async function connect(target: Target, workMemMb: number): Promise<ServiceConnection> {
-  const upstream = await UpstreamConnection.open(target, {
-    user: target.user,
-    settings: { ...SERVICE_SETTINGS, work_mem: `${workMemMb}MB` },
-    authenticator: passwordAuthenticator(target.user, target.password),
-    signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS),
-  });
+  const upstream = await UpstreamConnection.openOwn(target, { ...SERVICE_SETTINGS, work_mem: `${workMemMb}MB` });
   const { socket, reader } = upstream;
   // Notices can quote rows, so nothing is passed on.
   const link = new Link({ write: (bytes) => socket.write(bytes), pass: () => undefined }, reader);

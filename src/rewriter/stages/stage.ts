@@ -74,7 +74,7 @@ export function printStage(release: Release, { dialect, mode, types, passFractio
     return { combine: fanOut.combine, terms: fanOut.terms.map(spelled) };
   };
 
-  const keyRows = mode === 'pac' || keys.length === 0 ? undefined : publicKeyRows(rows, keys);
+  const keyRows = keys.length === 0 ? undefined : publicKeyRows(rows, keys);
   const measurement: Measurement = {
     source: local?.source(selected, others) ?? selected,
     keys: keys.map(({ type }, index) => {
