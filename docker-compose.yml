@@ -22,7 +22,7 @@ services:
   # Runs to completion and hands over the service URL, so the proxy never holds the superuser's password.
   init:
     build: .
-    entrypoint: [sh, -c, 'pacsql init > /var/lib/pacsql/service-url']
+    entrypoint: [sh, -c, 'pacsql init --rotate-password > /var/lib/pacsql/service-url']
     environment:
       PACSQL_UPSTREAM: postgres://postgres@postgres/app
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}

@@ -30,3 +30,6 @@ CREATE TABLE pacsql.known_grant (
   written_in oid NOT NULL,
   PRIMARY KEY (object, is_schema, grantee)
 );
+
+-- Every dump held the service password. Nothing keeps it now.
+DROP TABLE pacsql.service_login;

@@ -29,9 +29,10 @@ export function createProgram(): Command {
   define(program, 'init', 'install pacsql in a database and print the service URL; safe to repeat', [
     dbaUrl(),
     switchFlag('--rotate-password', 'give the service login a new password'),
-  ]).action(async ({ upstream, rotatePassword }: Upstream & { rotatePassword?: boolean }) => {
+    flag('--service-password <password>', 'give it this password; better set in the environment'),
+  ]).action(async ({ upstream, ...options }: Upstream & { rotatePassword?: boolean; servicePassword?: string }) => {
     const { install } = await import('../ddl/install.js');
-    print((await install(upstream, { rotatePassword, warn: console.error })).serviceUrl);
+    print((await install(upstream, { ...options, warn: console.error })).serviceUrl);
   });
 
   define(program, 'suggest', 'print privacy DDL for review, worked out from keys and foreign keys', [

@@ -1,15 +1,25 @@
 import pg from 'pg';
 import { quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import { withLogin } from '../wire/url.js';
 import { requireDirect, withConnection } from './connect.js';
 import { withCurrentSchema } from './migrate.js';
-import { ensureGroups, ensureServiceLogin, grantReading, serviceLoginName } from './roles.js';
+import {
+  ensureGroups,
+  ensureServiceLogin,
+  grantReading,
+  newPassword,
+  serviceLoginName,
+  shareWithAdmins,
+} from './roles.js';
 
 export interface InstallOptions {
   /** Receives what the DBA must know, one paragraph at a time. */
   readonly warn?: (message: string) => void;
   /** Gives the service login a new password. Proxies need the new URL for their next connection. */
   readonly rotatePassword?: boolean;
+  /** Gives it this password, so that every run prints the same URL. */
+  readonly servicePassword?: string;
 }
 
 export const UPSTREAM_WARNING =
@@ -19,43 +29,85 @@ export const UPSTREAM_WARNING =
 const OLDEST_SERVER = 140000;
 const INVALID_PASSWORD = '28P01';
 
-/** Creates or updates the `pacsql` schema and roles. Safe to repeat, also while proxies are running. */
-export async function install(adminUrl: string, options: InstallOptions = {}): Promise<{ serviceUrl: string }> {
-  const { warn = () => undefined, rotatePassword = false } = options;
-  const url = parseUrl(adminUrl);
+const STORES_PASSWORD = `
+  SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE nspname = 'pacsql' AND relname = 'service_login' AND has_table_privilege(c.oid, 'SELECT')`;
 
-  const { database, login, readsAll } = await withConnection(adminUrl, async (client) => {
+/**
+ * Creates or updates the `pacsql` schema and roles. Safe to repeat, also while proxies are running. The URL holds a
+ * password only if this run has set one, since the database does not keep it.
+ */
+export async function install(adminUrl: string, options: InstallOptions = {}): Promise<{ serviceUrl: string }> {
+  const { warn = () => undefined } = options;
+  const wanted = wantedPassword(options);
+
+  const { database, login, suffix, stored, password } = await withConnection(adminUrl, async (client) => {
     await requireDirect(client);
     const database = await supportedDatabase(client);
+    const login = serviceLoginName(database);
     await client.query("SELECT pg_advisory_lock(hashtext('pacsql init'))");
     await ensureGroups(client);
-    return withCurrentSchema(client, warn, async () => {
-      const login = await ensureServiceLogin(client, serviceLoginName(database), rotatePassword);
-      return { database, login, readsAll: await grantReading(client, login.name) };
-    });
+    const stored = await storedPassword(client, login);
+    const { password, readsAll, unshared } = await withCurrentSchema(client, warn, async () => ({
+      password: await ensureServiceLogin(client, login, wanted),
+      readsAll: await grantReading(client, login),
+      unshared: await shareWithAdmins(client, login),
+    }));
+    warn(UPSTREAM_WARNING);
+    if (!readsAll) {
+      warn(
+        'This login may not grant pg_read_all_data, so the service login can read only the tables this login owns. ' +
+          `For the rest, have a superuser run: GRANT pg_read_all_data TO ${quoteName(login)};`,
+      );
+    }
+    if (unshared.length > 0) {
+      warn(
+        'Admins may be unable to add analysts or to rotate the service password. ' +
+          `Have a superuser, or whoever first ran init, run: ${unshared.join('; ')};`,
+      );
+    }
+    return { database, login, suffix: await tenantSuffix(client), stored, password };
   });
 
-  warn(UPSTREAM_WARNING);
-  if (!readsAll) {
+  const urlWith = (secret: string): string => withLogin(adminUrl, database, login + suffix, secret);
+  if (password !== undefined) return { serviceUrl: urlWith(password) };
+  if (stored !== undefined && !(await rejectsPassword(urlWith(stored)))) {
     warn(
-      'This login may not grant pg_read_all_data, so the service login can read only the tables this login owns. ' +
-        `For the rest, have a superuser run: GRANT pg_read_all_data TO ${quoteName(login.name)};`,
+      'The database no longer keeps the service password, so save this URL: init cannot print it again. ' +
+        'Earlier dumps hold the password. Run init with --rotate-password to make them harmless.',
     );
+    return { serviceUrl: urlWith(stored) };
   }
-  const serviceUrl = withLogin(url, database, login.name, login.password);
-  if (!(await rejectsPassword(serviceUrl))) return { serviceUrl };
-  warn(`The password of ${login.name} was changed outside pacsql. Add it to the URL, or have init rotate it.`);
-  return { serviceUrl: withLogin(url, database, login.name, '') };
+  warn(
+    `The password of ${login} is unchanged, and is not in this URL, since the database does not keep it. ` +
+      'Go on using the URL that you have, or run init with --rotate-password or --service-password.',
+  );
+  return { serviceUrl: urlWith('') };
 }
 
-function parseUrl(text: string): URL {
-  // libpq allows a user with no host, which URL does not. The user is replaced anyway.
-  const url = URL.parse(text.replace(/^(\w+:\/\/)[^/]*@(?=\/)/, '$1'));
-  if (url && /^postgres(ql)?:$/.test(url.protocol)) return url;
-  throw new Refusal('the upstream address is not a PostgreSQL URL', {
+function wantedPassword({ rotatePassword, servicePassword }: InstallOptions): string | undefined {
+  if (servicePassword === undefined) return rotatePassword ? newPassword() : undefined;
+  if (servicePassword !== '' && !rotatePassword) return servicePassword;
+  throw new Refusal(rotatePassword ? 'a given service password cannot be rotated' : 'the service password is empty', {
     sqlstate: SqlState.invalidParameterValue,
-    hint: 'Write it as postgres://user:password@host:5432/database.',
+    hint: 'Give the password that it should have, or give none and let init make one.',
   });
+}
+
+/** Format 1 kept the password in a table, which the upgrade is about to drop. */
+async function storedPassword(client: pg.ClientBase, login: string): Promise<string | undefined> {
+  if ((await client.query(STORES_PASSWORD)).rowCount === 0) return undefined;
+  const select = 'SELECT password FROM pacsql.service_login WHERE name = $1';
+  return (await client.query<{ password: string }>(select, [login])).rows[0]?.password;
+}
+
+/** What a pooler took off the user name to route by, as Supavisor does with `.tenant`. */
+async function tenantSuffix(client: pg.Client): Promise<string> {
+  const { rows } = await client.query<{ suffix: string }>(
+    "SELECT substr($1, length(session_user) + 1) AS suffix WHERE $1 ^@ (session_user || '.')",
+    [client.user],
+  );
+  return rows[0]?.suffix ?? '';
 }
 
 async function supportedDatabase(client: pg.ClientBase): Promise<string> {
@@ -65,21 +117,6 @@ async function supportedDatabase(client: pg.ClientBase): Promise<string> {
   );
   if (rows[0]) return rows[0].name;
   throw new Refusal('pacsql needs PostgreSQL 14 or later', { sqlstate: SqlState.featureNotSupported });
-}
-
-function withLogin(adminUrl: URL, database: string, user: string, password: string): string {
-  const url = new URL(adminUrl);
-  // The DBA's own credentials must not travel with the service URL.
-  for (const name of ['user', 'password', 'sslcert', 'sslkey', 'sslpassword']) url.searchParams.delete(name);
-  if (url.pathname.length <= 1) url.pathname = `/${encodeURIComponent(database)}`;
-  if (url.host === '') {
-    url.searchParams.set('user', user);
-    if (password) url.searchParams.set('password', password);
-  } else {
-    url.username = user;
-    url.password = password;
-  }
-  return url.href;
 }
 
 /** Any other failure is no news: upstream may well admit the service login from the proxy's host only. */

@@ -5,11 +5,6 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 
 export const GROUPS = ['pacsql_admin', 'pacsql_analyst', 'pacsql_service'] as const;
 
-export interface ServiceLogin {
-  readonly name: string;
-  readonly password: string;
-}
-
 /** Roles belong to the whole server, so each database gets a login of its own. */
 export function serviceLoginName(database: string): string {
   const plain = /^[a-z0-9_]{1,48}$/.test(database);
@@ -32,7 +27,8 @@ export async function ensureGroups(client: pg.ClientBase): Promise<void> {
     [GROUPS],
   );
   try {
-    for (const { name } of rows) await client.query(once(`CREATE ROLE ${name} NOLOGIN`));
+    for (const { name } of rows)
+      await client.query(once(`CREATE ROLE ${name} NOLOGIN${name === 'pacsql_admin' ? ' NOINHERIT' : ''}`));
     const member = await client.query("SELECT WHERE pg_has_role('pacsql_admin', 'USAGE')");
     if (member.rowCount === 0) await client.query(once('GRANT pacsql_admin TO CURRENT_USER'));
   } catch (error) {
@@ -45,27 +41,77 @@ export async function ensureGroups(client: pg.ClientBase): Promise<void> {
   }
 }
 
-/** Keeps the password that running proxies use, unless told to rotate it. */
-export async function ensureServiceLogin(client: pg.ClientBase, name: string, rotate: boolean): Promise<ServiceLogin> {
-  const { rows } = await client.query<{ password: string | null }>(
-    'SELECT password FROM pg_roles LEFT JOIN pacsql.service_login ON name = rolname WHERE rolname = $1',
-    [name],
-  );
-  const [existing] = rows;
-  if (existing?.password && !rotate) return { name, password: existing.password };
+/** It has a character of each class, as a provider's password policy may demand. */
+export function newPassword(): string {
+  for (;;) {
+    const password = randomBytes(24).toString('base64url');
+    if ([/[a-z]/, /[A-Z]/, /\d/, /[-_]/].every((kind) => kind.test(password))) return password;
+  }
+}
 
-  const password = randomBytes(24).toString('base64url');
-  await client.query('DELETE FROM pacsql.service_login');
-  await client.query('INSERT INTO pacsql.service_login VALUES ($1, $2)', [name, password]);
-  if (!existing) await client.query(`CREATE ROLE ${quoteName(name)} LOGIN IN ROLE pacsql_service`);
+/** Gives the password that it set: `password`, or a new one for a new login. PostgreSQL alone keeps it. */
+export async function ensureServiceLogin(
+  client: pg.ClientBase,
+  name: string,
+  password: string | undefined,
+): Promise<string | undefined> {
+  const exists = (await client.query('SELECT FROM pg_roles WHERE rolname = $1', [name])).rowCount !== 0;
+  if (exists && password === undefined) return undefined;
+  password ??= newPassword();
+  const login = quoteName(name);
+  // As a parameter, the password is in no statement's text. A hash would not pass a provider's password policy.
+  await client.query("SELECT set_config('pacsql.new_password', $1, true)", [password]);
+  const setPassword = `${exists ? 'ALTER' : 'CREATE'} ROLE ${login} LOGIN PASSWORD `;
+  try {
+    await client.query(
+      `DO ${quoteLiteral(`BEGIN EXECUTE ${quoteLiteral(setPassword)} || quote_literal(current_setting('pacsql.new_password')); END`)}`,
+    );
+  } catch (error) {
+    if (!isDenied(error)) throw error;
+    throw new Refusal(`this login may not set the password of ${name}`, {
+      sqlstate: SqlState.insufficientPrivilege,
+      detail: error.message,
+      hint: 'Connect as a superuser, or as a member of pacsql_admin that has CREATEROLE.',
+    });
+  }
   // The ledger's row locks rely on these, whatever the database's own defaults are.
-  await client.query(`ALTER ROLE ${quoteName(name)} SET default_transaction_isolation = 'read committed'`);
-  await client.query(`ALTER ROLE ${quoteName(name)} SET default_transaction_read_only = off`);
-  // Read back on the server, so that the password is in no statement's text.
-  await client.query(`DO $$ BEGIN
-    EXECUTE (SELECT format('ALTER ROLE %I LOGIN PASSWORD %L', name, password) FROM pacsql.service_login);
-  END $$`);
-  return { name, password };
+  await client.query(`ALTER ROLE ${login} SET default_transaction_isolation = 'read committed'`);
+  await client.query(`ALTER ROLE ${login} SET default_transaction_read_only = off`);
+  return password;
+}
+
+/** Runs a statement inside a transaction, and says whether this login was allowed to. */
+async function ifAllowed(client: pg.ClientBase, statement: string): Promise<boolean> {
+  await client.query('SAVEPOINT attempt');
+  try {
+    await client.query(statement);
+    return true;
+  } catch (error) {
+    if (!isDenied(error)) throw error;
+    await client.query('ROLLBACK TO attempt');
+    return false;
+  }
+}
+
+const UNSHARED = `
+  SELECT 'ALTER ROLE pacsql_admin NOINHERIT' AS statement FROM pg_roles
+  WHERE rolname = 'pacsql_admin' AND rolinherit AND current_setting('server_version_num')::int < 160000
+  UNION ALL
+  SELECT format('GRANT %I TO pacsql_admin WITH ADMIN OPTION', rolname)
+    || CASE WHEN current_setting('server_version_num')::int < 160000 THEN '' ELSE ', INHERIT FALSE, SET FALSE' END
+  FROM pg_roles r WHERE rolname IN ('pacsql_analyst', 'pacsql_service', $1) AND NOT EXISTS (
+    SELECT FROM pg_auth_members WHERE roleid = r.oid AND member = 'pacsql_admin'::regrole AND admin_option)`;
+
+/**
+ * From PostgreSQL 16 on, only a role's creator may manage it, and after pg_upgrade nobody may. So the admins' group is
+ * given that right, on any version, without the roles' privileges. Returns the statements that this login may not run.
+ */
+export async function shareWithAdmins(client: pg.ClientBase, login: string): Promise<string[]> {
+  const left: string[] = [];
+  for (const { statement } of (await client.query<{ statement: string }>(UNSHARED, [login])).rows) {
+    if (left.length > 0 || !(await ifAllowed(client, once(statement)))) left.push(statement);
+  }
+  return left;
 }
 
 /**
@@ -85,14 +131,7 @@ export async function grantReading(client: pg.ClientBase, login: string): Promis
 
   const held = await client.query("SELECT WHERE pg_has_role($1, 'pg_read_all_data', 'USAGE')", [login]);
   if (held.rowCount !== 0) return true;
-  await client.query('SAVEPOINT reading');
-  try {
-    await client.query(`GRANT pg_read_all_data TO ${grantee}`);
-    return true;
-  } catch (error) {
-    if (!isDenied(error)) throw error;
-    await client.query('ROLLBACK TO reading');
-  }
+  if (await ifAllowed(client, `GRANT pg_read_all_data TO ${grantee}`)) return true;
   const { rows: owned } = await client.query<{ privilege: string }>(`
     WITH schema AS (SELECT * FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'pacsql'))
     SELECT format('USAGE ON SCHEMA %I', nspname) AS privilege FROM schema WHERE pg_has_role(nspowner, 'USAGE')

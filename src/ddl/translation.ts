@@ -1,5 +1,6 @@
 import type { Catalog, Role } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import type { SqlRunner, Statement } from '../sql/values.js';
 
 /** A statement that Postgres does not know, restated as ones it does. */
 export interface Translation {
@@ -8,6 +9,8 @@ export interface Translation {
   /** The command tag to report. */
   readonly tag: string;
   readonly changesPolicy: boolean;
+  /** Runs in place of the last statement, which then only describes the result. Gives the statement that yields it. */
+  readonly finish?: (client: SqlRunner, notice: (text: string) => void) => Promise<Statement>;
 }
 
 export interface TranslationContext {

@@ -35,7 +35,7 @@ test('a DBA with only CREATEROLE installs, repeats, declares, checks and uninsta
     `CREATE SCHEMA later; CREATE TABLE later.t (); GRANT SELECT ON later.t TO pacsql_analyst;
     CALL pacsql.alter_table('people', 'add privacy_key', '{id}'); CALL pacsql.alter_table('people', 'set pu')`,
   );
-  expect(await install(url)).toEqual({ serviceUrl });
+  expect(await install(url)).toEqual({ serviceUrl: changeUrl(serviceUrl, { password: '' }) });
 
   expect(await query(serviceUrl, 'TABLE people; TABLE later.t')).toEqual([]);
   await expect(query(serviceUrl, 'DELETE FROM people')).rejects.toMatchObject({ code: '42501' });
@@ -52,12 +52,37 @@ test('a DBA with only CREATEROLE installs, repeats, declares, checks and uninsta
   expect(await query(url, 'TABLE people; TABLE later.t')).toEqual([]);
 });
 
+test('a second admin adds analysts and rotates the password, but reads nothing through the group', async () => {
+  await query(
+    server.url,
+    "CREATE ROLE one LOGIN CREATEROLE PASSWORD 'x'; CREATE ROLE two LOGIN CREATEROLE PASSWORD 'x'",
+  );
+  const first = changeUrl(await newDatabase('team', 'one'), { user: 'one', password: 'x' });
+  const second = changeUrl(first, { user: 'two' });
+  await install(first);
+  await query(first, 'GRANT pacsql_admin TO two; CREATE TABLE people (id int)');
+  await query(second, 'CREATE ROLE newcomer LOGIN; GRANT pacsql_analyst TO newcomer');
+  await query((await install(second, { rotatePassword: true })).serviceUrl, 'TABLE people');
+  await expect(query(second, 'TABLE people')).rejects.toMatchObject({ code: '42501' });
+  // All that pg_upgrade leaves an admin to manage the roles with.
+  const managed = `SELECT roleid::regrole::text AS role FROM pg_auth_members
+    WHERE member = 'pacsql_admin'::regrole AND admin_option ORDER BY 1`;
+  expect((await query(second, managed))?.map(({ role }) => role)).toEqual([
+    'pacsql_analyst',
+    'pacsql_service',
+    'pacsql_service_team',
+  ]);
+  await query(second, 'DROP ROLE newcomer');
+  await uninstall(changeUrl(server.url, { database: 'team' }));
+  expect(await leftovers()).toEqual([]);
+});
+
 test('a login with no such right is told what it needs', async () => {
   await query(server.url, "CREATE ROLE plain LOGIN PASSWORD 'x'");
   const url = changeUrl(await newDatabase('plain', 'plain'), { user: 'plain', password: 'x' });
   await expect(install(url)).rejects.toMatchObject({ fields: { hint: expect.stringContaining('CREATEROLE') } });
   await expect(check(url)).rejects.toThrow('pacsql is not installed');
-  await expect(install('host=localhost')).rejects.toThrow('not a PostgreSQL URL');
+  await expect(install('host=localhost')).rejects.toThrow('invalid database URL');
 
   const superuser = changeUrl(server.url, { database: 'plain' });
   await install(superuser);
@@ -69,7 +94,7 @@ test('a login with no such right is told what it needs', async () => {
 test('databases install at the same time, and the groups stay until the last one goes', async () => {
   const [one, two] = [await newDatabase('one'), await newDatabase('Two Words')];
   const [first, again, second] = await Promise.all([install(one), install(one), install(two)]);
-  expect(again).toEqual(first);
+  expect([first, again].filter(({ serviceUrl }) => new URL(serviceUrl).password)).toHaveLength(1);
 
   await query(
     one,
@@ -94,7 +119,7 @@ test('the password changes only on request, and a newer format is refused', asyn
   await query(url, "ALTER ROLE pacsql_service_shop PASSWORD 'by hand'");
   const warnings: string[] = [];
   expect(new URL((await install(url, { warn: (message) => warnings.push(message) })).serviceUrl).password).toBe('');
-  expect(warnings.at(-1)).toContain('changed outside pacsql');
+  expect(warnings.at(-1)).toContain('is unchanged');
   await query(changeUrl(serviceUrl, { password: 'by hand' }), 'SELECT');
 
   const rotated = await install(url, { rotatePassword: true });

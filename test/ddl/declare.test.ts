@@ -93,7 +93,7 @@ describe('declaring', () => {
       'ALTER ROLE CURRENT_USER SET pac_mi = 0',
       'DELETE FROM pacsql.clause',
       'CALL pacsql.remember(true)',
-      'TABLE pacsql.service_login',
+      'TABLE pacsql.role_setting',
       'SELECT pacsql.role_settings()',
     ]) {
       await expect(db.run(sql, analyst)).rejects.toMatchObject({ code: '42501' });
@@ -283,6 +283,6 @@ describe('what depends on a private table', () => {
   test('the pacsql schema is refused, and a stand-in is a release', async () => {
     await db.run("CREATE TABLE traffic (); INSERT INTO pacsql.stand_in VALUES ('traffic')");
     expect(await db.status('traffic')).toBe('release');
-    expect(await db.status('service_login', 'pacsql')).toMatch(/^refused/);
+    expect(await db.status('declaration', 'pacsql')).toMatch(/^refused/);
   });
 });

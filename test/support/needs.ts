@@ -15,7 +15,7 @@ const NEEDS = [
   {
     program: 'pg_dump',
     probe: 'command -v pg_dump && [ "$PACSQL_PG_BIN" != embedded ]',
-    files: ['ddl/drift', 'release/restore'],
+    files: ['admin/service-password', 'ddl/drift', 'release/restore'],
   },
   { program: 'psycopg', probe: pythonHas('psycopg'), files: ['clients/psycopg'] },
   { program: 'asyncpg', probe: pythonHas('asyncpg'), files: ['clients/asyncpg'] },
