@@ -92,8 +92,8 @@ $$;
 -- Every clause in today's names, with the first thing that is wrong with it.
 -- `covered` lists each column of the table that the clause may mean.
 CREATE OR REPLACE FUNCTION pacsql.clauses()
-RETURNS TABLE (id integer, declaration integer, kind text, is_path boolean, columns text[], covered text[],
-  parent integer, refs text[], code text, message text, hint text)
+RETURNS TABLE (id integer, declaration integer, kind text, is_path boolean, nulls_own_unit boolean, columns text[],
+  covered text[], parent integer, refs text[], code text, message text, hint text)
 LANGUAGE sql STABLE AS $$
   WITH slot AS MATERIALIZED (
     SELECT clause, referenced, ordinal,
@@ -116,7 +116,7 @@ LANGUAGE sql STABLE AS $$
     LEFT JOIN binding up ON up.declaration = c.parent
     GROUP BY c.id, own.relation, up.relation
   )
-  SELECT c.id, c.declaration, c.kind, c.is_path, coalesce(c.columns, '{}'),
+  SELECT c.id, c.declaration, c.kind, c.is_path, c.nulls_own_unit, coalesce(c.columns, '{}'),
     ARRAY(SELECT unnest(meanings) FROM slot WHERE clause = c.id AND NOT referenced), c.parent, c.refs, fault.*
   FROM named c
   LEFT JOIN named parent_key ON parent_key.declaration = c.parent AND parent_key.kind = 'key'

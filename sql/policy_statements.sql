@@ -96,7 +96,7 @@ END $$;
 
 -- Adds a key or a link. A repeat changes nothing, unless it settles what a rename or a replacement left unclear.
 CREATE OR REPLACE PROCEDURE pacsql.store_clause(target regclass, wanted text, columns text[], parent_table regclass,
-  refs text[])
+  refs text[], own_unit boolean DEFAULT false)
 LANGUAGE plpgsql AS $$
 DECLARE
   own integer := pacsql.declaration_of(target);
@@ -110,6 +110,7 @@ BEGIN
     AND (wanted = 'key' OR c.id = pacsql.find_clause(target, wanted, store_clause.columns));
   IF FOUND AND earlier.code IS NULL THEN
     IF (earlier.columns, earlier.parent, earlier.refs) IS NOT DISTINCT FROM (columns, up, refs) THEN
+      UPDATE pacsql.clause SET nulls_own_unit = own_unit WHERE id = earlier.id AND nulls_own_unit <> own_unit;
       RETURN;
     ELSIF wanted = 'key' THEN
       CALL pacsql.refuse('42710', format('%s already has a privacy key', target),
@@ -118,8 +119,8 @@ BEGIN
   END IF;
   DELETE FROM pacsql.clause WHERE id = earlier.id;
 
-  INSERT INTO pacsql.clause (declaration, kind, parent, is_path) VALUES (own, wanted, up, earlier.is_path IS TRUE)
-  RETURNING id INTO added;
+  INSERT INTO pacsql.clause (declaration, kind, parent, is_path, nulls_own_unit)
+  VALUES (own, wanted, up, earlier.is_path IS TRUE, own_unit) RETURNING id INTO added;
   CALL pacsql.store_columns(added, false, target, columns);
   IF up IS NOT NULL THEN
     CALL pacsql.store_columns(added, true, parent_table, refs);
@@ -130,7 +131,8 @@ BEGIN
   END IF;
 END $$;
 
-CREATE OR REPLACE PROCEDURE pacsql.add_link(target regclass, columns text[], parent_table regclass, refs text[])
+CREATE OR REPLACE PROCEDURE pacsql.add_link(target regclass, columns text[], parent_table regclass, refs text[],
+  own_unit boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
   IF EXISTS (SELECT FROM pacsql.declaration WHERE relation = parent_table AND is_public) THEN
@@ -159,7 +161,7 @@ BEGIN
     CALL pacsql.refuse('42830', format('link columns (%s) do not pair up with (%s)', pacsql.name_list(columns),
       pacsql.name_list(refs)), 'List as many columns on each side.');
   END IF;
-  CALL pacsql.store_clause(target, 'link', columns, parent_table, refs);
+  CALL pacsql.store_clause(target, 'link', columns, parent_table, refs, own_unit);
 END $$;
 
 CREATE OR REPLACE PROCEDURE pacsql.drop_clause(target regclass, wanted text, columns text[], parent_table regclass)
@@ -186,7 +188,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE PROCEDURE pacsql.alter_table(target regclass, action text, columns text[] DEFAULT NULL,
-  parent_table regclass DEFAULT NULL, refs text[] DEFAULT NULL)
+  parent_table regclass DEFAULT NULL, refs text[] DEFAULT NULL, nulls_own_unit boolean DEFAULT false)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   own integer;
@@ -201,7 +203,7 @@ BEGIN
   WHEN 'add privacy_key' THEN
     CALL pacsql.store_clause(target, 'key', columns, NULL, NULL);
   WHEN 'add privacy_link' THEN
-    CALL pacsql.add_link(target, columns, parent_table, refs);
+    CALL pacsql.add_link(target, columns, parent_table, refs, nulls_own_unit);
   WHEN 'add protected' THEN
     own := pacsql.declaration_of(target);
     FOREACH column_name IN ARRAY columns LOOP

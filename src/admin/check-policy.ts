@@ -3,11 +3,13 @@ import type { Relation, RoleSetting, TablePolicy } from '../catalog/model.js';
 import { displayName, nameList } from '../catalog/names.js';
 import { readObjects } from '../catalog/rows.js';
 import { serviceLoginName } from '../ddl/roles.js';
-import { parseSetting, settingNamed } from '../settings/check.js';
-import { SETTINGS, type SettingName } from '../settings/definitions.js';
+import { isLooser, settingNamed } from '../settings/check.js';
+import type { SettingName } from '../settings/definitions.js';
 import type { Oid } from '../sql/values.js';
 import type { Finding, Inspection } from './finding.js';
 import { clausesOf, userTables } from './guesses.js';
+import { addLinkAction, paragraph } from './script.js';
+import { ownerlessRows } from './surveys.js';
 
 const LEADING_INDEX_COLUMNS = `
   SELECT indrelid::int8 AS relation, attname AS column
@@ -63,11 +65,6 @@ const DISARMING: Partial<Record<SettingName, (value: string) => boolean>> = {
   pac_clip_support: (value) => value === 'NULL',
 };
 
-function isLooser<Name extends SettingName>(name: Name, text: string): boolean {
-  if (name === 'privacy_mode') return text === 'dp_elastic';
-  return !SETTINGS[name].analystMay.allows(parseSetting(name, text), SETTINGS[name].default);
-}
-
 export function roleSettings({ catalog }: Inspection): Finding[] {
   return catalog.roleSettings.flatMap(({ role, exists, setting, value }: RoleSetting): Finding[] => {
     const fix = `ALTER ROLE ${displayName(role)} RESET ${setting};`;
@@ -99,6 +96,21 @@ export async function linkIndexes(inspection: Inspection): Promise<Finding[]> {
       ),
     ];
   });
+}
+
+export async function nullLinks(inspection: Inspection): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const { table, policy } of privateTables(inspection)) {
+    const { owner } = policy;
+    if (owner.kind !== 'link') continue;
+    const rows = await ownerlessRows(inspection.client, table, owner);
+    if (!rows) continue;
+    const parent = inspection.catalog.relations.get(owner.parent)?.display ?? '';
+    const other = addLinkAction(owner.columns, parent, owner.references, !owner.nullsOwnUnit);
+    const fix = `${paragraph('None, if that is right. Otherwise:')}\nALTER TABLE ${table.display} ${other};`;
+    findings.push(warning('ownerless-rows', `${rows.message} ${rows.advice}`, fix));
+  }
+  return findings;
 }
 
 /** A foreign key to private rows that the DBA has neither linked nor protected, and so may not have thought about. */

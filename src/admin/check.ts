@@ -4,7 +4,7 @@ import { currentDatabase, withConnection } from '../ddl/connect.js';
 import { analystGrants, defaultGrants, definerFunctions, grantedDerivatives, suspectTables } from './check-access.js';
 import { blockingCode } from './check-code.js';
 import { loginRules } from './check-logins.js';
-import { linkIndexes, otherUnits, roleSettings, serviceRights, stalePolicy } from './check-policy.js';
+import { linkIndexes, nullLinks, otherUnits, roleSettings, serviceRights, stalePolicy } from './check-policy.js';
 import type { Finding, Inspection } from './finding.js';
 
 export type { Finding };
@@ -23,12 +23,13 @@ const CHECKS: readonly ((inspection: Inspection) => Finding[] | Promise<Finding[
   stalePolicy,
   roleSettings,
   otherUnits,
+  nullLinks,
   serviceRights,
   linkIndexes,
   blockingCode,
 ];
 
-/** Looks for what would undo the protection, leaks first. It reads no rows and changes nothing. */
+/** Looks for what would undo the protection, leaks first. It changes nothing. */
 export function check(adminUrl: string, { proxyHosts = [] }: CheckOptions = {}): Promise<Finding[]> {
   return withConnection(adminUrl, (client) =>
     inCatalogSnapshot(client, async () => {

@@ -4,7 +4,7 @@ import { displayName, nameList } from '../catalog/names.js';
 import { withConnection } from '../ddl/connect.js';
 import { exportBudgets } from '../ledger/export.js';
 import { quoteLiteral } from '../sql/quote.js';
-import { comment, script } from './script.js';
+import { addLinkAction, comment, script } from './script.js';
 
 /** The policy as statements that psql can replay through the proxy, in an order that keeps diffs small. */
 export function exportPolicy(adminUrl: string): Promise<string> {
@@ -42,10 +42,9 @@ function unitStatements(table: Declaration): string[] {
 }
 
 function otherStatements(table: Declaration, catalog: Catalog): string[] {
-  const addLink = ({ columns, parent, references = [], fault }: Clause): string => {
-    const parentName = catalog.declarations.find(({ id }) => id === parent)?.lastName;
-    const action = `ADD PRIVACY_LINK (${nameList(columns)}) REFERENCES ${parentName} (${nameList(references)})`;
-    return alter(table, action, fault?.reason);
+  const addLink = ({ columns, parent, references = [], nullsOwnUnit, fault }: Clause): string => {
+    const parentName = catalog.declarations.find(({ id }) => id === parent)?.lastName ?? '';
+    return alter(table, addLinkAction(columns, parentName, references, nullsOwnUnit), fault?.reason);
   };
   const guarded = table.clauses
     .filter(({ kind }) => kind === 'protected')

@@ -10,6 +10,7 @@ export interface CandidateLink {
   readonly columns: readonly string[];
   readonly parent: Relation;
   readonly references: readonly string[];
+  readonly nullsOwnUnit?: boolean;
   /** `reverse`: the parent has a unique foreign key to this table, as a customer has to an address. */
   readonly basis: 'declared' | 'foreign key' | 'name' | 'reverse';
 }
@@ -86,7 +87,8 @@ function foreignKeyLinks(catalog: Catalog): CandidateLink[] {
 function declaredLink(table: Relation, parent: Relation): CandidateLink[] {
   const owner = table.exposure.kind === 'private' ? table.exposure.policy.owner : undefined;
   if (owner?.kind !== 'link' || owner.parent !== parent.oid) return [];
-  return [{ table, columns: owner.columns, parent, references: owner.references, basis: 'declared' }];
+  const { columns, references, nullsOwnUnit } = owner;
+  return [{ table, columns, parent, references, nullsOwnUnit, basis: 'declared' }];
 }
 
 function guessedLinks(

@@ -2,9 +2,11 @@ import { inCatalogSnapshot, readCatalog } from '../catalog/load.js';
 import type { Catalog, Relation } from '../catalog/model.js';
 import { displayName, nameList } from '../catalog/names.js';
 import { withConnection } from '../ddl/connect.js';
-import { comment, script } from './script.js';
+import { addLinkAction, comment, optional, paragraph, script } from './script.js';
 import { clausesOf, identifyingColumns, isUniqueOn, userTables } from './guesses.js';
 import { planLinks, type CandidateLink, type LinkPlan } from './link-plan.js';
+import { modeAdvice } from './suggest-mode.js';
+import { countUnits, ownerlessRows, type OwnerlessRows } from './surveys.js';
 import { resolveUnit, type Unit } from './units.js';
 
 export interface SuggestOptions {
@@ -17,7 +19,7 @@ const BASIS_NOTES: Partial<Record<CandidateLink['basis'], string>> = {
   reverse: 'Review: each of these rows belongs to at most one row of the table that references it.',
 };
 
-/** Privacy DDL for a DBA to review, from keys, foreign keys and column names. It reads no rows and changes nothing. */
+/** Privacy DDL for a DBA to review, from keys, foreign keys and column names. It counts rows, and changes nothing. */
 export function suggest(adminUrl: string, options: SuggestOptions): Promise<string> {
   return withConnection(adminUrl, (client) =>
     inCatalogSnapshot(client, async () => {
@@ -27,14 +29,21 @@ export function suggest(adminUrl: string, options: SuggestOptions): Promise<stri
       const plan = await planLinks(client, catalog, units);
       const covered = [...units, ...plan.links].map(({ table }) => table);
       const usage = schemaGrants(covered);
+      const links: string[][] = [];
+      for (const link of plan.links) {
+        links.push(linkSection(link, await ownerlessRows(client, link.table, link), plan, catalog));
+      }
+      const modes: string[][] = [];
+      for (const unit of units) modes.push(modeAdvice(unit.table.display, await countUnits(client, unit)));
       const sections = [
         [
           comment('A suggested privacy policy. Review it, then run it with psql, through the proxy, as an admin.'),
           'BEGIN;',
         ],
         ...units.map((unit) => unitSection(unit, plan, catalog)),
-        ...plan.links.map((link) => linkSection(link, plan, catalog)),
+        ...links,
         usage,
+        ...modes,
         ['COMMIT;'],
         ...remainder(
           userTables(catalog).filter((table) => !covered.includes(table)),
@@ -58,19 +67,19 @@ function unitSection({ table, key }: Unit, plan: LinkPlan, catalog: Catalog): st
   const undecided =
     clauses.some(({ kind }) => kind === 'link') && !clauses.some((it) => it.kind === 'key' && it.isPath);
   const choice = [
-    'Review: it has a link already, so queries on it will be refused until you drop that link, or run:',
-    `ALTER TABLE ${table.display} SET PRIVACY_PATH (${nameList(key)});`,
+    comment('Review: it has a link already, so queries on it will be refused until you drop that link, or run:'),
+    optional(`ALTER TABLE ${table.display} SET PRIVACY_PATH (${nameList(key)});`),
   ];
   return [
     `ALTER TABLE ${table.display} ADD PRIVACY_KEY (${nameList(key)});`,
     `ALTER TABLE ${table.display} SET PU;`,
-    ...(undecided ? choice.map(comment) : []),
+    ...(undecided ? choice : []),
     ...protections(table, key, identifyingColumns(table, catalog, 'unit'), plan),
   ];
 }
 
-const linkStatement = ({ table, columns, parent, references }: CandidateLink): string =>
-  `ALTER TABLE ${table.display} ADD PRIVACY_LINK (${nameList(columns)}) REFERENCES ${parent.display} (${nameList(references)});`;
+const linkStatement = ({ table, columns, parent, references, nullsOwnUnit }: CandidateLink): string =>
+  `ALTER TABLE ${table.display} ${addLinkAction(columns, parent.display, references, nullsOwnUnit)};`;
 
 /** A profile or a copy has one row for each of its parent's, so a name in it is likely a person's. */
 function describesParent({ table, columns, parent }: CandidateLink): boolean {
@@ -78,7 +87,12 @@ function describesParent({ table, columns, parent }: CandidateLink): boolean {
   return isUniqueOn(table, columns) || shared.length === table.columns.length;
 }
 
-function linkSection(link: CandidateLink, plan: LinkPlan, catalog: Catalog): string[] {
+function linkSection(
+  link: CandidateLink,
+  ownerless: OwnerlessRows | undefined,
+  plan: LinkPlan,
+  catalog: Catalog,
+): string[] {
   const { table, columns, basis } = link;
   const alternatives = new Set(
     plan
@@ -86,13 +100,17 @@ function linkSection(link: CandidateLink, plan: LinkPlan, catalog: Catalog): str
       .filter((other) => other.basis === 'foreign key' && other.parent !== table)
       .map(linkStatement),
   );
-  alternatives.delete(linkStatement(link));
+  alternatives.delete(linkStatement({ ...link, nullsOwnUnit: false }));
   const note = BASIS_NOTES[basis];
   return [
     ...(note ? [comment(note)] : []),
+    ...(ownerless ? [paragraph(`Review: ${ownerless.message} ${ownerless.advice}`)] : []),
     linkStatement(link),
     ...(alternatives.size > 0
-      ? ['Review: a row is protected for one unit only. The other choices are:', ...alternatives].map(comment)
+      ? [
+          comment('Review: a row is protected for one unit only. The other choices are:'),
+          ...[...alternatives].map(optional),
+        ]
       : []),
     ...protections(table, columns, identifyingColumns(table, catalog, describesParent(link) ? 'unit' : 'linked'), plan),
   ];
@@ -128,7 +146,7 @@ function remainder(
   });
   const harmless = notes.filter(({ worry }) => !worry).map(({ table }) => table);
   const section = (heading: string, lines: readonly string[]): string[] =>
-    lines.length > 0 ? [heading, ...lines].map(comment) : [];
+    lines.length > 0 ? [comment(heading), ...lines.map(optional)] : [];
   return [
     section(
       'These tables reach no unit. Uncomment those that say nothing about individuals: analysts will see every row.',

@@ -20,7 +20,7 @@ const DECLARATIONS = `
   LEFT JOIN pacsql.bindings() b ON b.declaration = d.id
   LEFT JOIN (
     SELECT declaration, json_agg(json_build_object('kind', kind, 'columns', columns, 'covered', covered,
-      'isPath', is_path, 'parent', parent, 'references', refs,
+      'isPath', is_path, 'parent', parent, 'references', refs, 'nullsOwnUnit', nullif(nulls_own_unit, false),
       'fault', CASE WHEN code IS NOT NULL THEN json_build_object('reason', message, 'hint', hint) END)
       ORDER BY id) AS clauses
     FROM pacsql.clauses() GROUP BY declaration

@@ -12,6 +12,7 @@ const COLUMNS = [
   'link_references',
   'protected',
   'note',
+  'on_null',
 ] as const;
 
 export type PolicyRow = Readonly<Partial<Record<(typeof COLUMNS)[number], string>>>;
@@ -47,6 +48,7 @@ function describeTable(table: Relation, declaration: Declaration | undefined, ca
     link_columns: path && nameList(path.columns),
     link_table: path && parentName(path),
     link_references: path && nameList(path.references ?? []),
+    on_null: path && (path.nullsOwnUnit ? 'own unit' : 'one unit'),
     protected: nameList(new Set(clauses('protected').flatMap((it) => it.covered))),
   };
   if (exposure.kind === 'refused')

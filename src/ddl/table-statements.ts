@@ -10,6 +10,7 @@ interface Action {
   readonly columns?: readonly string[];
   readonly parent?: QualifiedName;
   readonly references?: readonly string[];
+  readonly nullsOwnUnit?: boolean;
 }
 
 const CLAUSES = ['privacy_key', 'privacy_link', 'protected'];
@@ -17,7 +18,8 @@ const SWITCHES = ['set pu', 'unset pu', 'set public', 'unset public', 'unset pri
 /** As many as a table can have. */
 const MAX_COLUMNS = 1600;
 
-const CLAUSE_USAGE = 'PRIVACY_KEY (columns), PRIVACY_LINK (columns) REFERENCES table (columns) or PROTECTED (columns)';
+const CLAUSE_USAGE =
+  'PRIVACY_KEY (columns), PRIVACY_LINK (columns) REFERENCES table (columns) [ON NULL OWN UNIT] or PROTECTED (columns)';
 const ALTER_USAGE = `ALTER TABLE can ADD or DROP ${CLAUSE_USAGE}, and SET or UNSET PU, PUBLIC or PRIVACY_PATH (columns).`;
 const CREATE_USAGE = `Among its columns, CREATE [PU] TABLE takes ${CLAUSE_USAGE}.`;
 
@@ -35,9 +37,15 @@ function regclass(table: QualifiedName | undefined, mayBeMissing: boolean): stri
   return mayBeMissing ? `pg_catalog.to_regclass(${literal})` : literal;
 }
 
-function call(table: QualifiedName, ifExists: boolean, { name, columns, parent, references }: Action): string {
+function calls(table: QualifiedName, ifExists: boolean, action: Action): string[] {
+  const { name, columns, parent, references, nullsOwnUnit = false } = action;
+  const [target, own] = [regclass(table, ifExists), printColumns(columns)];
   const linked = `${regclass(parent, name.startsWith('drop'))}, ${printColumns(references)}`;
-  return `CALL pacsql.alter_table(${regclass(table, ifExists)}, '${name}', ${printColumns(columns)}, ${linked})`;
+  return [
+    `CALL pacsql.alter_table(${target}, '${name}', ${own}, ${linked}${nullsOwnUnit ? ', true' : ''})`,
+    // Apart, since it reads rows, which only the admin's own login may.
+    ...(name === 'add privacy_link' ? [`CALL pacsql.mention_ownerless_rows(${target}, ${own}, ${nullsOwnUnit})`] : []),
+  ];
 }
 
 function columnList(cursor: TokenCursor): string[] {
@@ -58,7 +66,14 @@ function clause(cursor: TokenCursor, verb: 'add' | 'drop', prefix: string): Acti
   const action = { name: `${verb} ${kind}`, columns: columnList(cursor) };
   if (kind !== 'privacy_link' || (verb === 'drop' && !cursor.at('references'))) return action;
   cursor.expect('references');
-  return { ...action, parent: cursor.qualifiedName(), references: cursor.at('(') ? columnList(cursor) : undefined };
+  const link = {
+    ...action,
+    parent: cursor.qualifiedName(),
+    references: cursor.at('(') ? columnList(cursor) : undefined,
+  };
+  if (!cursor.accept('on')) return link;
+  cursor.expect('null own unit');
+  return { ...link, nullsOwnUnit: true };
 }
 
 function alteration(cursor: TokenCursor): Action | undefined {
@@ -99,8 +114,8 @@ export function translateAlterTable(cursor: TokenCursor, role: Role): Translatio
 
   const ordinary = read.filter(isText);
   const alter = `ALTER TABLE ${ifExists ? 'IF EXISTS ' : ''}${only}${printName(table)} ${ordinary.join(', ')}`;
-  const calls = inWorkingOrder(read).map((action) => call(table, ifExists, action));
-  return policyChange(role, 'ALTER TABLE', ordinary.length > 0 ? [alter, ...calls] : calls);
+  const ours = inWorkingOrder(read).flatMap((action) => calls(table, ifExists, action));
+  return policyChange(role, 'ALTER TABLE', ordinary.length > 0 ? [alter, ...ours] : ours);
 }
 
 /** After CREATE. */
@@ -136,7 +151,7 @@ export function translateCreateTable(cursor: TokenCursor, role: Role): Translati
   const actions = inWorkingOrder(isUnit ? [...read, { name: 'set pu' }] : read);
   return policyChange(role, 'CREATE TABLE', [
     create.join(' ').trimEnd(),
-    ...actions.map((action) => call(table, false, action)),
+    ...actions.flatMap((action) => calls(table, false, action)),
   ]);
 }
 

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { suggest } from '../../src/admin/suggest.js';
+import { modeAdvice } from '../../src/admin/suggest-mode.js';
 import { policyDatabase, type PolicyDatabase } from '../ddl/policy-database.js';
 
 let db: PolicyDatabase;
@@ -77,6 +78,22 @@ test('the commented grants are enough to read a lookup table in another schema',
   await db.run(commentedStatements(await suggestFor('person')));
   expect(await db.run('SET ROLE pacsql_analyst; SELECT count(*) FROM other.region')).toEqual([{ count: '0' }]);
   await db.run('RESET ROLE');
+});
+
+test('a commented grant works on any name', async () => {
+  await db.run('CREATE TABLE "a\n""b\\" (); CREATE TABLE person (id int PRIMARY KEY)');
+  await db.run(commentedStatements(await suggestFor('person')));
+  expect(await db.run('SET ROLE pacsql_analyst; TABLE "a\n""b\\"')).toEqual([]);
+  await db.run('RESET ROLE');
+});
+
+test('recommends a mode from the number of units', async () => {
+  await db.run('CREATE TABLE events AS SELECT g % 1000 AS user_id FROM generate_series(1, 5000) g');
+  const draft = await suggestFor('events(user_id)');
+  expect(draft.replaceAll('\n-- ', ' ')).toMatch(/mode: dp_standard.* has 1,000 units.* 80% in pac, and 20% in dp_/);
+  await db.run(commentedStatements(draft));
+  expect((await db.cache.fresh()).roleSettings).toMatchObject([{ role: 'pacsql_analyst', value: 'dp_standard' }]);
+  expect(modeAdvice('t', 1_600_000).join().replaceAll('\n-- ', ' ')).toMatch(/^-- Recommended mode: pac.* 2% in pac/);
 });
 
 test('takes a composite key, and says how to keep a unit that is linked already', async () => {

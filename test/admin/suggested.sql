@@ -26,8 +26,7 @@ GRANT USAGE ON SCHEMA other TO pacsql_analyst;
 COMMIT;
 
 -- These tables reach no unit. Uncomment those that say nothing about individuals: analysts will see every row.
--- GRANT SELECT ON public."line
--- SELECT 1/0; --" TO pacsql_analyst;
+-- GRANT SELECT ON public.U&"line\000aSELECT 1/0; --" TO pacsql_analyst;
 -- GRANT SELECT ON public.country TO pacsql_analyst;
 
 -- Do not grant these. Link them or make them units, or leave them closed to analysts.

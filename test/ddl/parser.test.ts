@@ -78,7 +78,13 @@ describe('translatePrivacyStatement', () => {
   test.each([
     'ALTER TABLE s."Orders" ADD PRIVACY_LINK (a, "B") REFERENCES c (x, y)',
     '/* a /* nested */ one */ alter\r\n\tpu Table only S . "Orders" add Privacy_Link(A,"B")-- why\nreferences "c"(X,Y) ;',
-  ])('%j', (text) => expect(translate(text)).toEqual({ statements: [link], tag: 'ALTER TABLE', changesPolicy: true }));
+  ])('%j', (text) =>
+    expect(translate(text)).toEqual({
+      statements: [link, expect.stringContaining('ownerless')],
+      tag: 'ALTER TABLE',
+      changesPolicy: true,
+    }),
+  );
 
   test('lifts clauses out of CREATE TABLE', () => {
     const text = `CREATE PU TABLE t (PRIVACY_KEY (id), id int, tags int[] DEFAULT ARRAY[1, 2] -- two
