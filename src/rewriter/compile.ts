@@ -7,7 +7,7 @@ import { readCheck } from './guard/dialect.js';
 import { ref } from './plan/build.js';
 import type { Column, Plan, Query } from './plan/nodes.js';
 import { prune } from './plan/prune.js';
-import { columnsRead, operatorsOf, transform } from './plan/traverse.js';
+import { columnsRead, inputsOf, operatorsOf, transform } from './plan/traverse.js';
 import { clientDialect } from './print/client-dialect.js';
 import { Printer } from './print/printer.js';
 import { castSql } from './print/spell.js';
@@ -61,8 +61,10 @@ export function compile(request: BindRequest, { mode, exact }: CompileOptions): 
     (row) => fields.map(({ name, column }) => ({ sql: row.sql(ref(column)), name: quoteName(name) })),
   );
 
+  const summarised = new Set(operatorsOf(plan).flatMap((above) => ('keys' in above ? releasesUnder(above.input) : [])));
   const notes = stages.list.map(({ stage, release, places }) => ({
     unitPaths: [...new Set(privateScans(release.input).map((table) => unitPath(table, request.catalog)))],
+    isSummarised: release.keys.length > 0 && summarised.has(release),
     cellNames: stage.measurement.aggregates.map((_, cell) => {
       const output = release.outputs.find((_output, index) => places[index]?.cell === cell);
       return output ? resultName(output.column, { plan, fields }) : '';
@@ -81,6 +83,12 @@ export function compile(request: BindRequest, { mode, exact }: CompileOptions): 
 
 function refuseIndividuals(own: Ownership): void {
   if (soleStrand(own)) throw individualRows(own);
+}
+
+/** The releases whose groups are a plan's rows, and are not just looked up by other rows. */
+function releasesUnder(plan: Plan): Plan[] {
+  if (plan.kind === 'release') return [plan];
+  return plan.kind === 'join' || plan.kind === 'aggregate' ? [] : inputsOf(plan).flatMap(releasesUnder);
 }
 
 function privateScans(plan: Plan): Relation[] {

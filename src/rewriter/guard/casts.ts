@@ -7,9 +7,9 @@ import { modifiersOf } from '../plan/typmod.js';
 import { castSql } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { isComparable } from './containers.js';
+import { MAX_TEXT } from './limits.js';
 import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
 import { DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
-import { MAX_TEXT } from './texts.js';
 import { boundedTime, isTemporal } from './times.js';
 import { between, cannotGuard, where } from './tools.js';
 

@@ -1,5 +1,6 @@
 import type { Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
+import { isRow } from '../plan/build.js';
 import type { Expr } from '../plan/nodes.js';
 import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn } from '../plan/types.js';
@@ -37,6 +38,12 @@ function followsClock(expr: Expr): boolean {
     (part.kind === 'template' || (part.kind === 'call' && part.routine.volatility !== 'i')) &&
     ![part, ...part.args].some(isTime);
   return parts.some(isClock) && !parts.some(readsSession);
+}
+
+/** Whether an expression is evaluated beforehand. A parameter would lose an explicit collation. */
+export function isPassedIn(expr: Expr): boolean {
+  if (!isConstant(expr) || isRow(expr) || (expr.kind === 'call' && expr.routine.returnsSet)) return false;
+  return partsOf(expr).every(({ kind }) => kind !== 'collate');
 }
 
 const notInConstants = (): never => {

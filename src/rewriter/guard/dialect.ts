@@ -3,21 +3,21 @@ import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isRow, MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
-import type { ExprOf } from '../plan/nodes.js';
-import { isConstant, partsOf } from '../plan/traverse.js';
+import type { Expr, ExprOf } from '../plan/nodes.js';
+import { isConstant } from '../plan/traverse.js';
 import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
 import { castSql, spell } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
-import type { Constants } from './constants.js';
+import { type Constants, isPassedIn } from './constants.js';
 import { isComparable } from './containers.js';
+import { MAX_TEXT } from './limits.js';
 import { boundedFloat, boundedNumeric } from './numbers.js';
 import { checkCollations, guardOperation } from './operations.js';
 import { canonical } from './spelling.js';
-import { MAX_TEXT } from './texts.js';
 import { boundedTime } from './times.js';
-import { cannotGuard } from './tools.js';
+import { cannotGuard, copiesIn } from './tools.js';
 import { picksAmongTies, withoutTies } from './windows.js';
 
 /** The most rows that a function with constant arguments may yield in FROM. */
@@ -33,8 +33,10 @@ export interface GuardContext {
 
 /** SQL for the service connection: it reads private rows, so nothing in it may fail. */
 export function guardedDialect({ types, constants, parameter, released }: GuardContext): Dialect {
+  const copies = new Map<Expr, number>();
   return {
     qualifiesOperators: false,
+    copiesOf: (expr) => copies.get(expr) ?? 1,
     breaksTiesIn: picksAmongTies,
     withoutTies,
     representative(expr, value) {
@@ -42,7 +44,11 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       return isRow(expr) ? value : canonical(value, expr, types);
     },
     released,
-    operation: (expr, args) => guardOperation(expr, args, constants, types),
+    operation(expr, args) {
+      const value = guardOperation(expr, args, constants, types);
+      for (const [index, count] of copiesIn(value, args).entries()) copies.set(nth(expr.args, index), count);
+      return value;
+    },
     aggregate(call, values, spellCall) {
       checkCollations(call, [...call.args, ...call.order.map(({ expr }) => expr)], types);
       return guardAggregate(call, values, spellCall, constants, types);
@@ -50,9 +56,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
 
     whole(expr) {
       if (expr.kind === 'column' && expr.column.collation === MIXED_COLLATION) checkCollations(expr, [expr], types);
-      if (!isConstant(expr) || isRow(expr) || (expr.kind === 'call' && expr.routine.returnsSet)) return undefined;
-      // A parameter would lose an explicit collation.
-      if (partsOf(expr).some(({ kind }) => kind === 'collate')) return undefined;
+      if (!isPassedIn(expr)) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;
       return inline ?? typedValue(castSql(parameter(constants.value(expr), expr.type), expr), expr);
     },

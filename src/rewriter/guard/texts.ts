@@ -1,15 +1,13 @@
 import { quoteLiteral } from '../../sql/quote.js';
 import { nth } from '../plan/build.js';
+import type { ExprOf } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
 import { isInteger, isText, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
+import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { integerBetween } from './numbers.js';
 import { isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
-/** Functions that can lengthen text give NULL for input longer than this many bytes. */
-export const MAX_TEXT = 10_000;
-/** The same for a piece that is inserted many times. */
-const MAX_PIECE = 100;
 const MAX_PATTERN = 500;
 
 export function short(value: Value, max = MAX_TEXT): Value {
@@ -76,6 +74,12 @@ function eachElement(site: Site, condition: (element: string) => string): string
 /** Back-references and lookarounds, which can make matching very slow. A question mark is escaped, being the placeholder. */
 const BACKTRACKS = quoteLiteral(String.raw`\\[1-9]|[(]\u003f<{0,1}[=!]`);
 
+/** Its second argument is then the pattern. */
+export function isRegexCall({ operator, routine, args: [, pattern] }: ExprOf<'call'>): boolean {
+  const name = operator?.name ?? routine.name;
+  return pattern !== undefined && !isInteger(pattern.type) && /^(!?~\*?|regexp_.*|substring)$/.test(name);
+}
+
 function requireRegex(site: Site): void {
   const isLinear = (pattern: string): string =>
     `length(${pattern}) <= ${MAX_PATTERN} AND ${pattern} !~ ${BACKTRACKS} AND ('' ~ ${pattern}) IS NOT NULL`;
@@ -123,7 +127,10 @@ export const TEXT_RULES: Record<string, Rule> = {
     'lpad rpad',
     onText((site, text) => {
       const fill = site.args.slice(2).map((piece) => short(piece));
-      return { ...site.spell([text, integerBetween(nth(site.args, 1), -1e9, 1000), ...fill]), max: 4000 };
+      return {
+        ...site.spell([text, integerBetween(nth(site.args, 1), -1e9, MAX_REPEATS), ...fill]),
+        max: 4 * MAX_REPEATS,
+      };
     }),
   ),
   format,
@@ -133,7 +140,10 @@ export const TEXT_RULES: Record<string, Rule> = {
     grown(site.spell([short(text), ...site.args.slice(1).map((set) => short(set, 1000))]), 4 * MAX_TEXT),
   ),
   repeat: onText((site, text) =>
-    grown(site.spell([short(text, MAX_PIECE), integerBetween(nth(site.args, 1), -1e9, 1000)]), 1000 * MAX_PIECE),
+    grown(
+      site.spell([short(text, MAX_PIECE), integerBetween(nth(site.args, 1), -1e9, MAX_REPEATS)]),
+      MAX_REPEATS * MAX_PIECE,
+    ),
   ),
   replace: onText((site, text) => {
     const [source, piece] = [short(text), short(nth(site.args, 2), MAX_PIECE)];

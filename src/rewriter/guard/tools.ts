@@ -70,6 +70,16 @@ export function reusing(values: readonly Value[], body: (...names: string[]) => 
   return `(SELECT ${body(...values.map((_, index) => `once.v${index}`))} FROM (SELECT ${items} OFFSET 0) once)`;
 }
 
+/** How many times a guard has written each of its arguments out. */
+export function copiesIn({ sql }: Value, args: readonly Value[]): number[] {
+  // Only calls of a few arguments use one more than twice.
+  if (args.length > 8) return args.map(() => 2);
+  return args.map((arg) => {
+    const twins = args.filter((other) => other.sql === arg.sql).length;
+    return arg.sql.length > MAX_REPEATED ? 1 : Math.max(1, (sql.split(arg.sql).length - 1) / twins);
+  });
+}
+
 /** `value` where it meets a condition, else NULL. */
 export function where(value: Value, condition: (name: string) => string): Value {
   return { ...value, sql: reusing([value], (name) => `CASE WHEN ${condition(name)} THEN ${name} END`) };

@@ -29,6 +29,8 @@ export interface SpellCall {
 /** What differs between SQL for the client's own connection and SQL that reads private rows. */
 export interface Dialect {
   readonly qualifiesOperators: boolean;
+  /** How many times the SQL of an argument, once printed, stands in that of its operation. */
+  copiesOf(arg: Expr): number;
   /** Whether ties in an ordering must be broken; for a window, with the frame that it then has. */
   breaksTiesIn(sort: Sort): boolean;
   withoutTies(window: WindowOutput): { readonly frame?: Frame } | undefined;

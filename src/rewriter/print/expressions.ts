@@ -54,6 +54,11 @@ export class RowPrinter {
     return this.dialect.representative(expr, this.value(expr));
   }
 
+  /** A key that goes to the proxy. */
+  releasedKey(expr: Expr): Value {
+    return this.representative(expr);
+  }
+
   /** Sort keys that leave only identical rows tied. */
   tieBreakers(columns: Iterable<Column>): string[] {
     return [...columns].map((column) => {

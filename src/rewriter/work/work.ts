@@ -1,0 +1,303 @@
+import { isPassedIn } from '../guard/constants.js';
+import { isRegexCall } from '../guard/texts.js';
+import { nth, ref, SINGLE_ROW } from '../plan/build.js';
+import type { AggregateCall, Column, Expr, ExprOf, Plan, WindowOutput } from '../plan/nodes.js';
+import { columnsOf, columnsRead, identityOf, isConstant, operatorsOf, ownExprs, partsOf } from '../plan/traverse.js';
+import { isFloat, isInteger, isText, isType } from '../plan/types.js';
+import { modifiersOf } from '../plan/typmod.js';
+import type { Dialect } from '../print/dialect.js';
+import { Printer } from '../print/printer.js';
+import { COPY, costOf } from './operations.js';
+import { regexCost } from './regex.js';
+import { hasFixedSize, ordinarySize, sizeOfType, sizeSql } from './sizes.js';
+
+/** The most time that a query's expressions can take, in microseconds, if its private values are of ordinary size. */
+export interface RowCost {
+  /** For one row, after joins have multiplied them. */
+  readonly perRow: number;
+  /** What Postgres sets up at the first row that needs it. */
+  readonly once: number;
+  /** Where the dearest operation stands in the statement. */
+  readonly location?: number;
+}
+
+/** The cost depends on the sizes of constants and of public and released values, which are looked up first. */
+export interface Work {
+  /** Each is a SELECT of one text, and reads nothing private. */
+  readonly questions: readonly string[];
+  cost(answers: readonly string[]): RowCost;
+}
+
+/** A public column whose type allows no more than this is not worth a scan. */
+const SMALL_BYTES = 1024;
+/** Postgres keeps this many compiled regular expressions. */
+const CACHED_REGEXES = 32;
+/** The frame that a window is taken to have where the statement does not bound it. */
+const LONG_FRAME = 1000;
+
+type Ask = (what: 'size' | 'text', plan: Plan, expr: Expr) => string;
+
+/** `dialect` must have printed the plan already. */
+export function workOf(measured: Plan, dialect: Dialect): Work {
+  const questions: string[] = [];
+  const positions = new Map<string, number>();
+  const positionOf = (...[what, plan, expr]: Parameters<Ask>): number => {
+    const key = `${what} ${identityOf(expr)}`;
+    if (!positions.has(key)) {
+      const sql = new Printer(dialect).select(plan, [expr], (row) => {
+        const value = row.sql(expr);
+        return [{ sql: what === 'size' ? sizeSql(value, expr) : `concat(${value})`, name: 'answer' }];
+      });
+      positions.set(key, questions.push(`SELECT max(answer)::text FROM (${sql}) answers`) - 1);
+    }
+    return positions.get(key) as number;
+  };
+  const cost = (answers: readonly string[]): RowCost =>
+    new Walk(measured, dialect, (...question) => answers[positionOf(...question)] ?? '').total();
+  cost([]);
+  return { questions, cost };
+}
+
+interface Estimate {
+  readonly size: number;
+  readonly time: number;
+}
+
+const sumOf = (estimates: readonly Estimate[]): number => estimates.reduce((total, { time }) => total + time, 0);
+
+/** Postgres writes a computed column out wherever it is used, so each use pays for it in full. */
+class Walk {
+  private readonly origins = new Map<Column, Plan>();
+  private readonly used = new Set<Column>();
+  private readonly known = new Map<Expr | Column, Estimate>();
+  private readonly regexes = new Map<string, number>();
+  private hashing = 0;
+  private dearest: { time: number; location?: number } = { time: 0 };
+
+  constructor(
+    private readonly measured: Plan,
+    private readonly dialect: Dialect,
+    private readonly ask: Ask,
+  ) {
+    for (const operator of operatorsOf(measured, 'closed')) {
+      for (const column of columnsOf(operator)) this.origins.set(column, operator);
+      if (operator.kind !== 'release')
+        for (const column of ownExprs(operator).flatMap(columnsRead)) this.used.add(column);
+    }
+  }
+
+  total(): RowCost {
+    const time = this.plan(this.measured);
+    const compiling = [...this.regexes.values()].reduce((total, each) => total + each, 0);
+    const perRow = time + (this.regexes.size > CACHED_REGEXES ? compiling : 0);
+    return { perRow, once: compiling + this.hashing, location: this.dearest.location };
+  }
+
+  private plan(plan: Plan): number {
+    const own = (): number => sumOf(ownExprs(plan).map((expr) => this.expr(expr)));
+    switch (plan.kind) {
+      case 'scan':
+      case 'release':
+        return 0;
+      case 'values':
+        return own() / plan.rows.length;
+      case 'functions':
+        return plan.calls.every(isConstant) ? 0 : own();
+      case 'extend':
+        return this.plan(plan.input);
+      case 'filter':
+        return this.plan(plan.input) + own();
+      case 'join':
+        return this.plan(plan.left) + this.plan(plan.right) + own();
+      case 'setOperation':
+        return plan.arms.reduce(
+          (total, arm) => total + this.plan(arm.plan) + sumOf(arm.columns.map((column) => this.column(column))),
+          0,
+        );
+      case 'aggregate':
+        return (
+          this.plan(plan.input) +
+          plan.keys.reduce((total, { expr }) => total + this.taken(expr), 0) +
+          plan.outputs
+            .flatMap(({ call, denominator }) => [call, denominator ?? []].flat())
+            .reduce((total, call) => total + this.call(call), 0)
+        );
+      case 'window':
+        return (
+          this.plan(plan.input) + this.sorting(plan.input) + own() + passesOf(plan.output) * this.call(plan.output.call)
+        );
+      case 'sort':
+        return this.plan(plan.input) + this.sorting(plan.input) + own();
+    }
+  }
+
+  /** A row is copied and compared several times. */
+  private sorting(input: Plan): number {
+    const carried = [...columnsOf(input)]
+      .filter((column) => this.used.has(column))
+      .map((column) => this.column(column));
+    return 0.2 + carried.reduce((total, { size, time }) => total + time + 10 * COPY * size, 0);
+  }
+
+  /** A key or an aggregate's argument. The guards of floats and intervals repeat it. */
+  private taken(expr: Expr): number {
+    const { size, time } = this.expr(expr);
+    if (isType(expr.type, 'interval')) return 10 * (time + 0.2);
+    return isFloat(expr.type) ? 2 * time + 0.1 : time + (hasFixedSize(expr) ? 0 : COPY * size);
+  }
+
+  private call({ args, order, filter }: AggregateCall): number {
+    const exprs = [...args, ...order.map(({ expr }) => expr), ...(filter ? [filter] : [])];
+    // A variance squares its argument.
+    const squares = args.filter(({ type }) => isType(type, 'numeric')).map((arg) => 2e-5 * this.expr(arg).size ** 2);
+    return [...exprs.map((expr) => this.taken(expr)), ...squares].reduce((total, time) => total + time, 0.02);
+  }
+
+  private column(column: Column): Estimate {
+    const estimate = this.known.get(column) ?? this.fromOrigin(column);
+    this.known.set(column, estimate);
+    return estimate;
+  }
+
+  private fromOrigin(column: Column): Estimate {
+    const origin = this.origins.get(column) as Plan;
+    const widest = (estimates: readonly Estimate[], time: number): Estimate => ({
+      size: hasFixedSize(column) ? sizeOfType(column) : estimates.reduce((most, { size }) => Math.max(most, size), 0),
+      time,
+    });
+    const aggregated = ({ routine, args, order }: AggregateCall): Estimate => {
+      const { size } = widest(
+        [...args, ...order.map(({ expr }) => expr)].map((arg) => this.expr(arg)),
+        0,
+      );
+      if (hasFixedSize(column) || /^(min|max|mode|lag|lead|.*_value|.*_disc)$/.test(routine.name))
+        return { size, time: 0 };
+      return { size: isType(column.type, 'numeric') ? 2 * size + 40 : LONG_FRAME * size, time: 0 };
+    };
+    const looksUp = (): Estimate => ({ size: this.sizeOf(origin, ref(column)), time: 0 });
+    switch (origin.kind) {
+      case 'scan':
+        return origin.relation.exposure.kind === 'private' ? { size: ordinarySize(column), time: 0 } : looksUp();
+      case 'release':
+        return looksUp();
+      case 'functions':
+        return origin.calls.every(isConstant)
+          ? looksUp()
+          : widest(
+              origin.calls.map((call) => this.expr(call)),
+              0,
+            );
+      case 'values':
+        return widest(
+          origin.rows.map((row) => this.expr(nth(row, origin.columns.indexOf(column)))),
+          0,
+        );
+      case 'setOperation': {
+        const arms = origin.arms.map((arm) => this.column(nth(arm.columns, origin.columns.indexOf(column))));
+        return widest(arms, Math.max(...arms.map(({ time }) => time)));
+      }
+      case 'window':
+        return aggregated(origin.output.call);
+      case 'aggregate':
+      case 'extend': {
+        const definitions = origin.kind === 'extend' ? origin.definitions : origin.keys;
+        const definition = definitions.find((each) => each.column === column);
+        if (definition) return this.expr(definition.expr);
+        const outputs = origin.kind === 'aggregate' ? origin.outputs : [];
+        return aggregated(
+          nth(
+            outputs.filter((each) => each.column === column),
+            0,
+          ).call,
+        );
+      }
+      default:
+        throw new Error(`column ${column.name} has no origin`);
+    }
+  }
+
+  private sizeOf(plan: Plan, expr: Expr): number {
+    const [length = Infinity] = modifiersOf(expr);
+    if (sizeOfType(expr) <= SMALL_BYTES)
+      return isText(expr.type) ? Math.min(length, sizeOfType(expr)) : sizeOfType(expr);
+    return Number(this.ask('size', plan, expr));
+  }
+
+  private expr(expr: Expr): Estimate {
+    const estimate = this.known.get(expr) ?? this.fromParts(expr);
+    this.known.set(expr, estimate);
+    return estimate;
+  }
+
+  private fromParts(expr: Expr): Estimate {
+    if (expr.kind === 'column') return this.column(expr.column);
+    if (isPassedIn(expr) || expr.kind === 'parameter' || expr.kind === 'ifNoised')
+      return { size: writtenSize(expr) ?? this.sizeOf(SINGLE_ROW, expr), time: 0 };
+    const args = expr.args.map((arg) => this.expr(arg));
+    const below = args.reduce(
+      (total, { time }, index) => total + time * this.dialect.copiesOf(nth(expr.args, index)),
+      0,
+    );
+    if (expr.kind === 'subquery') {
+      const outputs = expr.outputs.map((column) => this.column(column));
+      const compared = [...args, ...outputs].reduce((total, { size }) => total + COPY * size, 0);
+      const size = expr.test === 'scalar' ? nth(outputs, 0).size : sizeOfType(expr);
+      return { size, time: 0.2 + below + compared + sumOf(outputs) + this.plan(expr.plan) };
+    }
+    const sizes = args.map(({ size }) => size);
+    if (expr.kind === 'call' && this.isHashed(expr)) {
+      this.hashing += 20 * COPY * nth(sizes, 1);
+      sizes[1] = Math.min(nth(sizes, 1), 8 * nth(sizes, 0));
+    }
+    const pattern = expr.kind === 'call' && isRegexCall(expr) ? this.patternOf(nth(expr.args, 1)) : undefined;
+    const { size, time, compile = 0 } = costOf(expr, sizes, pattern === undefined ? undefined : regexCost(pattern));
+    // A list of patterns is taken as one, though it may be longer than the cache.
+    const isList = expr.kind === 'call' && expr.operator?.quantifier !== undefined;
+    const own = time + (isList && (pattern?.split(',').length ?? 0) > CACHED_REGEXES / 4 ? compile * 2 : 0);
+    if (compile > 0) this.regexes.set(pattern === undefined ? expr.type.name : identityOf(expr), compile);
+    if (own + compile / 100 > this.dearest.time) this.dearest = { time: own + compile / 100, location: expr.location };
+    return { size, time: own + below };
+  }
+
+  private patternOf(pattern: Expr): string {
+    return pattern.kind === 'literal' ? (pattern.text ?? '') : this.ask('text', SINGLE_ROW, pattern);
+  }
+
+  /** Postgres hashes the constant list of an IN or NOT IN, if it is of the type that is looked up. */
+  private isHashed({ operator, args: [value, list] }: ExprOf<'call'>): boolean {
+    if (!value || !list || !isPassedIn(list) || !operator?.quantifier) return false;
+    const hashes = !isType(value.type, 'money', 'bit', 'varbit') && list.type.element === value.type.oid;
+    return hashes && operator.name === (operator.quantifier === 'ANY' ? '=' : '<>');
+  }
+}
+
+/** The size of text, a plain number or a list of those, as the statement shows it. */
+function writtenSize(constant: Expr): number | undefined {
+  const sizes = partsOf(constant).map((part) => {
+    if (part.typmod !== -1) return NaN;
+    if (part.kind === 'form' && part.form === 'array') return 2 * part.args.length;
+    if (part.kind !== 'literal') return NaN;
+    const text = part.text ?? '';
+    return isText(part.type) || isInteger(part.type) || /^[\d.-]*$/.test(text) ? Buffer.byteLength(text) : NaN;
+  });
+  const size = sizes.reduce((total, each) => total + each, 0);
+  return Number.isNaN(size) || hasFixedSize(constant) ? undefined : size;
+}
+
+/** An aggregate starts afresh for each row whose frame has lost one, unless it can take that row out again. */
+function passesOf({ call, frame }: WindowOutput): number {
+  const moves = frame && (frame.start.edge !== 'UNBOUNDED PRECEDING' || frame.exclusion !== '');
+  if (!moves || call.routine.kind !== 'a') return 1;
+  const isFixedPoint = call.args.every(
+    (arg) => isInteger(arg.type) || (isType(arg.type, 'numeric') && arg.typmod !== -1),
+  );
+  if (
+    frame.exclusion === '' &&
+    (call.routine.name === 'count' || (/^(sum|avg)$/.test(call.routine.name) && isFixedPoint))
+  )
+    return 2;
+  const lengths = [frame.start, frame.end].map(({ edge, offset }) =>
+    edge === 'CURRENT ROW' ? 0 : offset?.kind === 'literal' ? Number(offset.text) : Infinity,
+  );
+  return frame.mode === 'ROWS' ? Math.min(LONG_FRAME, nth(lengths, 0) + nth(lengths, 1) + 1) : LONG_FRAME;
+}
