@@ -1,137 +1,154 @@
-import pg from 'pg';
-import { Refusal } from '../sql/refusal.js';
-import { ConnectionState } from '../wire/protocol.js';
-import { isUnread } from './exposure.js';
-import { readFingerprint, readMoment, type Fingerprint } from './fingerprint.js';
-import { requireInstalled } from './format.js';
-import { inCatalogSnapshot, readCatalog } from './load.js';
+import type pg from 'pg';
+import { CatalogConnections, within } from './connections.js';
+import { agree, readFingerprint, readMerged, readMoment } from './fingerprint.js';
+import { Lane } from './lane.js';
+import { NO_MENTIONS, type Mentions } from './mentions.js';
 import type { Catalog } from './model.js';
-import { readObjectsOf, type Objects } from './objects.js';
+import { Snapshot, type Part } from './snapshot.js';
 
-/** How long after a check began its catalog may be used without another. */
+/** How old a check may be for a statement that names nothing, such as COMMIT, and so can show no row. */
 export const CATALOG_LEASE_MS = 20;
-/** How soon a catalog that lacks a locked view's definition is read again. */
-const RETRY_MS = 1000;
-/** Another transaction is changing the policy, or the server takes no writes. */
-const CANNOT_WRITE_NOW = new Set(['55P03', '25006', '40001']);
+/** A check of more names than this takes a connection of its own, so that it holds up no smaller one. */
+const MAX_NARROW_NAMES = 200;
+/** Between checks of the whole catalog that nobody waits for, as a multiple of the time that the last one took. */
+const REST_FACTOR = 20;
 
-interface Loaded {
-  readonly catalog: Catalog;
-  readonly builtIn: Objects;
-  readonly fingerprint: Fingerprint;
-  /** When to load again even if nothing has changed. */
-  readonly expires: number;
-  /** Nothing had committed between the last two checks. */
-  readonly quiet?: boolean;
+interface Question {
+  readonly snapshot: Snapshot;
+  readonly part: Part;
 }
 
-/** Clients see this, and must not take it for a fault of their own password, or learn the proxy's address. */
-function explainRejection(error: unknown): never {
-  if (!(error instanceof pg.DatabaseError && error.code?.startsWith('28'))) throw error;
-  throw new Refusal("PostgreSQL rejects the proxy's service login", {
-    sqlstate: ConnectionState.failure,
-    detail:
-      error.code === '28P01'
-        ? 'Its password is wrong, or the role is gone.'
-        : 'The role is gone or may not log in, or pg_hba.conf does not admit it.',
-    hint: 'The DBA can run pacsql init, and start the proxy with the URL that it prints.',
-  });
-}
-
-/** The current catalog, read again only when its fingerprint changes. */
+/**
+ * The catalog, read again only when its fingerprint changes. A statement waits for a check of the objects on which it
+ * depends. The rest is checked in the background, and for those who ask for all of it.
+ */
 export class CatalogCache {
-  private loaded: Loaded | undefined;
-  private leasedFrom = -Infinity;
-  private invalidatedAt = -Infinity;
-  private running: Promise<Catalog> | undefined;
-  private queued: Promise<Catalog> | undefined;
-  private readonly prepared = new WeakSet<pg.ClientBase>();
+  private snapshot?: Snapshot;
+  private readonly connections: CatalogConnections;
+  private readonly narrow = new Lane((questions: readonly Question[]) => this.checkParts(questions, true));
+  private readonly wide = new Lane((questions: readonly Question[]) => this.checkParts(questions, false));
+  private readonly whole = new Lane<void, Catalog>(() => this.checkWhole());
+  /** The moment of the last check, and whether nothing had committed since the one before. */
+  private last: { readonly moment?: string; readonly quiet: boolean } = { quiet: true };
+  private restUntil = 0;
+  private leaseEndedAt = -Infinity;
+  private loadFailed = false;
 
-  constructor(private readonly pool: pg.Pool) {}
+  constructor(pool: pg.Pool, onReplaced: (error: unknown) => void = () => undefined) {
+    this.connections = new CatalogConnections(pool, onReplaced);
+  }
+
+  /** The last one read, of any age. */
+  get current(): Catalog | undefined {
+    return this.snapshot?.catalog;
+  }
 
   /** Reflects everything committed before the call. It is the same object for as long as nothing changes. */
   fresh(): Promise<Catalog> {
-    if (this.queued) return this.queued;
-    if (!this.running) return this.startCheck();
-    // The running check may have read before this call, so all later callers share the next one.
-    const next = (): Promise<Catalog> => {
-      this.queued = undefined;
-      return this.startCheck();
-    };
-    this.queued = this.running.then(next, next);
-    return this.queued;
+    return this.whole.join();
   }
 
-  /** The catalog as of at most one lease ago, if there is one. */
-  recent(): Catalog | undefined {
-    const age = performance.now() - this.leasedFrom;
-    if (age >= CATALOG_LEASE_MS || this.leasedFrom <= this.invalidatedAt) return undefined;
-    // A failure here ends the lease, and the next caller of `fresh` meets it.
-    if (age >= CATALOG_LEASE_MS / 2 && !this.running) this.fresh().catch(() => undefined);
-    return this.loaded?.catalog;
+  /** The same, but only as far as a statement with these names can tell. */
+  async freshFor(mentions: Mentions): Promise<Catalog> {
+    return (await this.confirmed(mentions)) ?? this.fresh();
+  }
+
+  /** Whether `current` is known to be fresh for a statement that arrived at the given `performance.now()`. */
+  holds(mentions: Mentions, arrival: number): boolean {
+    if (!this.snapshot) return false;
+    const checked = Math.max(this.snapshot.whole.at, this.snapshot.partFor(mentions).at);
+    if (mentions.key !== NO_MENTIONS.key || checked <= this.leaseEndedAt) return checked > arrival;
+    const age = performance.now() - checked;
+    // A failure here ends the lease, and the next statement meets it.
+    if (age > CATALOG_LEASE_MS / 2 && age < CATALOG_LEASE_MS && this.narrow.idle)
+      this.freshFor(mentions).catch(() => 0);
+    return checked > arrival || age < CATALOG_LEASE_MS;
   }
 
   /** Ends the lease, also that of a check now running. */
   invalidate(): void {
-    this.invalidatedAt = performance.now();
+    this.leaseEndedAt = performance.now();
   }
 
-  private startCheck(): Promise<Catalog> {
-    this.running = this.check().finally(() => (this.running = undefined));
-    return this.running;
+  /** Whether statements can be served, as far as `ms` is enough to tell. A slow reload is no failure. */
+  async isHealthy(ms: number): Promise<boolean> {
+    let answered = false;
+    const check = async (): Promise<void> => {
+      const catalog = await this.confirmed(NO_MENTIONS);
+      answered = true;
+      if (!catalog || this.loadFailed) await this.fresh();
+    };
+    await within(ms, check()).catch(() => undefined);
+    return answered && !this.loadFailed;
   }
 
-  private async check(): Promise<Catalog> {
-    const client = await this.pool.connect().catch(explainRejection);
-    // A pool does not listen to a client that is checked out. The query in flight reports the error.
-    const ignore = (): void => undefined;
-    client.on('error', ignore);
+  private async confirmed(mentions: Mentions): Promise<Catalog | undefined> {
+    const { snapshot } = this;
+    const part = snapshot?.partFor(mentions);
+    if (!snapshot || !part?.names) return undefined;
+    const lane = part.names.length > MAX_NARROW_NAMES ? this.wide : this.narrow;
+    const changed = await lane.join({ snapshot, part });
+    if (changed.has(part)) return undefined;
+    const mayHaveChanged = part.moment !== this.snapshot?.whole.moment;
+    if (mayHaveChanged && this.whole.idle && performance.now() > this.restUntil) this.fresh().catch(() => 0);
+    return snapshot.catalog;
+  }
+
+  /** Gives the parts that have changed. */
+  private checkParts(questions: readonly Question[], isQuick: boolean): Promise<ReadonlySet<Part>> {
+    return this.connections.use(async (client, promptly) => {
+      const at = performance.now();
+      // On a server that keeps committing, the cheap question would only put off the other.
+      const moment = this.last.quiet || !isQuick ? this.note(await promptly(readMoment(client))) : undefined;
+      const doubtful = new Map<Part, Snapshot>();
+      for (const { snapshot, part } of questions) {
+        if (moment && (moment === part.moment || moment === snapshot.whole.moment)) Object.assign(part, { at, moment });
+        else doubtful.set(part, snapshot);
+      }
+      const changed = new Set<Part>();
+      if (doubtful.size === 0) return changed;
+
+      const reading = readFingerprint(client, [...new Set([...doubtful.keys()].flatMap(({ names = [] }) => names))]);
+      const now = await (isQuick ? promptly(reading) : reading);
+      if (!moment) this.note(now.moment);
+      for (const [part, { fingerprint }] of doubtful) {
+        if (agree(fingerprint, now, part.names)) Object.assign(part, { at, moment: now.moment });
+        else changed.add(part);
+      }
+      return changed;
+    });
+  }
+
+  private note(moment: string | undefined): string | undefined {
+    this.last = { moment, quiet: moment === this.last.moment };
+    return moment;
+  }
+
+  private async checkWhole(): Promise<Catalog> {
+    const began = performance.now();
     try {
-      await this.prepare(client);
-      const began = performance.now();
-      this.loaded = (await this.confirm(client)) ?? (await this.load(client));
-      this.leasedFrom = began;
-      client.release();
-      return this.loaded.catalog;
+      const { catalog } = await this.connections.use(async (client, promptly) => {
+        const { snapshot } = this;
+        const at = performance.now();
+        const moment = await promptly(readMoment(client));
+        if (snapshot && at < snapshot.expires) {
+          const isSame = moment !== undefined && moment === snapshot.whole.moment;
+          const now = isSame ? { ...snapshot.merged, moment } : await readMerged(client);
+          if (agree(snapshot.merged, now)) {
+            Object.assign(snapshot.whole, { at, moment: now.moment });
+            return snapshot;
+          }
+        }
+        return (this.snapshot = await Snapshot.load(client, snapshot));
+      });
+      this.loadFailed = false;
+      return catalog;
     } catch (error) {
-      client.release(true);
+      this.loadFailed = true;
       throw error;
     } finally {
-      client.off('error', ignore);
+      const ended = performance.now();
+      this.restUntil = ended + Math.max(CATALOG_LEASE_MS, REST_FACTOR * (ended - began));
     }
-  }
-
-  private async prepare(client: pg.ClientBase): Promise<void> {
-    if (this.prepared.has(client)) return;
-    await client.query('SET search_path = pg_catalog, pg_temp; SET jit = off');
-    await requireInstalled(client);
-    this.prepared.add(client);
-  }
-
-  private async confirm(client: pg.ClientBase): Promise<Loaded | undefined> {
-    const { loaded } = this;
-    if (!loaded || performance.now() >= loaded.expires) return undefined;
-    // On a server that keeps committing, the cheap question would only put off the dear one.
-    if (loaded.quiet && (await readMoment(client)) === loaded.fingerprint.moment) return loaded;
-    const fingerprint = await readFingerprint(client);
-    if (fingerprint.digest !== loaded.fingerprint.digest) return undefined;
-    return { ...loaded, fingerprint, quiet: fingerprint.moment === loaded.fingerprint.moment };
-  }
-
-  private async load(client: pg.ClientBase): Promise<Loaded> {
-    await client.query('CALL pacsql.remember(false)').catch((error: unknown) => {
-      if (!(error instanceof pg.DatabaseError && CANNOT_WRITE_NOW.has(error.code ?? ''))) throw error;
-    });
-    return inCatalogSnapshot(client, async () => {
-      const fingerprint = await readFingerprint(client);
-      const sameServer = this.loaded?.fingerprint.server === fingerprint.server;
-      const builtIn = (sameServer && this.loaded?.builtIn) || (await readObjectsOf(client, 'server'));
-      const catalog = await readCatalog(client, builtIn);
-      const incomplete = [...catalog.relations.values()].some(
-        (relation) =>
-          isUnread(relation) || relation.columns.some(({ generated }) => generated?.virtual && !generated.expression),
-      );
-      return { catalog, builtIn, fingerprint, expires: incomplete ? performance.now() + RETRY_MS : Infinity };
-    });
   }
 }

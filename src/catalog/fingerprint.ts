@@ -3,74 +3,129 @@ import type pg from 'pg';
 /** Objects below this oid come with the server. */
 export const FIRST_USER_OID = 16384;
 
+/** Hashes of the catalog's rows, which change whenever a row that the proxy reads does. */
 export interface Fingerprint {
   /** Changes when the server restarts, as it must to be upgraded. */
   readonly server: string;
   /** Names the set of committed transactions. While it stays the same, nothing at all has changed. */
   readonly moment: string;
-  readonly digest: string;
+  /** Covers what any statement may depend on without naming it: roles, schemas, casts and the policy. */
+  readonly shared: string;
+  /** Each covers the relations, types and functions of one name, in every schema. */
+  readonly named: ReadonlyMap<string, string>;
 }
 
 /** Any write gives a row a new place and a new xmin. */
-const VERSION = 'ctid, xmin';
-const user = (column: string): string => `${column} >= ${FIRST_USER_OID}`;
-const lastingRelation = (column: string): string => `${user(column)} AND ${column} NOT IN (TABLE temp_relation)`;
-const lastingObject = (schema: string): string => `${user('oid')} AND ${schema} NOT IN (TABLE temp_schema)`;
+const VERSION = 'x.ctid, x.xmin';
+const USER = `x.oid >= ${FIRST_USER_OID}`;
+const lasting = (schema: string): string => `${USER} AND ${schema} NOT IN (TABLE temp_schema)`;
+const hash = (columns: string, seed: number): string => `hash_record_extended(ROW(${columns}), ${seed})`;
 
-/** ANALYZE writes its estimate in place, so that is watched apart, to within a factor of two. */
-const SIZE_CLASS = `CASE WHEN relkind <> 'i' AND relnamespace <> 'pacsql'::regnamespace
-  THEN floor(ln(reltuples::float8 + 2) / ln(2::float8)) END`;
+const POLICY_TABLES = `format declaration known_name clause clause_column role_setting stand_in aggregate_grant`;
 
-const WATCHED: readonly (readonly [source: string, filter?: string, columns?: string])[] = [
-  ['pg_class', `${user('oid')} AND relpersistence <> 't' AND relkind <> 't'`, `${VERSION}, ${SIZE_CLASS}`],
-  ['pg_attribute', `${lastingRelation('attrelid')} AND attnum > 0`],
-  ['pg_attrdef', lastingRelation('adrelid')],
-  ['pg_policy', lastingRelation('polrelid')],
-  ['pg_default_acl'],
-  ['pg_index', lastingRelation('indrelid')],
-  ['pg_inherits', lastingRelation('inhrelid')],
-  ['pg_rewrite', lastingRelation('ev_class')],
-  ['pg_constraint', lastingObject('connamespace')],
-  ['pg_type', lastingObject('typnamespace')],
-  ['pg_proc', lastingObject('pronamespace')],
-  ['pg_operator', lastingObject('oprnamespace')],
-  ['pg_collation', lastingObject('collnamespace')],
-  ['pg_cast', user('oid')],
+const SHARED: readonly (readonly [source: string, filter?: string, columns?: string])[] = [
+  ['pg_operator', lasting('oprnamespace')],
+  ['pg_collation', lasting('collnamespace')],
+  ['pg_cast', USER],
+  [
+    'pg_proc',
+    `${lasting('pronamespace')} AND x.oid = ANY (ARRAY(
+      SELECT oprcode::oid FROM pg_operator x WHERE ${USER} UNION ALL SELECT castfunc FROM pg_cast x WHERE ${USER}))`,
+  ],
+  // A grant on a declared table bars an analyst from the proxy.
+  ['pg_class', 'oid = ANY (ARRAY(SELECT relation::oid FROM pacsql.declaration))', 'oid, relowner, relacl::text'],
   ['pg_extension'],
-  ['pg_namespace', "nspname !~ '^pg_'"],
+  ['pg_default_acl'],
+  ['pg_namespace', "NOT starts_with(nspname, 'pg_')"],
   ['pg_database', 'datname = current_database()', 'datdba'],
   ['pg_roles', 'true', 'oid, rolname, rolsuper, rolcanlogin, rolcreaterole, rolreplication, rolinherit, rolbypassrls'],
   ['pg_auth_members'],
-  ...[
-    'format',
-    'declaration',
-    'known_name',
-    'descendant',
-    'clause',
-    'clause_column',
-    'role_setting',
-    'stand_in',
-    'aggregate_grant',
-  ].map((table) => [`pacsql.${table}`] as const),
+  ...POLICY_TABLES.split(/\s+/).map((table) => [`pacsql.${table}`] as const),
 ];
 
-const DIGESTS = WATCHED.map(
-  ([source, filter = 'true', columns = VERSION]) =>
-    `(SELECT bit_xor(hash_record_extended(ROW(${columns}), 0)) FROM ${source} WHERE ${filter})`,
-);
+/** Not the row's version, which TRUNCATE, VACUUM FULL and REFRESH change as well. */
+const RELATION = `x.oid, relname, relnamespace, relkind, relowner, relacl::text, relpersistence, reloptions,
+  relrowsecurity, relforcerowsecurity`;
+
+/** The rows that belong to a relation `r` or a type `t`. */
+const PARTS: readonly string[] = [
+  'relation r JOIN pg_attribute x ON attrelid = r.oid AND attnum > 0',
+  'relation r JOIN pg_attrdef x ON adrelid = r.oid',
+  'relation r JOIN pg_index x ON indrelid = r.oid',
+  'relation r JOIN pg_constraint x ON conrelid = r.oid',
+  'relation r JOIN pg_rewrite x ON ev_class = r.oid',
+  'relation r JOIN pg_policy x ON polrelid = r.oid',
+  'relation r JOIN pg_inherits x ON inhrelid = r.oid',
+  `relation r JOIN pg_inherits x ON inhparent = r.oid
+    WHERE (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't'`,
+  'relation r JOIN pacsql.descendant x ON x.relation = r.oid::regclass',
+  'type t JOIN pg_constraint x ON contypid = t.oid',
+  'type t JOIN pg_enum x ON enumtypid = t.oid',
+];
 
 const SERVER = 'extract(epoch FROM pg_postmaster_start_time())::text';
 const MOMENT = `concat(${SERVER}, ' ', pg_current_snapshot())`;
 
-const FINGERPRINT = `
-  WITH temp_schema AS (SELECT oid FROM pg_namespace WHERE starts_with(nspname, 'pg_temp_')),
-    temp_relation AS (SELECT oid FROM pg_class WHERE ${user('oid')} AND relpersistence = 't')
-  SELECT ${SERVER} AS server, ${MOMENT} AS moment, ARRAY[${DIGESTS.join(',\n')}]::text AS digest`;
+const SHARED_HASHES = SHARED.map(
+  ([source, filter = 'true', columns = VERSION]) =>
+    `(SELECT bit_xor(${hash(columns, 0)}) FROM ${source} x WHERE ${filter})`,
+);
 
-/** Needs `search_path = pg_catalog`. */
-export async function readFingerprint(client: pg.ClientBase): Promise<Fingerprint> {
-  const { rows } = await client.query<Fingerprint>({ name: 'pacsql_fingerprint', text: FINGERPRINT });
-  return rows[0] as Fingerprint;
+/** `chosen` completes a condition on a name. `named` turns the rows (name, hash) of `part` into JSON. */
+const fingerprintSql = (chosen: string, named: string): string => `
+  WITH temp_schema AS (SELECT oid FROM pg_namespace WHERE starts_with(nspname, 'pg_temp_')),
+    relation AS (
+      SELECT oid, relname AS name, ${hash(RELATION, 0)} AS hash FROM pg_class x
+      WHERE relname ${chosen} AND ${USER} AND relpersistence <> 't' AND relkind NOT IN ('i', 'I', 't')),
+    type AS (
+      SELECT oid, typname AS name, ${hash(VERSION, 1)} AS hash FROM pg_type x
+      WHERE typname ${chosen} AND ${lasting('typnamespace')}),
+    part AS (
+      SELECT name, hash FROM relation UNION ALL SELECT name, hash FROM type
+      UNION ALL SELECT proname, ${hash(VERSION, 2)} FROM pg_proc x WHERE proname ${chosen} AND ${lasting('pronamespace')}
+      ${PARTS.map((rows, index) => `UNION ALL SELECT name, ${hash(VERSION, 3 + index)} FROM ${rows}`).join('\n')})
+  SELECT ${SERVER} AS server, ${MOMENT} AS moment, ARRAY[${SHARED_HASHES.join(',\n')}]::text AS shared, (${named}) AS named`;
+
+const BY_NAME = `SELECT json_agg(ARRAY[name::text, hash::text])
+  FROM (SELECT name, bit_xor(hash) AS hash FROM part GROUP BY name) each_name`;
+
+const QUERIES = {
+  some: fingerprintSql('= ANY ($1::name[])', BY_NAME),
+  every: fingerprintSql('IS NOT NULL', BY_NAME),
+  merged: fingerprintSql(
+    'IS NOT NULL',
+    "SELECT json_build_array(ARRAY['', coalesce(bit_xor(hash), 0)::text]) FROM part",
+  ),
+};
+
+async function read(client: pg.ClientBase, query: keyof typeof QUERIES, values: unknown[] = []): Promise<Fingerprint> {
+  type Row = Omit<Fingerprint, 'named'> & { named: [string, string][] | null };
+  // Those over the whole catalog are planned anew, for its present size.
+  const name = query === 'some' ? 'pacsql_fingerprint' : undefined;
+  const [row] = (await client.query<Row>({ name, text: QUERIES[query], values })).rows as [Row];
+  return { ...row, named: new Map(row.named) };
+}
+
+/** For the given names, at a cost that grows with their objects alone, or for all. Needs `search_path = pg_catalog`. */
+export function readFingerprint(client: pg.ClientBase, names?: readonly string[]): Promise<Fingerprint> {
+  return names ? read(client, 'some', [names]) : read(client, 'every');
+}
+
+/** The same as `merge` of the whole fingerprint, without a row for each name. */
+export function readMerged(client: pg.ClientBase): Promise<Fingerprint> {
+  return read(client, 'merged');
+}
+
+/** Puts all names under the empty one, which no object has. */
+export function merge(fingerprint: Fingerprint): Fingerprint {
+  let merged = 0n;
+  for (const part of fingerprint.named.values()) merged ^= BigInt(part);
+  return { ...fingerprint, named: new Map([['', String(merged)]]) };
+}
+
+export function agree(one: Fingerprint, other: Fingerprint, names: readonly string[] = ['']): boolean {
+  const sameNamed = (name: string): boolean => one.named.get(name) === other.named.get(name);
+  return one.server === other.server && one.shared === other.shared && names.every(sameNamed);
 }
 
 /** Costs the same however large the catalog is. */

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { CATALOG_LEASE_MS } from '../catalog/cache.js';
+import { FIRST_USER_OID } from '../catalog/fingerprint.js';
+import type { Mentions } from '../catalog/mentions.js';
 import type { Catalog } from '../catalog/model.js';
 import { checkParameterTypes } from '../gate/judge.js';
 import { SqlState } from '../sql/refusal.js';
@@ -16,7 +16,7 @@ import { admit } from './admission.js';
 import { OpenChanges } from './changes.js';
 import { notSupported, toRefusal } from './errors.js';
 import { Registry } from './registry.js';
-import type { Effect, Forward, Prepared, Route } from './route.js';
+import type { Effect, Prepared, QuickRoute, Route } from './route.js';
 import type { Services } from './services.js';
 
 /** A portal that needs more than forwarding. */
@@ -36,7 +36,9 @@ export class Channel {
   readonly statements: Registry<Prepared>;
   readonly portals: Registry<Portal>;
   readonly changes: OpenChanges = new OpenChanges();
-  private readonly preparedRoutes = new WeakMap<Prepared, { catalog: WeakRef<Catalog>; forward: Forward }>();
+  private readonly preparedRoutes = new WeakMap<Prepared, { catalog: WeakRef<Catalog>; forward: QuickRoute }>();
+  /** When the message in hand arrived, or a later time at which this session committed a change. */
+  private horizon = 0;
   private lastBatchToLock?: number;
 
   constructor(
@@ -63,10 +65,15 @@ export class Channel {
     if (kind) this.services.counters.statements[kind]++;
   }
 
-  /** The route of a query string that can be forwarded without waiting for anything. */
-  quickRoute(sql: RawSql, parameterTypes: readonly Oid[] = []): Forward | undefined {
-    const catalog = this.recentCatalog();
-    if (!catalog) return undefined;
+  /** The next message must not run under a catalog older than this `performance.now()`. */
+  noteArrival(time: number): void {
+    this.horizon = Math.max(this.horizon, time);
+  }
+
+  /** The route of a query string under the last catalog read. It may be taken once it `isConfirmed`. */
+  quickRoute(sql: RawSql, parameterTypes: readonly Oid[] = []): QuickRoute | undefined {
+    const catalog = this.lastCatalog();
+    if (!catalog || parameterTypes.some((type) => type >= FIRST_USER_OID)) return undefined;
     try {
       const role = admit(this.user, catalog);
       if (parameterTypes.length > 0) checkParameterTypes(parameterTypes, { catalog, role });
@@ -78,17 +85,29 @@ export class Channel {
   }
 
   /** The same for a prepared statement, which is bound far more often than the catalog changes. */
-  quickRouteOf(statement: Prepared): Forward | undefined {
-    const catalog = this.recentCatalog();
+  quickRouteOf(statement: Prepared): QuickRoute | undefined {
+    const catalog = this.lastCatalog();
     const known = this.preparedRoutes.get(statement);
     if (catalog && known?.catalog.deref() === catalog) return known.forward;
-    const forward = this.quickRoute(statement.sql);
+    const forward = this.quickRoute(statement.sql, statement.parameterTypes);
     if (catalog && forward) this.preparedRoutes.set(statement, { catalog: new WeakRef(catalog), forward });
     return forward;
   }
 
-  private recentCatalog(): Catalog | undefined {
-    return this.changes.policy ? undefined : this.services.catalog.recent();
+  isConfirmed({ mentions }: QuickRoute): boolean {
+    return this.services.catalog.holds(mentions, this.horizon);
+  }
+
+  /** A catalog that is fresh for a statement with these names, or without them for any statement. */
+  freshCatalog(mentions: Mentions | undefined): Promise<Catalog> {
+    const { catalog } = this.services;
+    // What bars a role is a grant on some other object, and its revocation must be seen at once.
+    const isBarred = Boolean(catalog.current?.roles.get(this.user)?.revocations.length);
+    return mentions && !isBarred ? catalog.freshFor(mentions) : catalog.fresh();
+  }
+
+  private lastCatalog(): Catalog | undefined {
+    return this.changes.policy ? undefined : this.services.catalog.current;
   }
 
   /** Postgres locks what a query names as it parses it. */
@@ -126,28 +145,23 @@ export class Channel {
     }
   }
 
-  /** Sends a Sync or a Query. If it commits a change of policy, ReadyForQuery waits until every proxy knows. */
+  /** Sends a Sync or a Query. If it may commit a change of policy, the next message waits for its reply. */
   endBatch(message: Buffer, reply: Reply = PASS): Promise<void> | undefined {
     const { changes, link, client } = this;
     if (!changes.any) return void link.send(message, reply);
     const { policy } = changes;
     const mayHaveCommitted = changes.endBatch(link.batch);
     const pass = reply.onMessage ?? ((answer: Buffer): void => client.add(answer));
-    let held: Buffer | undefined;
     const onMessage = (answer: Buffer): void => {
       const committed = answer[0] === Backend.readyForQuery && mayHaveCommitted(link.status === TransactionStatus.idle);
-      if (committed) this.services.catalog.invalidate();
-      if (committed && policy) held = answer;
-      else pass(answer);
+      if (committed) {
+        this.services.catalog.invalidate();
+        this.noteArrival(performance.now());
+      }
+      pass(answer);
     };
     link.send(message, { ...reply, onMessage });
-    if (!policy) return undefined;
-    return link.drain().then(async () => {
-      if (!held) return;
-      // Timers round down to the millisecond.
-      await sleep(CATALOG_LEASE_MS + 2);
-      pass(held);
-    });
+    return policy ? link.drain() : undefined;
   }
 
   /**

@@ -15,22 +15,30 @@ import { PASS, SWALLOW } from '../wire/link.js';
 import type { Channel, Portal } from './channel.js';
 import { within } from './errors.js';
 import { checkColumns, describe, restate } from './restate.js';
-import { NO_EFFECT, isCurrent, stepOf, toPrepared, type Effect, type Prepared, type Route } from './route.js';
+import {
+  NO_EFFECT,
+  isCurrent,
+  stepOf,
+  toPrepared,
+  type Effect,
+  type Prepared,
+  type QuickRoute,
+  type Route,
+} from './route.js';
 import { route } from './router.js';
-import type { Outcome, Turn } from './turn.js';
+import { quickly, type Outcome, type Turn } from './turn.js';
 
 export function onParse(channel: Channel, message: Buffer): Outcome {
   const parse = decodeParse(message);
-  const forward = channel.quickRoute(parse.sql, parse.parameterTypes);
-  if (forward) return sendParse(channel, message, parse, forward);
-  return {
+  const find = (): QuickRoute | undefined => channel.quickRoute(parse.sql, parse.parameterTypes);
+  return quickly(channel, find, (forward) => sendParse(channel, message, parse, forward), {
     sql: parse.sql,
     async run(turn) {
       // Even a Parse that fails ends the unnamed statement.
       if (parse.name === '') channel.exchange.close({ type: 'S', name: '' });
       sendParse(channel, message, parse, await route(turn, decodeSql(parse.sql), parse.parameterTypes));
     },
-  };
+  });
 }
 
 function sendParse(channel: Channel, message: Buffer, { name, sql, parameterTypes }: Parse, chosen: Route): undefined {
@@ -45,15 +53,17 @@ export function onBind(channel: Channel, message: Buffer): Outcome {
   if (!channel.statements.knows(name)) return { run: async (turn) => resume(turn, onBind(channel, message)) };
   const statement = channel.statements.get(name);
   if (statement?.kind !== 'forward') return sendBind(channel, message, portal, statement, NO_EFFECT);
-  const forward = channel.quickRouteOf(statement);
-  if (forward && isCurrent(statement, forward)) return sendBind(channel, message, portal, statement, forward.effect);
-  return {
+  const find = (): QuickRoute | undefined => {
+    const forward = channel.quickRouteOf(statement);
+    return forward && isCurrent(statement, forward) ? forward : undefined;
+  };
+  return quickly(channel, find, ({ effect }) => sendBind(channel, message, portal, statement, effect), {
     sql: statement.sql,
     async run(turn) {
       const now = await restate(channel, name, statement, (text, types) => route(turn, text, types));
       sendBind(channel, message, portal, now.statement, now.route.kind === 'forward' ? now.route.effect : NO_EFFECT);
     },
-  };
+  });
 }
 
 function sendBind(

@@ -1,5 +1,6 @@
 import type { Node } from '@pgsql/types';
 import { LRUCache } from 'lru-cache';
+import { allOf, mentionsIn, type Mentions } from '../catalog/mentions.js';
 import type { Catalog, Role } from '../catalog/model.js';
 import { splitStatements } from '../ddl/split.js';
 import { tokenize } from '../ddl/tokens.js';
@@ -15,7 +16,7 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { splice } from '../sql/text.js';
 import { decodeSql, type RawSql } from '../wire/frontend.js';
 import { effectOf } from './effect.js';
-import { NO_EFFECT, type Effect, type Forward } from './route.js';
+import { NO_EFFECT, type Effect, type Forward, type QuickRoute } from './route.js';
 
 export type Judgement = ReturnType<typeof judge> | { readonly kind: 'refused'; readonly refusal: Refusal };
 
@@ -26,6 +27,7 @@ export type Reading =
   | {
       readonly kind: 'sql';
       readonly node: Node;
+      readonly mentions: Mentions;
       readonly judgement: Judgement;
       /** The judgement holds only under a catalog checked after this has been parsed upstream. */
       readonly lockViews?: string;
@@ -70,7 +72,7 @@ function textCache<T extends object>(maxSize: number, sqlOf: (value: T) => strin
 /** Reads statements for every session of a proxy, and remembers the results until the catalog changes. */
 export class Readings {
   private catalog?: Catalog;
-  private readonly forwards = textCache<Forward>(2_000_000, ({ masked }) => masked);
+  private readonly forwards = textCache<QuickRoute>(2_000_000, ({ masked }) => masked);
   /** A parse tree is many times the size of its text. */
   private readonly readings = textCache<Reading>(500_000, (reading) =>
     reading.kind === 'sql' && reading.judgement.kind === 'public' ? reading.judgement.sql : undefined,
@@ -81,13 +83,8 @@ export class Readings {
     private readonly serverEncoding: string,
   ) {}
 
-  /** The catalog that statements were last read under, which is nearly always still the current one. */
-  get lastCatalog(): Catalog | undefined {
-    return this.catalog;
-  }
-
   /** The route of a whole query string, if it may go upstream whatever the state of the session. */
-  forward(sql: RawSql, catalog: Catalog, role: Role): Forward | undefined {
+  forward(sql: RawSql, catalog: Catalog, role: Role): QuickRoute | undefined {
     this.use(catalog);
     const shape = shapeOf(sql);
     const key = `${role.name}\0${sql}`;
@@ -132,29 +129,32 @@ export class Readings {
     return {
       kind: 'sql',
       node,
+      mentions: mentionsIn(node),
       judgement: judgementOf(node, text, context),
       lockViews: viewLockingQuery(node, context),
     };
   }
 
-  private combine(text: string, catalog: Catalog, role: Role): Forward | undefined {
+  private combine(text: string, catalog: Catalog, role: Role): QuickRoute | undefined {
     const pieces = splitStatements(text);
     const edits = [];
+    const mentioned: Mentions[] = [];
     let effect = NO_EFFECT;
     for (const piece of pieces) {
       const reading = this.read(piece.text, catalog, role);
       if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.lockViews) return undefined;
-      const { node, judgement } = reading;
+      const { node, judgement, mentions } = reading;
       // These depend on the session's prepared statements, and an admin's masks on privacy_noise.
       if (usesPreparedStatement(node) || (role.admin && judgement.sql !== piece.text)) return undefined;
-      if (pieces.length === 1) return forwardOf(node, piece.text, judgement.sql, role);
+      if (pieces.length === 1) return { ...forwardOf(node, piece.text, judgement.sql, role), mentions };
+      mentioned.push(mentions);
       const own = effectOf(node, role);
       if (!canShareQuery(own)) return undefined;
       if (own.kind !== 'none' && effect.kind !== 'change') effect = own;
       edits.push({ start: piece.offset, end: piece.offset + Buffer.byteLength(piece.text), text: judgement.sql });
     }
     const sql = splice(text, edits);
-    return { kind: 'forward', masked: sql === text ? undefined : sql, effect };
+    return { kind: 'forward', masked: sql === text ? undefined : sql, effect, mentions: allOf(mentioned) };
   }
 }
 

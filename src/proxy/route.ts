@@ -1,3 +1,4 @@
+import type { Mentions } from '../catalog/mentions.js';
 import type { Oid, Parameter, Statement } from '../sql/values.js';
 import type { RawSql } from '../wire/frontend.js';
 
@@ -23,6 +24,11 @@ export interface Forward {
   /** What to send in place of the client's text, if something in it had to be masked. */
   readonly masked?: string;
   readonly effect: Effect;
+}
+
+/** The route of a whole query string, which holds in any state of the session. */
+export interface QuickRoute extends Forward {
+  readonly mentions: Mentions;
 }
 
 /** The proxy does the work, and leaves Postgres one last step. */

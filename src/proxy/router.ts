@@ -1,5 +1,6 @@
 import type { Node } from '@pgsql/types';
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
+import { NO_MENTIONS, mentions, type Mentions } from '../catalog/mentions.js';
 import type { Catalog } from '../catalog/model.js';
 import { splitStatements } from '../ddl/split.js';
 import type { Translation } from '../ddl/translation.js';
@@ -29,16 +30,32 @@ export async function route(turn: Turn, text: string, parameterTypes: readonly O
 }
 
 async function routeFreshly(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
-  const { catalog: cache, readings } = turn.channel.services;
-  const under = async (catalog: Catalog): Promise<Route> => scopeOf(turn, catalog).route(text, parameterTypes);
+  const { channel } = turn;
+  const under = async (catalog: Catalog): Promise<Route> => routeIn(scopeOf(turn, catalog), text, parameterTypes);
   // The catalog seldom changes, so the statement is routed under the last one while that is checked.
-  const last = readings.lastCatalog;
-  const [checked, guess] = await Promise.allSettled([cache.fresh(), last && under(last)]);
+  const last = channel.services.catalog.current;
+  const checking = channel.freshCatalog(last && mentionsOf(turn, last, text, parameterTypes));
+  const [checked, guess] = await Promise.allSettled([checking, last && under(last)]);
   if (checked.status === 'rejected') throw checked.reason;
   turn.channel.exchange.throwIfFailed();
   if (checked.value !== last) return under(checked.value);
   if (guess.status === 'rejected') throw guess.reason;
   return guess.value ?? under(last);
+}
+
+/** Undefined for a privacy statement, and for one that cannot be read: those may depend on anything. */
+function mentionsOf({ channel }: Turn, catalog: Catalog, text: string, types: readonly Oid[]): Mentions | undefined {
+  try {
+    const [piece] = splitStatements(text);
+    if (!piece) return NO_MENTIONS;
+    const reading = channel.services.readings.read(piece.text, catalog, admit(channel.user, catalog));
+    const userTypes = types.filter((oid) => oid >= FIRST_USER_OID).map((oid) => catalog.types.get(oid)?.name);
+    if (reading.kind !== 'sql' || !userTypes.every((name) => name !== undefined)) return undefined;
+    const { relations, words } = reading.mentions;
+    return userTypes.length === 0 ? reading.mentions : mentions(relations, [...words, ...userTypes]);
+  } catch (error) {
+    return error instanceof Refusal && error.fields.sqlstate === SqlState.syntaxError ? NO_MENTIONS : undefined;
+  }
 }
 
 function scopeOf(turn: Turn, catalog: Catalog): Scope {
@@ -49,7 +66,7 @@ function scopeOf(turn: Turn, catalog: Catalog): Scope {
     catalog,
     role,
     session: () => (session ??= readSessionState(turn.channel.exchange, role)),
-    route: (text, parameterTypes) => routeIn(scope, text, parameterTypes),
+    route: (text, parameterTypes) => routeFreshly(turn, text, parameterTypes),
   };
   return scope;
 }
@@ -77,8 +94,8 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   if ('PrepareStmt' in node) return routePrepare(scope, text);
   if (reading.lockViews !== undefined) {
     await scope.channel.lockViews(reading.lockViews);
-    const locked = await scope.channel.services.catalog.fresh();
-    if (locked !== catalog) return scopeOf(scope, locked).route(text, parameterTypes);
+    const locked = await scope.channel.freshCatalog(mentionsOf(scope, catalog, text, parameterTypes));
+    if (locked !== catalog) return routeIn(scopeOf(scope, locked), text, parameterTypes);
   }
   if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { node, text, parameterTypes });
   const forward = forwardOf(node, text, verdict.sql, role);

@@ -60,8 +60,10 @@ interface PoolLimits {
   readonly waitMs: number;
 }
 
-const CATALOG_POOL: PoolLimits = { max: 3, waitMs: 120_000 };
+const CATALOG_POOL: PoolLimits = { max: 3, waitMs: 60_000 };
 const LEDGER_POOL: PoolLimits = { max: 4, waitMs: 30_000 };
+/** A balancer's probe commonly waits one second. */
+const READY_WITHIN_MS = 900;
 const POOL_SETTINGS = { search_path: 'pg_catalog', default_transaction_isolation: 'read committed' };
 
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
@@ -82,7 +84,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const ledgerPool = openPool(upstream, LEDGER_POOL, logger);
   const closePools = (): Promise<unknown> => Promise.all([snapshots.close(), catalogPool.end(), ledgerPool.end()]);
   try {
-    const catalog = new CatalogCache(catalogPool);
+    const catalog = new CatalogCache(catalogPool, (error) => logLoss(logger, error));
     const { serverEncoding } = await catalog.fresh();
     const releases = createReleases({ pool: ledgerPool, snapshots });
     const services: Services = {
@@ -111,7 +113,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
       port: (server.address() as AddressInfo).port,
       database: target.database,
       catalog,
-      ready: async () => !clients.closing && (await Promise.allSettled([catalog.fresh()]))[0].status === 'fulfilled',
+      ready: async () => !clients.closing && catalog.isHealthy(READY_WITHIN_MS),
       stats: () => ({ ...structuredClone(services.counters), connections: clients.counts, servicePool: snapshots.use }),
       login: (login) => logInLocally(clients, target.database, login),
       close: () => (closed ??= close()),
@@ -130,9 +132,14 @@ function openPool(url: string, { max, waitMs }: PoolLimits, logger: Logger): pg.
     idleTimeoutMillis: 60_000,
   });
   // The pool replaces a lost connection, and whoever was using it gets the error from their query.
-  pool.on('error', ({ code }: NodeJS.ErrnoException) => logger.warn({ code }, 'lost a service connection'));
+  pool.on('error', (error) => logLoss(logger, error));
   pool.on('connect', (client) => client.on('error', () => undefined));
   return pool;
+}
+
+function logLoss(logger: Logger, error: unknown): void {
+  const code = error instanceof Refusal ? error.fields.sqlstate : (error as NodeJS.ErrnoException).code;
+  logger.warn({ code }, 'lost a service connection');
 }
 
 function plaintextBeyondLoopback(host: string): Refusal {

@@ -17,7 +17,7 @@ export function newCounters(): Counters {
 
 /** What all the sessions of one proxy share. */
 export interface Services {
-  readonly catalog: Pick<CatalogCache, 'fresh' | 'recent' | 'invalidate'>;
+  readonly catalog: Pick<CatalogCache, 'current' | 'fresh' | 'freshFor' | 'holds' | 'invalidate'>;
   readonly readings: Readings;
   readonly engines: Readonly<Record<'private' | 'release', QueryEngine>>;
   readonly serverEncoding: string;

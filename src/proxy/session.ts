@@ -70,6 +70,8 @@ export class Session {
   private readonly role: Role;
   private state: State = { kind: 'ready' };
   private endWhenIdle = false;
+  /** No waiting message came later than this `performance.now()`. */
+  private lastArrival = 0;
   private work: Promise<void> = Promise.resolve();
 
   constructor(
@@ -104,6 +106,7 @@ export class Session {
   }
 
   fromClient(chunk: Buffer): void {
+    this.lastArrival = performance.now();
     this.inbox.push(chunk);
     this.advance();
   }
@@ -186,6 +189,7 @@ export class Session {
 
   private onMessage(message: Buffer): void {
     let outcome: Outcome;
+    this.channel.noteArrival(this.lastArrival);
     try {
       outcome = this.dispatch(message);
     } catch (error) {
@@ -220,10 +224,12 @@ export class Session {
 
   private async perform(task: Task, controller: AbortController): Promise<void> {
     const { channel } = this;
-    await channel.link.drain();
-    if (channel.link.halted) return;
     try {
-      await task.run({ channel, controller });
+      // The slow way meets the same error, and reports it in its place among the replies.
+      const send = task.shortcut && (await task.shortcut().catch(() => undefined));
+      if (send && !controller.signal.aborted && !channel.link.halted) return await send();
+      await channel.link.drain();
+      if (!channel.link.halted) await task.run({ channel, controller });
     } catch (error) {
       await channel.link.drain();
       channel.refuse(error, task.sql);

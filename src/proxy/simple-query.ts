@@ -1,4 +1,5 @@
 import { serialize } from 'pg-protocol';
+import { NO_MENTIONS } from '../catalog/mentions.js';
 import { splitStatements, type StatementText } from '../ddl/split.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { characterPosition } from '../sql/text.js';
@@ -11,18 +12,23 @@ import type { Channel } from './channel.js';
 import { notSupported, relocated, within } from './errors.js';
 import { ImplicitBlock } from './implicit-block.js';
 import { canShareQuery } from './readings.js';
-import { NO_EFFECT, stepOf, type Forward, type Route } from './route.js';
+import { NO_EFFECT, stepOf, type Forward, type QuickRoute, type Route } from './route.js';
 import { route } from './router.js';
-import type { Outcome, Turn } from './turn.js';
+import { quickly, type Outcome, type Turn } from './turn.js';
 
 const DESCRIBE_RESERVED = encodeSubject(Frontend.describe, { type: 'P', name: RESERVED });
 
 export function onQuery(channel: Channel, message: Buffer): Outcome {
   const sql = decodeQuery(message);
-  const forward = channel.quickRoute(sql);
-  // A statement with any other effect may yet be refused, which takes a Sync of the proxy's own.
-  if (forward && canShareQuery(forward.effect)) return forwardQuery(channel, message, forward);
-  return { sql, run: (turn) => answerQuery(turn, message, sql) };
+  const find = (): QuickRoute | undefined => {
+    const forward = channel.quickRoute(sql);
+    // A statement with any other effect may yet be refused, which takes a Sync of the proxy's own.
+    return forward && canShareQuery(forward.effect) ? forward : undefined;
+  };
+  return quickly(channel, find, (forward) => forwardQuery(channel, message, forward), {
+    sql,
+    run: (turn) => answerQuery(turn, message, sql),
+  });
 }
 
 /** Refused, since it calls a function by its number, past the gate. */
@@ -82,7 +88,7 @@ async function checkTogether(
   pieces: readonly StatementText[],
 ): Promise<Forward | undefined> {
   const { readings } = channel.services;
-  const catalog = await channel.services.catalog.fresh();
+  const catalog = await channel.freshCatalog(NO_MENTIONS);
   const role = admit(channel.user, catalog);
   let understood = true;
   for (const { text, offset } of pieces) {
@@ -94,9 +100,11 @@ async function checkTogether(
     }
   }
   // A change of policy that one of them commits must bind those after it.
-  return understood && (!channel.changes.policy || pieces.length === 0)
-    ? readings.forward(sql, catalog, role)
-    : undefined;
+  if (!understood || (channel.changes.policy && pieces.length > 0)) return undefined;
+  const forward = readings.forward(sql, catalog, role);
+  if (!forward) return undefined;
+  const checked = await channel.freshCatalog(forward.mentions);
+  return checked === catalog ? forward : undefined;
 }
 
 async function runStatement(

@@ -5,7 +5,7 @@ import type { Oid, Parameter } from '../sql/values.js';
 import type { RawSql } from '../wire/frontend.js';
 import type { Channel } from './channel.js';
 import { canceled } from './errors.js';
-import type { Route } from './route.js';
+import type { QuickRoute, Route } from './route.js';
 
 /** The handling of one client message that has to wait for something. Its later messages wait in turn. */
 export interface Turn {
@@ -16,11 +16,33 @@ export interface Turn {
 /** Work that starts once every earlier reply is in. The locations of its errors are in `sql`. */
 export interface Task {
   readonly sql?: RawSql;
+  /** Tried first, without waiting for those replies. It gives what to do in place of `run`, if it has found a way. */
+  shortcut?(): Promise<(() => Promise<void> | undefined) | undefined>;
   run(turn: Turn): Promise<void>;
 }
 
 /** What is left to do for a message: nothing, a task, or waiting for a reply before reading the next one. */
 export type Outcome = undefined | Task | Promise<void>;
+
+/** Sends a message by its quick route, as soon as the catalog is known to allow that, or else leaves it to `slow`. */
+export function quickly(
+  channel: Channel,
+  find: () => QuickRoute | undefined,
+  send: (route: QuickRoute) => Promise<void> | undefined,
+  slow: Task,
+): Outcome {
+  const guess = find();
+  if (!guess) return slow;
+  if (channel.isConfirmed(guess)) return send(guess);
+  return {
+    ...slow,
+    async shortcut() {
+      await channel.freshCatalog(guess.mentions);
+      const route = find();
+      return route && channel.isConfirmed(route) ? () => send(route) : undefined;
+    },
+  };
+}
 
 /** What one statement is routed under. */
 export interface Scope extends Turn {

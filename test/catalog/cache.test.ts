@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { CATALOG_LEASE_MS } from '../../src/catalog/cache.js';
 import { loadCatalog } from '../../src/catalog/load.js';
+import { NO_MENTIONS, mentions } from '../../src/catalog/mentions.js';
 import { findRelation } from '../../src/catalog/names.js';
 import { startScratchServer, type ScratchServer } from '../../src/scratch/server.js';
 import { TypeOid } from '../../src/sql/values.js';
@@ -49,7 +50,6 @@ test('notices every change that matters', async () => {
     'ALTER ROLE r SET pac_mi = 0.001',
     'ALTER TABLE orders ADD PROTECTED (total)',
     "INSERT INTO pacsql.stand_in VALUES ('child')",
-    'INSERT INTO nation SELECT generate_series(1, 100); ANALYZE nation',
   ]) {
     const before = await db.cache.fresh();
     await db.run(change);
@@ -57,10 +57,10 @@ test('notices every change that matters', async () => {
   }
 });
 
-test('ignores rows, temporary objects, the ledger, and declarations that say nothing new', async () => {
+test('ignores rows, TRUNCATE, temporary objects, the ledger, and declarations that say nothing new', async () => {
   const before = await db.cache.fresh();
   await db.run(`
-    INSERT INTO customer VALUES (1);
+    TRUNCATE customer CASCADE; INSERT INTO customer VALUES (1); ANALYZE customer;
     CREATE TEMP TABLE scratch (id serial PRIMARY KEY, note text CHECK (note <> ''));
     CREATE TEMP TABLE scratch_child () INHERITS (scratch); CREATE TEMP VIEW scratch_view AS TABLE customer;
     CREATE FUNCTION pg_temp.f() RETURNS int LANGUAGE sql AS 'SELECT 1';
@@ -79,18 +79,18 @@ test('a caller never gets a check that began before its call', async () => {
   expect(a.relationsByName.has('second')).toBe(true);
 });
 
-test('the lease runs from the start of a check, and is renewed ahead', async () => {
+test('only a statement that names nothing may rely on a check from before it arrived', async () => {
   let now = performance.now() + 1;
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
   try {
-    const catalog = await db.cache.fresh();
-    now += CATALOG_LEASE_MS - 1;
-    expect(db.cache.recent() === catalog).toBe(true);
-    now += 2;
-    expect(db.cache.recent()).toBeUndefined();
-    await vi.waitFor(() => expect(db.cache.recent()).toBeDefined());
-    db.cache.invalidate();
-    expect(db.cache.recent()).toBeUndefined();
+    const arrival = now++;
+    await db.cache.fresh();
+    now += CATALOG_LEASE_MS / 4;
+    const nation = mentions(['nation'], []);
+    expect([db.cache.holds(nation, arrival), db.cache.holds(nation, now)]).toEqual([true, false]);
+    expect(db.cache.holds(NO_MENTIONS, now)).toBe(true);
+    now += CATALOG_LEASE_MS;
+    expect(db.cache.holds(NO_MENTIONS, now)).toBe(false);
   } finally {
     clock.mockRestore();
   }

@@ -34,7 +34,14 @@ function openSession(cache: Partial<Services['catalog']> = {}) {
       onEnd,
     },
     {
-      catalog: { recent: () => catalog, fresh: () => Promise.resolve(catalog), invalidate: () => undefined, ...cache },
+      catalog: {
+        current: catalog,
+        holds: () => true,
+        invalidate: () => undefined,
+        fresh: async () => catalog,
+        freshFor: async () => catalog,
+        ...cache,
+      },
       readings: new Readings(() => undefined, 'UTF8'),
       engines: { private: engine, release: engine },
       serverEncoding: 'UTF8',
@@ -61,7 +68,7 @@ test('public traffic goes on at once, byte for byte, in one write each way', () 
 
 test('an unexpected exception fails the batch upstream, and its text reaches neither the client nor the log', async () => {
   const { session, toClient, toUpstream, log } = openSession({
-    recent: () => undefined,
+    current: undefined,
     fresh: () => Promise.reject(new TypeError('swordfish\n    at swordfish')),
   });
   session.fromClient(parse('SELECT 1', 's'));
@@ -80,7 +87,7 @@ test('a client that sends without limit is asked to wait', () => {
   pipelining.fromUpstream(Buffer.concat(Array(20_000).fill(ready('I'))));
   expect(pipelining.congested).toBe(false);
 
-  const blocked = openSession({ recent: () => undefined, fresh: () => new Promise(() => undefined) }).session;
+  const blocked = openSession({ current: undefined, fresh: () => new Promise(() => undefined) }).session;
   blocked.fromClient(query('SELECT 1'));
   expect(blocked.congested).toBe(false);
   blocked.fromClient(query(' '.repeat(100_000)));

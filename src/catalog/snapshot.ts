@@ -1,0 +1,72 @@
+import { LRUCache } from 'lru-cache';
+import pg from 'pg';
+import { Dependencies, isIncomplete } from './dependencies.js';
+import { merge, readFingerprint, type Fingerprint } from './fingerprint.js';
+import { inCatalogSnapshot, readCatalog } from './load.js';
+import type { Mentions } from './mentions.js';
+import type { Catalog } from './model.js';
+import { readObjectsOf, type Objects } from './objects.js';
+
+/** How soon a catalog that lacks something that was locked is read again. */
+const RETRY_MS = 1000;
+/** Another transaction is changing the policy, or the server takes no writes. */
+const CANNOT_WRITE_NOW = new Set(['55P03', '25006', '40001']);
+const MAX_REMEMBERED_BYTES = 16_000_000;
+const NAME_BYTES = 64;
+
+/** When something was last found to be as the database has it. */
+export interface Confirmation {
+  /** When that check began, by `performance.now()`. */
+  at: number;
+  moment?: string;
+}
+
+/** The part of a catalog on which some statements depend. */
+export interface Part extends Confirmation {
+  /** Undefined for all of it. */
+  readonly names?: readonly string[];
+}
+
+/** One catalog, and how far it is known to be still true. */
+export class Snapshot {
+  readonly whole: Confirmation;
+  readonly merged: Fingerprint;
+  /** When to load again even if nothing has changed. */
+  readonly expires: number;
+  private readonly dependencies: Dependencies;
+  private readonly parts = new LRUCache<string, Part>({
+    maxSize: MAX_REMEMBERED_BYTES,
+    sizeCalculation: ({ names = [] }, key) => key.length + NAME_BYTES * (names.length + 1),
+  });
+
+  private constructor(
+    readonly catalog: Catalog,
+    readonly fingerprint: Fingerprint,
+    private readonly builtIn: Objects,
+    began: number,
+  ) {
+    this.whole = { at: began, moment: fingerprint.moment };
+    this.merged = merge(fingerprint);
+    this.expires = [...catalog.relations.values()].some(isIncomplete) ? performance.now() + RETRY_MS : Infinity;
+    this.dependencies = new Dependencies(catalog);
+  }
+
+  static async load(client: pg.ClientBase, previous: Snapshot | undefined): Promise<Snapshot> {
+    await client.query('CALL pacsql.remember(false)').catch((error: unknown) => {
+      if (!(error instanceof pg.DatabaseError && CANNOT_WRITE_NOW.has(error.code ?? ''))) throw error;
+    });
+    const began = performance.now();
+    return inCatalogSnapshot(client, async () => {
+      const fingerprint = await readFingerprint(client);
+      const sameServer = previous?.fingerprint.server === fingerprint.server;
+      const builtIn = sameServer ? previous.builtIn : await readObjectsOf(client, 'server');
+      return new Snapshot(await readCatalog(client, builtIn), fingerprint, builtIn, began);
+    });
+  }
+
+  partFor(mentions: Mentions): Part {
+    let part = this.parts.get(mentions.key);
+    if (!part) this.parts.set(mentions.key, (part = { names: this.dependencies.of(mentions), at: -Infinity }));
+    return part;
+  }
+}
