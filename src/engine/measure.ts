@@ -1,9 +1,10 @@
 import type { ReleasedRows } from '../measure/model.js';
 import type { StatementRun } from '../measure/statement-run.js';
-import { amplified, type FanOut, MAX_FAN_OUT } from '../rewriter/privacy/growth.js';
+import { amplified, type FanOut, MAX_FAN_OUT, rowsYielded } from '../rewriter/privacy/growth.js';
 import type { Stage } from '../rewriter/stages/model.js';
 import { allRows, type Field, type Parameter, type SqlRunner } from '../sql/values.js';
 import { parametersFor, type StageArrays, toArrays } from './released.js';
+import { rowCost } from './row-cost.js';
 
 export interface Measured {
   readonly rows: readonly ReleasedRows[];
@@ -19,15 +20,16 @@ export async function measureStages(
 ): Promise<Measured> {
   const rows: ReleasedRows[] = [];
   const released: StageArrays[] = [];
-  for (const { measurement, bindings, fanOuts } of stages) {
+  for (const { measurement, bindings, fanOuts, work } of stages) {
     const parameters = parametersFor(bindings, stages, constants, released);
     for (const fanOut of fanOuts) {
-      if ((await evaluate(fanOut, parameters, runner)) <= MAX_FAN_OUT) continue;
+      if (rowsYielded(await lookUp(fanOut, parameters, runner), () => 1) <= MAX_FAN_OUT) continue;
       throw amplified(
         `Its joins and subqueries could pair one private row with more than ${MAX_FAN_OUT} public or released rows.`,
         'Join on a key of the public table, narrow that table with a condition, or aggregate the private rows first.',
       );
     }
+    await rowCost(work, parameters, runner);
     const result = await run.release(measurement, parameters, runner);
     rows.push(result);
     released.push(await toArrays(result, measurement));
@@ -35,14 +37,18 @@ export async function measureStages(
   return { rows, released };
 }
 
-async function evaluate(fanOut: FanOut<string>, parameters: readonly Parameter[], runner: SqlRunner): Promise<number> {
-  if (typeof fanOut === 'number') return fanOut;
+async function lookUp(
+  fanOut: FanOut<string>,
+  parameters: readonly Parameter[],
+  runner: SqlRunner,
+): Promise<FanOut<number>> {
+  if (typeof fanOut === 'number' || 'rowsOf' in fanOut) return fanOut;
   if ('frequency' in fanOut) {
     const [row] = await allRows(runner, { sql: fanOut.frequency, parameters });
     // An empty table beside an outer join still leaves one row.
     return Math.max(1, Number(row?.[0]?.readBigInt64BE()));
   }
-  const values: number[] = [];
-  for (const term of fanOut.terms) values.push(await evaluate(term, parameters, runner));
-  return fanOut.combine === 'sum' ? values.reduce((a, b) => a + b, 0) : values.reduce((a, b) => a * b, 1);
+  const terms: FanOut<number>[] = [];
+  for (const term of fanOut.terms) terms.push(await lookUp(term, parameters, runner));
+  return { combine: fanOut.combine, terms };
 }

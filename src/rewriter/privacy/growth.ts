@@ -1,23 +1,29 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
+import type { Oid } from '../../sql/values.js';
 import { filter, firstArgument } from '../plan/build.js';
 import { flatten } from '../plan/join-block.js';
-import type { Expr, ExprOf, Plan } from '../plan/nodes.js';
+import type { Expr, ExprOf, Plan, Scan } from '../plan/nodes.js';
 import { conjunctsOn } from '../plan/public-rows.js';
 import { inputsOf, operatorsOf, outerColumns, ownExprs, partsOf, readsPrivateRows } from '../plan/traverse.js';
 import { hasManyRowsPerUnit, stepsThrough, subsumedLeaves } from './join-order.js';
 import { isStored } from './lists.js';
+import { policyOf } from './ownership.js';
 
 /**
- * Bounds how far a query can multiply one unit's rows, from the statement and public data alone. A unit with n rows
- * yields, and costs, at most `fanOut` times n to the power `degree`.
+ * Bounds how far a query can multiply one unit's rows, from the statement and public data alone. A unit yields, and
+ * costs, at most `fanOut` rows, in which its own numbers of rows are multiplied together `degree` times.
  */
 
 export const MAX_FAN_OUT = 1000;
 const MAX_DEGREE = 3;
 const MAX_JOINED_TABLES = 32;
 
+/** A unit's rows in a private table, all of them or those of one parent row; or the items of one stored list. */
+export type OwnRows = { readonly rowsOf: Oid; readonly perParent: boolean } | { readonly rowsOf: 'list' };
+
 export type FanOut<Frequency> =
   | number
+  | OwnRows
   | { readonly frequency: Frequency }
   | { readonly combine: 'product' | 'sum'; readonly terms: readonly FanOut<Frequency>[] };
 
@@ -33,7 +39,7 @@ interface Growth {
 }
 
 const NONE: Growth = { degree: 0, fanOut: 1 };
-const OWN_ROWS: Growth = { degree: 1, fanOut: 1 };
+const STORED_LIST: Growth = { degree: 1, fanOut: { rowsOf: 'list' } };
 
 const product = (parts: readonly Growth[]): Growth => ({
   degree: parts.reduce((degree, part) => degree + part.degree, 0),
@@ -60,7 +66,12 @@ export function amplified(detail: string, hint: string, location?: number): Refu
 /** Neither private nor repeated for each outer row, so its size can be looked up. */
 const standsAlone = (plan: Plan): boolean => !readsPrivateRows(plan) && outerColumns(plan).length === 0;
 
-/** Each fan-out in the result must be at most `MAX_FAN_OUT`. */
+function ownRows({ relation }: Scan, fixed: readonly Expr[]): Growth {
+  const isFixed = (name: string): boolean => fixed.some((expr) => expr.kind === 'column' && expr.column.name === name);
+  return { degree: 1, fanOut: { rowsOf: relation.oid, perParent: policyOf(relation).owner.columns.every(isFixed) } };
+}
+
+/** With a unit's own rows taken as one, each fan-out in the result must be at most `MAX_FAN_OUT`. */
 export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
   const operators = operatorsOf(measured, 'closed');
   const apart: Growth[] = [];
@@ -71,8 +82,8 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
     return multiplies ? [growth] : [];
   };
 
-  const inside = (leaf: Plan): Growth => {
-    if (leaf.kind === 'scan') return hasManyRowsPerUnit(leaf) ? OWN_ROWS : NONE;
+  const inside = (leaf: Plan, fixed: readonly Expr[]): Growth => {
+    if (leaf.kind === 'scan') return hasManyRowsPerUnit(leaf) ? ownRows(leaf, fixed) : NONE;
     if (leaf.kind === 'release') return NONE;
     const alone = standsAlone(leaf);
     const asInnerJoin: Plan[] = leaf.kind === 'join' ? [{ ...leaf, type: 'inner' }] : [];
@@ -106,7 +117,11 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
     const parts = block.leaves.flatMap((leaf) => {
       const step = steps.find((each) => each.leaf === leaf);
       if (leaf.kind === 'scan' && (!step || subsumed.has(leaf))) return [];
-      const own = nested(inside(leaf), outerColumns(leaf).length > 0 || (step !== undefined && readsPrivateRows(leaf)));
+      const fixed = step && subsumed.size === 0 ? step.by : [];
+      const own = nested(
+        inside(leaf, fixed),
+        outerColumns(leaf).length > 0 || (step !== undefined && readsPrivateRows(leaf)),
+      );
       if (!step || !standsAlone(leaf) || (free && step === steps[0])) return own;
       return [
         ...own,
@@ -137,10 +152,19 @@ function listGrowth(call: Expr, operators: readonly Plan[]): Growth {
   if (call.kind !== 'call' || !call.routine.returnsSet) return NONE;
   const list = firstArgument(call);
   if (list.kind === 'form' && list.form === 'array') return { degree: 0, fanOut: list.args.length };
-  if (call.routine.name !== 'generate_series' && isStored(list, operators)) return OWN_ROWS;
+  if (call.routine.name !== 'generate_series' && isStored(list, operators)) return STORED_LIST;
   throw amplified(
     `${call.routine.name} here yields a number of rows that is not known until rows are read.`,
     'Expand a stored array, or join to a series with constant bounds and filter it.',
     call.location,
   );
+}
+
+/** The value of a fan-out whose frequencies have been looked up. */
+export function rowsYielded(fanOut: FanOut<number>, count: (own: OwnRows) => number): number {
+  if (typeof fanOut === 'number') return fanOut;
+  if ('rowsOf' in fanOut) return count(fanOut);
+  if ('frequency' in fanOut) return fanOut.frequency;
+  const values = fanOut.terms.map((term) => rowsYielded(term, count));
+  return fanOut.combine === 'sum' ? values.reduce((a, b) => a + b, 0) : values.reduce((a, b) => a * b, 1);
 }

@@ -4,6 +4,7 @@ import type { Oid } from '../../sql/values.js';
 import type { Constant } from '../guard/constants.js';
 import type { CellPart } from '../plan/nodes.js';
 import type { FanOut } from '../privacy/growth.js';
+import type { Work } from '../work/work.js';
 
 /** One column of what a stage released, as an array. */
 export type ReleasedColumn = { readonly stage: number } & (
@@ -13,12 +14,31 @@ export type ReleasedColumn = { readonly stage: number } & (
 /** What one placeholder stands for. */
 export type Binding = { readonly constant: number; readonly type: Oid } | ReleasedColumn;
 
+export interface StageTable {
+  readonly oid: Oid;
+  /** Absent for a public table. */
+  readonly owner?: { readonly columns: readonly string[] } & (
+    | { readonly kind: 'key'; readonly unique: boolean }
+    | { readonly kind: 'link'; readonly parent: Oid; readonly unitTable: Oid }
+  );
+}
+
+/** What the padding must know of a stage, and cannot see in the shape of its plan. */
+export interface Extent {
+  /** Those that it reads, and those between them and their unit's. */
+  readonly tables: readonly StageTable[];
+  /** It has a set operation, so a broad answer does not show that every part had rows. */
+  readonly hasArms: boolean;
+}
+
 export interface Stage {
   readonly measurement: Measurement;
   /** For $1 onward, in the measurement and in `fanOuts`. They refer to earlier stages only. */
   readonly bindings: readonly Binding[];
   /** Each frequency is a SELECT of one int8, over public and released rows. */
   readonly fanOuts: readonly FanOut<string>[];
+  readonly work: Work;
+  readonly extent: Extent;
 }
 
 /** A private query, ready to run: evaluate the constants, release each stage in turn, then finish. */
@@ -31,5 +51,9 @@ export interface Program {
   /** Its placeholders are the client's own, then `bindings`. */
   readonly finish: { readonly sql: string; readonly bindings: readonly Binding[] };
   /** For each stage, what EXPLAIN says of it. */
-  readonly notes: readonly { readonly unitPaths: readonly string[]; readonly cellNames: readonly string[] }[];
+  readonly notes: readonly {
+    readonly unitPaths: readonly string[];
+    readonly cellNames: readonly string[];
+    readonly isSummarised: boolean;
+  }[];
 }

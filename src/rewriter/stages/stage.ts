@@ -12,11 +12,14 @@ import type { Dialect } from '../print/dialect.js';
 import type { RowPrinter } from '../print/expressions.js';
 import { Printer } from '../print/printer.js';
 import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../privacy/growth.js';
+import { workOf } from '../work/work.js';
 import { type CellPlace, Cells, type PassFraction } from './cells.js';
+import { extentOf } from './extent.js';
 import { joinTreeOf } from './join-tree.js';
 import { carrierOf } from './key-carrier.js';
 import { isOnOneServer, type SpelledInputs, spellLocally } from './local-inputs.js';
 import type { Stage } from './model.js';
+import { withOpaqueConstants } from './opaque.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
 
 export interface PrintedStage extends Omit<Stage, 'bindings'> {
@@ -27,25 +30,32 @@ export interface PrintedStage extends Omit<Stage, 'bindings'> {
 export interface StageContext {
   readonly dialect: Dialect;
   readonly mode: PrivacyMode;
+  /** The planner is to see none of the query's constants. */
+  readonly opaque: boolean;
   readonly types: Types;
   readonly passFraction: PassFraction;
 }
 
 /** Prints everything that the service connection runs for one release. */
-export function printStage(release: Release, { dialect, mode, types, passFraction }: StageContext): PrintedStage {
+export function printStage(
+  release: Release,
+  { dialect, mode, opaque, types, passFraction }: StageContext,
+): PrintedStage {
   const rows = filter(release.input, release.wanted ? [release.wanted] : []);
   const keys = release.keys.map(({ expr }) => expr);
   const unitColumns = unitColumnsOf(release.unit).map((column) => ref(column));
   const unit = unitIdentityOf(rows, release.unit, keys);
-  const select: Printer['select'] = (...args) => new Printer(dialect).select(...args);
+  const measured: Plan = { ...release, kind: 'aggregate', input: rows };
+  const printing = opaque ? withOpaqueConstants(dialect, measured) : dialect;
+  const select: Printer['select'] = (...args) => new Printer(printing).select(...args);
   const keyItems = (row: RowPrinter): Item[] =>
     keys.map((key, index) => {
       if (key.type.element !== 0)
         throw cannotGuard('grouping by an array', key.location, 'Use array_to_string, or unnest it.');
-      return { sql: carrierOf(key.type, types).pack(row.representative(key).sql), name: `k${index + 1}` };
+      return { sql: carrierOf(key.type, types).pack(row.releasedKey(key).sql), name: `k${index + 1}` };
     });
 
-  const fanOuts = fanOutsOf({ ...release, kind: 'aggregate', input: rows });
+  const fanOuts = fanOutsOf(measured);
   let printed: { cells: Cells; places: CellPlace[]; local?: SpelledInputs; others: string[] } | undefined;
   const selected = select(rows, [...ownExprs(release), ...unitColumns], (row) => {
     const cells = new Cells(rows, row, passFraction);
@@ -69,7 +79,7 @@ export function printStage(release: Release, { dialect, mode, types, passFractio
     return `SELECT COALESCE(max(n), 0) FROM (${counts}) counts`;
   };
   const spelled = (fanOut: FanOut<FrequencyQuestion>): FanOut<string> => {
-    if (typeof fanOut === 'number') return fanOut;
+    if (typeof fanOut === 'number' || 'rowsOf' in fanOut) return fanOut;
     if ('frequency' in fanOut) return { frequency: maxFrequency(fanOut.frequency.plan, fanOut.frequency.by) };
     return { combine: fanOut.combine, terms: fanOut.terms.map(spelled) };
   };
@@ -96,7 +106,13 @@ export function printStage(release: Release, { dialect, mode, types, passFractio
           )
         : undefined,
   };
-  return { measurement, places, fanOuts: fanOuts.map(spelled) };
+  return {
+    measurement,
+    places,
+    fanOuts: fanOuts.map(spelled),
+    work: workOf(measured, dialect),
+    extent: extentOf(measured, types.catalog),
+  };
 }
 
 function publicKeyRows(rows: Plan, keys: readonly Expr[]): Plan | undefined {

@@ -50,6 +50,7 @@ export class Stages {
   constructor(
     private readonly types: Types,
     private readonly mode: PrivacyMode,
+    private readonly opaque = false,
   ) {}
 
   /** How a statement with these placeholders reads one column of a release. */
@@ -109,7 +110,13 @@ export class Stages {
       return placeholders.positionOf({ constant: constants.value(expr), type: expr.type.oid });
     };
     try {
-      const { places, ...printed } = printStage(release, { dialect, mode: this.mode, types, passFraction });
+      const { places, ...printed } = printStage(release, {
+        dialect,
+        mode: this.mode,
+        opaque: this.opaque,
+        types,
+        passFraction,
+      });
       return { stage: { ...printed, bindings: placeholders.bindings }, places };
     } catch (error) {
       // The query did not ask for `wanted` to be tested beside private rows, so it is no reason to refuse.

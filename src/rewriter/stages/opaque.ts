@@ -1,0 +1,51 @@
+import type { Expr, Plan } from '../plan/nodes.js';
+import { isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
+import type { Dialect } from '../print/dialect.js';
+
+/** Up to this length, going through a list is as quick as hashing it, and an index can serve it. */
+const SHORT_LIST = 16;
+
+/**
+ * The planner compares a literal with a table's statistics and an index's live extremes, so one unit's value could tip
+ * the plan. This dialect passes every literal as a parameter, whose value a generic plan never sees.
+ */
+export function withOpaqueConstants(dialect: Dialect, measured: Plan): Dialect {
+  // Of a VALUES list with several rows, the planner knows only the length.
+  const listed = new Set(
+    operatorsOf(measured, 'closed').flatMap((plan) =>
+      plan.kind === 'values' && plan.rows.length > 1 ? ownExprs(plan) : [],
+    ),
+  );
+  return {
+    ...dialect,
+
+    whole(expr) {
+      const value = dialect.whole(expr);
+      if (!value || expr.kind !== 'literal' || listed.has(expr) || expr.type.kind === 'p') return value;
+      const passed = dialect.whole({ kind: 'cast', args: [expr], type: expr.type, typmod: expr.typmod });
+      return passed && { ...value, sql: passed.sql };
+    },
+
+    operation(expr, args) {
+      const value = dialect.operation(expr, args);
+      const membership = longMembership(expr);
+      const list = args[1]?.sql;
+      if (!membership || !list) return value;
+      // Postgres hashes an array only if it can see it, but it hashes any subquery.
+      const hashed = value.sql.replaceAll(
+        `${membership.written} (${list})`,
+        () => `${membership.hashed} (SELECT pg_catalog.unnest(${list}))`,
+      );
+      return { ...value, sql: `CASE WHEN ${list} IS NOT NULL THEN ${hashed} END` };
+    },
+  };
+}
+
+function longMembership(expr: Expr): { readonly written: string; readonly hashed: string } | undefined {
+  const list = expr.args[1];
+  if (expr.kind !== 'call' || !expr.operator?.quantifier || !list || !isConstant(list)) return undefined;
+  if (list.kind === 'form' && list.form === 'array' && list.args.length <= SHORT_LIST) return undefined;
+  const written = `${expr.operator.name} ${expr.operator.quantifier}`;
+  const hashed = { '= ANY': 'IN', '<> ALL': 'NOT IN' }[written];
+  return hashed === undefined ? undefined : { written, hashed };
+}
