@@ -14,7 +14,7 @@ interface Flags {
 }
 
 async function runTrials(names: readonly (keyof typeof TRIALS)[], flags: Flags): Promise<void> {
-  const server = await startScratchServer({ settings: { max_connections: 2 * flags.clients + 50 } });
+  const server = await startScratchServer({ settings: { max_connections: 2 * flags.clients + 100 } });
   const bench = { server, scale: 1, runs: 1, wants: () => true };
   try {
     const rows: string[][] = [];

@@ -13,6 +13,12 @@ const MAX_NARROW_NAMES = 200;
 /** Between checks of the whole catalog that nobody waits for, as a multiple of the time that the last one took. */
 const REST_FACTOR = 20;
 
+export interface CatalogEvents {
+  onLostConnection?(error: unknown): void;
+  /** The schema `pacsql` has been dropped and made again, as by a restore. What was prepared against it is void. */
+  onReinstalled?(): void;
+}
+
 interface Question {
   readonly snapshot: Snapshot;
   readonly part: Part;
@@ -23,8 +29,8 @@ interface Question {
  * depends. The rest is checked in the background, and for those who ask for all of it.
  */
 export class CatalogCache {
+  readonly connections: CatalogConnections;
   private snapshot?: Snapshot;
-  private readonly connections: CatalogConnections;
   private readonly narrow = new Lane((questions: readonly Question[]) => this.checkParts(questions, true));
   private readonly wide = new Lane((questions: readonly Question[]) => this.checkParts(questions, false));
   private readonly whole = new Lane<void, Catalog>(() => this.checkWhole());
@@ -34,8 +40,11 @@ export class CatalogCache {
   private leaseEndedAt = -Infinity;
   private loadFailed = false;
 
-  constructor(pool: pg.Pool, onReplaced: (error: unknown) => void = () => undefined) {
-    this.connections = new CatalogConnections(pool, onReplaced);
+  constructor(
+    pool: pg.Pool,
+    private readonly events: CatalogEvents = {},
+  ) {
+    this.connections = new CatalogConnections(pool, (error) => events.onLostConnection?.(error));
   }
 
   /** The last one read, of any age. */
@@ -139,7 +148,9 @@ export class CatalogCache {
             return snapshot;
           }
         }
-        return (this.snapshot = await Snapshot.load(client, snapshot));
+        this.snapshot = await Snapshot.load(client, snapshot);
+        if (snapshot && snapshot.installation !== this.snapshot.installation) this.events.onReinstalled?.();
+        return this.snapshot;
       });
       this.loadFailed = false;
       return catalog;

@@ -85,7 +85,7 @@ function catalogLocked(): Refusal {
 }
 
 /** Clients see this, and must not take it for a fault of their own password, or learn the proxy's address. */
-function explainRejection(error: unknown): never {
+export function explainRejection(error: unknown): never {
   if (!(error instanceof pg.DatabaseError && error.code?.startsWith('28'))) throw error;
   throw new Refusal("PostgreSQL rejects the proxy's service login", {
     sqlstate: ConnectionState.failure,

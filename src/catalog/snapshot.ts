@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import pg from 'pg';
+import type { Oid } from '../sql/values.js';
 import { Dependencies, isIncomplete } from './dependencies.js';
 import { merge, readFingerprint, type Fingerprint } from './fingerprint.js';
 import { inCatalogSnapshot, readCatalog } from './load.js';
@@ -62,6 +63,10 @@ export class Snapshot {
       const builtIn = sameServer ? previous.builtIn : await readObjectsOf(client, 'server');
       return new Snapshot(await readCatalog(client, builtIn), fingerprint, builtIn, began);
     });
+  }
+
+  get installation(): Oid | undefined {
+    return this.catalog.relationsByName.get('format')?.find(({ schema }) => schema === 'pacsql')?.oid;
   }
 
   partFor(mentions: Mentions): Part {

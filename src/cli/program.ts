@@ -99,7 +99,10 @@ function serveFlags(): Option[] {
     portFlag('--http-port', 'also serve the web console, HTTP API, health checks and metrics'),
     flag('--http-host <address>', 'address for --http-port').default('127.0.0.1'),
     listFlag('--http-allowed-host <name>', 'a host name by which browsers reach the console'),
-    limit('--max-connections <n>', 'most clients at once', 100_000, DEFAULT_LIMITS.connections),
+    flag(
+      '--max-connections <n>',
+      "most clients at once (default: leave others half of the server's connections)",
+    ).argParser(wholeNumber(1, 100_000)),
     limit('--pool-size <n>', 'most private queries measured at once', 1000, DEFAULT_LIMITS.servicePool),
     limit('--work-mem-mb <n>', "PostgreSQL's work_mem for each of them", 1_000_000, DEFAULT_LIMITS.workMemMb),
     limit('--login-ms <n>', 'time a client has to log in', 3_600_000, DEFAULT_LIMITS.loginMs),

@@ -18,7 +18,7 @@ interface ServeFlags {
   readonly httpPort?: number;
   readonly httpHost: string;
   readonly httpAllowedHost?: string[];
-  readonly maxConnections: number;
+  readonly maxConnections?: number;
   readonly poolSize: number;
   readonly workMemMb: number;
   readonly loginMs: number;
@@ -36,12 +36,15 @@ export async function serve(flags: ServeFlags): Promise<void> {
   const proxy = await startProxy({ upstream, replica, host, port, limits, ...shared });
   try {
     const { user } = parseTarget(upstream);
-    if (user !== serviceLoginName(proxy.database)) {
+    if (!`${user}.`.startsWith(`${serviceLoginName(proxy.database)}.`)) {
       logger.warn({ user }, 'private queries run with the rights of this login; use the URL that pacsql init prints');
     }
     const http = await startConsole(proxy, flags, shared);
     const stopping = stopRequested();
-    logger.info({ host, port: proxy.port, database: proxy.database, http: http?.url }, 'pacsql is ready');
+    logger.info(
+      { host, port: proxy.port, database: proxy.database, clients: proxy.limits.connections, http: http?.url },
+      'pacsql is ready',
+    );
     logger.info({ signal: await stopping }, 'shutting down');
     await http?.close();
   } finally {

@@ -8,6 +8,7 @@ import { Session } from './session.js';
 export function attach(dialogue: Dialogue, login: Login, services: Services, logger: Logger): Session {
   const { socket: client } = dialogue;
   const { socket: upstream } = login.upstream;
+  let cancelled = Promise.resolve();
 
   function regulate(): void {
     const stopClient = upstream.writableNeedDrain || session.congested;
@@ -20,11 +21,12 @@ export function attach(dialogue: Dialogue, login: Login, services: Services, log
     {
       toClient: (bytes) => client.writable && client.write(bytes),
       toUpstream: (bytes) => upstream.writable && upstream.write(bytes),
-      cancelUpstream: () => login.upstream.cancel(),
+      cancelUpstream: () => (cancelled = login.upstream.cancel()),
       onProgress: regulate,
       onEnd() {
         hangUp(client);
-        hangUp(upstream);
+        // A pooler passes a cancel on only while the connection that it is for is open.
+        void cancelled.then(() => hangUp(upstream));
       },
     },
     services,

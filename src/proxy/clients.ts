@@ -6,17 +6,17 @@ import { encodeError } from '../wire/backend.js';
 import { ConnectionState } from '../wire/protocol.js';
 import { PeerClosed, hangUp, isLoopback } from '../wire/socket.js';
 import type { CancelKey } from '../wire/startup.js';
-import type { Target } from '../wire/target.js';
 import { attach } from './attach.js';
 import type { Peer } from './authentication.js';
 import { shuttingDown, toRefusal } from './errors.js';
 import { Handshake } from './handshake.js';
-import { logIn } from './login.js';
+import { logIn, type Upstream } from './login.js';
+import type { Room } from './room.js';
 import type { Services } from './services.js';
 import type { Session } from './session.js';
 
-export interface Door {
-  readonly target: Target;
+export interface Door extends Upstream {
+  readonly room: Room;
   readonly secureContext?: SecureContext;
   readonly allowPlaintext: boolean;
 }
@@ -29,6 +29,8 @@ export interface ConnectionCounts {
 
 /** Classes of SQLSTATE about the connection and the login. Other errors may quote the value of a setting. */
 const QUOTES_NO_VALUE = /^(08|28|3D|53|57)/;
+
+const LEAST_SPARE_SOCKETS = 100;
 
 /** Every client of one proxy, from its first byte to its last. */
 export class Clients {
@@ -57,7 +59,7 @@ export class Clients {
     const { limits, counters } = this.services;
     const handshake = new Handshake(socket, this.door.secureContext);
     // Some are let in beyond the limit, to be told why they are refused or to cancel a query.
-    if (this.sockets.size >= 2 * limits.connections) {
+    if (this.sockets.size >= limits.connections + Math.max(limits.connections, LEAST_SPARE_SOCKETS)) {
       this.tally.rejected++;
       return void socket.destroy();
     }
@@ -117,13 +119,13 @@ export class Clients {
     }
     const peer = { address: origin.address, confidential: origin.confidential || handshake.encrypted };
     if (!peer.confidential && !this.door.allowPlaintext && !isLoopback(peer.address)) throw tlsRequired();
-    this.checkRoom();
-    const login = await logIn({ client, peer, startup, signal }, this.door.target, this.services);
-    try {
-      this.checkRoom();
-    } catch (error) {
+    if (this.closing) throw shuttingDown();
+    const login = await this.door.room.enter(signal, () =>
+      logIn({ client, peer, startup, signal }, this.door, this.services),
+    );
+    if (this.closing) {
       hangUp(login.upstream.socket);
-      throw error;
+      throw shuttingDown();
     }
 
     const { role, key } = login;
@@ -138,16 +140,6 @@ export class Clients {
       const settled = entry.session.settled().finally(() => this.settling.delete(settled));
       this.settling.add(settled);
       logger.info('session closed');
-    });
-  }
-
-  private checkRoom(): void {
-    const { connections } = this.services.limits;
-    if (this.closing) throw shuttingDown();
-    if (this.sessions.size < connections) return;
-    throw new Refusal('sorry, too many clients already', {
-      sqlstate: ConnectionState.tooManyConnections,
-      detail: `This proxy serves at most ${connections} connections.`,
     });
   }
 }

@@ -8,6 +8,25 @@ import type { Counters } from './services.js';
 /** Errors of node-postgres and the network that mean the server is away. */
 const SERVER_AWAY = /^(08...|57P0[1-3]|ECONN\w+|EPIPE|ETIMEDOUT|E\w+UNREACH|ENOTFOUND|EAI_AGAIN)$/;
 
+type Trouble = readonly [code: RegExp, message: string, hint: string];
+
+/** Errors on the proxy's own connections that come from the state of the server. */
+const TROUBLES: readonly Trouble[] = [
+  [
+    /^25006$/,
+    'the database is read-only, so pacsql cannot record what a query spends',
+    'The DBA can look at default_transaction_read_only, and at whether the disk is full.',
+  ],
+  [
+    /^(3F000|42P01|42883|42704|42501)$/,
+    "part of the schema pacsql is missing, or closed to the proxy's login",
+    'If a restore is running, try again when it has ended. Otherwise the DBA can run pacsql init.',
+  ],
+  [/^53300$/, 'the database server has no connection left for the proxy', 'Try again shortly.'],
+  [/^53/, 'the database server ran out of resources', 'Try again later.'],
+  [/^28/, "PostgreSQL rejects the proxy's service login", 'The DBA can start the proxy with the current service URL.'],
+];
+
 /** What the client may be told of `error`. An unexpected one could quote anything, so its text is withheld. */
 export function toRefusal(error: unknown, { logger, counters }: { logger: Logger; counters: Counters }): Refusal {
   if (error instanceof Refusal) return error;
@@ -15,6 +34,12 @@ export function toRefusal(error: unknown, { logger, counters }: { logger: Logger
   if (SERVER_AWAY.test(code ?? '') || /^Connection terminated|^timeout exceeded when trying/.test(message)) {
     logger.warn({ code }, 'the database server is not answering');
     return notAnswering();
+  }
+  const trouble = TROUBLES.find(([pattern]) => pattern.test(code ?? ''));
+  if (trouble) {
+    const [, text, hint] = trouble;
+    logger.warn({ code }, text);
+    return new Refusal(text, { sqlstate: SqlState.objectNotInPrerequisiteState, hint });
   }
   counters.internalErrors++;
   const frames = stack?.slice(stack.indexOf(message) + String(message).length).trim();

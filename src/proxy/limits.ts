@@ -1,7 +1,7 @@
 import { DEFAULT_POOL } from '../wire/service-pool.js';
 
 export interface Limits {
-  /** Clients logged in at once. As many again may be in the middle of logging in. */
+  /** Clients at once. Unless it is given, it is lowered to leave others half of the server's connections. */
   readonly connections: number;
   /** Private queries measured at once. Others wait their turn. */
   readonly servicePool: number;

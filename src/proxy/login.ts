@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { serialize } from 'pg-protocol';
 import type { Role } from '../catalog/model.js';
 import { Refusal } from '../sql/refusal.js';
-import { encodeAuthentication, encodeBackendKey, encodeNegotiation } from '../wire/backend.js';
+import { decodeParameterStatus, encodeAuthentication, encodeBackendKey, encodeNegotiation } from '../wire/backend.js';
 import { UpstreamConnection } from '../wire/connection.js';
 import { message } from '../wire/fields.js';
 import { Authentication, Backend, ConnectionState, TransactionStatus } from '../wire/protocol.js';
@@ -13,9 +13,14 @@ import { admit } from './admission.js';
 import { clientAuthenticator, type Peer } from './authentication.js';
 import type { Services } from './services.js';
 import { PROTOCOL_OPTION_PREFIX, startupSettings } from './startup-settings.js';
+import type { Survey } from './survey.js';
 
 const NEWEST_MINOR_VERSION = 2;
 const MAX_USER_BYTES = 63;
+
+export interface Upstream extends Pick<Survey, 'userSuffix'> {
+  readonly target: Target;
+}
 
 export interface LoginRequest {
   readonly client: Dialogue;
@@ -34,14 +39,18 @@ export interface Login {
 }
 
 /** Logs the client in upstream, as itself. */
-export async function logIn(request: LoginRequest, target: Target, services: Services): Promise<Login> {
+export async function logIn(
+  request: LoginRequest,
+  { target, userSuffix }: Upstream,
+  services: Services,
+): Promise<Login> {
   const { client, peer, startup, signal } = request;
   const { parameters, minorVersion } = startup;
   const unknownOptions = [...parameters.keys()].filter((name) => name.startsWith(PROTOCOL_OPTION_PREFIX));
   if (minorVersion > NEWEST_MINOR_VERSION || unknownOptions.length > 0) {
     client.socket.write(encodeNegotiation(Math.min(minorVersion, NEWEST_MINOR_VERSION), unknownOptions));
   }
-  const user = userOf(startup);
+  const user = userOf(startup, userSuffix);
   const catalog = await services.catalog.fresh();
   // The proxy's own objections wait until the password is checked: before that they would tell which roles exist.
   let checked: { role: Role; settings: Record<string, string> } | { objection: unknown };
@@ -54,8 +63,9 @@ export async function logIn(request: LoginRequest, target: Target, services: Ser
   }
   const settings = 'settings' in checked ? checked.settings : {};
   const authenticator = clientAuthenticator(client, peer, user);
-  const upstream = await UpstreamConnection.open(target, { user, settings, authenticator, signal });
+  const upstream = await UpstreamConnection.open(target, { user: user + userSuffix, settings, authenticator, signal });
   const accepted = encodeAuthentication(Authentication.ok);
+  if (!isSessionOf(user, upstream)) checked = { objection: wrongSession(user) };
   if ('objection' in checked) {
     upstream.socket.write(serialize.end());
     hangUp(upstream.socket);
@@ -73,8 +83,22 @@ export async function logIn(request: LoginRequest, target: Target, services: Ser
   };
 }
 
-function userOf({ parameters }: Startup): string {
-  const user = parameters.get('user') ?? '';
+/** A pooler can be set to give every client the same role. */
+function isSessionOf(user: string, { greeting }: UpstreamConnection): boolean {
+  const statuses = new Map(greeting.filter(([type]) => type === Backend.parameterStatus).map(decodeParameterStatus));
+  return (statuses.get('session_authorization') ?? user) === user;
+}
+
+function wrongSession(user: string): Refusal {
+  return new Refusal(`the upstream server logged "${user}" in as another role`, {
+    sqlstate: ConnectionState.invalidAuthorization,
+    hint: 'A pooler between pacsql and PostgreSQL must keep each user name.',
+  });
+}
+
+function userOf({ parameters }: Startup, suffix: string): string {
+  const typed = parameters.get('user') ?? '';
+  const user = suffix && typed.endsWith(suffix) ? typed.slice(0, -suffix.length) : typed;
   // Postgres would shorten a longer name, and log in another role than the one checked here.
   if (user !== '' && Buffer.byteLength(user) <= MAX_USER_BYTES) return user;
   throw new Refusal(`the startup packet must name a user, in at most ${MAX_USER_BYTES} bytes`, {

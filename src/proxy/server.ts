@@ -2,7 +2,6 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { createSecureContext } from 'node:tls';
-import pg from 'pg';
 import { pino, type Logger } from 'pino';
 import { CatalogCache } from '../catalog/cache.js';
 import { createEngine } from '../engine/engine.js';
@@ -12,13 +11,15 @@ import { loadParser } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { ServicePool, type PoolUse } from '../wire/service-pool.js';
 import { isLoopback } from '../wire/socket.js';
-import { pgConfig } from '../wire/pg-config.js';
 import { parseTarget } from '../wire/target.js';
 import { Clients, type ConnectionCounts } from './clients.js';
 import { logInLocally, type LocalConnection, type LocalLogin } from './in-process.js';
 import { resolveLimits, type Limits } from './limits.js';
+import { CATALOG_POOL, LEDGER_POOL, discardIdle, logLoss, openPool } from './pools.js';
 import { Readings } from './readings.js';
+import { Room, shareOf } from './room.js';
 import { newCounters, type Counters, type Services } from './services.js';
+import { surveyUpstream } from './survey.js';
 
 export interface ProxyOptions {
   /** The service URL that `pacsql init` prints. */
@@ -45,6 +46,7 @@ export interface ProxyStats extends Readonly<Counters> {
 export interface RunningProxy {
   readonly port: number;
   readonly database: string;
+  readonly limits: Limits;
   readonly catalog: Pick<CatalogCache, 'fresh'>;
   /** Whether the proxy takes clients and upstream answers. */
   ready(): Promise<boolean>;
@@ -54,37 +56,32 @@ export interface RunningProxy {
   close(): Promise<void>;
 }
 
-interface PoolLimits {
-  readonly max: number;
-  /** The longest wait for a connection, and then for a word from it. */
-  readonly waitMs: number;
-}
-
-const CATALOG_POOL: PoolLimits = { max: 3, waitMs: 60_000 };
-const LEDGER_POOL: PoolLimits = { max: 4, waitMs: 30_000 };
 /** A balancer's probe commonly waits one second. */
 const READY_WITHIN_MS = 900;
-const POOL_SETTINGS = { search_path: 'pg_catalog', default_transaction_isolation: 'read committed' };
 
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const { upstream, tls, port = 6432, allowPlaintext = false, logger = pino({ enabled: false }) } = options;
-  const limits = resolveLimits(options.limits);
+  const asked = resolveLimits(options.limits);
   const { address: host } = await lookup(options.host ?? '127.0.0.1');
   if (!tls && !allowPlaintext && !isLoopback(host)) throw plaintextBeyondLoopback(host);
   const secureContext = tls && createSecureContext({ cert: tls.cert, key: tls.key });
   const target = parseTarget(upstream);
-  await loadParser();
+  const [{ userSuffix, slots }] = await Promise.all([surveyUpstream(upstream), loadParser()]);
+  const chosenLimit = options.limits?.connections;
+  const limits = { ...asked, connections: limitClients(chosenLimit, asked, slots, logger) };
 
   const snapshots = new ServicePool(options.replica ?? upstream, {
     size: limits.servicePool,
     workMemMb: limits.workMemMb,
   });
-  // Apart, so that a queue at the ledger never holds up the check that every statement waits for.
   const catalogPool = openPool(upstream, CATALOG_POOL, logger);
   const ledgerPool = openPool(upstream, LEDGER_POOL, logger);
   const closePools = (): Promise<unknown> => Promise.all([snapshots.close(), catalogPool.end(), ledgerPool.end()]);
   try {
-    const catalog = new CatalogCache(catalogPool, (error) => logLoss(logger, error));
+    const catalog = new CatalogCache(catalogPool, {
+      onLostConnection: (error) => logLoss(logger, error),
+      onReinstalled: () => discardIdle(ledgerPool),
+    });
     const { serverEncoding } = await catalog.fresh();
     const releases = createReleases({ pool: ledgerPool, snapshots });
     const services: Services = {
@@ -96,7 +93,8 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
       counters: newCounters(),
       logger,
     };
-    const clients = new Clients({ target, secureContext, allowPlaintext }, services);
+    const room = new Room(limits.connections, chosenLimit === undefined ? catalog.connections : undefined);
+    const clients = new Clients({ target, userSuffix, room, secureContext, allowPlaintext }, services);
     const server = createServer({ noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 }, (socket) => {
       void clients.accept(socket, { address: socket.remoteAddress ?? '', confidential: false });
     });
@@ -112,6 +110,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     return {
       port: (server.address() as AddressInfo).port,
       database: target.database,
+      limits,
       catalog,
       ready: async () => !clients.closing && catalog.isHealthy(READY_WITHIN_MS),
       stats: () => ({ ...structuredClone(services.counters), connections: clients.counts, servicePool: snapshots.use }),
@@ -124,22 +123,13 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   }
 }
 
-function openPool(url: string, { max, waitMs }: PoolLimits, logger: Logger): pg.Pool {
-  const pool = new pg.Pool({
-    ...pgConfig(url, { settings: POOL_SETTINGS, silenceMs: waitMs }),
-    max,
-    connectionTimeoutMillis: waitMs,
-    idleTimeoutMillis: 60_000,
-  });
-  // The pool replaces a lost connection, and whoever was using it gets the error from their query.
-  pool.on('error', (error) => logLoss(logger, error));
-  pool.on('connect', (client) => client.on('error', () => undefined));
-  return pool;
-}
-
-function logLoss(logger: Logger, error: unknown): void {
-  const code = error instanceof Refusal ? error.fields.sqlstate : (error as NodeJS.ErrnoException).code;
-  logger.warn({ code }, 'lost a service connection');
+/** The DBA's limit stands. Without one, the proxy takes its share of what the server has. */
+function limitClients(chosen: number | undefined, limits: Limits, slots: number, logger: Logger): number {
+  const own = limits.servicePool + CATALOG_POOL.max + LEDGER_POOL.max;
+  if (chosen === undefined) return Math.min(limits.connections, shareOf(slots, own));
+  if (chosen + own >= slots)
+    logger.warn({ clients: chosen, own, slots }, "clients can use up the server's connections");
+  return chosen;
 }
 
 function plaintextBeyondLoopback(host: string): Refusal {

@@ -112,6 +112,7 @@ export class Session {
   }
 
   fromUpstream(chunk: Buffer): void {
+    if (this.state.kind === 'ended') return;
     try {
       this.channel.link.receive(chunk);
     } catch (error) {
@@ -148,7 +149,7 @@ export class Session {
       if (!link.insideRow) client.add(encodeError(refusal, 'FATAL'));
     }
     this.state = { kind: 'ended' };
-    link.tell(serialize.end());
+    if (link.idle) link.tell(serialize.end());
     link.flush();
     client.flush();
     link.close();

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type pg from 'pg';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { startProxy } from '../../src/proxy/server.js';
 import { type ScratchServer, startScratchServer } from '../../src/scratch/server.js';
 import { changeUrl } from '../../src/scratch/url.js';
 import { type Stack, startStack } from '../support/stack.js';
@@ -56,6 +57,11 @@ afterAll(async () => {
 });
 
 const population = async () => Number((await admin.query('SELECT count(*) FROM people')).rows[0].count);
+
+test('a standby is refused as the upstream, by name', async () => {
+  const upstream = changeUrl(stack.serviceUrl, { port: replica.port });
+  await expect(startProxy({ upstream, port: 0 })).rejects.toThrow('the upstream server is a standby');
+});
 
 test('measures on the replica, and charges on the primary', async () => {
   await onReplica.query('SELECT pg_wal_replay_pause()');
