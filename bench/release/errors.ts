@@ -43,9 +43,9 @@ export function scoreLevels(planted: Planted, released: Reconstruction): Score {
 
 /** The baseline for deep trees: a thresholded Gaussian histogram of every level, on the same budget. */
 export async function perLevelError(planted: Planted, privacy: Privacy, noise: Noise): Promise<number> {
-  const { rho, cutoffDelta } = splitBudget(privacy, 1);
+  const { rho, delta } = splitBudget(privacy, 1);
   const sigma = sigmaFor(planted.height + 1, rho);
-  const cutoff = 1 + tailCutoff(sigma, cutoffDelta / (planted.height + 1));
+  const cutoff = 1 + tailCutoff(sigma, delta / (planted.height + 1));
   const exact = subtreeCounts(planted).filter((count) => count > 0);
   const noisy = await noise.add(exact, sigma);
   return exact.reduce(

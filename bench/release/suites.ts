@@ -1,6 +1,5 @@
 /** Accuracy and speed of private releases, at ε = 1 and δ = 1e-6. Sizes are for scale 1. */
-import type pg from 'pg';
-import { below, secureRandom, seededRandom } from '../../src/mechanisms/random.js';
+import { secureRandom, seededRandom } from '../../src/mechanisms/random.js';
 import type { Cdf } from '../../src/mechanisms/trees/cdf-fit.js';
 import { exactNoise } from '../../src/mechanisms/trees/noise.js';
 import { Oracle } from '../../src/mechanisms/trees/oracle.js';
@@ -11,11 +10,12 @@ import { DEFAULT_PRIVACY } from '../../src/release/grammar.js';
 import type { ParentTree } from '../../src/release/model.js';
 import { interleave, timeQuery, type Suite } from '../harness/compare.js';
 import { atMost, median, milliseconds, percent, type Line } from '../harness/report.js';
-import { withSite, type Bench, type Site } from '../harness/site.js';
+import type { Bench, Site } from '../harness/site.js';
 import { perLevelError, Score, scoreLevels, subtreeCounts } from './errors.js';
 import { drawTuples, productError, scoreGates } from './gates.js';
-import { columnsOf, exported, loadTable, POLICY, treeOf, withRelease, type Column } from './tables.js';
-import { chain, CHAIN_TOP, correlated, deep, geo, repeat, urls, type Planted, type Trait } from './workloads.js';
+import { learnerSuite, majoritySuite, selectorSuite } from './learner-suites.js';
+import { columnsOf, exported, inTurn, loadTable, treeOf, whole, withPeople, withRelease } from './tables.js';
+import { chain, correlated, deep, geo, urls, type Planted, type Trait } from './workloads.js';
 
 const DEEP_TREES = {
   deep1000: { height: 1000, branches: 200, atTips: 0.8 },
@@ -23,29 +23,7 @@ const DEEP_TREES = {
   forks: { height: 100_000, branches: 20, atTips: 1 },
 };
 
-const whole = (value: number): string => Math.round(value).toLocaleString('en-US');
 const sizesOf = ({ scale }: Bench): number[] => [1e5, 1e6].map((units) => Math.round(units * scale));
-
-function withPeople(
-  bench: Bench,
-  name: string,
-  units: number,
-  columns: readonly Column[],
-  work: (site: Site) => Promise<void>,
-  more?: (client: pg.Client) => Promise<void>,
-): Promise<void> {
-  const load = async (client: pg.Client): Promise<void> => {
-    await loadTable(client, 'people', units, columns);
-    await more?.(client);
-  };
-  return withSite(bench, { name: `release_${name}_${units}`, policy: POLICY, load }, work);
-}
-
-async function inTurn<Result>(runs: number, run: () => Promise<Result>): Promise<Result[]> {
-  const results: Result[] = [];
-  while (results.length < runs) results.push(await run());
-  return results;
-}
 
 function coverage(scores: readonly Score[]): string {
   const widest = whole(median(scores.map((score) => score.widest)));
@@ -194,41 +172,6 @@ export const booleanSuite: Suite = async (bench, report) => {
   });
 };
 
-/** The share of units that the learned rule gets wrong. */
-export const learnerSuite: Suite = async (bench, report) => {
-  const units = sizesOf(bench)[1]!;
-  const random = seededRandom('learner');
-  const columns = ['x', 'y'].map((name): Column => {
-    const values = repeat(units, () => below(CHAIN_TOP + 1, random));
-    return { name, type: 'bigint', value: (unit) => values[unit]! };
-  });
-  const range = (column: string): string => `RANGE (${column}, 0, ${CHAIN_TOP})`;
-  const between = (column: string, ...ends: number[]): string =>
-    `${column} BETWEEN ${ends.map((end) => Math.round(end * CHAIN_TOP)).join(' AND ')}`;
-  const tasks = [
-    { rule: 'threshold', trees: [range('x')], label: between('x', 0.4, 1), limit: 0.001 },
-    { rule: 'interval', trees: [range('x')], label: between('x', 0.3, 0.7), limit: 0.003 },
-    {
-      rule: 'box',
-      trees: [range('x'), range('y')],
-      label: `${between('x', 0.2, 0.8)} AND ${between('y', 0.2, 0.8)}`,
-      limit: 0.008,
-    },
-  ];
-  await withPeople(bench, 'learner', units, columns, async ({ admin, plain }) => {
-    for (const { rule, trees, label, limit } of tasks) {
-      const errors = await inTurn(bench.runs, async () => {
-        const learned = (await admin.query(`LEARN PRIVATE ${rule} ON people (${trees.join(', ')}) FOR ${label}`))
-          .rows[0].rule;
-        return (
-          (await plain.query(`SELECT count(*) FROM people WHERE (${learned}) <> (${label})`)).rows[0].count / units
-        );
-      });
-      report({ work: `${rule}, ${whole(units)} units`, ...atMost(median(errors), limit, percent) });
-    }
-  });
-};
-
 const QUESTIONS = {
   'one node': "SELECT count(*) FROM summary WHERE country = '1'",
   'three trees':
@@ -287,5 +230,7 @@ export const RELEASE_SUITES: Readonly<Record<string, Suite>> = {
   'release-unlisted': unlistedSuite,
   'release-boolean': booleanSuite,
   'release-learner': learnerSuite,
+  'release-majority': majoritySuite,
+  'release-selector': selectorSuite,
   'release-speed': releaseSpeedSuite,
 };

@@ -2,6 +2,7 @@
 import type pg from 'pg';
 import { Oracle } from '../../src/mechanisms/trees/oracle.js';
 import type { ReleaseDocument } from '../../src/release/model.js';
+import { withSite, type Bench, type Site } from '../harness/site.js';
 import { CHAIN_TOP, type Trait } from './workloads.js';
 
 const ROWS_PER_INSERT = 100_000;
@@ -12,7 +13,7 @@ export interface Column {
   value(unit: number): string | number;
 }
 
-export const POLICY = 'ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU';
+const POLICY = 'ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU';
 
 export async function loadTable(
   client: pg.Client,
@@ -32,6 +33,29 @@ export async function loadTable(
   await client.query(`ALTER TABLE ${table} ADD PRIMARY KEY (id)`);
   await client.query(`VACUUM (FREEZE, ANALYZE) ${table}`);
 }
+
+export function withPeople(
+  bench: Bench,
+  name: string,
+  units: number,
+  columns: readonly Column[],
+  work: (site: Site) => Promise<void>,
+  more?: (client: pg.Client) => Promise<void>,
+): Promise<void> {
+  const load = async (client: pg.Client): Promise<void> => {
+    await loadTable(client, 'people', units, columns);
+    await more?.(client);
+  };
+  return withSite(bench, { name: `release_${name}_${units}`, policy: POLICY, load }, work);
+}
+
+export async function inTurn<Result>(runs: number, run: () => Promise<Result>): Promise<Result[]> {
+  const results: Result[] = [];
+  while (results.length < runs) results.push(await run());
+  return results;
+}
+
+export const whole = (value: number): string => Math.round(value).toLocaleString('en-US');
 
 export const GEO_COLUMNS = ['country', 'region', 'city'];
 

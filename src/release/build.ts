@@ -1,19 +1,14 @@
 /** Counts a source, noises the counts, and gives the statement that stores them. */
 import { displayName } from '../catalog/names.js';
 import { balanced } from '../mechanisms/trees/cover.js';
-import { sumOf } from '../mechanisms/trees/estimate.js';
 import { measureSummary, type Records } from '../mechanisms/trees/summary.js';
-import { Trie } from '../mechanisms/trees/trie.js';
-import { textParameter, TypeOid, type SqlRunner, type Statement } from '../sql/values.js';
+import { textParameter, TypeOid, type Statement } from '../sql/values.js';
 import type { Work } from './command.js';
 import { RELEASE_FORMAT, type Content, type Description, type Recipe } from './model.js';
 import { OpenedRelease } from './opened.js';
-import { tooLarge } from './refusals.js';
-import type { OpenSource, Source } from './source.js';
-import { randomnessFor, recordSpending } from './spending.js';
-
-/** Keeps a build from running the proxy out of memory. Only the admin who builds sees it take effect. */
-const MAX_ENTRIES = 16_000_000;
+import { RecordList } from './records.js';
+import { withSource, type Reading, type Source } from './source.js';
+import { noiseFor, recordSpending } from './spending.js';
 
 export interface Build {
   readonly schema: string;
@@ -24,31 +19,15 @@ export interface Build {
 }
 
 /** One scan counts each combination of leaves. These exact counts stay in this process, and only until the build ends. */
-async function countLeaves(
-  { domains, sql, keys, keysOf }: OpenSource,
-  runner: SqlRunner,
-  overflow: AbortController,
-): Promise<Records> {
-  const weights: number[] = [];
-  const trees = domains.map((domain) => ({ ...domain, trie: new Trie(), places: [] as number[] }));
+async function countLeaves({ domains, sql, keys, keysOf, runner, holding }: Reading): Promise<Records> {
+  const records = new RecordList(domains);
   const grouped = `SELECT ${keys.join(', ')}, count(*)::float8 FROM (${sql}) one GROUP BY ${keys.join(', ')}`;
   await runner.stream({ sql: grouped, parameters: [] }, (row) => {
-    weights.push(row.float8(keys.length));
     const fields = row.fields();
-    trees.forEach((tree, index) => {
-      const own = keysOf(index, fields);
-      tree.places.push(tree.plan === 'order' ? tree.position(own[0] ?? null) : tree.trie.add(tree.path(own)));
-    });
-    if (weights.length + sumOf(trees, ({ trie }) => trie.size) > MAX_ENTRIES) {
-      overflow.abort(
-        tooLarge(
-          `the trees have over ${MAX_ENTRIES} nodes and combinations of values`,
-          'Use fewer trees, lower heights or larger steps.',
-        ),
-      );
-    }
+    records.add((tree) => keysOf(tree, fields), row.float8(keys.length));
+    holding(records.entries);
   });
-  return { trees, weights };
+  return records;
 }
 
 function describe({ source, recipe }: Build, content: Content, seeded: boolean): Description {
@@ -80,18 +59,16 @@ function describe({ source, recipe }: Build, content: Content, seeded: boolean):
 
 export async function buildRelease(build: Build, work: Work): Promise<Statement> {
   const { schema, name, source, recipe, isNew } = build;
-  const { session, signal, notice } = work;
+  const { session, notice } = work;
   const steps = 2 + recipe.trees.length + Number(recipe.trees.length > 1);
   const progress = (step: number, what: string): void => notice(`step ${step} of ${steps}: ${what}`);
 
   progress(1, `counting ${source.relation.display}`);
-  const overflow = new AbortController();
-  const stop = AbortSignal.any([signal, overflow.signal]);
-  const { trees, records } = await work.snapshots.withSnapshot(session, stop, async (runner) => {
-    const opened = await source.open(runner);
-    return { trees: opened.trees, records: await countLeaves(opened, runner, overflow) };
-  });
-  const summary = await measureSummary(records, recipe.privacy, randomnessFor(work).noise, (tree) =>
+  const { trees, records } = await withSource(source, work, async (reading) => ({
+    trees: reading.trees,
+    records: await countLeaves(reading),
+  }));
+  const summary = await measureSummary(records, recipe.privacy, noiseFor(work), (tree) =>
     tree === undefined
       ? progress(steps - 1, 'noising the joint table')
       : progress(2 + tree, `noising tree ${trees[tree]!.name}`),

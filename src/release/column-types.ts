@@ -24,6 +24,13 @@ export function typedColumn(relation: Relation, name: string, catalog: Catalog):
   return { name, type, typmod };
 }
 
+export const isLtree = ({ name, kind }: Type): boolean => name === 'ltree' && kind === 'b';
+
+/** Undefined for a type that is not an array. */
+export function elementOf(type: Type, catalog: Catalog): Type | undefined {
+  return type.category === 'A' ? catalog.types.get(type.element) : undefined;
+}
+
 /** The decimal places that a column's type allows, if it limits them. */
 export function decimalPlaces({ type, typmod }: TypedColumn): number | undefined {
   if (INTEGER_TYPES.includes(type.oid)) return 0;

@@ -10,8 +10,17 @@ import type { Statement } from '../sql/values.js';
 import { buildRelease } from './build.js';
 import { typedColumn } from './column-types.js';
 import type { Command, ReleaseServices, Work } from './command.js';
-import { cursorIfOurs, DEFAULT_PRIVACY, readExpression, readPick, readPrivacy, readTree } from './grammar.js';
-import { checkRuleClass, learnRule, RULE_CLASSES, RULE_SHAPE } from './learn.js';
+import {
+  cursorIfOurs,
+  DEFAULT_PRIVACY,
+  readCombination,
+  readExpression,
+  readOptions,
+  readPick,
+  readTree,
+} from './grammar.js';
+import { learnRule, RULE_SHAPE } from './learn/learn.js';
+import { checkedLesson, checkTrees, LESSONS } from './learn/lessons.js';
 import type { Declaration, Recipe } from './model.js';
 import { invalid, tooLarge } from './refusals.js';
 import { relationNamed } from './resolve-trees.js';
@@ -26,7 +35,7 @@ function repeated(names: readonly string[]): string | undefined {
   return names.find((name, index) => names.indexOf(name) < index);
 }
 
-function readTrees(cursor: TokenCursor): Declaration[] {
+function readTrees(cursor: TokenCursor, { sharingColumns = false } = {}): Declaration[] {
   const trees = cursor.list(() => readTree(cursor));
   if (trees.length > MAX_TREES) {
     throw tooLarge(
@@ -35,14 +44,11 @@ function readTrees(cursor: TokenCursor): Declaration[] {
     );
   }
   const column = repeated(trees.flatMap(({ columns }) => columns));
-  if (column !== undefined) throw invalid(`column "${column}" is used twice`, 'A column belongs to one tree.');
+  if (column !== undefined && !sharingColumns)
+    throw invalid(`column "${column}" is used twice`, 'A column belongs to one tree.');
   const name = repeated(trees.map((tree) => tree.name));
-  if (name !== undefined) throw invalid(`two trees are named "${name}"`);
+  if (name !== undefined) throw invalid(`two trees are named "${name}"`, 'Write TREE name before each.');
   return trees;
-}
-
-function readRecipe(cursor: TokenCursor, trees: readonly Declaration[]): Recipe {
-  return { trees, pick: readPick(cursor), privacy: { ...DEFAULT_PRIVACY, ...readPrivacy(cursor) } };
 }
 
 /** Names parent tables in full, so that a refresh finds them under any search path. */
@@ -76,7 +82,11 @@ function readCreate(cursor: TokenCursor): Reading {
   const target = cursor.qualifiedName();
   cursor.expect('on');
   const sourceName = cursor.qualifiedName();
-  const written = readRecipe(cursor, readTrees(cursor));
+  const written = {
+    trees: readTrees(cursor),
+    pick: readPick(cursor),
+    privacy: { ...DEFAULT_PRIVACY, ...readOptions(cursor) },
+  };
   const { name } = target;
   return {
     tag: 'CREATE PRIVATE RELEASE',
@@ -139,7 +149,7 @@ function readRefresh(cursor: TokenCursor): Reading {
   cursor.usage = 'REFRESH PRIVATE RELEASE name [WITH (epsilon = 1, delta = 1e-6)]';
   cursor.expect('release');
   const name = cursor.qualifiedName();
-  const privacy = readPrivacy(cursor);
+  const privacy = readOptions(cursor);
   return {
     tag: 'REFRESH PRIVATE RELEASE',
     changesPolicy: false,
@@ -148,28 +158,36 @@ function readRefresh(cursor: TokenCursor): Reading {
 }
 
 function readLearn(cursor: TokenCursor): Reading {
-  cursor.usage = `LEARN PRIVATE THRESHOLD | INTERVAL | BOX | SUBTREE ON source (form, ...) FOR condition ${ENDING}`;
-  const rule = RULE_CLASSES.find((word) => cursor.accept(word));
-  if (!rule) throw cursor.syntaxError('THRESHOLD, INTERVAL, BOX or SUBTREE');
+  const kinds = Object.keys(LESSONS) as (keyof typeof LESSONS)[];
+  const choices = kinds.join(' | ').toUpperCase();
+  cursor.usage = `LEARN PRIVATE ${choices} ON source (form, ...) FOR condition ${ENDING}`;
+  const kind = kinds.find((word) => cursor.accept(word));
+  if (!kind) throw cursor.syntaxError(choices);
   cursor.expect('on');
   const sourceName = cursor.qualifiedName();
-  const trees = readTrees(cursor);
+  const trees = readTrees(cursor, { sharingColumns: kind === 'split' });
+  checkTrees(kind, trees);
   cursor.expect('for');
-  const label = readExpression(cursor);
-  const written = readRecipe(cursor, trees);
-  checkRuleClass(rule, written);
+  const label = kind === 'split' ? readExpression(cursor, 'near') : readExpression(cursor);
+  const near = cursor.accept('near')
+    ? readCombination(
+        cursor,
+        trees.map(({ name }) => name),
+      )
+    : undefined;
+  const pick = readPick(cursor);
+  const { exceptions, pieces, ...privacy } = readOptions<'exceptions' | 'pieces'>(cursor, LESSONS[kind].options);
+  const lesson = checkedLesson({ kind, label, near, exceptions, pieces }, trees);
+  const written = { trees, pick, privacy: { ...DEFAULT_PRIVACY, ...privacy } };
   return {
     tag: 'SELECT 1',
     changesPolicy: false,
     shape: RULE_SHAPE,
     async run(work) {
       const recipe = qualified(written, work);
-      return learnRule(
-        rule,
-        planSource(relationNamed(work.catalog, sourceName, work.session.schemas), recipe, work, label),
-        recipe,
-        work,
-      );
+      const relation = relationNamed(work.catalog, sourceName, work.session.schemas);
+      const source = planSource(relation, recipe, work, { sql: label, isSet: kind === 'split' });
+      return learnRule(lesson, source, recipe.privacy, work);
     },
   };
 }

@@ -1,6 +1,7 @@
 /** The clauses that CREATE PRIVATE RELEASE, REFRESH and LEARN share. */
 import { TokenCursor } from '../ddl/tokens.js';
 import type { Privacy } from '../mechanisms/trees/budget.js';
+import { allOf, anyOf, not, type Gate } from '../mechanisms/trees/gate.js';
 import type { Declaration, RowChoice, TreeForm } from './model.js';
 import { invalid } from './refusals.js';
 
@@ -9,6 +10,10 @@ const PRIVACY_RANGES = { epsilon: [0.001, 100], delta: [1e-15, 0.001] } as const
 const MAX_HIERARCHY_COLUMNS = 16;
 const MAX_HEIGHT = 1_000_000;
 const MAX_IPV6_BITS = 48;
+
+export type Limits = readonly [least: number, most: number];
+
+const LIST = new Intl.ListFormat('en-GB');
 
 const TREE_FORMS =
   "HIERARCHY (column, ...), PATH (column, 'delimiter', height), LTREE (column, height), " +
@@ -109,22 +114,60 @@ export function readPick(cursor: TokenCursor): RowChoice | undefined {
   return { kind: 'first', keys, text: cursor.source(start, cursor.peek(-1)!.end) };
 }
 
-/** `[WITH (epsilon = x, delta = y)]`, with only what was given. */
-export function readPrivacy(cursor: TokenCursor): Partial<Privacy> {
-  const given: { epsilon?: number; delta?: number } = {};
-  if (!cursor.accept('with')) return given;
-  cursor.list(() => {
+/** `[WITH (epsilon = x, ...)]`, with only what was given. `counts` are the statement's own options, and their ranges. */
+export function readOptions<Count extends string = never>(
+  cursor: TokenCursor,
+  counts?: Readonly<Partial<Record<Count, Limits>>>,
+): Partial<Record<keyof Privacy | Count, number>> {
+  const ranges = new Map(Object.entries({ ...PRIVACY_RANGES, ...counts }) as [string, Limits][]);
+  const given: Record<string, number> = {};
+  if (cursor.accept('with')) {
+    cursor.list(() => {
+      const { location } = cursor;
+      const name = cursor.name();
+      const range = ranges.get(name);
+      if (!range) throw invalid(`unknown option "${name}"`, `The options are ${LIST.format(ranges.keys())}.`, location);
+      if (name in given) throw invalid(`${name} is given twice`, undefined, location);
+      cursor.expect('=');
+      const value = name in PRIVACY_RANGES ? cursor.number() : wholeNumber(cursor, name, ...range);
+      if (value < range[0] || value > range[1])
+        throw invalid(`${name} must be from ${range[0]} to ${range[1]}, not ${value}`, undefined, location);
+      given[name] = value;
+    });
+  }
+  return given as ReturnType<typeof readOptions<Count>>;
+}
+
+/** A Boolean combination of the trees, given a gate for each. */
+export type Combination = (trees: readonly Gate[]) => Gate;
+
+const MAX_NESTING = 32;
+
+/** Names of trees, with AND, OR, NOT and parentheses. */
+export function readCombination(cursor: TokenCursor, names: readonly string[], depth = 0): Combination {
+  if (depth > MAX_NESTING) throw invalid(`NEAR may nest ${MAX_NESTING} deep at most`, undefined, cursor.location);
+  const joined = (word: string, combine: typeof allOf, read: () => Combination): Combination => {
+    const parts = [read()];
+    while (cursor.accept(word)) parts.push(read());
+    return (trees) => combine(parts.map((part) => part(trees)));
+  };
+  const operand = (): Combination => {
+    if (cursor.accept('(')) {
+      const inner = readCombination(cursor, names, depth + 1);
+      cursor.expect(')');
+      return inner;
+    }
     const { location } = cursor;
     const name = cursor.name();
-    if (name !== 'epsilon' && name !== 'delta')
-      throw invalid(`unknown option "${name}"`, 'The options are epsilon and delta.', location);
-    if (name in given) throw invalid(`${name} is given twice`, undefined, location);
-    cursor.expect('=');
-    const value = cursor.number();
-    const [least, most] = PRIVACY_RANGES[name];
-    if (value < least || value > most)
-      throw invalid(`${name} must be from ${least} to ${most}, not ${value}`, undefined, location);
-    given[name] = value;
-  });
-  return given;
+    const index = names.indexOf(name);
+    if (index < 0) throw invalid(`there is no tree "${name}"`, `The trees are ${LIST.format(names)}.`, location);
+    return (trees) => trees[index]!;
+  };
+  const factor = (): Combination => {
+    let negated = false;
+    while (cursor.accept('not')) negated = !negated;
+    const part = operand();
+    return negated ? (trees) => not(part(trees)) : part;
+  };
+  return joined('or', anyOf, () => joined('and', allOf, factor));
 }

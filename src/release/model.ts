@@ -24,6 +24,8 @@ export type RangeTree = Named & {
   readonly kind: 'range';
   readonly scale: 'number' | 'date' | 'timestamp' | 'timestamptz';
   readonly digits: number;
+  /** The column has no values between ticks. Only learned rules use it. */
+  readonly exact?: boolean;
   readonly first: number;
   readonly step: number;
   readonly cells: number;

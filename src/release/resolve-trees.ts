@@ -6,8 +6,16 @@ import type { QualifiedName } from '../ddl/tokens.js';
 import { ROOT } from '../mechanisms/trees/trie.js';
 import { quoteLiteral, quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { allRows, TypeOid, type Oid, type SqlRunner } from '../sql/values.js';
-import { decimalPlaces, INTEGER_TYPES, TEXT_TYPES, typedColumn, type TypedColumn } from './column-types.js';
+import { allRows, textParameter, TypeOid, type Oid, type SqlRunner } from '../sql/values.js';
+import {
+  decimalPlaces,
+  elementOf,
+  INTEGER_TYPES,
+  isLtree,
+  TEXT_TYPES,
+  typedColumn,
+  type TypedColumn,
+} from './column-types.js';
 import { isLabelType, labelText } from './domains/label-text.js';
 import { SECONDS_PER_DAY, tickReader } from './domains/range.js';
 import type { Declaration, ParentDeclaration, ParentTree, RangeDeclaration, RangeTree, Tree } from './model.js';
@@ -37,7 +45,7 @@ const ACCEPTED: Record<Tree['kind'], readonly [test: (column: TypedColumn) => bo
   hierarchy: LABELS,
   parent: LABELS,
   path: [({ type }) => TEXT_TYPES.includes(type.oid), 'text'],
-  ltree: [({ type }) => type.name === 'ltree' && type.kind === 'b', 'ltree'],
+  ltree: [({ type }) => isLtree(type), 'ltree'],
   range: [({ type }) => SCALES.has(type.oid), 'a number, date or timestamp'],
   inet: [({ type }) => type.oid === TypeOid.inet || type.oid === CIDR, 'inet or cidr'],
 };
@@ -48,10 +56,18 @@ export function relationNamed(catalog: Catalog, name: QualifiedName, schemas: re
   throw new Refusal(`relation "${name.name}" does not exist`, { sqlstate: SqlState.undefinedTable });
 }
 
-export function treeColumn(kind: Tree['kind'], relation: Relation, name: string, catalog: Catalog): TypedColumn {
+/** With `orArray`, the column may also be an array of what the tree takes. */
+export function treeColumn(
+  kind: Tree['kind'],
+  relation: Relation,
+  name: string,
+  catalog: Catalog,
+  orArray = false,
+): TypedColumn {
   const column = typedColumn(relation, name, catalog);
   const [accepts, types] = ACCEPTED[kind];
-  if (accepts(column)) return column;
+  const element = orArray ? elementOf(column.type, catalog) : undefined;
+  if (accepts({ ...column, type: element ?? column.type })) return column;
   throw new Refusal(`column "${name}" of type ${column.type.display} cannot be in a ${kind.toUpperCase()} tree`, {
     sqlstate: SqlState.datatypeMismatch,
     detail: `Its type must be ${types}.`,
@@ -103,7 +119,18 @@ async function resolveRange(declared: RangeDeclaration, column: TypedColumn, run
     throw invalid(`the range of tree "${name}" reaches too far`, 'Keep to 15 digits, or to the years 1 to 9998.');
   }
   if (cells > MAX_CELLS) throw tooLarge(`tree "${name}" would have over 2^40 steps`, 'Give it a larger step.');
-  return { name, columns, kind: 'range', scale, digits, first, step, cells };
+  const exact = scale === 'date' || decimalPlaces(column) === digits;
+  return { name, columns, kind: 'range', scale, digits, exact, first, step, cells };
+}
+
+/** Has Postgres fail where row security would hide rows, in a table or under a view. A failure ends the transaction. */
+async function withoutPolicies(runner: SqlRunner, read: () => Promise<unknown>): Promise<void> {
+  const sql = "SELECT current_setting('row_security'), set_config('row_security', $1, true)";
+  const change = async (value: string): Promise<string> =>
+    String((await allRows(runner, { sql, parameters: [textParameter(TypeOid.text, value)] }))[0]![0]);
+  const before = await change('off');
+  await read();
+  await change(before);
 }
 
 async function resolveParent(declared: ParentDeclaration, catalog: Catalog, runner: SqlRunner): Promise<ParentTree> {
@@ -121,8 +148,10 @@ async function resolveParent(declared: ParentDeclaration, catalog: Catalog, runn
   const sql = `SELECT ${id}, ${parent} FROM ${quoteQualified(table)} t WHERE ${id} IS NOT NULL
     ORDER BY t.${quoteName(declared.id)} DESC LIMIT ${MAX_NODES + 1}`;
   const rows: { id: string; parent: string | undefined }[] = [];
-  await runner.stream({ sql, parameters: [] }, (row) =>
-    rows.push({ id: String(row.field(0)), parent: row.field(1)?.toString() }),
+  await withoutPolicies(runner, () =>
+    runner.stream({ sql, parameters: [] }, (row) =>
+      rows.push({ id: String(row.field(0)), parent: row.field(1)?.toString() }),
+    ),
   );
   if (rows.length > MAX_NODES)
     throw tooLarge(`"${table.name}" has over ${MAX_NODES} rows`, 'List fewer nodes in a view.');

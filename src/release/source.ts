@@ -1,16 +1,18 @@
 /** The rows that a build reads: exactly one for each privacy unit. */
-import type { Catalog, Relation } from '../catalog/model.js';
+import type { Catalog, Relation, Type } from '../catalog/model.js';
 import { unitRows, type UnitRows } from '../engine/unit-rows.js';
 import type { SessionState } from '../settings/model.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { Field, Oid, SqlRunner } from '../sql/values.js';
-import type { TypedColumn } from './column-types.js';
+import { TypeOid, type Field, type SqlRunner } from '../sql/values.js';
+import { elementOf, isLtree, type TypedColumn } from './column-types.js';
+import type { Work } from './command.js';
 import { domainOf } from './domains/domain.js';
+import { isLabelType, labelList } from './domains/label-text.js';
 import type { Domain } from './domains/model.js';
 import type { Declaration, Recipe, Tree } from './model.js';
-import { withoutLocation } from './refusals.js';
+import { tooLarge, withoutLocation } from './refusals.js';
 import { resolveTree, treeColumn } from './resolve-trees.js';
 
 export interface Source {
@@ -18,7 +20,6 @@ export interface Source {
   readonly unitTable: Relation;
   /** For each tree. */
   readonly columns: readonly (readonly TypedColumn[])[];
-  readonly labelType?: Oid;
   /** Looks the trees up. */
   open(runner: SqlRunner): Promise<OpenSource>;
 }
@@ -26,12 +27,18 @@ export interface Source {
 export interface OpenSource {
   readonly trees: readonly Tree[];
   readonly domains: readonly Domain[];
-  /** Yields the columns named in `unit` and `keys`, and `label` if one was asked for. */
+  /** Yields the columns named in `unit` and `keys`, and `label` if one was asked for. Arrays are JSON text. */
   readonly sql: string;
   readonly unit: readonly string[];
   readonly keys: readonly string[];
   /** One tree's keys, from a row that starts with `keys`. */
   keysOf(tree: number, row: readonly Field[]): readonly Field[];
+}
+
+/** What LEARN reads after FOR: a condition, or an array of nodes. The trees' columns may then be arrays too. */
+export interface Label {
+  readonly sql: string;
+  readonly isSet: boolean;
 }
 
 interface Context {
@@ -63,6 +70,23 @@ function checkUnprotected(trees: readonly Declaration[], rows: UnitRows): void {
   });
 }
 
+/** The type of the nodes in a set. Undefined for a condition. */
+function checkLabel({ isSet }: Label, { columns }: UnitRows, catalog: Catalog): Type | undefined {
+  const { type, shows } = columns.at(-1)!;
+  const element = elementOf(catalog.types.get(type)!, catalog);
+  if (!(isSet ? element && (isLabelType(element) || isLtree(element)) : type === TypeOid.bool)) {
+    const wanted = isSet ? 'an array of text, integers, numeric, dates, uuid, an enum or ltree' : 'of type boolean';
+    throw new Refusal(`the ${isSet ? 'set' : 'condition'} after FOR must be ${wanted}`, {
+      sqlstate: SqlState.datatypeMismatch,
+    });
+  }
+  if (!isSet || shows === undefined) return element;
+  throw new Refusal(`cannot release the values of protected column "${shows}"`, {
+    sqlstate: SqlState.insufficientPrivilege,
+    detail: 'A split names one of the values in the array.',
+  });
+}
+
 function rowsOf(expressions: readonly string[], relation: Relation, context: Context): UnitRows {
   const text = `SELECT ${expressions.map((sql) => `(${sql})`).join(', ')} FROM ${quoteQualified(relation)}`;
   try {
@@ -77,20 +101,23 @@ export function planSource(
   relation: Relation,
   { trees: declared, pick }: Recipe,
   context: Context,
-  label?: string,
+  label?: Label,
 ): Source {
   checkPrivate(relation);
   const { catalog } = context;
-  const columns = declared.map((tree) => tree.columns.map((name) => treeColumn(tree.kind, relation, name, catalog)));
+  const columns = declared.map((tree) =>
+    tree.columns.map((name) => treeColumn(tree.kind, relation, name, catalog, label?.isSet)),
+  );
   const flat = columns.flat();
   const sortKeys = pick?.kind === 'first' ? pick.keys : [];
   const wanted = [
     ...flat.map(({ name }) => quoteName(name)),
     ...sortKeys.map(({ sql }) => sql),
-    ...(label === undefined ? [] : [label]),
+    ...(label === undefined ? [] : [label.sql]),
   ];
   const rows = rowsOf(wanted, relation, context);
   checkUnprotected(declared, rows);
+  const nodeType = label && checkLabel(label, rows, catalog);
   if (!rows.oneRowEach && !pick) {
     throw new Refusal(`"${relation.name}" may hold several rows for one privacy unit`, {
       sqlstate: SqlState.objectNotInPrerequisiteState,
@@ -107,14 +134,17 @@ export function planSource(
     const domains = trees.map(domainOf);
     const starts = columns.map((own) => flat.indexOf(own[0]!));
     const keySql = columns.flatMap((own, tree) =>
-      own.map(({ type }, index) => domains[tree]!.key(output(starts[tree]! + index), type)),
+      own.map(({ type }, index) => {
+        const [sql, element] = [output(starts[tree]! + index), elementOf(type, catalog)];
+        return element ? labelList(sql, element) : domains[tree]!.key(sql, type);
+      }),
     );
     const keys = keySql.map((_, index) => `key_${index}`);
     const unit = rows.unitColumns.map((_, index) => `unit_${index}`);
     const values = [
       ...rows.unitColumns.map((column, index) => `source.${quoteName(column)} AS ${unit[index]}`),
       ...keySql.map((sql, index) => `${sql} AS ${keys[index]}`),
-      ...(label === undefined ? [] : [`${output(-1)} AS label`]),
+      ...(label === undefined ? [] : [`${nodeType ? labelList(output(-1), nodeType) : output(-1)} AS label`]),
     ].join(', ');
     // Ties are broken by all that is read from the row, so the choice cannot turn on where other units' rows lie.
     const order =
@@ -138,11 +168,31 @@ export function planSource(
     };
   }
 
-  return {
-    relation,
-    unitTable: rows.unitTable,
-    columns,
-    labelType: label === undefined ? undefined : rows.columns.at(-1)!.type,
-    open,
+  return { relation, unitTable: rows.unitTable, columns, open };
+}
+
+/** Keeps the exact counts from running the proxy out of memory. Only the admin who asks sees it take effect. */
+const MAX_ENTRIES = 16_000_000;
+
+/** An open source, in one snapshot. */
+export interface Reading extends OpenSource {
+  readonly runner: SqlRunner;
+  /** To be told how many counts and nodes are held in memory. Stops the scan if they are too many. */
+  holding(entries: number): void;
+}
+
+export function withSource<Result>(
+  source: Source,
+  work: Work,
+  read: (reading: Reading) => Promise<Result>,
+): Promise<Result> {
+  const overflow = new AbortController();
+  const holding = (entries: number): void => {
+    if (entries <= MAX_ENTRIES) return;
+    const hint = 'Use fewer trees, lower heights or larger steps.';
+    overflow.abort(tooLarge(`the trees have over ${MAX_ENTRIES} nodes and combinations of values`, hint));
   };
+  return work.snapshots.withSnapshot(work.session, AbortSignal.any([work.signal, overflow.signal]), async (runner) =>
+    read({ ...(await source.open(runner)), runner, holding }),
+  );
 }

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Relation } from '../catalog/model.js';
-import { randomFor, type RandomSource } from '../mechanisms/random.js';
+import { randomFor } from '../mechanisms/random.js';
 import type { Privacy } from '../mechanisms/trees/budget.js';
 import { exactNoise, type Noise } from '../mechanisms/trees/noise.js';
 import type { Work } from './command.js';
@@ -8,15 +8,13 @@ import type { Work } from './command.js';
 const SEEDED = 'privacy_seed is set: whoever knows it, or compares two results made with it, can take the noise off';
 
 /** The noise gives way to other clients as it is drawn, and stops if the statement is cancelled. */
-export function randomnessFor({ session, signal, notice }: Work): { random: RandomSource; noise: Noise } {
+export function noiseFor({ session, signal, notice }: Work): Noise {
   const seed = session.settings.privacy_seed;
   if (seed !== null) notice(SEEDED);
-  const random = randomFor(seed);
-  const noise = exactNoise(random, async () => {
+  return exactNoise(randomFor(seed), async () => {
     await setImmediate();
     signal.throwIfAborted();
   });
-  return { random, noise };
 }
 
 /** Commits on a service connection before anything is shown, so that no rollback can undo it. */

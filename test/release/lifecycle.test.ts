@@ -247,6 +247,14 @@ test.each([
   expect(await spending()).toEqual(before);
 });
 
+test('refuses a parent table whose rows a policy could hide', async () => {
+  await stack.direct.query(`CREATE TABLE guarded (id, parent) AS VALUES (1, 1), (2, 1);
+    ALTER TABLE guarded ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON guarded USING (id = 1)`);
+  expect(
+    await refusalOf(stack.admin, 'CREATE PRIVATE RELEASE r ON signups (PARENT (dept) REFERENCES guarded (id, parent))'),
+  ).toMatch(/^42501 .*row.level security/);
+});
+
 test('refuses a parent table with a cycle, and to drop an ordinary table', async () => {
   await stack.direct.query('CREATE TABLE loop (id, parent) AS VALUES (1, 2), (2, 1), (3, NULL)');
   expect(

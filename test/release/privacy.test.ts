@@ -2,13 +2,13 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { splitBudget } from '../../src/mechanisms/trees/budget.js';
 import { sumOf } from '../../src/mechanisms/trees/estimate.js';
-import { learnEnds, learnSubtree } from '../../src/mechanisms/trees/learner.js';
 import { collisionDepths } from '../../src/mechanisms/trees/level-choice.js';
 import { measureLevels, type LevelCounts } from '../../src/mechanisms/trees/levels.js';
 import type { CdfCounts } from '../../src/mechanisms/trees/cdf.js';
 import type { Noise } from '../../src/mechanisms/trees/noise.js';
 import { measureSummary, type Summary } from '../../src/mechanisms/trees/summary.js';
 import { Ancestry, Trie, type Label } from '../../src/mechanisms/trees/trie.js';
+import { costBetween, squaredDistance } from './neighbours.js';
 import {
   anyPlace,
   anyRow,
@@ -21,50 +21,10 @@ import {
   type Shape,
 } from './records.js';
 
-const squaredDistance = (a: ArrayLike<number>, b: ArrayLike<number>) =>
-  sumOf(Array.from(a).entries(), ([index, value]) => (value - b[index]!) ** 2);
-
-/**
- * Runs `first`, then runs `second` with the very same noisy counts. Gives the zCDP cost of the differences between
- * the exact counts, or undefined if a node was noised in one run only, which is the event that δ pays for.
- * Units stay in their given order, which couples the two shuffles.
- */
-async function costBetween(first: (noise: Noise) => Promise<unknown>, second: typeof first) {
-  const real = { ...seededNoise('cost'), shuffle: async () => undefined };
-  const calls: { exact: number[]; sigma: number; noisy: number[] }[] = [];
-  const output = await first({
-    ...real,
-    async add(counts, sigma) {
-      calls.push({ exact: Array.from(counts), sigma, noisy: await real.add(counts, sigma) });
-      return calls.at(-1)!.noisy;
-    },
-  });
-  const newNode = new Error('a node was noised in one run only');
-  let cost = 0;
-  try {
-    const replayed = await second({
-      ...real,
-      async add(counts, sigma) {
-        const call = calls.shift()!;
-        expect(sigma).toBe(call.sigma);
-        if (counts.length !== call.exact.length) throw newNode;
-        cost += squaredDistance(counts, call.exact) / (2 * sigma ** 2);
-        return call.noisy;
-      },
-    });
-    // Nothing but the noisy counts shapes the output.
-    expect(JSON.stringify(replayed)).toBe(JSON.stringify(output));
-    return cost;
-  } catch (error) {
-    if (error === newNode) return undefined;
-    throw error;
-  }
-}
-
 describe('sensitivity, on neighbouring tables', () => {
   test('the budget converts as stated', () => {
-    expect(splitBudget(PRIVACY, 0)).toEqual({ rho: expect.closeTo(0.02436, 4), cutoffDelta: 0 });
-    expect(splitBudget(PRIVACY, 2)).toEqual({ rho: expect.closeTo(0.02294, 4), cutoffDelta: 2.5e-7 });
+    expect(splitBudget(PRIVACY, 0)).toEqual({ rho: expect.closeTo(0.02436, 4), delta: 0 });
+    expect(splitBudget(PRIVACY, 2)).toEqual({ rho: expect.closeTo(0.02294, 4), delta: 2.5e-7 });
   });
 
   test('one more unit costs a whole release at most ρ, and sometimes all of it', async () => {
@@ -109,39 +69,6 @@ describe('sensitivity, on neighbouring tables', () => {
     });
     await fc.assert(property, { seed: 1, numRuns: 2000 });
     expect(worst).toEqual({ added: 5, moved: 8 });
-  });
-
-  test('one changed vote costs the learner at most ρ', async () => {
-    const vote = fc.integer({ min: 0, max: 999 });
-    const ends = fc.asyncProperty(fc.array(vote, { minLength: 1, maxLength: 3 }), vote, async (popular, changed) => {
-      const votes = Array.from({ length: 300 }, (_, block) => popular[block % popular.length]!);
-      const run = (own: number[]) => (noise: Noise) =>
-        learnEnds(
-          [own, own].map((each) => ({ size: 999, votes: each })),
-          PRIVACY,
-          noise,
-        );
-      expect(await costBetween(run(votes), run(votes.with(0, changed)))).toBeLessThan(
-        splitBudget(PRIVACY, 0).rho * (1 + 1e-9),
-      );
-    });
-    await fc.assert(ends, { seed: 1, numRuns: 50 });
-
-    const elections = fc
-      .constantFrom(3, 90)
-      .chain((height) =>
-        fc.tuple(
-          fc.constant(height),
-          fc.array(anyPlace({ plan: 'levels', height }) as fc.Arbitrary<Label[]>, { minLength: 3, maxLength: 3 }),
-        ),
-      );
-    const subtrees = fc.asyncProperty(elections, async ([height, popular]) => {
-      const votes = Array.from({ length: 900 }, (_, block) => popular[block % 3]!);
-      const run = (own: Label[][]) => (noise: Noise) =>
-        learnSubtree({ height, blocks: 900, votes: own }, PRIVACY, noise);
-      expect(await costBetween(run(votes), run(votes.with(30, popular[1]!)))).toBeLessThan(splitBudget(PRIVACY, 1).rho);
-    });
-    await fc.assert(subtrees, { seed: 1, numRuns: 40 });
   });
 
   test.each([

@@ -5,8 +5,15 @@ export interface Privacy {
   readonly delta: number;
 }
 
-/** If any tree has a cutoff, half of δ is shared among those that do, and the other half converts ρ. */
-export function splitBudget({ epsilon, delta }: Privacy, cutoffs: number): { rho: number; cutoffDelta: number } {
-  if (cutoffs === 0) return { rho: rhoWithin(epsilon, delta), cutoffDelta: 0 };
-  return { rho: rhoWithin(epsilon, delta / 2), cutoffDelta: delta / 2 / cutoffs };
+/** What one step may spend. */
+export interface Budget {
+  readonly rho: number;
+  /** The chance that a cutoff shows some label in one of two neighbouring inputs, and cannot in the other. */
+  readonly delta: number;
+}
+
+/** All of ρ, and each cutoff's δ. If there are cutoffs, they share half of δ, and the other half converts ρ. */
+export function splitBudget({ epsilon, delta }: Privacy, cutoffs: number): Budget {
+  if (cutoffs === 0) return { rho: rhoWithin(epsilon, delta), delta: 0 };
+  return { rho: rhoWithin(epsilon, delta / 2), delta: delta / 2 / cutoffs };
 }

@@ -86,7 +86,8 @@ export class Cdf {
   readonly size: number;
   private readonly sigma: number;
   private readonly top: readonly Cell[];
-  private readonly edges: readonly number[];
+  /** Of the narrowest cells that were measured, from 0 to `size`. */
+  readonly edges: readonly number[];
   private readonly sums: Float64Array;
 
   /** With probability 1 − `beta`, the bounds of all ranges hold at once. */

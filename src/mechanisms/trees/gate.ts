@@ -1,6 +1,12 @@
 /** Boolean combinations of conditions on the trees of a release. `tree` is a tree's place in the release. */
 import type { Label } from './trie.js';
 
+/** The positions from `from` up to, and not including, `to`. */
+export interface Span {
+  readonly from: number;
+  readonly to: number;
+}
+
 export type Test =
   /** Order plan: the position lies in this half-open range, whose ends may be fractions. */
   | { readonly kind: 'span'; readonly tree: number; readonly from: number; readonly to: number }

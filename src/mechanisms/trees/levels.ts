@@ -1,9 +1,11 @@
 /** The Levels plan: thresholded noisy histograms of some levels of a tree whose labels are private. */
+import type { Budget } from './budget.js';
 import { Cdf } from './cdf-fit.js';
 import { measureCdf } from './cdf.js';
 import { BETA } from './estimate.js';
+import { histogramPlan } from './frequent.js';
 import { collisionDepths, firstLevels, levelBudget, refinedLevels, SHALLOW_HEIGHT } from './level-choice.js';
-import { sigmaFor, tailCutoff, type Noise } from './noise.js';
+import { sigmaFor, type Noise } from './noise.js';
 import { Ancestry, rollUp, ROOT, type Label, type Trie } from './trie.js';
 
 export interface LevelCounts {
@@ -28,10 +30,7 @@ export interface Paths {
   readonly weights: ArrayLike<number>;
 }
 
-export interface LevelsBudget {
-  readonly rho: number;
-  /** The chance that some label shows in one of two neighbouring inputs and cannot in the other. */
-  readonly delta: number;
+export interface LevelsBudget extends Budget {
   /** Whether a neighbouring input has one unit more or fewer, or may also have one unit moved. */
   readonly neighbours: 'added' | 'moved';
 }
@@ -93,11 +92,7 @@ function publishedNodes(trie: Trie, counts: Map<number, number>): Pick<LevelCoun
   };
 }
 
-/**
- * δ-approximately ρ-zCDP. Only nodes of at least `least` units get noise, which spares a draw for each of the many
- * tiny ones. One unit lifts at most one node a level to exactly `least`, and that node reaches the cutoff with
- * probability at most δ / budget. Otherwise both inputs show noisy counts of the same nodes.
- */
+/** δ-approximately ρ-zCDP, as one thresholded histogram of all levels: a unit is at one node of each. */
 export async function measureLevels(paths: Paths, given: LevelsBudget, noise: Noise): Promise<LevelCounts> {
   const { trie, nodes, weights } = paths;
   const exact = new Float64Array(trie.size);
@@ -105,9 +100,8 @@ export async function measureLevels(paths: Paths, given: LevelsBudget, noise: No
   rollUp(trie.parents, exact);
 
   const { budget, first, rho, ancestry } = await planLevels(paths, exact[ROOT]!, given, noise);
-  const sigma = sigmaFor(SQUARED_SENSITIVITY[given.neighbours].level * budget, rho);
-  const least = Math.ceil(sigma / 8);
-  const cutoff = least + tailCutoff(sigma, given.delta / budget);
+  const squaredSensitivity = SQUARED_SENSITIVITY[given.neighbours].level * budget;
+  const { sigma, least, cutoff } = histogramPlan({ squaredSensitivity, raised: budget }, { rho, delta: given.delta });
 
   const reported = new Map<number, Map<number, number>>();
   const measure = async (levels: readonly number[]): Promise<void> => {

@@ -1,10 +1,13 @@
 import { discreteGaussian } from '../discrete.js';
 import { below, type RandomSource } from '../random.js';
+import { exponentialChoice } from './choice.js';
 
 /** All the randomness of a release. Each call may give way to other work, or reject to stop the build. */
 export interface Noise {
   /** Each count plus its own discrete Gaussian. */
   add(counts: ArrayLike<number>, sigma: number): Promise<number[]>;
+  /** The exponential mechanism. Each whole loss stands for one point, or for its width in points. Gives a point. */
+  choose(losses: readonly number[], scale: number, widths?: readonly number[]): Promise<number>;
   shuffle(items: Int32Array): Promise<void>;
   pause(): Promise<void>;
 }
@@ -21,6 +24,10 @@ export function exactNoise(random: RandomSource, pause: () => Promise<void>): No
         noisy.push(counts[index]! + discreteGaussian(sigma, random));
       }
       return noisy;
+    },
+    async choose(losses, scale, widths) {
+      await pause();
+      return exponentialChoice(losses, scale, random, widths);
     },
     async shuffle(items) {
       for (let last = items.length - 1; last > 0; last--) {

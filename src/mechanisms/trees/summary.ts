@@ -9,7 +9,7 @@ import { sigmaFor, type Noise } from './noise.js';
 import { Reconstruction } from './reconstruct.js';
 import { lastAtMost } from './search.js';
 import { ROOT, type Trie } from './trie.js';
-import { splitBudget, type Privacy } from './budget.js';
+import { splitBudget, type Budget, type Privacy } from './budget.js';
 
 export const MAX_TREES = 6;
 const MARGINALS_SHARE = 0.3;
@@ -62,13 +62,23 @@ function atomFinder(placement: Placement, marginal: Marginal, atoms: readonly nu
 }
 
 /** (ε, δ)-differentially private for adding or removing one unit. `onStep` gets a tree's number, or none for the table. */
-export async function measureSummary(
-  { trees, weights }: Records,
+export function measureSummary(
+  records: Records,
   privacy: Privacy,
+  noise: Noise,
+  onStep?: (tree?: number) => void,
+): Promise<Summary> {
+  const budget = splitBudget(privacy, records.trees.filter(({ plan }) => plan === 'levels').length);
+  return measureTrees(records, budget, noise, onStep);
+}
+
+/** Spends ρ in all, and δ for each tree whose labels are private. */
+export async function measureTrees(
+  { trees, weights }: Records,
+  budget: Budget,
   noise: Noise,
   onStep: (tree?: number) => void = () => undefined,
 ): Promise<Summary> {
-  const budget = splitBudget(privacy, trees.filter(({ plan }) => plan === 'levels').length);
   const rho = trees.length === 1 ? budget.rho : (MARGINALS_SHARE * budget.rho) / trees.length;
   const measured: { counts: CdfCounts | LevelCounts; marginal: Marginal }[] = [];
   for (const [index, tree] of trees.entries()) {
@@ -77,7 +87,7 @@ export async function measureSummary(
       ? measureCdf({ ...tree, positions: tree.places, weights }, { rho, squaredSensitivity: 1 }, noise)
       : measureLevels(
           { ...tree, nodes: tree.places, weights },
-          { rho, delta: budget.cutoffDelta, neighbours: 'added' },
+          { rho, delta: budget.delta, neighbours: 'added' },
           noise,
         ));
     measured.push({ counts, marginal: marginalOf(counts, BETA) });

@@ -2,11 +2,11 @@
 import { displayName } from '../../catalog/names.js';
 import type { Cdf } from '../../mechanisms/trees/cdf-fit.js';
 import { cellStarts } from '../../mechanisms/trees/cdf.js';
-import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
+import { anyOf, span, type Gate, type Span } from '../../mechanisms/trees/gate.js';
 import type { InetTree } from '../model.js';
 import { unsupported } from '../refusals.js';
 import type { Branch, Domain, Operator, TreeView } from './model.js';
-import { nullGroups, occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
+import { nullGroups, occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween } from './spans.js';
 
 interface Family {
   readonly start: number;
@@ -147,13 +147,15 @@ export function inetDomain({ name, columns, ipv4Bits, ipv6Bits }: InetTree, tree
     isNull: () => span(tree, nullAt, size),
     key: (sql) => `inet_send(${sql})`,
     position: (key) => (key ? read(key).position : nullAt),
-    enclosing(from, to) {
+    enclosing({ from, to }) {
       const family = familyAt(from);
       const holding = cellStarts(0, family.bits + 1, 1)
         .map((bits) => prefixAt(family, from, bits))
         .findLast((prefix) => prefix.to >= to);
-      return holding ? underText(holding) : `${column} IS NOT NULL`;
+      if (!holding) return { from: 0, to: nullAt, predicate: `${column} IS NOT NULL` };
+      return { from: holding.from, to: holding.to, predicate: underText(holding) };
     },
+    only: (position) => underText(prefixAt(familyAt(position), position, familyAt(position).bits)),
     view: (marginal) => view(marginal as Cdf),
   };
 }

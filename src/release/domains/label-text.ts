@@ -18,6 +18,12 @@ export function labelText(sql: string, type: Pick<Type, 'oid'>): string {
   return `(${sql})::pg_catalog.text COLLATE pg_catalog."C"`;
 }
 
+/** The labels in an array, without its NULLs, as JSON text. */
+export function labelList(sql: string, element: Type): string {
+  const labels = `SELECT ${labelText('item', element)} FROM pg_catalog.unnest(${sql}) item WHERE item IS NOT NULL`;
+  return `pg_catalog.to_json(ARRAY(${labels}))::pg_catalog.text COLLATE pg_catalog."C"`;
+}
+
 /** For predicates that people read: without the space that comes before an escape string. */
 export const labelLiteral = (label: string): string => quoteLiteral(label).trim();
 

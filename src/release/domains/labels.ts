@@ -7,11 +7,12 @@ import { ROOT, type Label } from '../../mechanisms/trees/trie.js';
 import type { LabelTree } from '../model.js';
 import { unsupported } from '../refusals.js';
 import { labelLiteral, labelReader, labelText } from './label-text.js';
-import type { Branch, Domain, Group, GroupKey, TreeView } from './model.js';
+import type { Branch, Domain, Group, GroupKey, Lineage, TreeView } from './model.js';
 import { nearestToHalf } from './spans.js';
 
 interface Spelling {
   predicate(path: readonly Label[]): string;
+  name?(path: readonly Label[]): string;
   /** `pathsAt` gives the reported paths of one depth. */
   groups(keys: readonly GroupKey[], pathsAt: (depth: number) => Label[][]): Group[] | undefined;
 }
@@ -20,6 +21,7 @@ function viewOf(marginal: Marginal, tree: number, spelling: Spelling): TreeView 
   const { trie, estimates } = marginal as Reconstruction;
   const branch = (node: number): Branch => ({
     label: node === ROOT ? 'all' : (trie.labels[node] ?? 'NULL'),
+    name: spelling.name && (() => spelling.name!(trie.pathTo(node))),
     weight: estimates[node]!,
     gate: () => under(tree, trie.pathTo(node)),
     predicate: () => (node === ROOT ? 'true' : spelling.predicate(trie.pathTo(node))),
@@ -74,6 +76,7 @@ export function hierarchyDomain({ columns }: LabelTree, tree: number): Domain {
     key: labelText,
     path: (keys) => keys.map((key) => key && key.toString()),
     predicate: spelling.predicate,
+    only: spelling.predicate,
     view: (marginal) => viewOf(marginal, tree, spelling),
   };
 }
@@ -96,6 +99,7 @@ export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree'
   };
   const spelling: Spelling = {
     predicate: (path) => (path[0] === null ? `${column} IS NULL` : underText(join(path))),
+    name: join,
     groups([key, ...others], pathsAt) {
       if (key?.depth === undefined || others.length > 0) return undefined;
       checkDepth(key.depth);
@@ -104,6 +108,11 @@ export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree'
         gate: under(tree, path),
       }));
     },
+  };
+  const lineage: Lineage = {
+    has: (name) => lineage.nodeOf(name) === name,
+    nodeOf: (value) => join(split(value).slice(0, height)) || undefined,
+    parentOf: (name) => join(split(name).slice(0, -1)) || undefined,
   };
   const subtree = (text: string): Gate => {
     const path = split(text);
@@ -121,6 +130,13 @@ export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree'
     key: labelText,
     path: ([key]) => (key ? split(key.toString()).slice(0, height) : [null]),
     predicate: spelling.predicate,
+    only(path) {
+      if (path[0] === null || path.length === height) return spelling.predicate(path);
+      if (kind === 'ltree') return `${column} = ${labelLiteral(join(path))}`;
+      const steps = `cardinality(array_remove(string_to_array(${column}, ${labelLiteral(delimiter)}), ''))`;
+      return `${underText(join(path))} AND ${steps} = ${path.length}`;
+    },
+    lineage: kind === 'ltree' ? lineage : undefined,
     view: (marginal) => viewOf(marginal, tree, spelling),
   };
 }

@@ -1,5 +1,5 @@
 import type { Type } from '../../catalog/model.js';
-import type { Gate } from '../../mechanisms/trees/gate.js';
+import type { Gate, Span } from '../../mechanisms/trees/gate.js';
 import type { Marginal } from '../../mechanisms/trees/summary.js';
 import type { Label } from '../../mechanisms/trees/trie.js';
 import type { Field } from '../../sql/values.js';
@@ -18,22 +18,35 @@ export type Domain = {
   /** SQL for what rows are grouped by, for one column. It cannot fail on any value. */
   key(sql: string, type: Type): string;
   view(marginal: Marginal): TreeView;
+  /** Present if each node has one spelling, by which an array can name it. */
+  readonly lineage?: Lineage;
 } & (
   | {
       readonly plan: 'order';
       readonly size: number;
       /** NULL has the last position. */
       position(key: Field): number;
-      /** The tightest rule that the tree has for the positions from `from` up to `to`. */
-      enclosing(from: number, to: number): string;
+      /** The tightest rule that the tree has around these positions. */
+      enclosing(span: Span): Span & { readonly predicate: string };
+      /** The predicate for one position and no other. */
+      only(position: number): string;
     }
   | {
       readonly plan: 'levels';
       readonly height: number;
       path(keys: readonly Field[]): Label[];
       predicate(path: readonly Label[]): string;
+      /** The predicate for a path without the longer ones. */
+      only(path: readonly Label[]): string;
     }
 );
+
+export interface Lineage {
+  has(name: string): boolean;
+  /** The deepest node above a value of the column, if any. */
+  nodeOf(value: string): string | undefined;
+  parentOf(name: string): string | undefined;
+}
 
 export type Operator = '=' | '<' | '<=' | '>' | '>=' | 'under' | 'strictly under';
 
@@ -78,6 +91,8 @@ export interface TreeView {
 /** A set of units that a predicate names. */
 export interface Branch {
   readonly label: string;
+  /** Its name in the tree's lineage. */
+  name?(): string;
   /** A quick estimate of its units. */
   readonly weight: number;
   gate(): Gate;

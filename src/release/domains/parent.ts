@@ -43,6 +43,7 @@ export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: 
         { from: node, to: endOf(node) },
         {
           label: ids[node]!,
+          name: () => ids[node]!,
           predicate: () => underText(node),
           children: () => childrenOf(node).map(branch),
         },
@@ -83,10 +84,19 @@ export function parentDomain({ name, columns, ids, parents }: ParentTree, tree: 
     isNull: () => span(tree, nullAt, size),
     key: labelText,
     position: (key) => (key ? (nodes.get(key.toString()) ?? ROOT) : nullAt),
-    enclosing(from, to) {
+    enclosing({ from, to }) {
       let node = from;
       while (node !== ROOT && endOf(node) < to) node = parents[node]!;
-      return underText(node);
+      return { from: node, to: endOf(node), predicate: underText(node) };
+    },
+    only: (node) => `${column} = ${labelLiteral(ids[node]!)}`,
+    lineage: {
+      has: (id) => nodes.has(id),
+      nodeOf: (id) => (nodes.has(id) ? id : undefined),
+      parentOf(id) {
+        const parent = parents[nodes.get(id)!]!;
+        return parent === ROOT ? undefined : ids[parent];
+      },
     },
     view: (marginal) => view(marginal as Cdf),
   };

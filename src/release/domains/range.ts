@@ -2,11 +2,11 @@
 import { displayName } from '../../catalog/names.js';
 import type { Cdf } from '../../mechanisms/trees/cdf-fit.js';
 import { cellStarts } from '../../mechanisms/trees/cdf.js';
-import { anyOf, span, type Gate } from '../../mechanisms/trees/gate.js';
+import { anyOf, span, type Gate, type Span } from '../../mechanisms/trees/gate.js';
 import { INTEGER_TYPES } from '../column-types.js';
 import type { RangeTree } from '../model.js';
 import { MAX_GROUPS, type Branch, type Domain, type Operator, type Reader, type TreeView } from './model.js';
-import { nullGroups, occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween, type Span } from './spans.js';
+import { nullGroups, occupiedBlocks, rootBranch, spanBranch, spanPredicate, spansBetween } from './spans.js';
 
 export const SECONDS_PER_DAY = 86_400;
 const MOST_CHILDREN = 12;
@@ -51,10 +51,8 @@ export function rangeDomain(declared: RangeTree, tree: number): Domain {
   const [aboveAt, nullAt, size] = [cells + 1, cells + 2, cells + 3];
   const ticks = tickReader(declared);
   const valueAt = (position: number): string => tickText(first + (position - 1) * step, declared);
-  const predicate = (part: Span): string =>
-    spanPredicate(column, part, nullAt, (position) =>
-      scale === 'number' ? valueAt(position) : `'${valueAt(position)}'`,
-    );
+  const literalAt = (position: number): string => (scale === 'number' ? valueAt(position) : `'${valueAt(position)}'`);
+  const predicate = (part: Span): string => spanPredicate(column, part, nullAt, literalAt);
 
   /**
    * Where the values under `tick` end. Outside the range it creeps across the one position that holds them all. It
@@ -137,7 +135,11 @@ export function rangeDomain(declared: RangeTree, tree: number): Domain {
       return `(CASE WHEN ${sql} IS NOT NULL THEN ${whole ? `${offset} / ${step}` : `div(${offset}, ${step})`} END)::float8`;
     },
     position: (key) => key?.readDoubleBE() ?? nullAt,
-    enclosing: (from, to) => predicate({ from, to }),
+    enclosing: (part) => ({ ...part, predicate: predicate(part) }),
+    only: (at) =>
+      declared.exact && step === 1 && at > 0 && at < aboveAt
+        ? `${column} = ${literalAt(at)}`
+        : predicate({ from: at, to: at + 1 }),
     view: (marginal) => view(marginal as Cdf),
   };
 }

@@ -1,22 +1,16 @@
 /** What the trees on a line of positions share. */
 import type { Cdf } from '../../mechanisms/trees/cdf-fit.js';
-import { span } from '../../mechanisms/trees/gate.js';
+import { span, type Span } from '../../mechanisms/trees/gate.js';
 import type { Branch, Group } from './model.js';
-
-export interface Span {
-  readonly from: number;
-  readonly to: number;
-}
 
 export function spanBranch(
   cdf: Cdf,
   tree: number,
   { from, to }: Span,
-  { label, predicate, children = () => [] }: Pick<Branch, 'label' | 'predicate'> & Partial<Pick<Branch, 'children'>>,
+  { children = () => [], ...naming }: Pick<Branch, 'label' | 'name' | 'predicate'> & Partial<Pick<Branch, 'children'>>,
 ): Branch {
   return {
-    label,
-    predicate,
+    ...naming,
     children,
     weight: cdf.below(to) - cdf.below(from),
     gate: () => (from === 0 && to === cdf.size) || span(tree, from, to),
