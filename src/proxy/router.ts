@@ -156,8 +156,9 @@ function routeTranslation({ channel }: Scope, translation: Translation, paramete
       for (const sql of translation.statements.slice(0, -1)) {
         await channel.exchange.stream({ sql, parameters: [] }, () => undefined);
       }
+      const finished = await translation.finish?.(channel.exchange, (text) => channel.notice(text));
       return {
-        statement: { sql: last, parameters: [] },
+        statement: finished ?? { sql: last, parameters: [] },
         tag: translation.tag,
         effect: effectOn('policy', translation),
       };
