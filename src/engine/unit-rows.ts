@@ -3,6 +3,7 @@ import { bind } from '../rewriter/bind/binder.js';
 import { unsupported } from '../rewriter/bind/scope.js';
 import { Constants } from '../rewriter/guard/constants.js';
 import { guardedDialect } from '../rewriter/guard/dialect.js';
+import { EVERYWHERE, inlined } from '../rewriter/inline.js';
 import { nth, ref } from '../rewriter/plan/build.js';
 import { prune } from '../rewriter/plan/prune.js';
 import { numbered } from '../rewriter/print/block.js';
@@ -11,7 +12,6 @@ import { locate } from '../rewriter/privacy/locate.js';
 import { soleStrand } from '../rewriter/privacy/pass.js';
 import { privatize } from '../rewriter/privacy/privatize.js';
 import { unitColumnsOf, unitIdentityOf } from '../rewriter/stages/unit-identity.js';
-import { withViewsInlined } from '../rewriter/views.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid } from '../sql/values.js';
 import type { QueryRequest } from './model.js';
@@ -43,14 +43,15 @@ export function unitRows(request: Omit<QueryRequest, 'parameterTypes'>): UnitRow
       hint: 'Name a private table, or a view whose every row belongs to one unit.',
     });
   }
-  const located = locate(
-    withViewsInlined(checked.plan, binder, () => undefined),
-    checked.own,
-    binder,
-  );
+  const located = locate(checked.plan, checked.own, binder);
   const unit = checked.pooled ? { ...located.unit, stray: undefined } : located.unit;
   const unitFields = unitColumnsOf(unit).map((column) => ({ name: column.name, column }));
-  const { plan, fields } = prune({ plan: located.plan, fields: [...query.fields, ...unitFields] });
+  const { plan, fields } = inlined(
+    { plan: located.plan, fields: [...query.fields, ...unitFields] },
+    EVERYWHERE,
+    binder,
+    () => undefined,
+  );
 
   const constants = new Constants();
   const dialect = guardedDialect({

@@ -3,11 +3,12 @@ import type { Settings } from '../settings/model.js';
 import { quoteName } from '../sql/quote.js';
 import { bind, type BindRequest } from './bind/binder.js';
 import { isPlainlyEmpty } from './emptiness.js';
-import { readCheck } from './guard/dialect.js';
+import { readCheck } from './guard/scans.js';
+import { IN_RELEASES, inlined } from './inline.js';
 import { ref } from './plan/build.js';
 import type { Column, Plan, Query } from './plan/nodes.js';
 import { prune } from './plan/prune.js';
-import { columnsRead, inputsOf, operatorsOf, transform } from './plan/traverse.js';
+import { columnsRead, inputsOf, operatorsOf } from './plan/traverse.js';
 import { clientDialect } from './print/client-dialect.js';
 import { Printer } from './print/printer.js';
 import { castSql } from './print/spell.js';
@@ -18,7 +19,6 @@ import { privatize } from './privacy/privatize.js';
 import { individualRows } from './privacy/refusals.js';
 import type { Program } from './stages/model.js';
 import { Placeholders, Stages } from './stages/stages.js';
-import { withViewsInlined } from './views.js';
 
 /** The settings on which a program's text depends. */
 export function compileOptions({ privacy_mode: mode, pac_clip_support }: Settings): CompileOptions {
@@ -47,12 +47,9 @@ export function compile(request: BindRequest, { mode, exact }: CompileOptions): 
   refuseIndividuals(checked.own);
 
   const stages = new Stages(binder.types, mode);
-  const inlined = transform(checked.plan, (operator) =>
-    operator.kind === 'release'
-      ? withViewsInlined(operator, binder, (view) => stages.constants.add({ sql: readCheck(view, view.columns) }))
-      : operator,
+  const { plan } = inlined({ plan: checked.plan, fields }, IN_RELEASES, binder, (relation, columns) =>
+    stages.constants.add({ sql: readCheck(relation, columns) }),
   );
-  const { plan } = prune({ plan: inlined, fields });
   const placeholders = new Placeholders(parameterTypes.length);
   const printer = new Printer(clientDialect((release, column) => stages.column(release, column, placeholders)));
   const sql = printer.select(

@@ -1,9 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadCatalog } from '../../src/catalog/load.js';
 import type { Catalog } from '../../src/catalog/model.js';
-import { bindRequestOf } from '../../src/engine/vetting.js';
-import { compile } from '../../src/rewriter/compile.js';
-import { parseStatements } from '../../src/sql/parse.js';
+import { sourceOf } from './compiled.js';
 import { startTown } from './oracle.js';
 
 /** The mechanism skips work, and bounds less, on the strength of what the rewriter tells it about a unit's rows. */
@@ -16,16 +14,7 @@ beforeAll(async () => {
 });
 afterAll(() => town.close());
 
-function measurementOf(sql: string) {
-  const select = (parseStatements(sql)[0]!.node as { SelectStmt: object }).SelectStmt;
-  const request = bindRequestOf({
-    select,
-    parameterTypes: [],
-    catalog,
-    session: { schemas: ['pg_catalog', 'public'] } as never,
-  });
-  return compile(request, { mode: 'pac', exact: false }).stages.at(-1)!.measurement;
-}
+const measurementOf = (sql: string) => sourceOf(sql, catalog);
 
 const rowsIn = async (sql: string) =>
   Number((await town.direct.query(`SELECT count(*) FROM (${sql}) s`)).rows[0].count);

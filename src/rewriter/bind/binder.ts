@@ -1,4 +1,4 @@
-import type { Node, SelectStmt } from '@pgsql/types';
+import type { Node, ResTarget, SelectStmt } from '@pgsql/types';
 import type { Catalog, Relation, Type } from '../../catalog/model.js';
 import { parseStatements } from '../../sql/parse.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
@@ -7,7 +7,7 @@ import { nth } from '../plan/build.js';
 import type { Expr, Query } from '../plan/nodes.js';
 import { memoized } from '../plan/traverse.js';
 import { isUnknown, Types } from '../plan/types.js';
-import { checkValueType } from './casts.js';
+import { castTo, checkValueType } from './casts.js';
 import { bindExpression } from './expression.js';
 import { bindQuery } from './query.js';
 import { type Binder, newScope, required, type Scope, type Vetting } from './scope.js';
@@ -36,6 +36,19 @@ const definitionOf = memoized((view: Relation): SelectStmt => {
   const [statement] = parseStatements(required(view.definition));
   return (required(statement).node as { SelectStmt: SelectStmt }).SelectStmt;
 });
+
+function generationOf({ name, columns }: Relation, column: string): Node {
+  const text = columns.find((each) => each.name === column)?.generated?.expression;
+  if (text === undefined) {
+    throw new Refusal(`another transaction has locked "${name}"`, {
+      sqlstate: SqlState.objectNotInPrerequisiteState,
+      hint: 'Try again when it has ended.',
+    });
+  }
+  const { node } = nth(parseStatements(`SELECT ${text}`), 0);
+  const [target] = required((node as { SelectStmt: SelectStmt }).SelectStmt.targetList);
+  return required((target as { ResTarget: ResTarget }).ResTarget.val);
+}
 
 /** BETWEEN and CASE repeat an operand, so the size of a bound expression can be far above that of its text. */
 const sizeOf: (expr: Expr) => number = memoized((expr: Expr) => expr.args.reduce((size, arg) => size + sizeOf(arg), 1));
@@ -83,6 +96,12 @@ export function bind(request: BindRequest): BoundStatement {
           plan,
           fields: relation.columns.map(({ name }, index) => ({ name, column: nth(fields, index).column })),
         };
+      },
+      expandColumn({ relation, columns }, column) {
+        const inside = binderFor(relation);
+        const fields = columns.map((each) => ({ name: each.name, column: each }));
+        const scope = { ...newScope(inside), sources: [{ fields, unqualified: true }] };
+        return castTo(inside.expr(generationOf(relation, column.name), scope), column, inside);
       },
     };
     return binder;

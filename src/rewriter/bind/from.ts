@@ -116,7 +116,7 @@ function bindTable(table: RangeVar, scope: Scope): From {
   if (relation.kind === 'view') binder.vetting.publicView(relation);
   const plan = scanOf(relation, binder.types, { only: !table.inh, location });
   const fields = relation.columns.map((column, index) => ({ name: column.name, column: nth(plan.columns, index) }));
-  const witness = plan.columns[relation.columns.findIndex(({ notNull }) => notNull)];
+  const witness = plan.columns[relation.columns.findIndex(({ notNull, generated }) => notNull && !generated?.virtual)];
   return aliased({ plan, fields }, table.alias, { name, schema: relation.schema, witness });
 }
 

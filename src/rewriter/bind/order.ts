@@ -12,7 +12,8 @@ export function bindOrder(
     const { node: key, sortby_dir: direction, sortby_nulls: nulls } = (node as { SortBy: SortBy }).SortBy;
     if (direction === 'SORTBY_USING') throw unsupported('ORDER BY ... USING', 'Write ASC or DESC.');
     const descending = direction === 'SORTBY_DESC';
-    const nullsFirst = nulls === 'SORTBY_NULLS_DEFAULT' ? descending : nulls === 'SORTBY_NULLS_FIRST';
-    return { expr: textIfUnknown(bind(required(key)), scope.binder), descending, nullsFirst };
+    const nullsByDefault = nulls === 'SORTBY_NULLS_DEFAULT';
+    const nullsFirst = nullsByDefault ? descending : nulls === 'SORTBY_NULLS_FIRST';
+    return { expr: textIfUnknown(bind(required(key)), scope.binder), descending, nullsFirst, nullsByDefault };
   });
 }

@@ -1,7 +1,16 @@
 import type { ColumnRef, CommonTableExpr, Node, SelectStmt } from '@pgsql/types';
 import type { Catalog, Relation, Routine, Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import type { AggregateOutput, Column, Definition, Expr, NamedColumn, Query, WindowOutput } from '../plan/nodes.js';
+import type {
+  AggregateOutput,
+  Column,
+  Definition,
+  Expr,
+  NamedColumn,
+  Query,
+  Scan,
+  WindowOutput,
+} from '../plan/nodes.js';
 import type { Types } from '../plan/types.js';
 
 /** Says whether the client may run a function, or read a public view, on its own connection. Throws if not. */
@@ -34,6 +43,8 @@ export interface Binder {
   expr(node: Node, scope: Scope): Expr;
   query(select: SelectStmt, outer: Scope, options?: { readonly setArm: boolean }): BoundQuery;
   expandView(view: Relation): Query;
+  /** The expression of a virtual generated column. */
+  expandColumn(scan: Scan, column: Column): Expr;
 }
 
 /** One item of a FROM clause. */

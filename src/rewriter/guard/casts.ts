@@ -6,9 +6,10 @@ import { isFloat, isInteger, isNumber, isText, isType, type Types } from '../pla
 import { modifiersOf } from '../plan/typmod.js';
 import { castSql } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
-import { isComparable } from './containers.js';
+import { isComparable, printableArray } from './containers.js';
 import { MAX_TEXT } from './limits.js';
 import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
+import { cutShort, printableJsonb } from './sizes.js';
 import { DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
 import { boundedTime, isTemporal } from './times.js';
 import { between, cannotGuard, where } from './tools.js';
@@ -30,8 +31,14 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
   if (isTemporal(from) && isTemporal(to)) return plain(boundedTime(value, from));
   if (isText(to)) {
     const [length = 0] = modifiersOf(target);
-    const isPrintable = isComparable(from, types) || isType(from, 'json') || types.cast(from, to)?.method === 'b';
-    if (!isPrintable || (isType(to, 'bpchar') && length > MAX_TEXT)) return undefined;
+    if (isType(to, 'bpchar') && length > MAX_TEXT) return undefined;
+    if (from.element !== 0 || isType(from, 'jsonb')) {
+      const printable =
+        from.element === 0 ? printableJsonb(value, { expand: true }) : printableArray(value, from, types);
+      const text = printable && cutShort(`${printable.sql}::text`);
+      return text && { ...plain(text), max: text.max };
+    }
+    if (!isComparable(from, types) && !isType(from, 'json') && types.cast(from, to)?.method !== 'b') return undefined;
     const result = plain(value);
     const isBrief =
       isInteger(from) || isFloat(from) || isTemporal(from) || isType(from, 'bool', 'uuid') || from.kind === 'e';

@@ -6,14 +6,13 @@ import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn } from '../plan/types.js';
 import { clientDialect } from '../print/client-dialect.js';
 import { RowPrinter } from '../print/expressions.js';
+import { MAX_TEXT, MAX_VALUE } from './limits.js';
 import { cannotGuard } from './tools.js';
 
 /** A SELECT may have 1,664 columns. */
 const MAX_CONSTANTS = 1600;
 
-/** Work on a larger one could be made slow for one chosen unit. */
-const MAX_VALUE_BYTES = 20_000;
-const MAX_ARRAY_BYTES = 4 << 20;
+export const maxBytesOf = (type: Type): number => (type.element === 0 ? 2 * MAX_TEXT : 4 * MAX_VALUE);
 
 export interface Constant {
   readonly sql: string;
@@ -67,8 +66,7 @@ export class Constants {
     expr: Expr,
     made: { readonly sql: string; readonly type: Type } = { sql: this.sqlOf(expr), type: expr.type },
   ): number {
-    const maxBytes = made.type.element === 0 ? MAX_VALUE_BYTES : MAX_ARRAY_BYTES;
-    return this.add({ sql: made.sql, maxBytes, followsClock: followsClock(expr) });
+    return this.add({ sql: made.sql, maxBytes: maxBytesOf(made.type), followsClock: followsClock(expr) });
   }
 
   add(constant: Constant): number {

@@ -1,9 +1,11 @@
 import type { Type } from '../../catalog/model.js';
 import { quoteLiteral } from '../../sql/quote.js';
 import { nth } from '../plan/build.js';
+import { isConstant } from '../plan/traverse.js';
 import { isBuiltIn, isType, type Types } from '../plan/types.js';
 import type { Value } from '../print/value.js';
-import { short } from './texts.js';
+import { MAX_BRACKETS, MAX_DEPTH, MAX_PIECE, MAX_REPEATS } from './limits.js';
+import { cutShort, isMeasuredInBytes, isShallow, printableJsonb, short } from './sizes.js';
 import { asWritten, isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 export function isComparable(type: Type, types: Types): boolean {
@@ -11,25 +13,64 @@ export function isComparable(type: Type, types: Types): boolean {
   return isPlainScalar(scalar) || isType(scalar, 'jsonb') || (scalar.kind === 'r' && isBuiltIn(scalar));
 }
 
-/** The json type stores text that it cannot read back: the escape of NUL, and half a surrogate pair. */
-function readableJson(site: Site): Value {
-  const json = nth(site.args, 0);
-  if (isType(typeAt(site, 0), 'jsonb')) return json;
-  const harmless = quoteLiteral(String.raw`\\\\|\\ud[89ab]..\\ud[c-f]..`);
-  const harmful = quoteLiteral(String.raw`\\u(0000|d[89a-f])`);
-  return where(json, (value) => `regexp_replace(${value}::text, ${harmless}, '_', 'gi') !~* ${harmful}`);
+/** NULL in place of an array whose text could be huge. Undefined where one element's could. */
+export function printableArray(array: Value, type: Type, types: Types): Value | undefined {
+  const element = types.elementOf(type);
+  if (!element || !isPlainScalar(element)) return undefined;
+  return isType(element, 'numeric') ? fewElements(array) : array;
+}
+
+const fewElements = (array: Value): Value => where(array, (each) => `cardinality(${each}) <= ${MAX_REPEATS}`);
+
+/**
+ * The json type stores text that it cannot read back: the escape of NUL, half a surrogate pair, a character that the
+ * database's encoding lacks, and brackets nested to the end of the stack.
+ */
+export function readableJson(json: Value, types: Types): Value {
+  const [harmless, harmful] =
+    types.catalog.serverEncoding === 'UTF8'
+      ? [String.raw`\\\\|\\ud[89ab]..\\ud[c-f]..`, String.raw`\\u(0000|d[89a-f])`]
+      : [String.raw`\\\\|\\u00[1-7]`, String.raw`\\u(0000|00[^0]|0[^0]|[^0])`];
+  return where(json, (value) => {
+    const brackets = `length(${value}::text) - length(translate(${value}::text, '[{', ''))`;
+    const isFlat = `(octet_length(${value}::text) <= ${2 * MAX_BRACKETS} OR ${brackets} <= ${MAX_BRACKETS})`;
+    return `${isFlat} AND regexp_replace(${value}::text, ${quoteLiteral(harmless)}, '_', 'gi') !~* ${quoteLiteral(harmful)}`;
+  });
 }
 
 const onJson =
   (shape?: 'array' | 'object'): Rule =>
   (site) => {
-    const type = typeAt(site, 0);
+    const [type, given] = [typeAt(site, 0), nth(site.args, 0)];
     if (!isType(type, 'json', 'jsonb')) return undefined;
-    const json = readableJson(site);
-    return site.spell(
-      site.args.with(0, shape ? where(json, (value) => `${type.name}_typeof(${value}) = '${shape}'`) : json),
+    const printsJsonb = isType(type, 'jsonb') && /(>>|_text)$/.test(site.name);
+    if (printsJsonb && !shape) return textOfPart(site);
+    const json = isType(type, 'json')
+      ? readableJson(given, site.types)
+      : printsJsonb
+        ? printableJsonb(given, { expand: true })
+        : given;
+    const value = site.spell(
+      site.args.with(0, shape ? where(json, (each) => `${type.name}_typeof(${each}) = '${shape}'`) : json),
     );
+    return isMeasuredInBytes(site.call.type) && !printsJsonb ? { ...value, max: given.max } : value;
   };
+
+/** The part is taken as jsonb first, to see that it can be printed. */
+function textOfPart({ call, name, args }: Site): Value {
+  const list = args.map(({ sql }) => sql);
+  const sql = call.operator ? `(${list.join(` ${name.slice(0, -1)} `)})` : `jsonb_extract_path(${list.join(', ')})`;
+  return cutShort(`${printableJsonb({ sql, max: Infinity, finite: false }, { expand: false }).sql} #>> '{}'`);
+}
+
+/** Containment of jsonb recurses as deep as both sides go, so one of them must be shallow. */
+const containment: Rule = (site) => {
+  if (!isType(typeAt(site, 0), 'jsonb')) return onComparable(site);
+  const constant = site.call.args.findIndex(isConstant);
+  if (constant < 0) return site.spell(site.args.with(1, where(nth(site.args, 1), isShallow)));
+  site.requireThat(constant, isShallow('?'), `must be nested at most ${MAX_DEPTH} levels deep`);
+  return asWritten(site);
+};
 
 const jsonNames = (...names: string[]): string => names.flatMap((name) => [`json_${name}`, `jsonb_${name}`]).join(' ');
 
@@ -47,7 +88,8 @@ const onKind =
     test(typeAt(site, 0)) ? onComparable(site) : undefined;
 
 export const CONTAINER_RULES: Record<string, Rule> = {
-  ...rulesFor('= <> < <= > >= @> <@ &&', onComparable),
+  ...rulesFor('= <> < <= > >= &&', onComparable),
+  ...rulesFor('@> <@', containment),
   ...rulesFor(`-> ->> #> #>> ${jsonNames('typeof', 'extract_path', 'extract_path_text')}`, onJson()),
   ...rulesFor(
     '? ?| ?& jsonb_exists jsonb_exists_any jsonb_exists_all',
@@ -75,8 +117,9 @@ export const CONTAINER_RULES: Record<string, Rule> = {
         )
       : undefined,
   array_to_string: (site) => {
-    if (!isComparable(typeAt(site, 0), site.types)) return undefined;
-    const array = where(nth(site.args, 0), (each) => `cardinality(${each}) <= 1000`);
-    return short(site.spell([array, ...site.args.slice(1).map((piece) => short(piece, 100))]));
+    if (!printableArray(nth(site.args, 0), typeAt(site, 0), site.types)) return undefined;
+    return short(
+      site.spell([fewElements(nth(site.args, 0)), ...site.args.slice(1).map((piece) => short(piece, MAX_PIECE))]),
+    );
   },
 };

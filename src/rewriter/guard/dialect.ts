@@ -1,5 +1,4 @@
-import type { Relation, Type } from '../../catalog/model.js';
-import { quoteName, quoteQualified } from '../../sql/quote.js';
+import type { Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isRow, MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
@@ -10,11 +9,14 @@ import type { Dialect } from '../print/dialect.js';
 import { castSql, spell } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
-import { type Constants, isPassedIn } from './constants.js';
+import { type Constants, isPassedIn, maxBytesOf } from './constants.js';
 import { isComparable } from './containers.js';
 import { MAX_TEXT } from './limits.js';
 import { boundedFloat, boundedNumeric } from './numbers.js';
 import { checkCollations, guardOperation } from './operations.js';
+import { checkSortKey, tieBreakers } from './ordering.js';
+import { checkScan, readCheck } from './scans.js';
+import { isMeasuredInBytes, sized } from './sizes.js';
 import { canonical } from './spelling.js';
 import { boundedTime } from './times.js';
 import { cannotGuard, copiesIn } from './tools.js';
@@ -39,6 +41,12 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     copiesOf: (expr) => copies.get(expr) ?? 1,
     breaksTiesIn: picksAmongTies,
     withoutTies,
+    tieBreakers,
+    sortKey(key, value) {
+      checkSortKey(key, types);
+      return value.sql;
+    },
+    releasedKey: ({ type }, value) => sized(value, type),
     representative(expr, value) {
       checkCollations(expr, [expr], types);
       return isRow(expr) ? value : canonical(value, expr, types);
@@ -58,7 +66,9 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       if (expr.kind === 'column' && expr.column.collation === MIXED_COLLATION) checkCollations(expr, [expr], types);
       if (!isPassedIn(expr)) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;
-      return inline ?? typedValue(castSql(parameter(constants.value(expr), expr.type), expr), expr);
+      if (inline) return inline;
+      const value = typedValue(castSql(parameter(constants.value(expr), expr.type), expr), expr);
+      return isMeasuredInBytes(expr.type) ? { ...value, max: Math.min(value.max, maxBytesOf(expr.type)) } : value;
     },
 
     subquery(expr, select, outputs, asWritten) {
@@ -98,7 +108,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     },
 
     windowOrder({ frame }, key, value) {
-      checkCollations(key, [key], types);
+      checkSortKey(key, types);
       if (frame?.mode !== 'RANGE' || !(frame.start.offset ?? frame.end.offset) || isInteger(key.type)) return value.sql;
       return (
         isFloat(key.type)
@@ -130,25 +140,12 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       });
     },
 
-    scan({ relation, authorized, location }, columns) {
-      if (relation.kind === 'view') throw cannotGuard(`view "${relation.name}"`, location);
-      if (relation.rowSecurity && relation.exposure.kind !== 'private') {
-        throw new Refusal(`cannot read "${relation.name}" together with private rows`, {
-          sqlstate: SqlState.insufficientPrivilege,
-          detail: 'It has row-level security, and private rows are read by a role to which your policies do not apply.',
-          hint: 'Aggregate the private rows in a subquery, and join it to the result.',
-          location,
-        });
-      }
-      if (relation.exposure.kind === 'public' && !authorized) constants.add({ sql: readCheck(relation, columns) });
+    scan(scan, columns) {
+      checkScan(scan, columns, types.catalog);
+      if (scan.relation.exposure.kind === 'public' && !scan.authorized)
+        constants.add({ sql: readCheck(scan.relation, columns) });
     },
   };
-}
-
-/** Fails with Postgres's own error unless the client may read these columns. */
-export function readCheck(relation: Relation, columns: readonly { readonly name: string }[]): string {
-  const list = columns.map(({ name }) => quoteName(name)).join(', ');
-  return `(SELECT true FROM (SELECT ${list} FROM ${quoteQualified(relation)} LIMIT 0) readable)`;
 }
 
 /** Text, booleans and plain numbers cannot be misread or rejected, and in the SQL they tell us their size. */

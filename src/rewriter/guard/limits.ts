@@ -5,3 +5,11 @@ export const MAX_TEXT = 10_000;
 /** The same for a piece that is inserted many times. */
 export const MAX_PIECE = 100;
 export const MAX_REPEATS = 1000;
+/** Any function that copies or decodes a value takes no more bytes than this. */
+export const MAX_VALUE = 2 ** 20;
+/** A jsonb value that is turned into text. Escapes can make it six times as long. */
+export const MAX_PRINTED_JSON = 2 ** 17;
+/** Levels of a jsonb value, where Postgres goes down them by recursion. */
+export const MAX_DEPTH = 100;
+/** The depth of json is known only by parsing it, so its opening brackets are counted. */
+export const MAX_BRACKETS = 4000;

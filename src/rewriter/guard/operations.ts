@@ -9,7 +9,8 @@ import type { Constants } from './constants.js';
 import { CONTAINER_RULES, isComparable } from './containers.js';
 import { NUMBER_RULES } from './numbers.js';
 import { canonical } from './spelling.js';
-import { short, TEXT_RULES } from './texts.js';
+import { short, sized } from './sizes.js';
+import { TEXT_RULES } from './texts.js';
 import { TIME_RULES } from './times.js';
 import { cannotGuard, isPlainScalar, type Site } from './tools.js';
 
@@ -31,8 +32,23 @@ const HINTS: ReadonlyMap<string, string> = new Map([
 /** Only IN and NOT IN are hashed; any other list is scanned for each row. */
 const MAX_SCANNED_LIST = 1000;
 
+/** These read a value of any size without copying it, or else bound what they take from it. */
+const TAKES_ANY_SIZE =
+  /^(=|<>|[<>]=?|!?~~|\^@|starts_with|(char_|character_|octet_)?length|md5|ascii|num_(non)?nulls|->>|#>>|\?|jsonb_typeof|cardinality|array_(length|lower|upper|ndims))$/;
+
+function takesAnySize(expr: Operation, types: Types): boolean {
+  const [first] = expr.args;
+  if (!first || isType(first.type, 'json')) return expr.kind === 'form';
+  if (expr.kind === 'call') return TAKES_ANY_SIZE.test(expr.operator?.name ?? expr.routine.name);
+  if (expr.kind === 'cast') return first.type === expr.type || types.cast(first.type, expr.type)?.method === 'b';
+  return expr.kind !== 'form' || !/^(array|row|subscript|slice)$/.test(expr.form);
+}
+
 /** Spells one operation so that no value of its arguments can make it fail. */
-export function guardOperation(expr: Operation, args: readonly Value[], constants: Constants, types: Types): Value {
+export function guardOperation(expr: Operation, given: readonly Value[], constants: Constants, types: Types): Value {
+  const args = takesAnySize(expr, types)
+    ? given
+    : given.map((value, index) => sized(value, nth(expr.args, index).type));
   const asWritten = (values = args): Value =>
     typedValue(
       spell(
@@ -82,6 +98,7 @@ export function guardOperation(expr: Operation, args: readonly Value[], constant
     case 'greatest':
     case 'least':
       return oneOf(asWritten().sql, args);
+    case 'slice':
     case 'nullif':
       return oneOf(asWritten().sql, args.slice(0, 1));
     default:

@@ -6,13 +6,10 @@ import { isInteger, isText, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { integerBetween } from './numbers.js';
+import { short } from './sizes.js';
 import { isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 const MAX_PATTERN = 500;
-
-export function short(value: Value, max = MAX_TEXT): Value {
-  return value.max <= max ? value : { ...where(value, (text) => `octet_length(${text}) <= ${max}`), max };
-}
 
 const grown = (value: Value, max: number): Value => (max > 4 * MAX_TEXT ? short({ ...value, max }) : { ...value, max });
 
@@ -93,7 +90,7 @@ function requireRegex(site: Site): void {
 
 const regex = onText((site) => {
   requireRegex(site);
-  return site.spell(site.args);
+  return isText(site.call.type) ? noLonger(site, site.args) : site.spell(site.args);
 });
 
 const substring = onText((site, text) => {
@@ -122,7 +119,7 @@ export const TEXT_RULES: Record<string, Rule> = {
   ...rulesFor('substr substring', substring),
   ...rulesFor('|| concat concat_ws', concatenation),
   ...rulesFor('~~ !~~ ~~* !~~*', like),
-  ...rulesFor('~ !~ ~* !~* regexp_like regexp_count regexp_substr regexp_match', regex),
+  ...rulesFor('~ !~ ~* !~* regexp_like regexp_count regexp_substr', regex),
   ...rulesFor(
     'lpad rpad',
     onText((site, text) => {
@@ -154,8 +151,11 @@ export const TEXT_RULES: Record<string, Rule> = {
     return grown(site.spell(site.args.with(0, short(text)).with(2, short(nth(site.args, 2), MAX_PIECE))), Infinity);
   }),
   string_to_array: onText((site, text) => site.spell(site.args.with(0, short(text)))),
-  regexp_split_to_array: onText((site, text) => {
-    requireRegex(site);
-    return site.spell(site.args.with(0, short(text)));
-  }),
+  ...rulesFor(
+    'regexp_match regexp_split_to_array',
+    onText((site, text) => {
+      requireRegex(site);
+      return site.spell(site.args.with(0, short(text)));
+    }),
+  ),
 };

@@ -82,6 +82,8 @@ export interface SortKey {
   readonly expr: Expr;
   readonly descending: boolean;
   readonly nullsFirst: boolean;
+  /** The query did not say where NULLs go. */
+  readonly nullsByDefault?: boolean;
 }
 
 export interface Definition {

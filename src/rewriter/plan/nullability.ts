@@ -16,7 +16,10 @@ function derive(plan: Plan): Iterable<Column> {
   switch (plan.kind) {
     case 'scan':
       // Postgres does not enforce a foreign table's constraints, but its planner trusts them, and so do we.
-      return plan.columns.filter((_, index) => plan.relation.columns[index]?.notNull ?? true);
+      return plan.columns.filter((_, index) => {
+        const declared = plan.relation.columns[index];
+        return !declared || (declared.notNull && !declared.generated?.virtual);
+      });
     case 'functions':
       return isSeries(plan) ? plan.columns : [];
     case 'values':

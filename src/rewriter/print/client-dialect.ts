@@ -9,6 +9,9 @@ export function clientDialect(released: Dialect['released']): Dialect {
     copiesOf: () => 1,
     breaksTiesIn: () => false,
     withoutTies: () => undefined,
+    tieBreakers: () => [],
+    sortKey: (_key, { sql }) => sql,
+    releasedKey: (_key, value) => value,
     representative: (_expr, value) => value,
     whole: (expr) => (expr.kind === 'parameter' ? typedValue(castSql(`$${expr.number}`, expr), expr) : undefined),
     operation: (expr, args) =>

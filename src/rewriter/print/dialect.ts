@@ -34,6 +34,11 @@ export interface Dialect {
   /** Whether ties in an ordering must be broken; for a window, with the frame that it then has. */
   breaksTiesIn(sort: Sort): boolean;
   withoutTies(window: WindowOutput): { readonly frame?: Frame } | undefined;
+  tieBreakers(row: readonly (readonly [Column, Value])[]): string[];
+  /** A key that rows are sorted or partitioned by. */
+  sortKey(key: Expr, value: Value): string;
+  /** A group's key, where it goes to the proxy. */
+  releasedKey(key: Expr, value: Value): Value;
   /** A value that may stand for all those equal to it, as a group's key does. */
   representative(expr: Expr, value: Value): Value;
   /** A value for an expression that need not be printed from its parts. */

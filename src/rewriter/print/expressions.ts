@@ -1,6 +1,5 @@
 import { nth } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Frame, Plan, SortKey, WindowOutput } from '../plan/nodes.js';
-import { hasOneSpelling, isFloat, isText, isType } from '../plan/types.js';
 import { valueOf } from './block.js';
 import type { Dialect } from './dialect.js';
 import { operatorSql, routineSql } from './spell.js';
@@ -43,7 +42,11 @@ export class RowPrinter {
     return this.dialect.offset(expr, this.value(expr));
   }
 
-  order(keys: readonly SortKey[], sqlOf = (expr: Expr): string => this.sql(expr)): string[] {
+  sortKey(expr: Expr): string {
+    return this.dialect.sortKey(expr, this.value(expr));
+  }
+
+  order(keys: readonly SortKey[], sqlOf = (expr: Expr): string => this.sortKey(expr)): string[] {
     return keys.map(({ expr, descending, nullsFirst }) => {
       const nulls = nullsFirst === descending ? '' : ` NULLS ${nullsFirst ? 'FIRST' : 'LAST'}`;
       return `${sqlOf(expr)}${descending ? ' DESC' : ''}${nulls}`;
@@ -56,18 +59,12 @@ export class RowPrinter {
 
   /** A key that goes to the proxy. */
   releasedKey(expr: Expr): Value {
-    return this.representative(expr);
+    return this.dialect.releasedKey(expr, this.representative(expr));
   }
 
   /** Sort keys that leave only identical rows tied. */
   tieBreakers(columns: Iterable<Column>): string[] {
-    return [...columns].map((column) => {
-      const { sql } = valueOf(column, this.values);
-      if (isFloat(column.type)) return `float8send(${sql})`;
-      return hasOneSpelling(column) && !isText(column.type)
-        ? sql
-        : `${isType(column.type, 'bpchar') ? `concat(${sql})` : `${sql}::text`} COLLATE "C"`;
-    });
+    return this.dialect.tieBreakers([...columns].map((column) => [column, valueOf(column, this.values)]));
   }
 
   aggregate(call: AggregateCall, over = ''): Value {
@@ -95,7 +92,7 @@ export class RowPrinter {
     const order = this.order(window.order, (key) => this.dialect.windowOrder(window, key, this.value(key)));
     if (untied) order.push(...this.tieBreakers(row));
     const clauses = [
-      partition.length > 0 && `PARTITION BY ${partition.map((key) => this.sql(key)).join(', ')}`,
+      partition.length > 0 && `PARTITION BY ${partition.map((key) => this.sortKey(key)).join(', ')}`,
       order.length > 0 && `ORDER BY ${order.join(', ')}`,
       frame && this.frame(frame),
     ];

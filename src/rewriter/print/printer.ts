@@ -246,7 +246,7 @@ export class Printer {
 }
 
 function sortClauses(sort: Sort, row: RowPrinter, ties: readonly string[]): Pick<Block, 'distinct' | 'tail'> {
-  const distinct = sort.distinctOn.map((key) => row.sql(key));
+  const distinct = sort.distinctOn.map((key) => row.sortKey(key));
   const order = [...row.order(sort.order), ...(ties.length > 0 ? [...distinct, ...ties] : [])];
   const limit = sort.limit && row.offset(sort.limit);
   const clauses = [

@@ -5,7 +5,7 @@ import { modifiersOf } from '../plan/typmod.js';
 /** Printed SQL, with what is known of its values before any row is read. */
 export interface Value {
   readonly sql: string;
-  /** No finite number is larger in magnitude, and no text is longer in bytes. */
+  /** No finite number is larger in magnitude, and no text, array or document is longer in bytes. */
   readonly max: number;
   /** No number has more decimal places. */
   readonly scale?: number;

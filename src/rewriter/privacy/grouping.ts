@@ -46,9 +46,9 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   }
   const shown = aggregate.keys.find(({ column }) => column.shows !== undefined);
   if (shown) throw protectedKey(shown);
-  const { plan, unit } = pass.needsUnits
+  const { plan, unit, hasOneStray } = pass.needsUnits
     ? locate(input.plan, input.own, pass.binder)
-    : { plan: input.plan, unit: { table: strand.unitTable, key: [] } };
+    : { plan: input.plan, unit: { table: strand.unitTable, key: [] }, hasOneStray: false };
   const pooled = pass.poolings > poolingsBefore;
   const namesUnit = (expr: Expr): boolean =>
     anchorsAmong(input.own, [define('key', expr)]).some((anchor) => anchor.strand === strand && isUnitKey(anchor));
@@ -70,7 +70,7 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
     kind: 'release',
     input: plan,
     outputs,
-    unit: pooled ? { ...unit, stray: undefined } : unit,
+    unit: pooled || hasOneStray ? { ...unit, stray: undefined } : unit,
   };
   return { plan: release, own: NOBODY };
 }

@@ -6,20 +6,14 @@ import { columnNamed, form, literal, nth, project, ref, scanOf } from '../plan/b
 import type { Column, Expr, Plan, UnitColumns } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { isInteger, isType, type Types } from '../plan/types.js';
-import {
-  type Anchor,
-  isUnitKey,
-  type Ownership,
-  ownerAnchor,
-  policyOf,
-  relationOf,
-  rowLabel,
-  type Strand,
-} from './ownership.js';
+import { type Anchor, isUnitKey, type Ownership, ownerAnchor, policyOf, relationOf, type Strand } from './ownership.js';
+import { strayLabel } from './strays.js';
 
 export interface Located {
   readonly plan: Plan;
   readonly unit: UnitColumns;
+  /** The rows that reach no key are all one unit, so a NULL key is enough to tell it. */
+  readonly hasOneStray: boolean;
 }
 
 function joinsNeeded(anchor: Pick<Anchor, 'table' | 'references'>, catalog: Catalog): number {
@@ -45,7 +39,7 @@ function keyTypes(strand: Strand, types: Types): Type[] {
 
 /**
  * Adds the joins that lead each row to its unit's key. They keep every row: one whose chain ends early is labelled
- * with the last value that the chain reached.
+ * by the last table that the chain named. A missing row of that table counts as one whose own link is NULL.
  */
 export function locate(input: Plan, own: Ownership, binder: Binder): Located {
   const { types, catalog } = binder;
@@ -77,7 +71,8 @@ export function locate(input: Plan, own: Ownership, binder: Binder): Located {
     const on = references.map((name, index) =>
       resolveOperator(['pg_catalog', '='], [ref(nth(columns, index)), ref(columnNamed(parent, name))], binder),
     );
-    label = form('case', text, [present(columns), rowLabel(table, columns, types), label]);
+    const reached = strayLabel(table, columns, types);
+    label = isSet(columns, plan) ? reached : form('case', text, [present(columns), reached, label]);
     plan = { kind: 'join', type: enforced && isSet(columns, plan) ? 'inner' : 'left', left: plan, right: parent, on };
     anchor = ownerAnchor(parent, strand, types);
   }
@@ -87,12 +82,14 @@ export function locate(input: Plan, own: Ownership, binder: Binder): Located {
     const value = ref(nth(anchor.columns, index));
     return isType(type, 'numeric') ? convert(value, type, binder) : value;
   });
-  const stray = isSet(anchor.columns, plan)
-    ? []
-    : [form('case', text, [present(anchor.columns), literal(text, null), label])];
-  const result = project(plan, [...key, ...stray]);
+  const isWhole = isSet(anchor.columns, plan);
+  const orNull = (value: Expr): Expr =>
+    form('case', value.type, [present(anchor.columns), value, literal(value.type, null)]);
+  const stray = isWhole ? [] : [form('case', text, [present(anchor.columns), literal(text, null), label])];
+  // What is left of a key that is partly NULL names nobody.
+  const result = project(plan, [...(isWhole || key.length === 1 ? key : key.map(orNull)), ...stray]);
   const unit = { table: strand.unitTable, key: result.columns.slice(0, key.length), stray: result.columns[key.length] };
-  return { plan: result.plan, unit };
+  return { plan: result.plan, unit, hasOneStray: label.kind === 'literal' };
 }
 
 /** A unit's key and stray label in types that every path to it shares, so that two sides can be put together. */

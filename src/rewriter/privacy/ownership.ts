@@ -1,9 +1,10 @@
 import type { Catalog, Relation, TablePolicy } from '../../catalog/model.js';
-import { columnNamed, nth, ref, template } from '../plan/build.js';
+import { columnNamed, nth, ref } from '../plan/build.js';
 import { dependenciesIn } from '../plan/join-block.js';
 import type { Column, Definition, Expr, Plan, Scan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { type Types, withoutLosslessCasts } from '../plan/types.js';
+import { strayLabel } from './strays.js';
 
 /** Private rows that are known to be one unit's. A row made of two strands may mix two units. */
 export interface Strand {
@@ -22,7 +23,7 @@ export interface Anchor {
   readonly total: boolean;
   /** The row that it names exists. */
   readonly enforced: boolean;
-  /** Text that identifies a row in which it is NULL. */
+  /** Text that names the unit of a row in which it is NULL. */
   readonly stray?: Expr;
   /** It was total on this side of a full join. */
   readonly fullJoin?: { readonly join: Plan; readonly side: Plan };
@@ -75,11 +76,6 @@ export function isUnitKey({ table, references }: Pick<Anchor, 'table' | 'referen
   return owner.kind === 'key' && owner.columns.every((name) => references.includes(name));
 }
 
-export function rowLabel(table: Relation, columns: readonly Column[], types: Types): Expr {
-  const fields = columns.map((column) => ref(column));
-  return template(types.named('text'), `('${table.oid}' || ROW(${fields.map(() => '?').join(', ')})::text)`, fields);
-}
-
 /** Puts an anchor in its one form: sorted, and moved up the chain while its columns include the next link's. */
 function canonical(anchor: Anchor, catalog: Catalog): Anchor {
   const { owner, unitTable } = policyOf(anchor.table);
@@ -105,7 +101,7 @@ export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
   const table = relationOf(catalog, declaredOn);
   const identity = table.primaryKey && table.uniqueKeys.length > 0 ? table.primaryKey.toSorted() : ['tableoid', 'ctid'];
   const named = (names: readonly string[]): Column[] => names.map((name) => columnNamed(scan, name));
-  const stray = rowLabel(table, named(identity), types);
+  const stray = strayLabel(table, named(identity), types);
   return canonical(
     { strand, table, references: owner.columns, columns: named(owner.columns), total: true, enforced: true, stray },
     catalog,

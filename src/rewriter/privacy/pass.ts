@@ -20,7 +20,7 @@ export interface PassOptions {
 /** The state of one walk over a plan. */
 export interface Pass extends PassOptions {
   readonly binder: Binder;
-  /** Aggregates that will be released with noise, or are computed from some that will. */
+  /** Aggregates that will be released with noise, and columns that are computed from those. */
   readonly noise: Map<Column, 'own' | 'inherited'>;
   /** Grows each time rows that reach no key are brought together. The release above must treat them as one unit. */
   poolings: number;

@@ -11,6 +11,7 @@ import { keyWithinUnit, type Owned, type Pass, type PassOptions, soleStrand } fr
 import { acrossUnits } from './refusals.js';
 import { visitSetOperation } from './set-operations.js';
 import { visitExprs } from './subqueries.js';
+import { trackNoise, withheldLast } from './withheld.js';
 
 /** Some aggregates are rewritten and then walked again, which nesting multiplies. */
 const MAX_STEPS = 10_000;
@@ -27,11 +28,15 @@ export function privatize(plan: Plan, binder: Binder, options: PassOptions): Own
     noise: new Map(),
     poolings: 0,
     visit(operator, outer) {
-      if (++steps <= MAX_STEPS) return visit(operator, outer, pass);
-      throw new Refusal('this query on private tables is too complex', {
-        sqlstate: SqlState.statementTooComplex,
-        hint: 'Nest fewer aggregates, or split the query.',
-      });
+      if (++steps > MAX_STEPS) {
+        throw new Refusal('this query on private tables is too complex', {
+          sqlstate: SqlState.statementTooComplex,
+          hint: 'Nest fewer aggregates, or split the query.',
+        });
+      }
+      const owned = visit(operator, outer, pass);
+      trackNoise(owned.plan, pass);
+      return owned;
     },
   };
   return { ...pass.visit(plan, NOBODY), pooled: pass.poolings > 0 };
@@ -81,7 +86,10 @@ function visitUnary(original: PlanOf<'filter' | 'extend' | 'window' | 'sort'>, o
     case 'window': {
       const hint = 'Add % to its PARTITION BY, or apply the window to aggregated results.';
       requireWithinUnit(plan.output.partition, 'this window', hint, plan.output.call.location);
-      return { plan, own };
+      return {
+        plan: { ...plan, output: { ...plan.output, order: withheldLast(plan.output.order, plan.input, pass) } },
+        own,
+      };
     }
     case 'sort': {
       const cut = plan.limit ?? plan.offset;
@@ -94,7 +102,8 @@ function visitUnary(original: PlanOf<'filter' | 'extend' | 'window' | 'sort'>, o
         );
       if (plan.distinctOn.length > 0) requireWithinUnit(plan.distinctOn, 'DISTINCT ON', 'Add % to its list.');
       // Per-unit rows go on to an aggregate, to which their order means nothing.
-      return { plan: own.strands.length > 0 && plan.distinctOn.length === 0 ? plan.input : plan, own };
+      if (own.strands.length > 0 && plan.distinctOn.length === 0) return { plan: plan.input, own };
+      return { plan: { ...plan, order: withheldLast(plan.order, plan.input, pass) }, own };
     }
   }
 }

@@ -1,4 +1,6 @@
+import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isPassedIn } from '../guard/constants.js';
+import { isMeasuredInBytes } from '../guard/sizes.js';
 import { isRegexCall } from '../guard/texts.js';
 import { nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Plan, WindowOutput } from '../plan/nodes.js';
@@ -34,11 +36,13 @@ const SMALL_BYTES = 1024;
 const CACHED_REGEXES = 32;
 /** The frame that a window is taken to have where the statement does not bound it. */
 const LONG_FRAME = 1000;
+const MAX_COMPUTED_TEXTS = 200;
 
 type Ask = (what: 'size' | 'text', plan: Plan, expr: Expr) => string;
 
 /** `dialect` must have printed the plan already. */
 export function workOf(measured: Plan, dialect: Dialect): Work {
+  checkWidth(measured);
   const questions: string[] = [];
   const positions = new Map<string, number>();
   const positionOf = (...[what, plan, expr]: Parameters<Ask>): number => {
@@ -56,6 +60,19 @@ export function workOf(measured: Plan, dialect: Dialect): Work {
     new Walk(measured, dialect, (...question) => answers[positionOf(...question)] ?? '').total();
   cost([]);
   return { questions, cost };
+}
+
+/** A row of a gigabyte is an error, and each computed text, array or document can have a few megabytes. */
+function checkWidth(measured: Plan): void {
+  const exprs = operatorsOf(measured, 'closed').flatMap((operator) =>
+    operator.kind === 'release' || operator.kind === 'values' ? [] : ownExprs(operator),
+  );
+  const wide = exprs.filter((expr) => isMeasuredInBytes(expr.type) && expr.kind !== 'column' && !isConstant(expr));
+  if (wide.length <= MAX_COMPUTED_TEXTS) return;
+  throw new Refusal(`a query may compute at most ${MAX_COMPUTED_TEXTS} columns of text from private rows`, {
+    sqlstate: SqlState.statementTooComplex,
+    hint: 'Split the query.',
+  });
 }
 
 interface Estimate {
