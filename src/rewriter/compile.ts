@@ -21,17 +21,19 @@ import type { Program } from './stages/model.js';
 import { Placeholders, Stages } from './stages/stages.js';
 
 /** The settings on which a program's text depends. */
-export function compileOptions({ privacy_mode: mode, pac_clip_support }: Settings): CompileOptions {
-  return { mode, exact: mode === 'pac' && pac_clip_support === null };
+export function compileOptions({ privacy_mode: mode, pac_clip_support, privacy_timing }: Settings): CompileOptions {
+  return { mode, exact: mode === 'pac' && pac_clip_support === null, opaque: privacy_timing };
 }
 
 export interface CompileOptions {
   readonly mode: Settings['privacy_mode'];
   readonly exact: boolean;
+  /** The planner is to see none of the query's constants. */
+  readonly opaque?: boolean;
 }
 
 /** From a parsed SELECT to the statements that answer it. It reads no rows, so its refusals depend on none. */
-export function compile(request: BindRequest, { mode, exact }: CompileOptions): Program {
+export function compile(request: BindRequest, { mode, exact, opaque }: CompileOptions): Program {
   const { query, parameterTypes, binder } = bind(request);
   const { fields } = query;
   const shape = `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${quoteName(name)}`).join(', ')} WHERE false`;
@@ -46,7 +48,7 @@ export function compile(request: BindRequest, { mode, exact }: CompileOptions): 
   const checked = privatize(bound, binder, options);
   refuseIndividuals(checked.own);
 
-  const stages = new Stages(binder.types, mode);
+  const stages = new Stages(binder.types, mode, opaque);
   const { plan } = inlined({ plan: checked.plan, fields }, IN_RELEASES, binder, (relation, columns) =>
     stages.constants.add({ sql: readCheck(relation, columns) }),
   );
