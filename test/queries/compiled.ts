@@ -7,7 +7,7 @@ import { parseStatements } from '../../src/sql/parse.js';
 
 export function programOf(sql: string, catalog: Catalog): Program {
   const select = (parseStatements(sql)[0]!.node as { SelectStmt: object }).SelectStmt;
-  const session = { schemas: ['pg_catalog', 'public'], admin: true } as never;
+  const session = { schemas: ['pg_catalog', 'public'], role: 'pacsql_admin' } as never;
   return compile(bindRequestOf({ select, parameterTypes: [], catalog, session }), { mode: 'pac', exact: false });
 }
 

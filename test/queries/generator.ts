@@ -2,7 +2,7 @@ import { below, type RandomSource } from '../../src/mechanisms/random.js';
 
 /** Random linked schemas, and random queries over them: mostly answerable, sometimes mixing units on purpose. */
 
-type Kind = 'int' | 'numeric' | 'text' | 'date' | 'bool';
+type Kind = 'int' | 'numeric' | 'text' | 'date' | 'bool' | 'float' | 'span' | 'list' | 'doc';
 
 interface Field {
   name: string;
@@ -28,17 +28,30 @@ const KEY_TYPES = [
   { type: 'uuid', from: (n: string) => `md5((${n})::text)::uuid` },
 ];
 const KINDS: Kind[] = ['int', 'numeric', 'text', 'date', 'bool'];
-const COLUMNS: Record<Kind, string> = { int: 'n', numeric: 'x', text: 's', date: 'd', bool: 'b' };
+const COLUMNS = { int: 'n', numeric: 'x', text: 's', date: 'd', bool: 'b', float: 'f', span: 'i', list: 'a', doc: 'j' };
+
+/** Values whose sums depend on their order, and that are equal without being the same. */
+const WILD = {
+  numeric: ['numeric', '1.0', '1.00', '1', '2.50', '2.5', '-0.001', 'NaN'],
+  float: ['float8', '1e30', '-1e30', '1', '-1', '1.01', '0', '-0', '1e-30', '0.1', '3e15', 'NaN', '-Infinity'],
+  span: ['interval', '1 day', '24 hours', '1 mon', '30 days', '1 day -1 hour', '23 hours', '0.1 second'],
+  list: ['float8[]', '{1.01}', '{1}', '{1.02,0}', '{1.02,-0}', '{}', '{{1e30},{2}}', '[2:2]={1}'],
+  doc: ['jsonb', '{"k": 1.0}', '{"k": 1.00}', '{"k": [[1], {"k": 2}]}', '[1]', '[1.0]', 'null'],
+} as const;
 
 export class Generator {
   readonly tables: Table[];
   readonly keyType: (typeof KEY_TYPES)[number];
+  private readonly kinds: Kind[];
   private names = 0;
 
   constructor(
     private readonly random: RandomSource,
     readonly schema: string,
+    /** Adds wild values and leaves ties, so that plain Postgres no longer has one right answer. */
+    private readonly wild = false,
   ) {
+    this.kinds = wild ? [...KINDS, 'float', 'float', 'span', 'list', 'doc'] : KINDS;
     this.keyType = this.pick(KEY_TYPES);
     this.tables = Array.from({ length: 2 + this.upTo(3) }, (_, index) => ({
       name: `${schema}.t${index}`,
@@ -50,27 +63,32 @@ export class Generator {
     return below(bound, this.random);
   }
 
-  private pick<T>(items: readonly T[]): T {
+  pick<T>(items: readonly T[]): T {
     return items[this.upTo(items.length)]!;
   }
 
-  private chance(percent: number) {
+  chance(percent: number) {
     return this.upTo(100) < percent;
   }
 
   setup() {
     const { type, from } = this.keyType;
-    const size = (index: number) => 8 + 6 * index;
+    const scale = this.wild && this.chance(15) ? 20 : 1;
+    const size = (index: number) => scale * (8 + (this.wild ? 12 : 6) * index);
     const draw = (bound: number) => `abs(hashint4(g + ${this.upTo(1e6)}) % ${bound})`;
     const orNull = (sql: string) => `CASE WHEN ${draw(8)} > 0 THEN ${sql} END`;
-    const columns = 'n int, x numeric(8, 2), s text, d date, b boolean';
+    const more = this.wild ? ', f float8, i interval, a float8[], j jsonb' : '';
+    const columns = `n int, x numeric${this.wild ? '' : '(8, 2)'}, s text, d date, b boolean${more}`;
+    const oneOf = ([type, ...texts]: readonly string[]) =>
+      `(ARRAY['${texts.join("', '")}'])[1 + ${draw(texts.length)}]::${type}`;
     const values = () =>
       [
         `${draw(7)} - 2`,
-        `${draw(2000)} / 100.0 - 5`,
+        this.wild ? oneOf(WILD.numeric) : `${draw(2000)} / 100.0 - 5`,
         `chr(97 + ${draw(3)})`,
         `date '2024-01-01' + ${draw(90)}`,
         `${draw(2)} = 0`,
+        ...(this.wild ? [WILD.float, WILD.span, WILD.list, WILD.doc].map(oneOf) : []),
       ]
         .map(orNull)
         .join();
@@ -93,7 +111,7 @@ export class Generator {
       .map(({ name, parent }) =>
         parent === undefined
           ? `ALTER TABLE ${name} ADD PRIVACY_KEY (id); ALTER TABLE ${name} SET PU`
-          : `ALTER TABLE ${name} ADD PRIVACY_LINK (up) REFERENCES ${this.tables[parent]!.name} (id)`,
+          : `ALTER TABLE ${name} ADD PRIVACY_LINK (up) REFERENCES ${this.tables[parent]!.name} (id)${this.chance(40) ? ' ON NULL OWN UNIT' : ''}`,
       )
       .join(';\n');
   }
@@ -107,7 +125,7 @@ export class Generator {
   }
 
   private table(index?: number): Rows {
-    const columns: [string, Field][] = KINDS.map((kind) => [COLUMNS[kind], this.field(kind)]);
+    const columns: [string, Field][] = [...new Set(this.kinds)].map((kind) => [COLUMNS[kind], this.field(kind)]);
     const table = this.tables[index ?? -1];
     if (table) columns.push(['id', this.field('key', index)]);
     if (table?.parent !== undefined) columns.push(['up', this.field('key', table.parent)]);
@@ -123,11 +141,19 @@ export class Generator {
     if (depth === 0 || this.chance(35)) {
       const own = fields.filter((field) => field.kind === kind);
       if (own.length > 0 && this.chance(90)) return this.pick(own).name;
-      return { int: `${this.upTo(4)}`, numeric: '1.25', text: `'b'::text`, date: `date '2024-02-10'`, bool: 'true' }[
-        kind
-      ];
+      return {
+        int: `${this.upTo(4)}`,
+        numeric: '1.25',
+        text: `'b'::text`,
+        date: `date '2024-02-10'`,
+        bool: 'true',
+        float: '1e15::float8',
+        span: `interval '1 day'`,
+        list: `'{1}'::float8[]`,
+        doc: `'[1]'::jsonb`,
+      }[kind];
     }
-    const any = this.pick(KINDS);
+    const any = this.pick(this.kinds);
     const forms: Record<Kind, (() => string)[]> = {
       int: [
         () => `${e('int')} ${this.pick(['+', '-', '*'])} ${e('int')}`,
@@ -160,6 +186,15 @@ export class Generator {
         () => `${e('int')} IN (1, 2, ${e('int')})`,
         () => `${e('text')} LIKE 'a%'`,
       ],
+      float: [
+        () => `${e('float')} ${this.pick(['+', '-', '*', '/'])} ${e('float')}`,
+        () => `${e(this.pick(['int', 'numeric']))}::float8`,
+        () => `(${e('list')})[${e('int')}]`,
+        () => `date_part('day', ${e('span')})`,
+      ],
+      span: [() => `${e('span')} + ${e('span')}`, () => `${e('span')} * ${e('int')}`],
+      list: [() => `ARRAY[${e('float')}]`, () => `(${e('list')})[1:1]`],
+      doc: [() => `${e('doc')} -> 'k'`, () => `${e('doc')} -> 0`],
     };
     const shared = [
       () => `CASE WHEN ${e('bool')} THEN ${e(kind)} ELSE ${e(kind)} END`,
@@ -187,7 +222,7 @@ export class Generator {
 
   private aggregate(fields: Field[], acrossUnits: boolean): [string, Field] {
     const filter = this.chance(20) ? ` FILTER (WHERE ${this.expr('bool', fields)})` : '';
-    const kind = this.pick(['int', 'numeric', 'date'] as const);
+    const kind = this.pick<Kind>(['int', 'numeric', 'date', ...(this.wild ? (['float', 'span'] as const) : [])]);
     const number = this.expr(this.pick(['int', 'numeric']), fields);
     const options: [string, Kind][] = [
       [`count(*)${filter}::int`, 'int'],
@@ -196,6 +231,17 @@ export class Generator {
       [`sum(${number})${filter}::numeric`, 'numeric'],
       [`${this.pick(['min', 'max'])}(${this.expr(kind, fields)})${filter}`, kind],
     ];
+    if (this.wild && !acrossUnits) {
+      const [x, y] = [this.expr('float', fields), this.expr('float', fields)];
+      options.push(
+        [`${this.pick(['sum', 'avg', 'stddev'])}(${x})${filter}`, 'float'],
+        [`${this.pick(['corr', 'covar_pop', 'regr_slope'])}(${x}, ${y})${filter}`, 'float'],
+        [`percentile_cont(0.4) WITHIN GROUP (ORDER BY ${x})${filter}`, 'float'],
+        [`mode() WITHIN GROUP (ORDER BY ${this.expr(kind, fields)})${filter}`, kind],
+        [`${this.pick(['sum', 'avg'])}(${this.expr('span', fields)})${filter}`, 'span'],
+        [`avg(DISTINCT ${number})${filter}`, 'numeric'],
+      );
+    }
     if (acrossUnits) {
       options.push([`${this.pick(['avg', 'var_pop', 'stddev'])}(${number})${filter}`, 'numeric']);
       options.push([
@@ -208,6 +254,30 @@ export class Generator {
     return [sql, this.field(result)];
   }
 
+  private order(fields: Field[]) {
+    return (this.wild ? [this.pick(fields)] : fields).map(({ name }) => name).join(', ');
+  }
+
+  /** One aggregation across units, whose inputs show the last bit and the spelling of the newest fields. */
+  totals(input: Rows): string {
+    const shown: Record<Field['kind'], (name: string) => string> = {
+      key: (name) => `count(${name})`,
+      int: (name) => `sum(${name})`,
+      numeric: (name) => `sum(${name}), sum(length(${name}::text))`,
+      text: (name) => `count(DISTINCT ${name})`,
+      date: (name) => `max(${name})`,
+      bool: (name) => `sum(${name}::int)`,
+      float: (name) => `sum(${name}), sum(atan2(${name}, -1))`,
+      span: (name) => `sum(${name}), sum(date_part('day', ${name}))`,
+      list: (name) => `sum(${name}[1]), sum(array_lower(${name}, 1))`,
+      doc: (name) => `count(DISTINCT ${name}::text)`,
+    };
+    const fields = [...input.fields.slice(-2), this.pick(input.fields), this.pick(input.fields)];
+    const key = this.pick(input.fields);
+    const grouping = ['key', 'list', 'doc'].includes(key.kind) ? '' : ` GROUP BY ${key.name}`;
+    return `SELECT ${fields.map(({ kind, name }) => shown[kind](name)).join(', ')} FROM ${this.from(input)}${grouping}`;
+  }
+
   /** Rows that are meant to be per-unit. */
   rows(depth: number, start = this.table(this.upTo(this.tables.length))): Rows {
     if (depth === 0) return start;
@@ -215,7 +285,7 @@ export class Generator {
     const { fields } = input;
     const from = this.from(input);
     const key = this.key(input);
-    const everything = fields.map(({ name }) => name).join(', ');
+    const everything = this.order(fields);
     const filtered = (condition: string): Rows => ({ sql: `SELECT * FROM ${from} WHERE ${condition}`, fields });
     const extended = (sql: string, field: Field): Rows => ({
       sql: `SELECT *, ${sql} AS ${field.name} FROM ${from}`,
@@ -224,7 +294,7 @@ export class Generator {
     const tested = (condition: string) =>
       this.chance(60) ? filtered(condition) : extended(condition, this.field('bool'));
     const partner = () => this.partner(key, this.upTo(depth));
-    const kind = this.pick(KINDS);
+    const kind = this.pick(this.kinds);
     const steps: (() => Rows)[] = [
       () => filtered(this.expr('bool', fields)),
       () => extended(this.expr(kind, fields), this.field(kind)),
@@ -268,7 +338,7 @@ export class Generator {
       },
       () => {
         const [other, match] = partner();
-        const order = other.fields.map(({ name }) => name).join(', ');
+        const order = this.order(other.fields);
         const first = `SELECT * FROM ${this.from(other)} WHERE ${match.name} = ${key.name} ORDER BY ${order} LIMIT ${1 + this.upTo(2)}`;
         return {
           sql: `SELECT * FROM ${from} ${this.pick(['', 'LEFT'])} JOIN LATERAL (${first}) r${++this.names} ON true`,
@@ -307,6 +377,25 @@ export class Generator {
       },
       () => (this.chance(20) ? { sql: `SELECT * FROM ${from} ORDER BY ${everything} LIMIT 7`, fields } : input),
     ];
+    const window = () => {
+      const summed = this.pick(['float', 'numeric', 'span'] as const);
+      const [call, result] = this.pick<[string, Kind]>([
+        [`${this.pick(['sum', 'avg', 'min', 'max'])}(${this.expr(summed, fields)})`, summed],
+        [`${this.pick(['first_value', 'last_value', 'lag', 'lead'])}(${this.expr(kind, fields)})`, kind],
+        ['ntile(2)', 'int'],
+      ]);
+      const frame = this.pick([
+        '',
+        '',
+        'ROWS 1 PRECEDING',
+        'GROUPS 1 PRECEDING',
+        'RANGE BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING',
+        'ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW',
+      ]);
+      const partition = this.chance(30) ? `${this.expr('bool', fields)}, ${key.name}` : key.name;
+      return extended(`${call} OVER (PARTITION BY ${partition} ORDER BY ${everything} ${frame})`, this.field(result));
+    };
+    if (this.wild) steps.push(window, window, window);
     return this.pick(steps)();
   }
 

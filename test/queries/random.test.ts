@@ -27,7 +27,12 @@ async function expectUnitsIndependent(sql: string, generator: Generator, catalog
   const select = (parseStatements(sql)[0]!.node as { SelectStmt: object }).SelectStmt;
   let rows;
   try {
-    rows = unitRows({ select, text: sql, catalog, session: { schemas: ['pg_catalog'] } as never });
+    rows = unitRows({
+      select,
+      text: sql,
+      catalog,
+      session: { schemas: ['pg_catalog'], role: 'pacsql_admin' } as never,
+    });
   } catch (error) {
     if (error instanceof Refusal) return false;
     throw error;

@@ -4,7 +4,7 @@ import { nth } from '../plan/build.js';
 import { isConstant } from '../plan/traverse.js';
 import { isBuiltIn, isType, type Types } from '../plan/types.js';
 import type { Value } from '../print/value.js';
-import { MAX_BRACKETS, MAX_DEPTH, MAX_PIECE, MAX_REPEATS } from './limits.js';
+import { MAX_BRACKETS, MAX_DEPTH, MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { cutShort, isMeasuredInBytes, isShallow, printableJsonb, short } from './sizes.js';
 import { asWritten, isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
@@ -63,11 +63,16 @@ function textOfPart({ call, name, args }: Site): Value {
   return cutShort(`${printableJsonb({ sql, max: Infinity, finite: false }, { expand: false }).sql} #>> '{}'`);
 }
 
-/** Containment of jsonb recurses as deep as both sides go, so one of them must be shallow. */
+/** Each part of one side is sought in the other, and jsonb recurses as deep as both go. So one side must be small. */
 const containment: Rule = (site) => {
-  if (!isType(typeAt(site, 0), 'jsonb')) return onComparable(site);
   const constant = site.call.args.findIndex(isConstant);
-  if (constant < 0) return site.spell(site.args.with(1, where(nth(site.args, 1), isShallow)));
+  const part = site.name === '<@' ? 0 : 1;
+  if (!isType(typeAt(site, 0), 'jsonb')) {
+    if (constant >= 0 || typeAt(site, 0).element === 0) return onComparable(site);
+    return onComparable({ ...site, args: site.args.with(part, fewElements(nth(site.args, part))) });
+  }
+  const isSmall = (jsonb: string): string => `pg_column_size(${jsonb} #> '{}') <= ${MAX_TEXT} AND ${isShallow(jsonb)}`;
+  if (constant < 0) return site.spell(site.args.with(part, where(nth(site.args, part), isSmall)));
   site.requireThat(constant, isShallow('?'), `must be nested at most ${MAX_DEPTH} levels deep`);
   return asWritten(site);
 };
@@ -88,8 +93,8 @@ const onKind =
     test(typeAt(site, 0)) ? onComparable(site) : undefined;
 
 export const CONTAINER_RULES: Record<string, Rule> = {
-  ...rulesFor('= <> < <= > >= &&', onComparable),
-  ...rulesFor('@> <@', containment),
+  ...rulesFor('= <> < <= > >=', onComparable),
+  ...rulesFor('@> <@ &&', containment),
   ...rulesFor(`-> ->> #> #>> ${jsonNames('typeof', 'extract_path', 'extract_path_text')}`, onJson()),
   ...rulesFor(
     '? ?| ?& jsonb_exists jsonb_exists_any jsonb_exists_all',

@@ -88,20 +88,30 @@ function requireRegex(site: Site): void {
   site.requireConstant(...site.args.map((_, position) => position).slice(1));
 }
 
-const regex = onText((site) => {
+const regexTest = onText((site) => {
   requireRegex(site);
-  return isText(site.call.type) ? noLonger(site, site.args) : site.spell(site.args);
+  return site.spell(site.args);
 });
 
+/** Finding where a match lies takes time in the square of the text's length. */
+const regexSearch = onText((site, text) => {
+  requireRegex(site);
+  const args = site.args.with(0, short(text));
+  return isText(site.call.type) ? { ...site.spell(args), max: nth(args, 0).max } : site.spell(args);
+});
+
+/** So does a search for one long text in another. */
+const sought = (site: Site): Value => short(nth(site.args, 1), 2 * MAX_TEXT);
+
 const substring = onText((site, text) => {
-  if (!isInteger(typeAt(site, 1))) return site.args.length === 2 ? regex(site) : undefined;
+  if (!isInteger(typeAt(site, 1))) return site.args.length === 2 ? regexSearch(site) : undefined;
   const length = site.args[2];
   return noLonger(site, [text, nth(site.args, 1), ...(length ? [integerBetween(length, 0, 2 ** 31 - 2)] : [])]);
 });
 
 export const TEXT_RULES: Record<string, Rule> = {
   ...rulesFor(
-    'length char_length character_length octet_length strpos position starts_with ^@ ascii',
+    'length char_length character_length octet_length starts_with ^@ ascii',
     onText((site) => site.spell(site.args)),
   ),
   ...rulesFor(
@@ -119,7 +129,12 @@ export const TEXT_RULES: Record<string, Rule> = {
   ...rulesFor('substr substring', substring),
   ...rulesFor('|| concat concat_ws', concatenation),
   ...rulesFor('~~ !~~ ~~* !~~*', like),
-  ...rulesFor('~ !~ ~* !~* regexp_like regexp_count regexp_substr', regex),
+  ...rulesFor('~ !~ ~* !~* regexp_like', regexTest),
+  ...rulesFor('regexp_count regexp_substr regexp_match regexp_split_to_array', regexSearch),
+  ...rulesFor(
+    'strpos position',
+    onText((site, text) => site.spell([text, sought(site)])),
+  ),
   ...rulesFor(
     'lpad rpad',
     onText((site, text) => {
@@ -132,7 +147,7 @@ export const TEXT_RULES: Record<string, Rule> = {
   ),
   format,
   md5: onText((site) => ({ ...site.spell(site.args), max: 32 })),
-  split_part: onText((site, text) => noLonger(site, [text, nth(site.args, 1), `NULLIF(${nth(site.args, 2).sql}, 0)`])),
+  split_part: onText((site, text) => noLonger(site, [text, sought(site), `NULLIF(${nth(site.args, 2).sql}, 0)`])),
   translate: onText((site, text) =>
     grown(site.spell([short(text), ...site.args.slice(1).map((set) => short(set, 1000))]), 4 * MAX_TEXT),
   ),
@@ -144,18 +159,11 @@ export const TEXT_RULES: Record<string, Rule> = {
   ),
   replace: onText((site, text) => {
     const [source, piece] = [short(text), short(nth(site.args, 2), MAX_PIECE)];
-    return grown(site.spell([source, nth(site.args, 1), piece]), source.max * Math.max(1, piece.max));
+    return grown(site.spell([source, sought(site), piece]), source.max * Math.max(1, piece.max));
   }),
   regexp_replace: onText((site, text) => {
     requireRegex(site);
     return grown(site.spell(site.args.with(0, short(text)).with(2, short(nth(site.args, 2), MAX_PIECE))), Infinity);
   }),
-  string_to_array: onText((site, text) => site.spell(site.args.with(0, short(text)))),
-  ...rulesFor(
-    'regexp_match regexp_split_to_array',
-    onText((site, text) => {
-      requireRegex(site);
-      return site.spell(site.args.with(0, short(text)));
-    }),
-  ),
+  string_to_array: onText((site, text) => site.spell([short(text), sought(site), ...site.args.slice(2)])),
 };
