@@ -11,12 +11,13 @@ import { members, type Dataset } from './harness/datasets.js';
 import { atMost, megabytes, times, type Line } from './harness/report.js';
 import type { Site } from './harness/site.js';
 
-interface Trial {
+export interface Trial {
   readonly site: Site;
   readonly server: ScratchServer;
   readonly clients: number;
   readonly seconds: number;
   readonly megabytes: number;
+  readonly tables: number;
 }
 
 const people = members(2000);
@@ -26,7 +27,7 @@ export const DATASET: Dataset = {
     GRANT SELECT ON numbers TO pacsql_analyst`,
 };
 
-const BY_PLAN = 'SELECT plan, count(*), sum(spent) FROM members GROUP BY 1';
+export const BY_PLAN = 'SELECT plan, count(*), sum(spent) FROM members GROUP BY 1';
 const MEAN_PAUSE_MS = 250;
 const STATEMENTS_PER_CONNECTION = 200;
 const READ_BYTES_PER_MS = 20_000;

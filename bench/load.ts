@@ -3,18 +3,22 @@ import { wholeNumber } from '../src/cli/flags.js';
 import { startScratchServer } from '../src/scratch/server.js';
 import { cellsOf, markdownTable } from './harness/report.js';
 import { withSite } from './harness/site.js';
+import { largeCatalog } from './load-catalog.js';
+import { heavyStatements } from './load-stalls.js';
 import { DATASET, killUpstream, mixedWork, slowReader } from './load-trials.js';
 
-const TRIALS = { mixed: mixedWork, slow: slowReader, kill: killUpstream };
+const TRIALS = { mixed: mixedWork, slow: slowReader, kill: killUpstream, catalog: largeCatalog, stalls: heavyStatements };
 
 interface Flags {
   readonly clients: number;
   readonly seconds: number;
   readonly megabytes: number;
+  readonly tables: number;
+  readonly keep?: string;
 }
 
 async function runTrials(names: readonly (keyof typeof TRIALS)[], flags: Flags): Promise<void> {
-  const server = await startScratchServer({ settings: { max_connections: 2 * flags.clients + 100 } });
+  const server = await startScratchServer({ keepIn: flags.keep, settings: { max_connections: 2 * flags.clients + 100 } });
   const bench = { server, scale: 1, runs: 1, wants: () => true };
   try {
     const rows: string[][] = [];
@@ -36,5 +40,7 @@ await new Command('npm run bench:load --')
   .option('--clients <n>', 'connections in the mixed trial', wholeNumber(1, 400), 200)
   .option('--seconds <n>', 'length of the mixed trial', wholeNumber(5, 3600), 300)
   .option('--megabytes <n>', 'size of the result in the slow trial', wholeNumber(1, 10_000), 1000)
+  .option('--tables <n>', 'tables in the catalog trial', wholeNumber(4, 200_000), 20_000)
+  .option('--keep <folder>', 'keep the data here, for later runs')
   .action(runTrials)
   .parseAsync();
