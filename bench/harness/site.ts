@@ -37,7 +37,7 @@ export async function withSite<T>(bench: Bench, dataset: Dataset, work: (site: S
   const url = await ensureLoaded(bench.server, dataset);
   // Kept data may hold the policy and ledger of an earlier run.
   await withClient(url, (client) => client.query('DROP SCHEMA IF EXISTS pacsql CASCADE'));
-  const { serviceUrl } = await install(url);
+  const { serviceUrl } = await install(url, { rotatePassword: true });
   const proxy = await spawnProxy(serviceUrl, bench.profileDirectory);
   const clients: pg.Client[] = [];
   const open = async (target: string): Promise<pg.Client> => clients[clients.push(await connect(target)) - 1]!;

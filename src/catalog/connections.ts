@@ -12,7 +12,7 @@ const LOCK_NOT_AVAILABLE = '55P03';
 
 // The server gives up on a lock first: a backend that waits for one would outlive its connection.
 const SETTINGS = `SET search_path = pg_catalog, pg_temp; SET jit = off; SET plan_cache_mode = force_generic_plan;
-  SET max_parallel_workers_per_gather = 0; SET lock_timeout = ${SUSPECT_AFTER_MS / 2}`;
+  SET enable_seqscan = off; SET max_parallel_workers_per_gather = 0; SET lock_timeout = ${SUSPECT_AFTER_MS / 2}`;
 
 /** Puts a deadline on a query that is quick on a server in good health. */
 export type Promptly = <T>(query: Promise<T>) => Promise<T>;

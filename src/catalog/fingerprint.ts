@@ -47,21 +47,25 @@ const SHARED: readonly (readonly [source: string, filter?: string, columns?: str
 const RELATION = `x.oid, relname, relnamespace, relkind, relowner, relacl::text, relpersistence, reloptions,
   relrowsecurity, relforcerowsecurity`;
 
-/** The rows that belong to a relation `r` or a type `t`. */
-const PARTS: readonly string[] = [
-  'relation r JOIN pg_attribute x ON attrelid = r.oid AND attnum > 0',
-  'relation r JOIN pg_attrdef x ON adrelid = r.oid',
-  'relation r JOIN pg_index x ON indrelid = r.oid',
-  'relation r JOIN pg_constraint x ON conrelid = r.oid',
-  'relation r JOIN pg_rewrite x ON ev_class = r.oid',
-  'relation r JOIN pg_policy x ON polrelid = r.oid',
-  'relation r JOIN pg_inherits x ON inhrelid = r.oid',
-  `relation r JOIN pg_inherits x ON inhparent = r.oid
-    WHERE (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't'`,
-  'relation r JOIN pacsql.descendant x ON x.relation = r.oid::regclass',
-  'type t JOIN pg_constraint x ON contypid = t.oid',
-  'type t JOIN pg_enum x ON enumtypid = t.oid',
+/** The rows that belong to a relation or a type `o`. */
+const PARTS: readonly (readonly [owner: 'relation' | 'type', rows: string])[] = [
+  ['relation', 'pg_attribute x WHERE attrelid = o.oid AND attnum > 0'],
+  ['relation', 'pg_attrdef x WHERE adrelid = o.oid'],
+  ['relation', 'pg_index x WHERE indrelid = o.oid'],
+  ['relation', 'pg_constraint x WHERE conrelid = o.oid'],
+  ['relation', 'pg_rewrite x WHERE ev_class = o.oid'],
+  ['relation', 'pg_policy x WHERE polrelid = o.oid'],
+  ['relation', 'pg_inherits x WHERE inhrelid = o.oid'],
+  ['relation', "pg_inherits x WHERE inhparent = o.oid AND (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't'"],
+  ['relation', 'pacsql.descendant x WHERE x.relation = o.oid::regclass'],
+  ['type', 'pg_constraint x WHERE contypid = o.oid'],
+  ['type', 'pg_enum x WHERE enumtypid = o.oid'],
 ];
+
+// Probes, since a join would read all of a catalog in which most rows have one value, as pg_inherits often does.
+const PART_HASHES = PARTS.map(
+  ([owner, rows], index) => `SELECT name, (SELECT bit_xor(${hash(VERSION, 3 + index)}) FROM ${rows}) FROM ${owner} o`,
+);
 
 const SERVER = 'extract(epoch FROM pg_postmaster_start_time())::text';
 const MOMENT = `concat(${SERVER}, ' ', pg_current_snapshot())`;
@@ -83,7 +87,7 @@ const fingerprintSql = (chosen: string, named: string): string => `
     part AS (
       SELECT name, hash FROM relation UNION ALL SELECT name, hash FROM type
       UNION ALL SELECT proname, ${hash(VERSION, 2)} FROM pg_proc x WHERE proname ${chosen} AND ${lasting('pronamespace')}
-      ${PARTS.map((rows, index) => `UNION ALL SELECT name, ${hash(VERSION, 3 + index)} FROM ${rows}`).join('\n')})
+      UNION ALL ${PART_HASHES.join('\nUNION ALL ')})
   SELECT ${SERVER} AS server, ${MOMENT} AS moment, ARRAY[${SHARED_HASHES.join(',\n')}]::text AS shared, (${named}) AS named`;
 
 const BY_NAME = `SELECT json_agg(ARRAY[name::text, hash::text])

@@ -18,6 +18,8 @@ const CATALOG_SETTINGS = Object.entries({
   standard_conforming_strings: 'on',
   quote_all_identifiers: 'off',
   jit: 'off',
+  // With thousands of partitions of one table, the planner would scan pg_inherits for each relation.
+  enable_seqscan: 'off',
 })
   .map(([name, value]) => `SET LOCAL ${name} = ${value}`)
   .join('; ');
