@@ -1,9 +1,17 @@
 import { createHash } from 'node:crypto';
-import pg from 'pg';
-import type { Allowance, Cost } from '../mechanisms/cost.js';
-import { NO_COST, UNLIMITED } from '../mechanisms/cost.js';
+import { EventEmitter, once } from 'node:events';
+import { LRUCache } from 'lru-cache';
+import type pg from 'pg';
+import { budgetOf, DEFAULT_BUDGET } from '../mechanisms/currency.js';
+import { FREE, type Budget, type Price } from '../mechanisms/price.js';
 import type { SessionState } from '../settings/model.js';
-import { budgetLocked, budgetRefusal, LOCK_NOT_AVAILABLE } from './refusals.js';
+import { MeasureFault } from '../wire/measure-fault.js';
+import { budgetOver, leftIn, type Account } from './accounts.js';
+import { chargeOf, entryOf, orderHeld } from './entries.js';
+import { Log, reasonOf } from './log.js';
+import { budgetRefusal, emptyBudget, suspended } from './refusals.js';
+import { call } from './routines.js';
+import { Suspensions, type SuspensionListener } from './suspensions.js';
 
 export interface Question {
   readonly session: SessionState;
@@ -11,117 +19,204 @@ export interface Question {
   readonly question: string;
   /** Equal for the same plan, parameters and policy. The ledger adds the role, locale and settings. */
   readonly fingerprint: string | Buffer;
-  /** The least the question costs, known from the statement alone. It is paid before any row is read. */
-  readonly upfront: Cost;
+  /** The most that the question can cost, from the statement alone. It may throw a Refusal, and be called twice. */
+  readonly ceiling: (budget: Budget) => Price;
+  /** The client's cancel and timeout. */
+  readonly signal?: AbortSignal;
 }
 
-/** Tells the ledger where to read the running cost, should the work fail. Without it, a failure pays the allowance. */
-export type Meter = (costSoFar: () => Cost) => void;
-
-export type Work = (allowance: Allowance, meter: Meter) => Promise<{ readonly answer: Buffer; readonly cost: Cost }>;
+/** `signal` aborts with the question's own, or when the budget is suspended. */
+export type Work = (budget: Budget, signal: AbortSignal) => Promise<{ readonly answer: Buffer; readonly price: Price }>;
 
 export interface PaidAnswer {
   readonly answer: Buffer;
   /** Present if the answer is a stored one. */
   readonly ageSeconds?: number;
+  readonly price: Price;
+  readonly budget: Budget;
+  /** Undefined for an admin, who is never charged. */
+  readonly left: Price | undefined;
 }
 
-interface Ruling {
-  readonly answer: Buffer | null;
-  readonly age_seconds: number;
-  readonly refused_by: string | null;
+/** The budgets that bind a role. `terms` changes whenever they or their declarations do. */
+interface Binding {
+  readonly terms: string;
+  readonly accounts: readonly Account[];
 }
 
-interface Admission extends Ruling {
-  readonly entry_id: string;
-  readonly allowance: number;
+/** A ceiling, and the terms that it was worked out from. */
+interface Offer {
+  readonly terms: string;
+  /** One for each account. */
+  readonly limits: readonly Budget[];
+  readonly budget: Budget;
+  readonly ceiling: Price;
 }
+
+interface Paid {
+  readonly kind: 'paid';
+  readonly entry: string;
+  readonly payers: readonly number[];
+}
+
+type Ruling = Binding &
+  (
+    | Paid
+    | { readonly kind: 'replayed'; readonly age: number }
+    | { readonly kind: 'suspended'; readonly by: string }
+    | { readonly kind: 'short'; readonly account: number }
+    /** There was no offer, or it was made on other terms. */
+    | { readonly kind: 'terms' }
+  );
 
 /** A larger answer is not stored, so asking again pays again. */
 export const MAX_STORED_ANSWER_BYTES = 16 << 20;
-const MAX_LOGGED_CHARACTERS = 10_000;
+/** A price is a sum of doubles, which may pass the ceiling that it was cut from by rounding. */
+const ROUNDING = 1 + 1e-12;
 
 /**
- * Charges private queries to their role's budget. Nothing is reserved: a query pays a deposit, runs, and then either
- * pays in full or has its answer dropped. So concurrent queries never wait on one another's allowance, and a proxy
- * that dies leaves nothing to clean up.
+ * Charges private queries to their role's budgets. A query pays its ceiling, durably, before it reads a row, and gets
+ * back what it did not spend only with its answer. So no failure, of the query or of the proxy, leaves anything unpaid.
  */
 export class Ledger {
-  constructor(private readonly pool: pg.Pool) {}
+  readonly log: Log;
+  private readonly suspensions: Suspensions;
+  /** Saves a round trip. The database checks it with each payment. */
+  private readonly bindings = new LRUCache<string, Binding>({ max: 10_000 });
+  private readonly inFlight = new Set<string>();
+  private readonly landings = new EventEmitter().setMaxListeners(0);
 
-  /** Replays, or runs `work`. The charge is durable before this returns or rethrows. */
+  constructor(
+    private readonly pool: pg.Pool,
+    onSuspension: SuspensionListener = () => undefined,
+  ) {
+    this.log = new Log(pool);
+    this.suspensions = new Suspensions(pool, onSuspension);
+  }
+
+  /** Replays a stored answer, or pays and runs `work`. */
   async answer(asked: Question, work: Work): Promise<PaidAnswer> {
-    if (asked.session.admin) return this.answerAdmin(asked, work);
-    const { session, upfront } = asked;
-    const key = [replayKey(asked), session.settings.privacy_answer_ttl];
+    const { session, signal } = asked;
+    if (session.admin) return this.answerAdmin(asked, work);
+    const key = replayKey(asked);
+    if (session.settings.privacy_answer_ttl === 0) return this.answerAnalyst(asked, key, work);
 
-    const admission = await this.call<Admission>('begin_query', [...logFields(asked), ...key, costRecord(upfront)]);
-    const replay = ruledAnswer(admission, asked, upfront.nats > admission.allowance);
-    if (replay) return replay;
+    // The same question is being answered: wait for its stored answer, and read nothing meanwhile.
+    const twin = `${session.role}\0${key}`;
+    while (this.inFlight.has(twin)) {
+      await once(this.landings, twin, { signal }).catch(() => signal?.throwIfAborted());
+    }
+    this.inFlight.add(twin);
+    try {
+      return await this.answerAnalyst(asked, key, work);
+    } finally {
+      this.inFlight.delete(twin);
+      this.landings.emit(twin);
+    }
+  }
 
-    const end = async (cost: Cost, answer: Buffer | null): Promise<PaidAnswer | undefined> => {
-      const stored = answer && answer.length <= MAX_STORED_ANSWER_BYTES ? answer : null;
-      const values = [admission.entry_id, ...key, costRecord(larger(upfront, cost)), answer !== null, stored];
-      return ruledAnswer(await this.call<Ruling>('end_query', values), asked, false);
+  private async answerAnalyst(asked: Question, key: string, work: Work): Promise<PaidAnswer> {
+    const { session } = asked;
+    const { privacy_answer_ttl: ttl, privacy_mode: mode } = session.settings;
+    const entry = entryOf(session, asked.question);
+    const who = `${session.loginRole}\0${session.role}`;
+    await this.suspensions.record();
+
+    for (let binding = this.bindings.get(who); ;) {
+      asked.signal?.throwIfAborted();
+      const { offer, obstacle } = binding ? offerOn(binding, asked) : {};
+      const payment = offer && {
+        ...offer,
+        order: orderHeld(mode, offer.budget),
+        charge: chargeOf(offer.ceiling, offer.budget, mode),
+      };
+      const { result: ruling, answer } = await call<Ruling>(this.pool, 'begin_query', { entry, key, ttl, payment });
+      const { accounts } = ruling;
+      this.bindings.set(who, ruling);
+      if (ruling.kind === 'paid') return this.run(asked, key, ruling, offer!, work);
+      if (ruling.kind === 'replayed') {
+        const budget = budgetOver(accounts);
+        return { answer: answer!, ageSeconds: ruling.age, price: FREE, budget, left: leftIn(accounts) };
+      }
+      if (ruling.kind === 'suspended') throw await this.log.refusal(entry, suspended(ruling.by));
+      if (ruling.kind === 'short') {
+        throw await this.log.refusal(entry, budgetRefusal(accounts[ruling.account]!, offer!.ceiling));
+      }
+      if (ruling.terms === binding?.terms) throw await this.log.refusal(entry, obstacle);
+      binding = ruling;
+    }
+  }
+
+  private async run(asked: Question, key: string, paid: Paid, offer: Offer, work: Work): Promise<PaidAnswer> {
+    const { entry, payers } = paid;
+    const { budget, ceiling } = offer;
+    const { role, settings } = asked.session;
+    const settle = async (ending: object, stored: Buffer | null): Promise<readonly Account[]> => {
+      const { result } = await call<Account[]>(this.pool, 'end_query', { entry, key, ...ending }, stored);
+      const by = result.find(({ suspendedBy }) => suspendedBy !== null)?.suspendedBy;
+      if (by) throw this.log.noted(suspended(by));
+      return result;
     };
 
-    const worst = session.settings.privacy_mode === 'pac' ? { ...NO_COST, nats: admission.allowance } : upfront;
-    let costSoFar = (): Cost => worst;
+    let answer, price;
+    try {
+      const fresh = await this.suspensions.watch(payers, asked.signal, (signal) => work(budget, signal));
+      [answer, price] = [fresh.answer, heldTo(ceiling, fresh.price)];
+    } catch (error) {
+      if (error instanceof MeasureFault) await this.suspensions.suspend({ role, entry, payers });
+      const failure = error instanceof MeasureFault ? suspended(role) : error;
+      await settle({ reason: reasonOf(failure) }, null);
+      throw this.log.noted(failure);
+    }
+    const charge = chargeOf(price, budget, settings.privacy_mode);
+    const stored = answer.length <= MAX_STORED_ANSWER_BYTES ? answer : null;
+    const accounts = await settle({ charge, ttl: settings.privacy_answer_ttl }, stored);
+    return { answer, price, budget, left: leftIn(accounts) };
+  }
+
+  private async answerAdmin({ session, question, ceiling, signal }: Question, work: Work): Promise<PaidAnswer> {
+    const entry = entryOf(session, question);
+    const budget = DEFAULT_BUDGET;
     let fresh;
     try {
-      fresh = await work({ nats: admission.allowance }, (read) => (costSoFar = read));
+      ceiling(budget);
+      fresh = await work(budget, signal ?? new AbortController().signal);
     } catch (error) {
-      // An error may show what was released before it, so it too is withheld unless paid for.
-      await end(costSoFar(), null);
-      throw error;
+      await this.log.write(entry, 'failed', reasonOf(error));
+      throw this.log.noted(error);
     }
-    return (await end(fresh.cost, fresh.answer)) ?? { answer: fresh.answer };
-  }
-
-  private async answerAdmin(asked: Question, work: Work): Promise<PaidAnswer> {
-    let outcome = 'failed';
-    try {
-      const { answer } = await work(UNLIMITED, () => undefined);
-      outcome = 'answered';
-      return { answer };
-    } finally {
-      await this.call('log_admin_query', [...logFields(asked), outcome]);
-    }
-  }
-
-  private async call<Row extends pg.QueryResultRow>(routine: string, values: unknown[]): Promise<Row> {
-    const text = `SELECT * FROM pacsql.${routine}(${values.map((_, index) => `$${index + 1}`).join(', ')})`;
-    const { rows } = await this.pool.query<Row>({ name: `pacsql_${routine}`, text, values }).catch((error: unknown) => {
-      throw error instanceof pg.DatabaseError && error.code === LOCK_NOT_AVAILABLE ? budgetLocked() : error;
-    });
-    return rows[0] as Row;
+    await this.log.write(entry, 'answered');
+    return { answer: fresh.answer, price: fresh.price, budget, left: undefined };
   }
 }
 
-function ruledAnswer(ruling: Ruling, { session }: Question, overAllowance: boolean): PaidAnswer | undefined {
-  if (ruling.answer) return { answer: ruling.answer, ageSeconds: ruling.age_seconds };
-  if (ruling.refused_by === null) return undefined;
-  throw budgetRefusal(ruling.refused_by, session.settings.privacy_mode, overAllowance);
+/** An obstacle is not thrown yet: the terms may be out of date, or a stored answer may do. */
+function offerOn({ terms, accounts }: Binding, asked: Question): { offer?: Offer; obstacle?: unknown } {
+  const limits = accounts.map(({ declaration }) => budgetOf(declaration));
+  const empty = accounts[limits.findIndex(({ rho }) => rho === 0)];
+  if (empty) return { obstacle: emptyBudget(empty) };
+  try {
+    const budget = budgetOver(accounts);
+    const { rho, delta } = asked.ceiling(budget);
+    if (![rho, delta].every((part) => part >= 0 && part < Infinity)) throw new Error('a ceiling is not an amount');
+    return { offer: { terms, limits, budget, ceiling: { rho, delta } } };
+  } catch (obstacle) {
+    return { obstacle };
+  }
 }
 
-function logFields({ session, question }: Question): string[] {
-  const text = question.length > MAX_LOGGED_CHARACTERS ? `${question.slice(0, MAX_LOGGED_CHARACTERS)} ...` : question;
-  return [session.loginRole, session.settings.privacy_mode, text];
+function heldTo(ceiling: Price, price: Price): Price {
+  const part = (name: keyof Price): number => {
+    if (price[name] >= 0 && price[name] <= ceiling[name] * ROUNDING) return Math.min(price[name], ceiling[name]);
+    throw new Error(`a query's ${name} is not within its ceiling`);
+  };
+  return { rho: part('rho'), delta: part('delta') };
 }
 
-function replayKey({ session, fingerprint }: Question): Buffer {
+/** With the login, so that an answer paid for behind one login is not free behind another. */
+function replayKey({ session, fingerprint }: Question): string {
   const settings = { ...session.settings, privacy_answer_ttl: undefined, privacy_notice: undefined };
   const context = [settings, session.locale].map((values) => Object.entries(values).sort());
-  return createHash('sha256').update(JSON.stringify(context)).update(fingerprint).digest();
-}
-
-const CHARGED = ['nats', 'pacTotal', 'epsilon', 'delta', 'rho'] as const;
-
-/** A value of type `pacsql.cost`. */
-function costRecord(cost: Cost): string {
-  return `(${CHARGED.map((field) => cost[field]).join(',')})`;
-}
-
-function larger(first: Cost, second: Cost): Cost {
-  return CHARGED.reduce((cost, field) => ({ ...cost, [field]: Math.max(first[field], second[field]) }), second);
+  const hash = createHash('sha256').update(JSON.stringify([session.loginRole, session.role, context]));
+  return hash.update(fingerprint).digest('hex');
 }

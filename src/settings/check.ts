@@ -47,10 +47,15 @@ export function roleDefault<Name extends SettingName>(name: Name, role: Role): S
   return text === undefined ? SETTINGS[name].default : parseSetting(name, text);
 }
 
+function setByDba(role: Role): Partial<Settings> {
+  const names = SETTING_NAMES.filter((name) => role.defaults.has(name));
+  return Object.fromEntries(names.map((name) => [name, roleDefault(name, role)]));
+}
+
 function permitted<Name extends SettingName>(name: Name, text: string, role: Role): Settings[Name] {
   const value = parseSetting(name, text);
   const { analystMay } = SETTINGS[name];
-  if (role.admin || analystMay.allows(value, roleDefault(name, role))) return value;
+  if (role.admin || analystMay.allows(value, roleDefault(name, role), setByDba(role))) return value;
   const current = name === 'privacy_seed' ? '' : ` Your role's default is ${formatSetting(roleDefault(name, role))}.`;
   throw new Refusal(`permission denied to set parameter "${name}"`, {
     sqlstate: SqlState.insufficientPrivilege,
@@ -61,8 +66,7 @@ function permitted<Name extends SettingName>(name: Name, text: string, role: Rol
 
 /** Whether a role's default gives its analysts more than they could choose for themselves without one. */
 export function isLooser<Name extends SettingName>(name: Name, text: string): boolean {
-  if (name === 'privacy_mode') return text === 'dp_elastic';
-  return !SETTINGS[name].analystMay.allows(parseSetting(name, text), SETTINGS[name].default);
+  return !SETTINGS[name].analystMay.allows(parseSetting(name, text), SETTINGS[name].default, {});
 }
 
 /** Throws unless the role may choose this value. Gives the parameter and value to set upstream. */

@@ -16,24 +16,24 @@ export interface SettingDefinition<Value> {
 interface Freedom<Value> {
   /** Completes "An analyst may ...". */
   readonly description: string;
-  allows(value: Value, roleDefault: Value): boolean;
+  /** `fromDba` holds only the role's defaults that a DBA has set. */
+  allows(value: Value, roleDefault: Value, fromDba: Partial<Settings>): boolean;
 }
 
 const choose: Freedom<unknown> = { description: 'choose any value', allows: () => true };
-const notChange: Freedom<unknown> = { description: 'not change it', allows: (value, base) => value === base };
 const onlyTurnOn: Freedom<boolean> = { description: 'only turn it on', allows: (value, base) => value || !base };
-/** Zero means no noise, so it ranks above every other value. */
-const onlyLower: Freedom<number> = {
-  description: 'only lower it',
-  allows: (value, base) => (value || Infinity) <= (base || Infinity),
-};
+const WITHIN_CEILING = 'choose any positive value, up to one that a DBA has set for the role';
 
 export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Settings[Name]> } = {
   privacy_mode: {
     default: 'pac',
     summary: 'The mechanism that answers private queries.',
     values: oneOf('pac', 'dp_standard', 'dp_elastic'),
-    analystMay: notChange,
+    analystMay: {
+      description: 'switch between pac and dp_standard',
+      allows: (value, base, { pac_mi, pac_clip_support }) =>
+        value === base || value === 'dp_standard' || (value === 'pac' && pac_mi !== 0 && pac_clip_support !== null),
+    },
   },
   privacy_noise: {
     default: true,
@@ -66,16 +66,27 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     values: onOff,
     analystMay: onlyTurnOn,
   },
+  privacy_accuracy: {
+    default: 0.02,
+    summary: 'The relative standard error to aim for in the median cell. Higher is cheaper.',
+    values: real(1e-4, 1),
+    analystMay: choose,
+    modes: ['dp_standard', 'dp_elastic'],
+  },
   pac_mi: {
     default: 1 / 128,
     summary: 'Nats of information per cell. Lower is noisier. 0 gives the answer after clipping, with no noise.',
     values: orZero(real(1e-12, 1e6)),
-    analystMay: onlyLower,
+    analystMay: {
+      description: WITHIN_CEILING,
+      // Zero means no noise, so it ranks above every other value.
+      allows: (value, _, { pac_mi }) => pac_mi === 0 || (value > 0 && value <= (pac_mi ?? Infinity)),
+    },
     modes: ['pac'],
   },
   pac_clip_support: {
     default: 64,
-    summary: 'Units that a group or a level of magnitude needs. NULL turns off clipping, support and the noise floor.',
+    summary: 'The fewest units that a group needs. NULL turns off clipping and thresholds.',
     values: orNull(whole(1, 1e9)),
     analystMay: { description: 'only raise it', allows: (value, base) => (value ?? 0) >= (base ?? 0) },
     modes: ['pac'],
@@ -87,25 +98,21 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     analystMay: choose,
     modes: ['pac'],
   },
-  pac_hash_repair: {
-    default: true,
-    summary: 'On puts each unit in exactly 32 of the 64 worlds. Off uses raw hashes.',
-    values: onOff,
-    analystMay: notChange,
-    modes: ['pac'],
-  },
   dp_epsilon: {
-    default: 1,
-    summary: 'The ε that one statement spends.',
-    values: real(1e-6, 1e6),
-    analystMay: onlyLower,
+    default: null,
+    summary: 'The ε that one statement spends. NULL spends what privacy_accuracy needs.',
+    values: orNull(real(1e-6, 1e6)),
+    analystMay: {
+      description: WITHIN_CEILING,
+      allows: (value, base) => (value ?? Infinity) <= (base ?? Infinity),
+    },
     modes: ['dp_standard', 'dp_elastic'],
   },
   dp_delta: {
     default: 1e-6,
     summary: 'The δ that one statement spends.',
     values: real(1e-30, 0.5),
-    analystMay: onlyLower,
+    analystMay: { description: 'only lower it', allows: (value, base) => value <= base },
     modes: ['dp_standard', 'dp_elastic'],
   },
   dp_sum_bound: {

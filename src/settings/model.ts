@@ -11,11 +11,13 @@ export interface Settings {
   readonly privacy_notice: boolean;
   /** Whether replies are padded in time. */
   readonly privacy_timing: boolean;
+  /** The relative standard error to aim for in the median cell. */
+  readonly privacy_accuracy: number;
   readonly pac_mi: number;
   readonly pac_clip_support: number | null;
   readonly pac_clip_scale: boolean;
-  readonly pac_hash_repair: boolean;
-  readonly dp_epsilon: number;
+  /** Null leaves the price to `privacy_accuracy`. */
+  readonly dp_epsilon: number | null;
   readonly dp_delta: number;
   readonly dp_sum_bound: number | null;
   readonly dp_count_bound: number | null;
@@ -32,6 +34,8 @@ export interface SessionState {
   /** The effective search path, implicit schemas included. */
   readonly schemas: readonly string[];
   readonly settings: Settings;
+  /** A DBA has set the role's `dp_epsilon`, or the login is an admin's, so it may pass an eighth of the budget. */
+  readonly epsilonFromDba: boolean;
   /** Postgres settings that change what an expression yields (TimeZone, DateStyle, ...), by name. */
   readonly locale: Readonly<Record<string, string>>;
   /** Milliseconds; 0 for none. */

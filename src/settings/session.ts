@@ -1,6 +1,6 @@
 import type { Role } from '../catalog/model.js';
 import { allRows, type SqlRunner } from '../sql/values.js';
-import { parameterOf, resolveSettings } from './check.js';
+import { parameterOf, resolveSettings, roleDefault } from './check.js';
 import { SETTING_NAMES } from './definitions.js';
 import type { SessionState } from './model.js';
 import { parseMilliseconds } from './values.js';
@@ -40,6 +40,7 @@ export async function readSessionState(client: SqlRunner, role: Role): Promise<S
     admin: role.admin,
     schemas: JSON.parse(String(schemas)) as string[],
     settings: resolveSettings(role, byName(SETTING_NAMES, LOCALE.length)),
+    epsilonFromDba: role.admin || roleDefault('dp_epsilon', role) !== null,
     locale: byName(LOCALE, 0),
     statementTimeout: parseMilliseconds(String(timeout), 'ms'),
     hasUncommittedWrites: transaction !== null,

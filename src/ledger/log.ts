@@ -1,0 +1,34 @@
+import type pg from 'pg';
+import { Refusal } from '../sql/refusal.js';
+import { loggable, type Entry } from './entries.js';
+import { call } from './routines.js';
+
+/** The text of any other error could quote a row. */
+export function reasonOf(error: unknown): string {
+  return error instanceof Refusal ? loggable(error.message) : 'internal error, or a lost connection';
+}
+
+/** The entries of the log that pay nothing. */
+export class Log {
+  private readonly logged = new WeakSet<object>();
+
+  constructor(private readonly pool: pg.Pool) {}
+
+  async write(entry: Entry, outcome: 'answered' | 'failed' | 'refused' | 'exact', reason?: string): Promise<void> {
+    await call(this.pool, 'log_entry', { ...entry, outcome, reason });
+  }
+
+  /** Logs that `error` refused the statement, unless it has an entry already, and gives it back. */
+  async refusal<Failure>(entry: Entry, error: Failure): Promise<Failure> {
+    if (error instanceof Refusal && !this.logged.has(error)) {
+      await this.write(entry, 'refused', reasonOf(this.noted(error)));
+    }
+    return error;
+  }
+
+  /** Marks an error whose statement has an entry. */
+  noted<Failure>(error: Failure): Failure {
+    if (error instanceof Refusal) this.logged.add(error);
+    return error;
+  }
+}
