@@ -1,13 +1,4 @@
--- What a budget row means.
-
--- rho-zCDP gives (alpha * rho + slack, delta)-DP at every order alpha (Canonne, Kamath and Steinke, 2020).
--- A tenth of the budget's delta pays for this conversion, and the rest for the queries' own deltas.
-CREATE OR REPLACE FUNCTION pacsql.renyi_orders(delta_budget numeric) RETURNS TABLE (alpha float8, slack float8)
-LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
-  SELECT a, ln(1 - 1 / a) - ln(a * delta_budget::float8 / 10) / (a - 1)
-  FROM generate_series(-150, 300) step, LATERAL (SELECT 1 + 1.05::float8 ^ step) AS orders (a)
-  WHERE delta_budget > 0
-$$;
+-- Which budgets a role draws on, and where each stands. What the amounts mean is in src/mechanisms/currency.ts.
 
 CREATE OR REPLACE FUNCTION pacsql.budget_of(role oid, role_name name) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
@@ -22,7 +13,7 @@ END $$;
 
 -- The role's row, made if it has none, with the name and oid brought up to date.
 CREATE OR REPLACE FUNCTION pacsql.open_budget(role_name name) RETURNS bigint
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET lock_timeout = '20ms' AS $$
 #variable_conflict use_variable
 DECLARE
   role oid := pg_catalog.quote_ident(role_name)::regrole;
@@ -30,69 +21,140 @@ DECLARE
   id bigint := pacsql.budget_of(role, role_name);
 BEGIN
   IF id IS NULL THEN
-    INSERT INTO pacsql.budget (role_name, role_oid, home) VALUES (role_name, role, here) ON CONFLICT DO NOTHING;
+    WITH made AS (
+      INSERT INTO pacsql.budget AS b (role_name, role_oid, home) VALUES (role_name, role, here)
+      ON CONFLICT DO NOTHING RETURNING b.id
+    )
+    INSERT INTO pacsql.spending (budget) TABLE made;
     RETURN pacsql.budget_of(role, role_name);
   END IF;
   UPDATE pacsql.budget b SET role_name = role_name, role_oid = role, home = here
-  WHERE b.id = id AND (b.role_name, b.role_oid, b.home) <> (role_name, role, here);
+  WHERE b.id = (
+    SELECT stale.id FROM pacsql.budget stale
+    WHERE stale.id = id AND (stale.role_name, stale.role_oid, stale.home) <> (role_name, role, here)
+    FOR UPDATE SKIP LOCKED
+  );
   RETURN id;
 END $$;
 
--- The declared budgets of the roles that this one belongs to, at any depth.
-CREATE OR REPLACE FUNCTION pacsql.team_budgets(role_name name) RETURNS bigint[]
+-- The declared budgets of the roles that this one belongs to, at any depth, but not by way of `skipped`.
+CREATE OR REPLACE FUNCTION pacsql.team_budgets(member_role oid, skipped oid[]) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-  member_role oid := pg_catalog.quote_ident(role_name)::regrole;
 BEGIN
   RETURN ARRAY(
     WITH RECURSIVE teams (team) AS (
-      SELECT m.roleid FROM pg_catalog.pg_auth_members m WHERE m.member = member_role
+      SELECT m.roleid FROM pg_auth_members m WHERE m.member = member_role AND m.roleid <> ALL (skipped)
       UNION
-      SELECT m.roleid FROM teams JOIN pg_catalog.pg_auth_members m ON m.member = teams.team
+      SELECT m.roleid FROM teams JOIN pg_auth_members m ON m.member = teams.team
     ), found AS MATERIALIZED (
-      SELECT pacsql.budget_of(team, pg_catalog.pg_get_userbyid(team)) AS id FROM teams
+      SELECT pacsql.budget_of(team, pg_get_userbyid(team)) AS id FROM teams
     )
     SELECT found.id FROM found WHERE (SELECT b.declared FROM pacsql.budget b WHERE b.id = found.id)
   );
 END $$;
 
--- A role's default budget counts what it spends, but stands aside while a team's covers it.
-CREATE OR REPLACE FUNCTION pacsql.binds(b pacsql.budget, payers bigint[]) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$ SELECT b.declared OR pg_catalog.cardinality(payers) = 1 $$;
-
-CREATE OR REPLACE FUNCTION pacsql.refilled(b pacsql.budget) RETURNS pacsql.budget
-LANGUAGE plpgsql AS $$
-DECLARE
-  moment timestamptz := clock_timestamp();
+-- The people behind a shared login: the analysts that are granted to it. A role that has other members and cannot log
+-- in is a team instead, and SET ROLE does not get a login out of a team's budget.
+CREATE OR REPLACE FUNCTION pacsql.people_behind(login oid) RETURNS oid[]
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
-  IF b.next_refill IS NULL OR b.next_refill > moment THEN RETURN b; END IF;
-  WHILE b.next_refill <= moment LOOP
-    b.next_refill := b.next_refill + b.refill_every
-      * greatest(1, floor(extract(epoch FROM moment - b.next_refill) / extract(epoch FROM b.refill_every)));
-  END LOOP;
-  b.since := moment;
-  b.spent := pacsql.no_cost();
-  b.queries := 0;
-  b.exhausted := false;
-  b.marks := pacsql.draw_marks();
-  RETURN b;
+  RETURN ARRAY(
+    SELECT r.oid FROM pg_auth_members m JOIN pg_roles r ON r.oid = m.roleid
+    WHERE m.member = login AND r.rolname <> 'pacsql_analyst' AND pg_has_role(r.oid, 'pacsql_analyst', 'MEMBER')
+      AND (r.rolcanlogin OR NOT EXISTS (
+        SELECT FROM pg_auth_members other
+        WHERE other.roleid = r.oid AND other.member <> login AND NOT pg_has_role(other.member, 'pacsql_admin', 'MEMBER')
+      ))
+  );
 END $$;
 
--- Anything spent from a limit of zero is past it.
-CREATE OR REPLACE FUNCTION pacsql.share(spent numeric, budget numeric) RETURNS numeric
-LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN spent = 0 THEN 0 WHEN budget = 0 THEN 2 ELSE spent / budget END $$;
+-- Who asks when `login` has taken the role `acting`: that role if it is a person, and otherwise the login.
+CREATE OR REPLACE FUNCTION pacsql.asker(login name, acting name) RETURNS name
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  IF acting = login THEN RETURN login; END IF;
+  RETURN CASE WHEN to_regrole(quote_ident(acting)) = ANY (pacsql.people_behind(quote_ident(login)::regrole))
+    THEN acting ELSE login END;
+END $$;
 
--- The budget holds while the plain sum of epsilons fits or the sum of rhos does. Either is a privacy filter, valid
--- for costs chosen in the light of earlier answers, and only the second can fail, so they need no more delta together.
-CREATE OR REPLACE FUNCTION pacsql.dp_share(b pacsql.budget) RETURNS numeric
-LANGUAGE sql IMMUTABLE AS $$
-  SELECT greatest(
-    least(pacsql.share((b.spent).epsilon, b.epsilon_budget), pacsql.share((b.spent).rho, b.rho_budget)),
-    pacsql.share((b.spent).delta, b.delta_budget * 0.9)
-  )
+-- Every budget that records what the asker spends through the login. A role's default budget does not bind while a
+-- team's covers it. `id` is NULL for a role that has no row yet.
+CREATE OR REPLACE FUNCTION pacsql.payers(login name, asker name) RETURNS TABLE (id bigint, role_name name, binds boolean)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  holder name;
+  role oid;
+  teams bigint[];
+  all_teams bigint[] := '{}';
+BEGIN
+  FOREACH holder IN ARRAY CASE WHEN asker = login THEN ARRAY[login] ELSE ARRAY[asker, login] END LOOP
+    role := quote_ident(holder)::regrole;
+    teams := pacsql.team_budgets(role, CASE WHEN holder <> asker THEN pacsql.people_behind(role) ELSE '{}' END);
+    id := pacsql.budget_of(role, holder);
+    role_name := holder;
+    binds := teams = '{}' OR EXISTS (SELECT FROM pacsql.budget b WHERE b.id = payers.id AND b.declared);
+    RETURN NEXT;
+    -- The login may also reach the person by way of another role.
+    all_teams := all_teams || CASE WHEN holder = asker THEN teams
+      ELSE array_remove(teams, pacsql.budget_of(quote_ident(asker)::regrole, asker)) END;
+  END LOOP;
+  IF all_teams <> '{}' THEN
+    RETURN QUERY SELECT b.id, b.role_name, true FROM pacsql.budget b WHERE b.id = ANY (all_teams);
+  END IF;
+END $$;
+
+-- The period that a budget is in. The time zone is fixed, since it says how long a day is.
+CREATE OR REPLACE FUNCTION pacsql.period(b pacsql.budget, OUT began timestamptz, OUT ends timestamptz)
+LANGUAGE plpgsql SET timezone = 'UTC' AS $$
+DECLARE
+  moment timestamptz := clock_timestamp();
+  passed float8;
+BEGIN
+  began := b.since;
+  ends := b.first_refill;
+  IF ends IS NULL OR ends > moment THEN RETURN; END IF;
+  -- Only a guess, where months are counted.
+  passed := floor(extract(epoch FROM moment - b.first_refill) / extract(epoch FROM b.refill_every));
+  WHILE b.first_refill + b.refill_every * passed > moment LOOP passed := passed - 1; END LOOP;
+  WHILE b.first_refill + b.refill_every * (passed + 1) <= moment LOOP passed := passed + 1; END LOOP;
+  began := greatest(b.since, b.first_refill + b.refill_every * passed);
+  ends := b.first_refill + b.refill_every * (passed + 1);
+END $$;
+
+-- What follows SET PRIVACY BUDGET to declare it again. The unit is always written, so the role's mode does not matter.
+CREATE OR REPLACE FUNCTION pacsql.declared_terms(b pacsql.budget) RETURNS text
+LANGUAGE sql STABLE AS $$
+  SELECT nullif(concat_ws(' ', b.nats_budget || ' NATS', 'EPSILON ' || b.epsilon_budget, 'DELTA ' || b.delta_budget,
+    'REFILL EVERY ' || quote_literal(b.refill_every)), '')
 $$;
 
+-- An `Account` of src/ledger/accounts.ts. A role that has no row has declared and spent nothing.
+CREATE OR REPLACE FUNCTION pacsql.account(budget_id bigint, holder name) RETURNS jsonb
+LANGUAGE plpgsql AS $$
+DECLARE
+  b pacsql.budget;
+  s pacsql.spending;
+  period record;
+BEGIN
+  SELECT * INTO b FROM pacsql.budget WHERE id = budget_id;
+  period := pacsql.period(b);
+  SELECT * INTO s FROM pacsql.spending WHERE budget = budget_id AND since >= period.began;
+  RETURN jsonb_build_object(
+    'role', coalesce(holder, b.role_name),
+    'declaration', jsonb_build_object('nats', b.nats_budget, 'epsilon', b.epsilon_budget, 'delta', b.delta_budget),
+    'spent', jsonb_build_object('rho', coalesce(s.rho, 0), 'delta', coalesce(s.delta, 0)),
+    'spentOrder', s.renyi_order, 'queries', coalesce(s.queries, 0),
+    'refillEvery', b.refill_every, 'nextRefill', period.ends, 'suspendedBy', pacsql.suspended_by(ARRAY[budget_id])
+  );
+END $$;
+
+CREATE OR REPLACE FUNCTION pacsql.suspended_by(budgets bigint[]) RETURNS name
+LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (SELECT role_name FROM pacsql.suspension WHERE payers && budgets ORDER BY entry LIMIT 1);
+END $$;
+
 REVOKE ALL ON FUNCTION
-  pacsql.no_cost, pacsql.draw_marks, pacsql.renyi_orders, pacsql.rho_within, pacsql.budget_of, pacsql.open_budget,
-  pacsql.team_budgets, pacsql.binds, pacsql.refilled, pacsql.share, pacsql.dp_share
+  pacsql.budget_of, pacsql.open_budget, pacsql.team_budgets, pacsql.people_behind, pacsql.asker, pacsql.payers,
+  pacsql.period, pacsql.declared_terms, pacsql.account, pacsql.suspended_by
 FROM PUBLIC;

@@ -49,8 +49,7 @@ function Budget({ budget }: { readonly budget: TextRecord }): VNode {
     Queries: roundedValue(budget.queries),
     Refill: budget.refill_every ? `every ${budget.refill_every}, next on ${moment(budget.next_refill)}` : 'never',
   };
-  const terms = `${budget.budget} EPSILON ${budget.epsilon_budget} DELTA ${budget.delta_budget}`;
-  const refill = budget.refill_every ? ` REFILL EVERY '${budget.refill_every}'` : '';
+  const terms = budget.declared ?? `${budget.budget} NATS`;
   const alter = `ALTER ROLE ${quoteName(role)}`;
   return (
     <section class="card budget" aria-label={`Budget of ${role}`}>
@@ -58,16 +57,16 @@ function Budget({ budget }: { readonly budget: TextRecord }): VNode {
         <h2>{role}</h2>
         {budget.shared === 't' && <span class="badge violet">shared</span>}
         {exhausted && <span class="badge danger">spent</span>}
+        {budget.suspended_by && <span class="badge danger">suspended</span>}
       </header>
       <p>
-        <strong class="figure">{percent(used)}</strong>{' '}
-        <span class="muted">used{identity.admin ? '' : ', shown in steps of 10%'}</span>
+        <strong class="figure">{percent(used)}</strong> <span class="muted">used</span>
       </p>
       <Meter label="Budget used" share={used} tone={exhausted ? 'danger' : used >= 0.8 ? 'amber' : ''} />
       <Facts facts={facts} />
       {identity.admin && (
         <div class="row">
-          <button onClick={() => openInEditor(`${alter} SET PRIVACY BUDGET ${terms}${refill};`)}>Change…</button>
+          <button onClick={() => openInEditor(`${alter} SET PRIVACY BUDGET ${terms};`)}>Change…</button>
           <button onClick={() => openInEditor(`${alter} RESET PRIVACY SPENT;`)}>Reset…</button>
         </div>
       )}

@@ -60,9 +60,8 @@ export function Log({ path, role }: { readonly path: string; readonly role?: str
   );
 }
 
-function costOf({ mode, nats, epsilon }: TextRecord): string {
-  if (mode !== 'pac') return `ε ${roundedValue(epsilon)}`;
-  return numberOf(nats) === undefined ? '–' : `${roundedValue(nats)} nats`;
+function costOf({ nats, epsilon }: TextRecord): string {
+  return numberOf(nats) === undefined ? `ε ${roundedValue(epsilon)}` : `${roundedValue(nats)} nats`;
 }
 
 function Entries({ entries }: { readonly entries: readonly TextRecord[] }): VNode {
@@ -76,7 +75,7 @@ function Entries({ entries }: { readonly entries: readonly TextRecord[] }): VNod
           <th>Question</th>
           <th>Mode</th>
           <th>Outcome</th>
-          {identity.admin && <th class="number">Cost</th>}
+          <th class="number">Cost</th>
         </tr>
       </thead>
       <tbody>
@@ -93,7 +92,7 @@ function Entries({ entries }: { readonly entries: readonly TextRecord[] }): VNod
             <td>
               <span class={`badge ${TONES[entry.outcome ?? ''] ?? ''}`}>{entry.outcome}</span>
             </td>
-            {identity.admin && <td class="number">{costOf(entry)}</td>}
+            <td class="number">{costOf(entry)}</td>
           </tr>
         ))}
       </tbody>

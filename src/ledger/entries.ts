@@ -31,9 +31,9 @@ export function entryOf({ loginRole, role, settings }: SessionState, question: s
   return { login: loginRole, role_name: role, mode: settings.privacy_mode, question: loggable(question) };
 }
 
-/** The highest order at which a mode's prices hold. Those of `dp_standard` do not depend on the order. */
+/** The highest order at which a mode's prices hold. Those of the DP modes hold at every order. */
 export function orderHeld(mode: PrivacyMode, budget: Budget): number {
-  return mode === 'dp_standard' ? Infinity : budget.order;
+  return mode === 'pac' ? budget.order : Infinity;
 }
 
 export function chargeOf(price: Price, budget: Budget, mode: PrivacyMode): Charge {

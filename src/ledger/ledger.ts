@@ -56,7 +56,9 @@ interface Offer {
 interface Paid {
   readonly kind: 'paid';
   readonly entry: string;
+  /** Every budget that recorded the payment, and those among them that bind. */
   readonly payers: readonly number[];
+  readonly binding: readonly number[];
 }
 
 type Ruling = Binding &
@@ -68,6 +70,11 @@ type Ruling = Binding &
     /** There was no offer, or it was made on other terms. */
     | { readonly kind: 'terms' }
   );
+
+interface Settlement {
+  readonly accounts: readonly Account[];
+  readonly suspendedBy: string | null;
+}
 
 /** A larger answer is not stored, so asking again pays again. */
 export const MAX_STORED_ANSWER_BYTES = 16 << 20;
@@ -148,14 +155,13 @@ export class Ledger {
   }
 
   private async run(asked: Question, key: string, paid: Paid, offer: Offer, work: Work): Promise<PaidAnswer> {
-    const { entry, payers } = paid;
+    const { entry, payers, binding } = paid;
     const { budget, ceiling } = offer;
     const { role, settings } = asked.session;
     const settle = async (ending: object, stored: Buffer | null): Promise<readonly Account[]> => {
-      const { result } = await call<Account[]>(this.pool, 'end_query', { entry, key, ...ending }, stored);
-      const by = result.find(({ suspendedBy }) => suspendedBy !== null)?.suspendedBy;
-      if (by) throw this.log.noted(suspended(by));
-      return result;
+      const { result } = await call<Settlement>(this.pool, 'end_query', { entry, key, binding, ...ending }, stored);
+      if (result.suspendedBy !== null) throw this.log.noted(suspended(result.suspendedBy));
+      return result.accounts;
     };
 
     let answer, price;

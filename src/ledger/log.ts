@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { quoteLiteral } from '../sql/quote.js';
 import { Refusal } from '../sql/refusal.js';
 import { loggable, type Entry } from './entries.js';
 import { call } from './routines.js';
@@ -6,6 +7,11 @@ import { call } from './routines.js';
 /** The text of any other error could quote a row. */
 export function reasonOf(error: unknown): string {
   return error instanceof Refusal ? loggable(error.message) : 'internal error, or a lost connection';
+}
+
+/** To run on an admin's own connection, in the transaction of the change that `statement` makes. */
+export function logChange(statement: string): string {
+  return `CALL pacsql.log_change(${quoteLiteral(loggable(statement))})`;
 }
 
 /** The entries of the log that pay nothing. */

@@ -2,14 +2,18 @@ import { TokenCursor } from '../ddl/tokens.js';
 import type { Translation, TranslationContext } from '../ddl/translation.js';
 import { quoteLiteral } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import { BALANCE_SHAPE, describeDeclared, showBalance } from './balance.js';
+import { logChange } from './log.js';
 
 const DEFAULT_LOG_ROWS = 100;
 const MAX_LOG_ROWS = 10_000;
 const MAX_BUDGET = 1e12;
+const OUTCOMES = ['answered', 'replayed', 'failed', 'refused', 'running', 'changed', 'exact'];
+const LOG_CLAUSES = ['outcome', 'since', 'until', 'before', 'limit'];
 
 const ALTER_USAGE =
-  "Write ALTER ROLE name SET PRIVACY BUDGET [amount] [EPSILON e] [DELTA d] [REFILL EVERY '1 day'], " +
-  'RESET PRIVACY BUDGET or RESET PRIVACY SPENT.';
+  "Write ALTER ROLE name SET PRIVACY BUDGET [amount [NATS]] [EPSILON e] [DELTA d] [REFILL EVERY '1 day'], " +
+  'RESET PRIVACY BUDGET, RESET PRIVACY SPENT or RESUME PRIVACY.';
 
 /** Restates a statement about budgets or the query log as calls into schema `pacsql`. Undefined for any other. */
 export function translateBudgetStatement(
@@ -20,46 +24,102 @@ export function translateBudgetStatement(
   const cursor = new TokenCursor(text);
   if (cursor.accept('show privacy budget') || cursor.accept('show privacy budgets')) return showBudget(cursor);
   if (cursor.accept('show privacy log')) return showLog(cursor);
+
+  const change = (tag: string, call: string): Translation => {
+    cursor.expectEnd();
+    return { statements: [`CALL pacsql.${call}`, logChange(text)], tag, changesPolicy: false };
+  };
+  if (cursor.accept('alter privacy log')) {
+    if (!role.admin) throw denied('the privacy log', 'SHOW PRIVACY LOG shows your own entries.');
+    cursor.usage = "Write ALTER PRIVACY LOG RETAIN '90 days', or RETAIN FOREVER.";
+    cursor.expect('retain');
+    return change('ALTER', `set_log_retention(${cursor.accept('forever') ? null : interval(cursor)})`);
+  }
   if (!(cursor.accept('alter role') || cursor.accept('alter user')) || !cursor.atName()) return undefined;
 
   const name = roleName(cursor);
-  if (!cursor.at('set privacy') && !cursor.at('reset privacy')) return undefined;
+  if (!['set', 'reset', 'resume'].some((verb) => cursor.at(`${verb} privacy`))) return undefined;
   // Postgres reads this as a custom setting named privacy.something.
   if (cursor.peek(2)?.text === '.') return undefined;
-  if (!role.admin) {
-    throw new Refusal('permission denied to change a privacy budget', {
-      sqlstate: SqlState.insufficientPrivilege,
-      detail: 'Only members of pacsql_admin may change budgets.',
-      hint: 'SHOW PRIVACY BUDGET shows your own.',
-    });
-  }
+  if (!role.admin) throw denied('a privacy budget', 'SHOW PRIVACY BUDGET shows your own.');
   cursor.usage = ALTER_USAGE;
-  const call = budgetChange(cursor, name);
-  cursor.expectEnd();
-  return { statements: [`CALL pacsql.${call}`], tag: 'ALTER ROLE', changesPolicy: false };
+  if (cursor.accept('resume privacy')) return change('ALTER ROLE', `resume(${name})`);
+  if (cursor.accept('reset privacy spent')) return change('ALTER ROLE', `reset_spent(${name})`);
+  if (!declares(cursor)) return change('ALTER ROLE', `reset_budget(${name})`);
+  return {
+    ...change('ALTER ROLE', `set_budget(${name}, ${declaration(cursor)})`),
+    async finish(client, notice) {
+      for (const line of await describeDeclared(client, name)) notice(line);
+      return { sql: logChange(text), parameters: [] };
+    },
+  };
+}
+
+function denied(what: string, hint: string): Refusal {
+  return new Refusal(`permission denied to change ${what}`, {
+    sqlstate: SqlState.insufficientPrivilege,
+    detail: 'Only members of pacsql_admin may.',
+    hint,
+  });
 }
 
 function showBudget(cursor: TokenCursor): Translation {
   cursor.usage = 'Write SHOW PRIVACY BUDGET [FOR role].';
-  return shown(cursor, `show_budget(${subject(cursor)})`);
+  const role = subject(cursor);
+  return { ...shown(cursor, BALANCE_SHAPE), finish: (client) => showBalance(client, role) };
 }
 
 function showLog(cursor: TokenCursor): Translation {
-  cursor.usage = 'Write SHOW PRIVACY LOG [FOR role] [BEFORE id] [LIMIT count].';
+  cursor.usage =
+    "Write SHOW PRIVACY LOG [FOR role] [OUTCOME refused, ...] [SINCE 'time'] [UNTIL 'time'] [BEFORE id] [LIMIT count].";
   const role = subject(cursor);
-  const before = cursor.accept('before') ? wholeNumber(cursor, 'BEFORE', Number.MAX_SAFE_INTEGER) : null;
-  const limit = cursor.accept('limit') ? wholeNumber(cursor, 'LIMIT', MAX_LOG_ROWS) : DEFAULT_LOG_ROWS;
-  return shown(cursor, `show_log(${role}, ${before}, ${limit})`);
+  const readers: Record<string, () => string | number> = {
+    outcome: () => outcomes(cursor),
+    since: () => moment(cursor),
+    until: () => moment(cursor),
+    before: () => wholeNumber(cursor, 'BEFORE', Number.MAX_SAFE_INTEGER),
+    limit: () => wholeNumber(cursor, 'LIMIT', MAX_LOG_ROWS),
+  };
+  const given = new Map<string, string | number>();
+  const nextClause = (): string | undefined => LOG_CLAUSES.find((each) => !given.has(each) && cursor.accept(each));
+  for (let clause = nextClause(); clause; clause = nextClause()) given.set(clause, readers[clause]!());
+  if (!given.has('limit')) given.set('limit', DEFAULT_LOG_ROWS);
+  const values = LOG_CLAUSES.map((clause) => given.get(clause) ?? 'NULL');
+  return shown(cursor, `SELECT * FROM pacsql.show_log(${role}, ${values.join(', ')})`);
 }
 
-function shown(cursor: TokenCursor, call: string): Translation {
+function outcomes(cursor: TokenCursor): string {
+  const named = [outcome(cursor)];
+  while (cursor.accept(',')) named.push(outcome(cursor));
+  return `'{${named.join()}}'`;
+}
+
+function outcome(cursor: TokenCursor): string {
+  const { location } = cursor;
+  const typed = cursor.atName() ? cursor.name() : cursor.string();
+  if (OUTCOMES.includes(typed.toLowerCase())) return typed.toLowerCase();
+  throw new Refusal(`unrecognized outcome "${typed}"`, {
+    sqlstate: SqlState.invalidParameterValue,
+    hint: `The outcomes are ${OUTCOMES.join(', ')}.`,
+    location,
+  });
+}
+
+/** SQL for `'2027-01-31 09:00'`, or for `'2 hours' AGO`. */
+function moment(cursor: TokenCursor): string {
+  const text = quoteLiteral(cursor.string());
+  return cursor.accept('ago') ? `pg_catalog.now() OPERATOR(pg_catalog.-) ${text}::pg_catalog.interval` : text;
+}
+
+function shown(cursor: TokenCursor, query: string): Translation {
   cursor.expectEnd();
-  return { statements: [`SELECT * FROM pacsql.${call}`], tag: 'SHOW', changesPolicy: false };
+  return { statements: [query], tag: 'SHOW', changesPolicy: false };
 }
 
 function subject(cursor: TokenCursor): string {
   if (!cursor.accept('for')) return 'NULL';
-  if (cursor.at('role') && cursor.atName(1) && !cursor.at('role before') && !cursor.at('role limit')) cursor.next();
+  const namesRole = cursor.atName(1) && !LOG_CLAUSES.some((clause) => cursor.at(`role ${clause}`));
+  if (cursor.at('role') && namesRole) cursor.next();
   return roleName(cursor);
 }
 
@@ -71,33 +131,35 @@ function roleName(cursor: TokenCursor): string {
   );
 }
 
-function budgetChange(cursor: TokenCursor, role: string): string {
-  if (cursor.accept('reset privacy spent')) return `reset_spent(${role})`;
-  if (cursor.at('reset')) {
-    cursor.expect('reset privacy budget');
-    return `reset_budget(${role})`;
-  }
-  cursor.expect('set privacy budget');
+/** False for RESET PRIVACY BUDGET, and for SET PRIVACY BUDGET TO DEFAULT. */
+function declares(cursor: TokenCursor): boolean {
+  const resets = cursor.at('reset');
+  cursor.expect(`${resets ? 'reset' : 'set'} privacy budget`);
+  if (resets) return false;
   if (!cursor.accept('to')) cursor.accept('=');
-  if (cursor.accept('default')) return `reset_budget(${role})`;
-
-  const named = ['epsilon', 'delta', 'refill'].some((clause) => cursor.at(clause));
-  const nats = named ? null : amount(cursor, 'privacy budget', MAX_BUDGET);
-  // A bare amount is in the unit of whichever mode the role is in, now or later.
-  const epsilon = cursor.accept('epsilon') ? amount(cursor, 'EPSILON', MAX_BUDGET) : nats;
-  const delta = cursor.accept('delta') ? amount(cursor, 'DELTA', 0.1) : null;
-  const every = cursor.accept('refill') ? quoteLiteral(refillInterval(cursor)) : null;
-  return `set_budget(${role}, ${nats}, ${epsilon}, ${delta}, ${every})`;
+  return !cursor.accept('default');
 }
 
-/** `'1 day'`, `INTERVAL '1 day'`, `INTERVAL '1' DAY`, `1 day` or `day`, as text for Postgres to check. */
-function refillInterval(cursor: TokenCursor): string {
-  cursor.expect('every');
+/** The arguments of `pacsql.set_budget`, after the role. */
+function declaration(cursor: TokenCursor): string {
+  const named = ['epsilon', 'delta', 'refill'].some((clause) => cursor.at(clause));
+  const first = named ? null : amount(cursor, 'privacy budget', MAX_BUDGET);
+  const inNats = first !== null && (cursor.accept('nats') || cursor.at('epsilon'));
+  const epsilon = cursor.accept('epsilon') ? amount(cursor, 'EPSILON', MAX_BUDGET) : null;
+  const delta = cursor.accept('delta') ? amount(cursor, 'DELTA', 0.1) : null;
+  const refills = cursor.accept('refill');
+  if (refills) cursor.expect('every');
+  const every = refills ? interval(cursor) : null;
+  return `${inNats ? null : first}, ${inNats ? first : null}, ${epsilon}, ${delta}, ${every}`;
+}
+
+/** `'1 day'`, `INTERVAL '1 day'`, `INTERVAL '1' DAY`, `1 day` or `day`, as a literal for Postgres to check. */
+function interval(cursor: TokenCursor): string {
   if (cursor.accept('interval') || cursor.peek()?.kind === 'string') {
     const text = cursor.string();
-    return cursor.atName() ? `${text} ${cursor.name()}` : text;
+    return quoteLiteral(cursor.atName() ? `${text} ${cursor.name()}` : text);
   }
-  return `${cursor.atName() ? 1 : cursor.number()} ${cursor.name()}`;
+  return quoteLiteral(`${cursor.atName() ? 1 : cursor.number()} ${cursor.name()}`);
 }
 
 function amount(cursor: TokenCursor, what: string, most: number, read = () => cursor.number()): number {

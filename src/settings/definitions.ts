@@ -71,7 +71,7 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     summary: 'The relative standard error to aim for in the median cell. Higher is cheaper.',
     values: real(1e-4, 1),
     analystMay: choose,
-    modes: ['dp_standard', 'dp_elastic'],
+    modes: ['pac', 'dp_standard', 'dp_elastic'],
   },
   pac_mi: {
     default: 1 / 128,

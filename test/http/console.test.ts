@@ -67,7 +67,7 @@ describe('queries', () => {
     await login.client.query('SELECT count(*), sum(age) FROM people WHERE age > 0');
     const { entries } = (await admin.call(`/console/log?role=${login.user}`)).body;
     expect(entries.map(({ outcome }: any) => outcome)).toEqual(['answered', 'answered']);
-    expect(entries[1].pac_total).toBe(entries[0].pac_total);
+    expect(Number(entries[1].nats)).toBeLessThanOrEqual(0.25 / 200);
   });
 
   test.each([

@@ -1,110 +1,149 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { MAX_STORED_ANSWER_BYTES } from '../../src/ledger/ledger.js';
+import { Ledger, MAX_STORED_ANSWER_BYTES } from '../../src/ledger/ledger.js';
+import { DEFAULT_BUDGET } from '../../src/mechanisms/currency.js';
+import { FREE, type Budget } from '../../src/mechanisms/price.js';
+import { Refusal } from '../../src/sql/refusal.js';
+import { MeasureFault } from '../../src/wire/measure-fault.js';
 import { uniqueName } from '../support/database.js';
-import { type Books, cost, DEPOSIT, openBooks, sessionOf } from './support.js';
+import { type Books, fail, held, openBooks } from './support.js';
 
 let books: Books;
 beforeAll(async () => void (books = await openBooks()));
 afterAll(() => books.close());
 
-const sql = (text: string, values?: unknown[]) => books.database.client.query(text, values);
-const newAnalyst = async (teams?: string) => (await books.analyst(teams)).user;
 const exhausted = { message: expect.stringMatching(/is exhausted$/), fields: { sqlstate: '53400' } };
-const fail = () => Promise.reject(new Error('upstream failed'));
+const outcomesOf = async (role: string) =>
+  (await books.run(`SHOW PRIVACY LOG FOR ${role}`)).map(({ outcome }) => outcome).reverse();
 
 describe('charging', () => {
-  test('the deposit is committed before the work, and the whole cost before the answer', async () => {
-    const alice = await newAnalyst();
-    const during = async () => expect(await books.balance(alice)).toMatchObject({ spent: DEPOSIT });
-    await books.ask(alice, { nats: 0.01, pacTotal: 0.5 }, { during });
-    expect(await books.balance(alice)).toMatchObject({ spent: 0.01, remaining: 0.24, pac_total: 0.5, queries: '1' });
+  test('the ceiling is committed before the work, and what was not spent comes back with the answer', async () => {
+    const alice = await books.newAnalyst();
+    const during = async () => expect(await books.spent(alice)).toBe(0.1);
+    expect(await books.ask(alice, 0.02, { ceiling: 0.1, delta: 1e-5, during })).toEqual({
+      answer: expect.any(Buffer),
+      price: { rho: 0.02, delta: 1e-5 },
+      budget: DEFAULT_BUDGET,
+      left: { rho: 0.98, delta: expect.closeTo(8e-5, 12) },
+    });
+    expect(await books.balance(alice)).toMatchObject({ spent: 0.005, remaining: 0.245, queries: '1' });
   });
 
-  test('a budget held by an open transaction gives an error, before or after the work, and no answer', async () => {
-    const alice = await newAnalyst();
-    const locked = { fields: { sqlstate: '55P03' } };
-    let later: Promise<void> | undefined;
-    const during = async () => {
-      await sql('BEGIN');
-      await books.run(`ALTER ROLE "${alice}" RESET PRIVACY SPENT`);
-      later = expect(books.ask(alice, { nats: 0.01 })).rejects.toMatchObject(locked);
+  test('the payment waits for the disk, even where the server would not', async () => {
+    const alice = await books.newAnalyst();
+    await books.sql(`
+      CREATE FUNCTION durable() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN NEW.reason := current_setting('synchronous_commit'); RETURN NEW; END $$;
+      CREATE TRIGGER durable BEFORE INSERT ON pacsql.query_log FOR EACH ROW EXECUTE FUNCTION durable()`);
+    const clients = await Promise.all([1, 2, 3, 4].map(() => books.pool.connect()));
+    for (const client of clients) await client.query('SET synchronous_commit = off').finally(() => client.release());
+    await books.ask(alice, 0.01);
+    await books.sql('DROP FUNCTION durable CASCADE');
+    expect(await books.run(`SHOW PRIVACY LOG FOR ${alice}`)).toMatchObject([{ reason: 'on' }]);
+  });
+
+  test('a failure or a cancel keeps the whole ceiling', async () => {
+    const alice = await books.newAnalyst();
+    await expect(books.ask(alice, 0.01, { ceiling: 0.1, during: fail })).rejects.toThrow('upstream failed');
+    const [work, controller] = [held(), new AbortController()];
+    const asked = books.ask(alice, 0.01, { ceiling: 0.2, during: work.during, signal: controller.signal });
+    await work.started;
+    controller.abort(new Error('cancelled'));
+    await expect(asked).rejects.toThrow('cancelled');
+    expect(await books.spent(alice)).toBe(0.3);
+    expect(await outcomesOf(alice)).toEqual(['failed', 'failed']);
+  });
+
+  test.each([0.1001, NaN, Infinity, -1])('a price of %s under a ceiling of 0.1 drops the answer', async (rho) => {
+    const alice = await books.newAnalyst();
+    const asking = { ceiling: 0.1, fingerprint: 'same' };
+    await expect(books.ask(alice, rho, asking)).rejects.toThrow('not within its ceiling');
+    expect(await books.spent(alice)).toBe(0.1);
+    expect(await books.ask(alice, 0, asking)).not.toHaveProperty('ageSeconds');
+  });
+
+  test.each([NaN, Infinity, -1])('a ceiling of %s runs nothing', async (ceiling) => {
+    const asked = books.ask(await books.newAnalyst(), 0, { ceiling, during: fail });
+    await expect(asked).rejects.toThrow('a ceiling is not an amount');
+  });
+
+  test('a refusal reads nothing and changes nothing, for the role or its team', async () => {
+    const team = await books.newTeam('0.25');
+    const alice = await books.newAnalyst(team);
+    await books.ask(alice, 0.7);
+    const before = await books.balance(alice);
+    await expect(books.ask(alice, 0, { ceiling: 0.4, during: fail })).rejects.toMatchObject({
+      ...exhausted,
+      fields: { detail: expect.stringContaining('may cost 40% of the budget, and 30% is left') },
+    });
+    await expect(books.ask(alice, 2, { during: fail })).rejects.toThrow('too small for this query');
+    await expect(books.ask(alice, 0, { delta: 1e-4, during: fail })).rejects.toThrow('too small for this query');
+    expect(await books.balance(alice)).toEqual(before);
+    expect((await books.ask(alice, 0.3)).left?.rho).toBe(0);
+    expect(await books.balance(alice)).toMatchObject({ used_percent: 100, exhausted: true });
+  });
+
+  test('the budget pays to its last part, in rho and in delta', async () => {
+    expect(await books.askUntilRefused(await books.newAnalyst(), 0.05)).toBe(20);
+    expect(await books.askUntilRefused(await books.newAnalyst(), 0.001, { delta: 1e-5 })).toBe(9);
+  });
+
+  test('concurrent queries on two proxies never overspend', async () => {
+    const alice = await books.newAnalyst();
+    const ledgers = [books.ledger, new Ledger(books.pool)];
+    const asked = Array.from({ length: 60 }, (_, index) => books.ask(alice, 0.04, { ledger: ledgers[index % 2] }));
+    expect((await Promise.allSettled(asked)).filter(({ status }) => status === 'fulfilled')).toHaveLength(25);
+    expect(await books.spent(alice)).toBe(1);
+  });
+
+  test('the ceiling follows a change of budget at once, and so does its refusal', async () => {
+    const alice = await books.newAnalyst();
+    const ceiling = ({ rho }: Budget) => {
+      if (rho < 2) throw new Refusal('needs a larger budget', { sqlstate: '53400' });
+      return { rho: rho / 200, delta: 0 };
     };
-    await expect(books.ask(alice, { nats: 0.01 }, { during })).rejects.toMatchObject(locked);
-    await later;
-    await sql('ROLLBACK');
-    expect(await books.balance(alice)).toMatchObject({ spent: DEPOSIT });
+    await expect(books.ask(alice, 0, { ceiling })).rejects.toThrow('needs a larger budget');
+    await books.run(`ALTER ROLE ${alice} SET PRIVACY BUDGET 1`);
+    await expect(books.ask(alice, 0, { ceiling, during: fail })).rejects.toThrow('upstream failed');
+    await books.run(`ALTER ROLE ${alice} SET PRIVACY BUDGET 10`);
+    await expect(books.ask(alice, 0, { ceiling, during: fail })).rejects.toThrow('upstream failed');
+    expect(await books.spent(alice)).toBe(0.22);
+    await books.run(`ALTER ROLE ${alice} SET PRIVACY BUDGET 0`);
+    await expect(books.ask(alice, 0)).rejects.toThrow('is zero');
+    expect(await outcomesOf(alice)).toEqual(['refused', 'failed', 'failed', 'refused']);
   });
 
-  test('an answer never costs less than its deposit', async () => {
-    const alice = await newAnalyst();
-    await books.ask(alice, { nats: 0 });
-    expect((await books.balance(alice)).spent).toBe(DEPOSIT);
+  test('a query takes two round trips, and a replay one', async () => {
+    const alice = await books.newAnalyst();
+    await books.ask(alice, 0.01);
+    let trips = 0;
+    const count = () => void (trips += 1);
+    books.pool.on('acquire', count);
+    for (let asked = 0; asked < 2; asked += 1) await books.ask(alice, 0.01, { fingerprint: 'same' });
+    books.pool.off('acquire', count);
+    expect(trips).toBe(3);
   });
 
-  test('a failure pays what it had run up', async () => {
-    const alice = await newAnalyst();
-    await expect(books.ask(alice, { nats: 0.02 }, { during: fail })).rejects.toThrow('upstream failed');
-    expect((await books.balance(alice)).spent).toBe(0.02);
+  test("a DBA's open transaction holds up no query of a role that has asked before", async () => {
+    const alice = await books.newAnalyst();
+    await books.ask(alice, 0.01);
+    await books.run(`BEGIN; ALTER ROLE ${alice} SET PRIVACY BUDGET 0; ALTER ROLE ${alice} RESET PRIVACY SPENT`);
+    await books.ask(alice, 0.01).finally(() => books.run('ROLLBACK'));
+    expect(await books.spent(alice)).toBe(0.02);
   });
 
-  test('a failure of unmetered work pays the allowance, an eighth of the budget', async () => {
-    const alice = await newAnalyst();
-    const asked = { session: sessionOf(alice), question: 'q', fingerprint: 'f', upfront: cost({ nats: DEPOSIT }) };
-    const work = ({ nats }: { nats: number }) => Promise.reject(new Error(`allowed ${nats}`));
-    await expect(books.ledger.answer(asked, work)).rejects.toThrow('allowed 0.03125');
-    expect((await books.balance(alice)).spent).toBe(1 / 32);
-  });
-
-  test('an error that cannot be paid for is withheld too', async () => {
-    const alice = await newAnalyst();
-    await expect(books.ask(alice, { nats: 0.3 }, { during: fail })).rejects.toMatchObject(exhausted);
-  });
-
-  test.each([NaN, Infinity])('a cost of %s delivers nothing', async (nats) => {
-    await expect(books.ask(await newAnalyst(), { nats })).rejects.toThrow();
-  });
-
-  test('refusal comes in the last tenth, at a point that varies, and is final', async () => {
-    const counts = [];
-    for (let round = 0; round < 8; round += 1) {
-      const alice = await newAnalyst();
-      await books.ask(alice, { nats: 0.22 });
-      counts.push(await books.askUntilRefused(alice, { nats: 0.001 }));
-      await expect(books.ask(alice, { nats: 0 }, { during: fail })).rejects.toMatchObject(exhausted);
-    }
-    expect(Math.min(...counts)).toBeGreaterThanOrEqual(5);
-    expect(Math.max(...counts)).toBeLessThanOrEqual(30);
-    // Eight equal draws of 25 values: 2e-10.
-    expect(new Set(counts).size).toBeGreaterThan(1);
-  });
-
-  test('concurrent queries that fit are all answered, and those that do not never overspend', async () => {
-    const alice = await newAnalyst();
-    const burst = (nats: number) => Promise.allSettled(Array.from({ length: 60 }, () => books.ask(alice, { nats })));
-    expect((await burst(0.001)).map((each) => each.status)).not.toContain('rejected');
-    const answered = (await burst(0.01)).filter((each) => each.status === 'fulfilled').length;
-    const { spent } = await books.balance(alice);
-    expect(answered).toBeGreaterThanOrEqual(15);
-    expect(spent).toBeGreaterThanOrEqual(0.06 + answered * 0.01 - 1e-9);
-    expect(spent).toBeLessThanOrEqual(0.25);
-  });
-
-  test('a deposit over an eighth is refused without closing the budget', async () => {
-    const alice = await newAnalyst();
-    const asked = { session: sessionOf(alice), question: 'q', fingerprint: 'f', upfront: cost({ nats: 0.04 }) };
-    await expect(books.ledger.answer(asked, fail)).rejects.toThrow('too small for this query');
-    expect(await books.balance(alice)).toMatchObject({ spent: 0, exhausted: false });
+  test('queries that wait for a first declaration hold no connection, and then follow it', async () => {
+    const [alice, bob] = [await books.newAnalyst(), await books.newAnalyst()];
+    await books.run(`BEGIN; ALTER ROLE ${alice} SET PRIVACY BUDGET 2`);
+    const waiting = Promise.all(Array.from({ length: 8 }, () => books.ask(alice, 0.01)));
+    await books.ask(bob, 0.01).finally(() => books.run('COMMIT'));
+    expect((await waiting).map(({ budget }) => budget.rho)).toEqual(Array(8).fill(8));
   });
 
   test('admins are logged, never charged, and always answered afresh', async () => {
     const dba = (await books.database.createLogin('dba', 'IN ROLE pacsql_admin')).user;
-    const asked = { session: sessionOf(dba, {}, true), question: 'q', fingerprint: 'f', upfront: cost({ nats: 1 }) };
-    for (const text of ['first', 'second']) {
-      const paid = await books.ledger.answer(asked, async ({ nats }) => ({
-        answer: Buffer.from(`${text} ${nats}`),
-        cost: cost({ nats: 1 }),
-      }));
-      expect(paid).toEqual({ answer: Buffer.from(`${text} Infinity`) });
+    for (const answer of [Buffer.from('first'), Buffer.from('second')]) {
+      const paid = await books.ask(dba, 5, { session: { admin: true }, fingerprint: 'same', answer });
+      expect(paid).toEqual({ answer, price: { rho: 5, delta: 0 }, budget: DEFAULT_BUDGET, left: undefined });
     }
     const entry = { outcome: 'answered', nats: 0 };
     expect(await books.run(`SHOW PRIVACY LOG FOR ${dba}`)).toMatchObject([entry, entry]);
@@ -115,184 +154,252 @@ describe('replay', () => {
   const same = { fingerprint: 'same' };
 
   test('the same question is free, even once the budget has run out', async () => {
-    const alice = await newAnalyst();
-    const first = await books.ask(alice, { nats: 0.01 }, same);
-    await expect(books.ask(alice, { nats: 1 })).rejects.toMatchObject(exhausted);
-    const { spent } = await books.balance(alice);
-    expect(await books.ask(alice, { nats: 0.01 }, { ...same, during: fail })).toEqual({
-      answer: first.answer,
+    const alice = await books.newAnalyst();
+    const { answer } = await books.ask(alice, 1, same);
+    expect(await books.ask(alice, 1, { ...same, during: fail })).toEqual({
+      answer,
       ageSeconds: expect.any(Number),
+      price: FREE,
+      budget: DEFAULT_BUDGET,
+      left: { rho: 0, delta: 9e-5 },
     });
-    expect((await books.balance(alice)).spent).toBe(spent);
+    await books.run(`ALTER ROLE ${alice} SET PRIVACY BUDGET 0`);
+    expect(await books.ask(alice, 1, same)).toMatchObject({ answer });
   });
 
   test('another role, setting or time zone makes another question; the notice setting does not', async () => {
-    const [alice, bob] = [await newAnalyst(), await newAnalyst()];
-    await books.ask(alice, {}, same);
-    expect(await books.ask(bob, {}, same)).not.toHaveProperty('ageSeconds');
-    expect(await books.ask(alice, {}, { ...same, settings: { pac_mi: 0.001 } })).not.toHaveProperty('ageSeconds');
-    expect(await books.ask(alice, {}, { ...same, settings: { privacy_notice: false } })).toHaveProperty('ageSeconds');
-    const session = { ...sessionOf(alice), locale: { TimeZone: 'Asia/Tokyo' } };
-    const inTokyo = books.ledger.answer({ session, question: 'q', ...same, upfront: cost({}) }, fail);
-    await expect(inTokyo).rejects.toThrow('upstream failed');
+    const [alice, bob] = [await books.newAnalyst(), await books.newAnalyst()];
+    await books.ask(alice, 0, same);
+    expect(await books.ask(bob, 0, same)).not.toHaveProperty('ageSeconds');
+    expect(await books.ask(alice, 0, { ...same, settings: { pac_mi: 0.001 } })).not.toHaveProperty('ageSeconds');
+    expect(await books.ask(alice, 0, { ...same, settings: { privacy_notice: false } })).toHaveProperty('ageSeconds');
+    const session = { locale: { TimeZone: 'Asia/Tokyo' } };
+    expect(await books.ask(alice, 0, { ...same, session })).not.toHaveProperty('ageSeconds');
   });
 
   test('a ttl of 0 pays afresh, and its answer supersedes the old one', async () => {
-    const alice = await newAnalyst();
-    await books.ask(alice, { nats: 0.01 }, same);
-    const fresh = await books.ask(alice, { nats: 0.01 }, { ...same, settings: { privacy_answer_ttl: 0 } });
-    expect(await books.ask(alice, { nats: 0.01 }, same)).toMatchObject({ answer: fresh.answer });
-    expect((await books.balance(alice)).spent).toBe(0.02);
+    const alice = await books.newAnalyst();
+    await books.ask(alice, 0.01, same);
+    const fresh = await books.ask(alice, 0.01, { ...same, settings: { privacy_answer_ttl: 0 } });
+    expect(await books.ask(alice, 0.01, same)).toMatchObject({ answer: fresh.answer });
+    expect(await books.spent(alice)).toBe(0.02);
   });
 
   test('an answer older than the ttl is asked again', async () => {
-    const alice = await newAnalyst();
-    await books.ask(alice, {}, same);
-    await sql(`UPDATE pacsql.stored_answer SET answered_at = answered_at - interval '100 s'`);
-    expect((await books.ask(alice, {}, same)).ageSeconds).toBeGreaterThanOrEqual(100);
+    const alice = await books.newAnalyst();
+    await books.ask(alice, 0, same);
+    await books.sql(`UPDATE pacsql.stored_answer SET answered_at = answered_at - interval '100 s'`);
+    expect((await books.ask(alice, 0, same)).ageSeconds).toBeGreaterThanOrEqual(100);
     const impatient = { ...same, settings: { privacy_answer_ttl: 60 } };
-    expect(await books.ask(alice, {}, impatient)).not.toHaveProperty('ageSeconds');
+    expect(await books.ask(alice, 0, impatient)).not.toHaveProperty('ageSeconds');
   });
 
-  test.each([
-    [{ nats: 0.03 }, { spent: 0.03 }],
-    [{ epsilon: 4, rho: 8 }, { epsilon_spent: 4 }],
-  ])('thirty concurrent twins costing %o get one answer and pay once', async (price, balance) => {
-    const alice = await newAnalyst();
-    const answers = await Promise.all(Array.from({ length: 30 }, () => books.ask(alice, price, same)));
-    expect(new Set(answers.map((each) => each.answer.toString())).size).toBe(1);
-    expect(await books.balance(alice)).toMatchObject({ ...balance, queries: '1' });
+  test('of thirty identical questions at once, one reads rows and pays, and all get its answer', async () => {
+    const alice = await books.newAnalyst();
+    let reads = 0;
+    const during = () => Promise.resolve((reads += 1));
+    const answers = await Promise.all(Array.from({ length: 30 }, () => books.ask(alice, 1, { ...same, during })));
+    expect([reads, new Set(answers.map(({ answer }) => answer.toString())).size]).toEqual([1, 1]);
+    expect(await books.balance(alice)).toMatchObject({ used_percent: 100, queries: '1' });
   });
 
-  test('a twin that came in on the deposit of a failed one pays in full', async () => {
-    const alice = await newAnalyst();
-    const price = { epsilon: 2, rho: 2 };
-    let second: Promise<unknown> | undefined;
-    const first: Promise<unknown> = books.ask(alice, price, {
-      ...same,
-      during: () =>
-        new Promise((_, reject) => {
-          second = books.ask(alice, price, { ...same, during: () => (reject(new Error('x')), first.catch(String)) });
-        }),
-    });
-    await expect(first).rejects.toThrow('x');
-    await second;
-    expect((await books.balance(alice)).epsilon_spent).toBe(4);
+  test('an identical question on another proxy pays for itself, or reads nothing', async () => {
+    const alice = await books.newAnalyst();
+    const [work, ledger] = [held(), new Ledger(books.pool)];
+    const first = books.ask(alice, 0.6, { ...same, during: work.during });
+    await work.started;
+    await expect(books.ask(alice, 0.6, { ...same, ledger, during: fail })).rejects.toMatchObject(exhausted);
+    work.end();
+    await first;
+  });
+
+  test('one that waited pays in full if the first fails, and nothing if it is cancelled', async () => {
+    const alice = await books.newAnalyst();
+    const [work, first, waiter] = [held(), new AbortController(), new AbortController()];
+    const failed = books.ask(alice, 0.1, { ...same, during: work.during, signal: first.signal });
+    await work.started;
+    const [cancelled, next] = [books.ask(alice, 0.1, { ...same, signal: waiter.signal }), books.ask(alice, 0.1, same)];
+    waiter.abort(new Error('tired'));
+    await expect(cancelled).rejects.toThrow('tired');
+    first.abort(new Error('timed out'));
+    await expect(failed).rejects.toThrow('timed out');
+    expect(await next).not.toHaveProperty('ageSeconds');
+    expect(await books.spent(alice)).toBe(0.2);
   });
 
   test('an oversized answer is delivered but not stored', async () => {
-    const alice = await newAnalyst();
-    await books.ask(alice, {}, { ...same, answer: Buffer.alloc(MAX_STORED_ANSWER_BYTES + 1) });
-    expect(await books.ask(alice, {}, same)).not.toHaveProperty('ageSeconds');
+    const alice = await books.newAnalyst();
+    await books.ask(alice, 0, { ...same, answer: Buffer.alloc(MAX_STORED_ANSWER_BYTES + 1) });
+    expect(await books.ask(alice, 0, same)).not.toHaveProperty('ageSeconds');
   });
 
   test('past 64 MB the oldest answers go', async () => {
-    const alice = await newAnalyst();
+    const alice = await books.newAnalyst();
     const answer = Buffer.alloc(14 << 20);
-    for (const fingerprint of 'abcde') await books.ask(alice, {}, { fingerprint, answer });
-    expect(await books.ask(alice, {}, { fingerprint: 'a' })).not.toHaveProperty('ageSeconds');
-    const { rows } = await sql('SELECT count(*)::int FROM pacsql.stored_answer WHERE length(answer) > 1e6');
+    for (const fingerprint of 'abcde') await books.ask(alice, 0, { fingerprint, answer });
+    expect(await books.ask(alice, 0, { fingerprint: 'a' })).not.toHaveProperty('ageSeconds');
+    const { rows } = await books.sql('SELECT count(*)::int FROM pacsql.stored_answer WHERE length(answer) > 1e6');
     expect(rows).toEqual([{ count: 4 }]);
   });
 
-  test('free log entries are capped, and paid ones kept', async () => {
-    const alice = await newAnalyst();
-    await books.ask(alice, {});
-    await sql(
-      `INSERT INTO pacsql.query_log (role_name, asker, mode, outcome, question)
-       SELECT role_name, id, 'pac', 'replayed', '' FROM pacsql.budget, generate_series(1, 10050) WHERE role_name = $1`,
+  test('entries for replays are capped, and push out no other', async () => {
+    const alice = await books.newAnalyst();
+    await books.ask(alice, 0);
+    await books.ask(alice, 2).catch(String);
+    await books.sql(
+      `INSERT INTO pacsql.query_log (login, role_name, asker, outcome, question)
+       SELECT role_name, role_name, id, 'replayed', '' FROM pacsql.budget, generate_series(1, 10050) WHERE role_name = $1`,
       [alice],
     );
-    await sql('SELECT pacsql.trim_ledger(id) FROM pacsql.budget WHERE role_name = $1', [alice]);
+    await books.sql('SELECT pacsql.trim_ledger(id) FROM pacsql.budget WHERE role_name = $1', [alice]);
     const counted = 'SELECT outcome, count(*)::int FROM pacsql.query_log WHERE role_name = $1 GROUP BY 1 ORDER BY 1';
-    expect((await sql(counted, [alice])).rows).toEqual([
+    expect((await books.sql(counted, [alice])).rows).toEqual([
       { outcome: 'answered', count: 1 },
+      { outcome: 'refused', count: 1 },
       { outcome: 'replayed', count: 10000 },
     ]);
   });
 });
 
-describe('differential privacy', () => {
-  const laplace = (epsilon: number) => ({ epsilon, rho: epsilon * Math.tanh(epsilon / 2) });
-
-  /** The exact delta at `budget` of `count` epsilon-DP answers (Kairouz, Oh and Viswanath, 2015). */
-  function optimalDelta(count: number, epsilon: number, budget: number) {
-    const truthful = 1 / (1 + Math.exp(-epsilon));
-    let [delta, chance] = [0, truthful ** count];
-    for (let lies = 0; lies <= count; lies += 1) {
-      delta += chance * Math.max(0, 1 - Math.exp(budget - (count - 2 * lies) * epsilon));
-      chance *= ((count - lies) / (lies + 1)) * ((1 - truthful) / truthful);
-    }
-    return delta;
-  }
-
-  test('large epsilons add up, and a smaller one may follow a refusal', async () => {
-    const alice = await newAnalyst();
-    expect(await books.askUntilRefused(alice, laplace(3))).toBe(3);
-    expect(await books.askUntilRefused(alice, laplace(0.5))).toBe(2);
-    expect(await books.balance(alice)).toMatchObject({ epsilon_spent: 10, used_percent: 100 });
+describe('a failure that a row could have caused', () => {
+  const fault = { during: () => Promise.reject(new MeasureFault()) };
+  const suspended = (role: string) => ({
+    message: expect.stringContaining(`suspended for role "${role}"`),
+    fields: { sqlstate: '42501', hint: expect.stringContaining(`ALTER ROLE "${role}" RESUME PRIVACY`) },
   });
 
-  test('small epsilons compose to within a fifth of the optimal count, and never past it', async () => {
-    const count = await books.askUntilRefused(await newAnalyst(), laplace(0.15));
-    expect(optimalDelta(count, 0.15, 10)).toBeLessThanOrEqual(1e-5);
-    expect(optimalDelta(Math.ceil(count * 1.2), 0.15, 10)).toBeGreaterThan(1e-5);
+  test('pays in full and suspends the role, through a refill, until an admin resumes it', async () => {
+    const [alice, bob] = [await books.newAnalyst(), await books.newAnalyst()];
+    await expect(books.ask(alice, 0, { ceiling: 0.1, ...fault })).rejects.toMatchObject(suspended(alice));
+    expect(books.suspensions.at(-1)).toMatchObject({ role: alice });
+    expect(await books.balance(alice)).toMatchObject({ used_percent: 10, suspended_by: alice });
+    await books.run(`ALTER ROLE ${alice} RESET PRIVACY SPENT; ALTER ROLE ${alice} SET PRIVACY BUDGET 1`);
+    const elsewhere = { ledger: new Ledger(books.pool), during: fail };
+    await expect(books.ask(alice, 0, elsewhere)).rejects.toMatchObject(suspended(alice));
+    await books.ask(bob, 0);
+    await books.run(`ALTER ROLE ${alice} RESUME PRIVACY`);
+    await books.ask(alice, 0);
+    expect(await outcomesOf(alice)).toEqual(['failed', 'refused', 'answered']);
   });
 
-  test('deltas may use nine tenths of the budget', async () => {
-    expect(await books.askUntilRefused(await newAnalyst(), { ...laplace(0.01), delta: 1e-5 })).toBe(9);
+  test("stops the team's running statements here, drops their answers elsewhere, and spares others", async () => {
+    const team = await books.newTeam('1');
+    const [alice, bob, other] = [await books.newAnalyst(team), await books.newAnalyst(team), await books.newAnalyst()];
+    const [here, there, spared] = [held(), held(), held()];
+    const asked = Promise.allSettled([
+      books.ask(bob, 0, { ceiling: 0.1, during: here.during }),
+      books.ask(bob, 0, { ceiling: 0.1, during: there.during, ledger: new Ledger(books.pool), fingerprint: 'there' }),
+      books.ask(other, 0, { during: spared.during }),
+    ]);
+    await Promise.all([here.started, there.started, spared.started]);
+    await expect(books.ask(alice, 0, fault)).rejects.toMatchObject(suspended(alice));
+    there.end();
+    spared.end();
+    const stopped = { reason: suspended(alice) };
+    expect(await asked).toMatchObject([stopped, stopped, { status: 'fulfilled' }]);
+    expect(await books.spent(team)).toBe(0.2);
+
+    await books.run(`ALTER ROLE ${bob} RESUME PRIVACY`);
+    expect(books.notices.at(-1)).toContain(`shares a budget with ${alice}, which is still suspended`);
+    await expect(books.ask(bob, 0)).rejects.toMatchObject(suspended(alice));
+    await books.run(`DROP ROLE ${alice}; ALTER ROLE ${alice} RESUME PRIVACY`);
+    expect(await books.ask(bob, 0, { fingerprint: 'there' })).not.toHaveProperty('ageSeconds');
   });
 
-  test('the modes draw on one budget', async () => {
-    const [alice, bob] = [await newAnalyst(), await newAnalyst()];
-    await books.ask(alice, { nats: 0.125 });
-    expect(await books.askUntilRefused(alice, laplace(2))).toBe(2);
-    await books.ask(bob, laplace(8));
-    expect(await books.askUntilRefused(bob, { nats: 0.02 })).toBeLessThanOrEqual(2);
+  test('is recorded before the next query if it could not be at once', async () => {
+    const alice = await books.newAnalyst();
+    await books.sql('REVOKE EXECUTE ON FUNCTION pacsql.suspend FROM pacsql_service');
+    await expect(books.ask(alice, 0, fault)).rejects.toThrow('permission denied');
+    await expect(books.ask(alice, 0, { during: fail })).rejects.toThrow('permission denied');
+    await books.sql('GRANT EXECUTE ON FUNCTION pacsql.suspend TO pacsql_service');
+    await expect(books.ask(alice, 0)).rejects.toMatchObject(suspended(alice));
+  });
+
+  test('does not suspend an admin', async () => {
+    const session = { admin: true };
+    await expect(books.ask(books.dba.user, 0, { session, ...fault })).rejects.toBeInstanceOf(MeasureFault);
+    await books.ask(books.dba.user, 0, { session });
   });
 });
 
 describe('roles', () => {
   test('a rename, a drop and re-create, and both in turn keep what was spent', async () => {
-    const [alice, renamed] = [await newAnalyst(), uniqueName('renamed')];
-    await books.ask(alice, { nats: 0.01 });
-    await sql(`ALTER ROLE ${alice} RENAME TO ${renamed}`);
-    await books.ask(renamed, { nats: 0.01 });
-    await sql(`DROP ROLE ${renamed}; CREATE ROLE ${renamed} LOGIN IN ROLE pacsql_analyst`);
-    await books.ask(renamed, { nats: 0.01 });
-    await sql(`ALTER ROLE ${renamed} RENAME TO ${alice}`);
-    expect((await books.balance(alice)).spent).toBe(0.03);
+    const [alice, renamed] = [await books.newAnalyst(), uniqueName('renamed')];
+    await books.ask(alice, 0.01);
+    await books.sql(`ALTER ROLE ${alice} RENAME TO ${renamed}`);
+    await books.ask(renamed, 0.01);
+    await books.sql(`DROP ROLE ${renamed}; CREATE ROLE ${renamed} LOGIN IN ROLE pacsql_analyst`);
+    await books.ask(renamed, 0.01);
+    await books.sql(`ALTER ROLE ${renamed} RENAME TO ${alice}`);
+    expect(await books.spent(alice)).toBe(0.03);
   });
 
   test('after a restore, names count and oids do not', async () => {
-    const [alice, bob] = [await newAnalyst(), await newAnalyst()];
-    await books.ask(alice, { nats: 0.01 });
-    await sql('UPDATE pacsql.budget SET home = 1, role_oid = $2::text::regrole WHERE role_name = $1', [alice, bob]);
-    await books.ask(bob, { nats: 0.02 });
-    expect([(await books.balance(alice)).spent, (await books.balance(bob)).spent]).toEqual([0.01, 0.02]);
+    const [alice, bob] = [await books.newAnalyst(), await books.newAnalyst()];
+    await books.ask(alice, 0.01);
+    const restore = 'UPDATE pacsql.budget SET home = 1, role_oid = $2::text::regrole WHERE role_name = $1';
+    await books.sql(restore, [alice, bob]);
+    await books.ask(bob, 0.02);
+    expect([await books.spent(alice), await books.spent(bob)]).toEqual([0.01, 0.02]);
   });
 
   test('a team shares one budget, at any depth, and leaving it refills nothing', async () => {
-    const [team, squad] = [uniqueName('team'), uniqueName('squad')];
-    await sql(`CREATE ROLE ${team}; CREATE ROLE ${squad} IN ROLE ${team}`);
-    await books.run(`ALTER ROLE ${team} SET PRIVACY BUDGET 1`);
-    const [alice, bob] = [await newAnalyst(team), await newAnalyst(squad)];
-    await books.ask(alice, { nats: 0.4 });
-    await books.ask(bob, { nats: 0.4 });
+    const [team, squad] = [await books.newTeam('1'), uniqueName('squad')];
+    await books.sql(`CREATE ROLE ${squad} IN ROLE ${team}`);
+    const [alice, bob] = [await books.newAnalyst(team), await books.newAnalyst(squad)];
+    await books.ask(alice, 1.6);
+    await books.ask(bob, 1.6);
     expect(await books.run(`SHOW PRIVACY BUDGET FOR ${bob}`)).toMatchObject([{ role: team, shared: true, spent: 0.8 }]);
-    await expect(books.ask(bob, { nats: 0.21 })).rejects.toThrow(`role "${team}" is exhausted`);
-    await sql(`REVOKE ${team} FROM ${alice}`);
-    await expect(books.ask(alice, {})).rejects.toThrow(`role "${alice}" is exhausted`);
+    await expect(books.ask(bob, 0.81)).rejects.toThrow(`role "${team}" is exhausted`);
+    await books.sql(`REVOKE ${team} FROM ${alice}`);
+    await expect(books.ask(alice, 0.001)).rejects.toThrow(`role "${alice}" is exhausted`);
   });
 
-  test("a member's own budget caps their part of the team's", async () => {
-    const team = uniqueName('team');
-    await sql(`CREATE ROLE ${team}`);
-    const [alice, bob] = [await newAnalyst(team), await newAnalyst(team)];
-    await books.run(`ALTER ROLE ${team} SET PRIVACY BUDGET 1`);
-    await books.run(`ALTER ROLE ${alice} SET PRIVACY BUDGET 0.1`);
-    await expect(books.ask(alice, { nats: 0.11 })).rejects.toThrow(`role "${alice}" is exhausted`);
-    await books.ask(bob, { nats: 0.11 });
-    expect((await books.balance(team)).spent).toBe(0.11 + DEPOSIT);
+  test("a member's own budget caps their part of the team's, and a query sees the strictest of both", async () => {
+    const team = await books.newTeam('EPSILON 3 DELTA 1e-5');
+    const [alice, bob] = [await books.newAnalyst(team), await books.newAnalyst(team)];
+    await books.run(`ALTER ROLE ${alice} SET PRIVACY BUDGET 0.01`);
+    expect((await books.ask(alice, 0.03)).budget).toEqual({ rho: 0.04, delta: 9e-6, order: 9 });
+    await expect(books.ask(alice, 0.02)).rejects.toThrow(`role "${alice}" is exhausted`);
+    await books.ask(bob, 0.02);
+    expect(await books.spent(team)).toBe(0.05);
+  });
+});
+
+describe('SET ROLE behind a shared login', () => {
+  async function sharedLogin(teams?: string) {
+    const people = [await books.newTeam('0.1', 'IN ROLE pacsql_analyst'), await books.newAnalyst()] as const;
+    await books.run(`ALTER ROLE ${people[1]} SET PRIVACY BUDGET 0.2`);
+    const login = await books.newAnalyst([...people, teams].filter(Boolean).join());
+    return { login, people, as: (role: string) => ({ session: { role }, fingerprint: role }) };
+  }
+
+  test('charges the person and the login, and nobody else, and both budgets bind', async () => {
+    const { login, people, as } = await sharedLogin();
+    const [first, second] = people;
+    await books.ask(login, 0.3, as(first));
+    await expect(books.ask(login, 0.2, { session: { role: first } })).rejects.toThrow(`role "${first}" is exhausted`);
+    await expect(books.ask(login, 0.75, as(second))).rejects.toThrow(`role "${login}" is exhausted`);
+    await books.ask(login, 0.5, as(second));
+    expect([await books.spent(first), await books.spent(second)]).toEqual([0.3, 0.5]);
+    expect(await books.run(`SHOW PRIVACY LOG FOR ${first} OUTCOME answered`)).toMatchObject([{ role: first, login }]);
+    expect(await books.run(`SHOW PRIVACY LOG FOR ${login}`)).toHaveLength(4);
+  });
+
+  test("does not get a login out of its team's budget, nor into a new one", async () => {
+    const team = await books.newTeam('0.05', 'IN ROLE pacsql_analyst');
+    await books.newAnalyst(team);
+    const { login, people, as } = await sharedLogin(team);
+    await books.ask(login, 0.15, as(people[0]));
+    for (const role of [people[1], team, 'pacsql_analyst']) {
+      await expect(books.ask(login, 0.1, as(role))).rejects.toThrow(`role "${team}" is exhausted`);
+    }
+  });
+
+  test('a fault stops everybody behind the login', async () => {
+    const { login, people, as } = await sharedLogin();
+    const during = () => Promise.reject(new MeasureFault());
+    await expect(books.ask(login, 0, { ...as(people[0]), during })).rejects.toThrow('suspended');
+    await expect(books.ask(login, 0, as(people[1]))).rejects.toThrow(`suspended for role "${people[0]}"`);
   });
 });

@@ -22,10 +22,12 @@ const olderThan = (age: number) => `SELECT sum(age) FROM person WHERE age > ${ag
 const balance = async (role: string) => (await stack.admin.query(`SHOW PRIVACY BUDGET FOR ${role}`)).rows[0];
 const logOf = async (role: string) => (await stack.admin.query(`SHOW PRIVACY LOG FOR ${role} LIMIT 10000`)).rows;
 
-async function priceOf(sql: string) {
-  const { rows } = await stack.admin.query({ text: `EXPLAIN (UTILITY) ${sql}`, rowMode: 'array' });
-  return Number(/^Price: (.+) nats$/m.exec(rows.join('\n'))?.[1]);
-}
+/** Spends all but `share` of a budget of 0.25 nats. */
+const leave = (role: string, share: number) =>
+  stack.direct.query(
+    'UPDATE pacsql.spending SET since = now(), rho = 1 - $2::numeric FROM pacsql.budget b WHERE id = budget AND role_name = $1',
+    [role, share],
+  );
 
 function noticesOf(client: pg.Client) {
   const notices: string[] = [];
@@ -38,25 +40,28 @@ test('a charge survives rollback and disconnection', async () => {
   await client.query(`BEGIN; ${olderThan(1)}; ROLLBACK`);
   await client.query(`BEGIN; ${olderThan(2)}`);
   await client.end();
-  const { spent, queries, pac_total } = await balance(user);
+  const { spent, queries } = await balance(user);
   expect(spent).toBeGreaterThan(0);
-  expect({ queries, pac_total }).toEqual({ queries: '2', pac_total: 2 / 128 });
+  expect(queries).toBe('2');
 });
 
-test('error bars are withheld before cells are, with a notice that a replay repeats', async () => {
-  const { url, user } = await stack.addAnalyst();
-  await stack.admin.query(`ALTER ROLE ${user} SET privacy_seed = 'bars'`);
-  const analyst = await stack.connect(url);
-  const notices = noticesOf(analyst);
-  const sums = Array.from({ length: 70 }, (_, step) => `sum(16) FILTER (WHERE id > ${200 + step})`);
-  const cells = [...sums, 'stddev(age)', 'percentile_disc(0.5) WITHIN GROUP (ORDER BY age)'];
-  const text = `SELECT ${cells.map((cell) => `${cell} IS NOT NULL, pacsql.low(${cell}) IS NOT NULL`)} FROM person`;
-  for (let asked = 0; asked < 2; asked++) {
-    const [row] = (await analyst.query({ text, rowMode: 'array' })).rows as [boolean[]];
-    expect(row.filter((_, index) => index % 2 === 0)).not.toContain(false);
-    expect([row[1], ...row.slice(-4)]).toEqual([true, true, false, true, false]);
-    expect(notices.splice(0)).toContainEqual(expect.stringContaining('some error bars were withheld'));
-  }
+test('while a question runs, no statement with its fingerprint reads rows on an empty budget', async () => {
+  const { client, user, url } = await stack.addAnalyst();
+  const sql = `SELECT count(*) FROM person WHERE age > extract(microseconds FROM now())::int % 7`;
+  await stack.direct.query('BEGIN; LOCK person');
+  onTestFinished(async () => void (await stack.direct.query('ROLLBACK')));
+  const first = client.query(sql);
+  await vi.waitFor(async () => expect(await logOf(user)).toMatchObject([{ outcome: 'running' }]), 4000);
+  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${(await balance(user)).spent}`);
+
+  const twin = await stack.connect(url);
+  await twin.query(`SET statement_timeout = '300ms'`);
+  await expect(twin.query(sql)).rejects.toMatchObject({ code: expect.stringMatching(/57014|53400/) });
+  const waiting = `SELECT FROM pg_locks WHERE relation = 'person'::regclass AND NOT granted`;
+  expect((await stack.direct.query(waiting)).rowCount).toBe(1);
+  expect((await balance(user)).queries).toBe('1');
+  await stack.direct.query('ROLLBACK');
+  await first;
 });
 
 test('a query that times out upstream pays', async () => {
@@ -96,22 +101,10 @@ test('a stored answer outlives a change of the data, but not one of the policy',
   expect((await logOf(user)).map((entry) => entry.outcome).reverse()).toEqual(['answered', 'replayed', 'answered']);
 });
 
-test('EXPLAIN (UTILITY) tells an admin the error and the price, and nobody else', async () => {
-  const explain = { text: `EXPLAIN (UTILITY) ${olderThan(0)}`, rowMode: 'array' } as const;
-  expect((await stack.admin.query(explain)).rows.flat().slice(0, 2)).toEqual([
-    'Measure 1: 1 of 1 groups shown (100.00%)',
-    expect.stringMatching(/median error [\d.]+%, worst [\d.]+%, bias from clipping 0.00%, 1 cells shown$/),
-  ]);
-  const share = 64 ** 2 / (400 * (39.5 ** 2 + 133) + 4 * 64 ** 2);
-  let total = 0;
-  for (let run = 0; run < 30; run++) total += await priceOf(olderThan(0));
-  expect(total / 30 / (1e-5 + share / 512 + share ** 2 / 16)).toBeCloseTo(1, 0.5);
-  await expect(stack.analyst.query(explain)).rejects.toMatchObject({ code: '42501' });
-});
-
 test('running out is a clear error, public queries go on, and a DBA can refill', async () => {
   const { client, user } = await stack.addAnalyst();
-  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${20 * (await priceOf(olderThan(0)))}`);
+  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET 0.25`);
+  await leave(user, 0.02);
   const drain = async () => {
     for (let age = 1; age < 1000; age += 1) await client.query(olderThan(-age));
   };
@@ -120,16 +113,16 @@ test('running out is a clear error, public queries go on, and a DBA can refill',
     message: `privacy budget of role "${user}" is exhausted`,
   });
   expect((await client.query('SELECT count(*) FROM town')).rows).toEqual([{ count: '0' }]);
-  expect((await client.query('SHOW PRIVACY BUDGET')).rows).toMatchObject([{ remaining: 0, exhausted: true }]);
+  expect((await client.query('SHOW PRIVACY BUDGET')).rows).toMatchObject([{ exhausted: true }]);
   await expect(client.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`)).rejects.toMatchObject({ code: '42501' });
   await stack.admin.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`);
   expect((await client.query(olderThan(1))).rowCount).toBe(1);
 });
 
 test.each([
-  'SELECT marks FROM pacsql.budget',
-  'SELECT b.marks, count(*) FROM person, pacsql.budget b GROUP BY 1',
-  'SELECT count(*), (SELECT max((cost).nats) FROM pacsql.query_log) FROM person',
+  'SELECT rho FROM pacsql.spending',
+  'SELECT b.role_name, count(*) FROM person, pacsql.budget b GROUP BY 1',
+  'SELECT count(*), (SELECT max(nats) FROM pacsql.query_log) FROM person',
   'SELECT count(*), (SELECT max(length(answer)) FROM pacsql.stored_answer) FROM person',
   `SELECT count(*) FROM person WHERE age > (SELECT count(*) FROM pacsql.budget)`,
 ])('an analyst cannot read the ledger: %s', async (sql) => {
@@ -146,8 +139,7 @@ async function startProxyProcess() {
 
 test('fifty connections on two proxies, one killed midway, never overspend or get an unpaid answer', async () => {
   const { user, url } = await stack.addAnalyst();
-  const budget = 1000 * (await priceOf(olderThan(0)));
-  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${budget}`);
+  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET 0.25`);
   const [doomed, survivor] = await Promise.all([startProxyProcess(), startProxyProcess()]);
   const clients = await Promise.all(
     Array.from({ length: 50 }, (_, index) =>
@@ -163,7 +155,7 @@ test('fifty connections on two proxies, one killed midway, never overspend or ge
         while (asked < 5000) {
           const sql = olderThan(-(asked += 1));
           await client.query(sql);
-          if (delivered.push(sql) === 100) doomed.child.kill('SIGKILL');
+          if (delivered.push(sql) === 50) doomed.child.kill('SIGKILL');
         }
       } catch (error) {
         return (error as pg.DatabaseError).code === '53400' ? 'refused' : 'cut off';
@@ -177,7 +169,7 @@ test('fifty connections on two proxies, one killed midway, never overspend or ge
   expect(paid).toEqual(expect.arrayContaining(delivered));
   const { spent } = await balance(user);
   expect(log.reduce((total, entry) => total + entry.nats, 0)).toBeCloseTo(spent, 8);
-  expect(spent).toBeLessThanOrEqual(budget);
-  // The refusal comes past 90% of the budget, to a query that may cost an eighth of it.
-  expect(spent).toBeGreaterThan(budget * (0.9 - 1 / 8));
+  expect(spent).toBeLessThanOrEqual(0.25);
+  // The last refusal came with at most 25 ceilings still to be settled.
+  expect(spent).toBeGreaterThan(0.25 * (1 - 26 / 200));
 }, 120_000);

@@ -1,16 +1,14 @@
 import pg from 'pg';
 import { install } from '../../src/ddl/install.js';
-import { Ledger } from '../../src/ledger/ledger.js';
-import { translateBudgetStatement } from '../../src/ledger/statements.js';
-import { type Cost, NO_COST } from '../../src/mechanisms/cost.js';
+import { Ledger, type Question } from '../../src/ledger/ledger.js';
+import type { Suspension } from '../../src/ledger/suspensions.js';
+import type { Budget, Price } from '../../src/mechanisms/price.js';
+import { startProxy } from '../../src/proxy/server.js';
+import { changeUrl } from '../../src/scratch/url.js';
 import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
 import type { SessionState, Settings } from '../../src/settings/model.js';
-import { loadParser } from '../../src/sql/parse.js';
-import { createDatabase } from '../support/database.js';
-
-export const cost = (fields: Partial<Cost>): Cost => ({ ...NO_COST, ...fields });
-
-export const DEPOSIT = 0.0001;
+import { quoteName } from '../../src/sql/quote.js';
+import { createDatabase, uniqueName } from '../support/database.js';
 
 export function sessionOf(loginRole: string, settings: Partial<Settings> = {}, admin = false): SessionState {
   return {
@@ -19,67 +17,90 @@ export function sessionOf(loginRole: string, settings: Partial<Settings> = {}, a
     admin,
     schemas: ['public'],
     settings: { ...DEFAULT_SETTINGS, ...settings },
+    epsilonFromDba: admin,
     locale: { TimeZone: 'UTC' },
     statementTimeout: 0,
     hasUncommittedWrites: false,
   };
 }
 
-export interface Asking {
-  fingerprint?: string;
+export interface Asking extends Partial<Pick<Question, 'fingerprint' | 'signal'>> {
+  /** The price itself, if absent. */
+  ceiling?: number | Question['ceiling'];
+  delta?: number;
   settings?: Partial<Settings>;
+  session?: Partial<SessionState>;
   answer?: Buffer;
-  during?: () => Promise<unknown>;
+  ledger?: Ledger;
+  during?: (budget: Budget, signal: AbortSignal) => Promise<unknown>;
 }
 
 export type Books = Awaited<ReturnType<typeof openBooks>>;
 
-/** The ledger on a real database, with costs chosen by the test in place of a mechanism. */
+/** The ledger on a real database, with prices chosen by the test in place of a mechanism. */
 export async function openBooks() {
-  await loadParser();
   const database = await createDatabase();
   const { serviceUrl } = await database.exclusively(() => install(database.url));
-  const pool = new pg.Pool({ connectionString: serviceUrl });
+  const pool = new pg.Pool({ connectionString: serviceUrl, max: 4 });
   pool.on('error', () => undefined);
-  const ledger = new Ledger(pool);
+  const suspensions: Suspension[] = [];
+  const ledger = new Ledger(pool, (suspension) => suspensions.push(suspension));
+  const proxy = await startProxy({ upstream: serviceUrl, port: 0 });
+  const through = (url: string) => database.connect(changeUrl(url, { host: '127.0.0.1', port: proxy.port }));
+  const dba = await database.createLogin('dba', 'SUPERUSER');
+  const admin = await through(dba.url);
+  const notices: string[] = [];
+  admin.on('notice', ({ message = '' }) => notices.push(message));
   let asked = 0;
 
-  /** The translation is made as for an admin, so whatever refuses an analyst here is Postgres. */
-  async function run(text: string, client = database.client) {
-    const role = { name: 'dba', admin: true, revocations: [], defaults: new Map() };
-    const [statement] = translateBudgetStatement(text, { role })!.statements;
-    return (await client.query(statement!)).rows;
-  }
+  const run = async (text: string, client = admin) => [await client.query(text)].flat().at(-1)!.rows;
 
-  function ask(role: string, price: Partial<Cost>, { fingerprint, settings, answer, during }: Asking = {}) {
+  function ask(role: string, rho: number, asking: Asking = {}) {
+    const { ceiling = rho, delta = 0, during, signal } = asking;
     const number = (asked += 1);
-    const dp = price.epsilon !== undefined;
-    return ledger.answer(
-      {
-        session: sessionOf(role, { ...(dp && { privacy_mode: 'dp_standard' }), ...settings }),
-        question: `question ${number}`,
-        fingerprint: fingerprint ?? `plan ${number}`,
-        upfront: cost(dp ? price : { nats: DEPOSIT }),
-      },
-      async (_, meter) => {
-        meter(() => cost(price));
-        await during?.();
-        return { answer: answer ?? Buffer.from(`answer ${number}`), cost: cost(price) };
-      },
-    );
+    const question: Question = {
+      session: { ...sessionOf(role, asking.settings), ...asking.session },
+      question: `question ${number}`,
+      fingerprint: asking.fingerprint ?? `plan ${number}`,
+      ceiling: typeof ceiling === 'number' ? (): Price => ({ rho: ceiling, delta }) : ceiling,
+      signal,
+    };
+    return (asking.ledger ?? ledger).answer(question, async (budget, stop) => {
+      await during?.(budget, stop);
+      return { answer: asking.answer ?? Buffer.from(`answer ${number}`), price: { rho, delta } };
+    });
   }
 
+  const analyst = (teams = '') => database.createLogin('analyst', `IN ROLE pacsql_analyst${teams && `, ${teams}`}`);
+  const balance = async (role: string) => (await run(`SHOW PRIVACY BUDGET FOR ${quoteName(role)}`))[0];
   return {
     database,
     pool,
     ledger,
+    suspensions,
+    dba,
+    /** The admin's, oldest first. */
+    notices,
+    /** Connects through the proxy. */
+    through,
+    /** Through the proxy, as the admin unless a client is given. */
     run,
+    /** Past the proxy. */
+    sql: (text: string, values?: unknown[]) => database.client.query(text, values),
     ask,
-    analyst: (teams = '') => database.createLogin('analyst', `IN ROLE pacsql_analyst${teams && `, ${teams}`}`),
-    balance: async (role: string) => (await run(`SHOW PRIVACY BUDGET FOR "${role}"`))[0],
-    async askUntilRefused(role: string, price: Partial<Cost>) {
+    analyst,
+    newAnalyst: async (teams?: string) => (await analyst(teams)).user,
+    async newTeam(budget: string, options = '') {
+      const team = uniqueName('team');
+      await run(`CREATE ROLE ${team} ${options}; ALTER ROLE ${team} SET PRIVACY BUDGET ${budget}`);
+      return team;
+    },
+    balance,
+    /** In the ledger's own currency. */
+    spent: async (role: string): Promise<number> => 4 * (await balance(role)).spent,
+    async askUntilRefused(role: string, rho: number, asking?: Asking) {
       for (let answered = 0; answered < 5000; answered += 1) {
-        const refusal = await ask(role, price).then(
+        const refusal = await ask(role, rho, asking).then(
           () => undefined,
           (error) => error,
         );
@@ -89,8 +110,26 @@ export async function openBooks() {
       return Infinity;
     },
     async close() {
-      await pool.end();
+      await database.disconnect();
+      await Promise.all([proxy.close(), pool.end()]);
       await database.close();
     },
   };
+}
+
+export const fail = () => Promise.reject(new Error('upstream failed'));
+
+/** Work that runs until it is told to end, or is stopped. */
+export function held() {
+  let begin!: () => void;
+  let end!: () => void;
+  const started = new Promise<void>((resolve) => (begin = resolve));
+  const ended = new Promise<void>((resolve) => (end = resolve));
+  const during = (_: Budget, signal: AbortSignal) =>
+    new Promise((resolve, reject) => {
+      signal.addEventListener('abort', () => reject(signal.reason as Error));
+      void ended.then(resolve);
+      begin();
+    });
+  return { started, end, during };
 }

@@ -43,7 +43,7 @@ test('an analyst cannot loosen a setting by any route', async () => {
   const denied = { code: '42501' };
   for (const sql of [
     'SET pac_mi = 0',
-    'SET LOCAL pacsql.pac_mi = 1',
+    'SET LOCAL pacsql.pac_clip_support = 1',
     "SELECT set_config('pacsql.pac_mi', '0', false)",
     'SHOW privacy_seed',
     `ALTER ROLE ${user} SET pacsql.pac_mi = 0`,

@@ -30,6 +30,8 @@ describe('values', () => {
     ['privacy_answer_ttl', '1 fortnight'],
     ['dp_delta', '1'],
     ['dp_epsilon', '0'],
+    ['privacy_accuracy', '0'],
+    ['privacy_accuracy', '2'],
     ['privacy_seed', 'x'.repeat(257)],
   ])('%s = %j is invalid', (name, text) => expect(() => checkSetting(name, text, ADMIN)).toThrow(refusal('22023')));
 
@@ -53,19 +55,38 @@ describe('values', () => {
 describe('an analyst', () => {
   test.each([
     ['pac_mi', '0'],
-    ['pac_mi', '1/127'],
     ['pac_clip_support', '63'],
     ['pac_clip_support', 'NULL'],
-    ['pac_hash_repair', 'off'],
     ['privacy_noise', 'off'],
     ['privacy_timing', 'off'],
     ['privacy_seed', '1'],
-    ['privacy_mode', 'dp_standard'],
-    ['dp_epsilon', '1.01'],
+    ['privacy_mode', 'dp_elastic'],
     ['dp_delta', '1e-5'],
   ])('may not have %s = %s, whether setting it or using it', (name, text) => {
     expect(() => checkSetting(name, text, ANALYST)).toThrow(refusal('42501'));
     expect(() => resolveSettings(ANALYST, { [name]: text })).toThrow(refusal('42501'));
+  });
+
+  test.each([
+    [{}, 'privacy_mode', 'dp_standard', true],
+    [{ privacy_mode: 'dp_elastic' }, 'privacy_mode', 'pac', true],
+    [{ privacy_mode: 'dp_elastic' }, 'privacy_mode', 'dp_elastic', true],
+    [{ pac_mi: '0' }, 'privacy_mode', 'pac', true],
+    [{ privacy_mode: 'dp_standard', pac_mi: '0' }, 'privacy_mode', 'pac', false],
+    [{ privacy_mode: 'dp_standard', pac_clip_support: 'NULL' }, 'privacy_mode', 'pac', false],
+    [{}, 'pac_mi', '4', true],
+    [{ pac_mi: '0.0078125' }, 'pac_mi', '0.008', false],
+    [{ pac_mi: '0.5' }, 'pac_mi', '0', false],
+    [{ pac_mi: '0' }, 'pac_mi', '4', true],
+    [{}, 'dp_epsilon', '100', true],
+    [{ dp_epsilon: 'NULL' }, 'dp_epsilon', '100', true],
+    [{ dp_epsilon: '1' }, 'dp_epsilon', '1.01', false],
+    [{ dp_epsilon: '1' }, 'dp_epsilon', 'NULL', false],
+    [{}, 'privacy_accuracy', '0.0001', true],
+  ])('with the defaults %j, choosing %s = %s is allowed: %s', (defaults, name, text, allowed) => {
+    const choose = () => resolveSettings(withDefaults(defaults), { [name]: text });
+    if (allowed) expect(choose).not.toThrow();
+    else expect(choose).toThrow(refusal('42501'));
   });
 
   test("tightens from the role's default", () => {

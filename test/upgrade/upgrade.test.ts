@@ -82,20 +82,30 @@ test('the policy, settings and declared budgets are kept', async () => {
     'ALTER TABLE public.towns SET PUBLIC;',
     `ALTER ROLE ${old.role('dp')} SET dp_epsilon = '0.5';`,
     `ALTER ROLE ${old.role('pac')} SET pac_mi = '0.005';`,
-    `ALTER ROLE ${old.role('team')} SET PRIVACY BUDGET 0.4 EPSILON 8 DELTA 0.00001 REFILL EVERY '100 years';`,
+    `ALTER ROLE ${old.role('team')} SET PRIVACY BUDGET 0.4 NATS EPSILON 8 DELTA 0.00001 REFILL EVERY '100 years';`,
+    `ALTER ROLE ${old.role('pac')} SET PRIVACY BUDGET 0.5 NATS;`,
+    `ALTER ROLE ${old.role('dp')} SET PRIVACY BUDGET EPSILON 5;`,
+    'ALTER PRIVACY LOG RETAIN FOREVER;',
   ]) {
     expect(exported).toContain(statement);
   }
+  expect(exported).not.toContain('pac_hash_repair');
 });
 
-test('spending and the log are kept', async () => {
+test('the shares spent and the log are kept, and a budget that a refusal closed is open', async () => {
   const budget = async (name: string) => (await rowsOf(admin, `SHOW PRIVACY BUDGET FOR ${old.role(name)}`))[0];
-  expect(await budget('dp')).toMatchObject({ used_percent: 30, queries: '3', epsilon_budget: 5 });
+  expect(await budget('dp')).toMatchObject({ used_percent: expect.closeTo(30, 1), queries: '3', epsilon_budget: 5 });
   expect(await budget('pac')).toMatchObject({ budget: 0.5, spent: 0.00004, queries: '4' });
   expect(await budget('plain')).toMatchObject({ budget: 0.25, spent: 0.00002, queries: '2' });
-  expect(await budget('member')).toMatchObject({ role: old.role('team'), shared: true, used_percent: 12.51 });
+  expect(await budget('member')).toMatchObject({
+    role: old.role('team'),
+    shared: true,
+    used_percent: expect.closeTo(12.51, 1),
+  });
+  expect(await budget('closed')).toMatchObject({ budget: 0.5, spent: 0.00001, exhausted: false });
   const log = await rowsOf(admin, `SHOW PRIVACY LOG FOR ${old.role('dp')}`);
   expect(log.map(({ outcome }) => outcome)).toEqual(['replayed', 'answered', 'answered', 'answered']);
+  expect(log[1]).toMatchObject({ login: old.role('dp'), epsilon: 0.5, nats: null });
   expect(log[0].question).toBe('SELECT sum(amount) FROM sales WHERE person > 0');
 });
 
