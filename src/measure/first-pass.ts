@@ -1,49 +1,49 @@
-/** The pass that decides which groups are shown, and tallies their lanes. */
-import type { Group, Mechanism } from '../mechanisms/mechanism.js';
-import type { Tally } from '../mechanisms/tally.js';
+/** The pass that counts the units, selects the groups and tallies their lanes, in one statement. */
+import { KeySelector, lightestGroup } from '../mechanisms/pipeline/keys.js';
+import { countUnits, type Size } from '../mechanisms/pipeline/size.js';
+import { seal, sumOf, type Exact } from '../mechanisms/primitives/exact.js';
+import { Tally } from '../mechanisms/primitives/tally.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { allRows, copyFields, type Field, type Statement } from '../sql/values.js';
-import type { Plan } from './plan.js';
+import { copyFields, float8Field, TypeOid, type Field, type Row, type Statement } from '../sql/values.js';
+import { Batches, type Decide } from './batches.js';
+import { shownGroup, type Job, type Shown } from './job.js';
+import { knownKeys } from './known-keys.js';
+import type { MeasuredLane } from './lanes.js';
 import type { Prober } from './prober.js';
-import { readMask } from './probes/hash.js';
-import { allGroups, positions, sourceColumn, type Printer } from './probes/probe.js';
-import { readTotals, totalsSql } from './probes/totals.js';
+import { allGroups, type ProbeSql } from './probes/probe.js';
+import { Section, selectingSql, totalsReader, totalsSql } from './probes/totals.js';
 import { bestSliced } from './slices.js';
-import type { Shown } from './stages/stage.js';
-import { TallySink, talliesFor } from './tally-sink.js';
 
 /** Limits on what one aggregation releases, which bound the memory it takes. */
 const MOST_GROUPS = 250_000;
 const MOST_CELLS = 1_000_000;
 
-const FALSE = Buffer.of(0);
-
 export interface FirstPass {
-  readonly plan: Plan;
-  readonly mechanism: Mechanism;
-  /** Groups with fewer units are never shown. */
-  readonly fewestUnits: number;
-  /** Every key that may be shown, if keys need no selecting. */
-  readonly publicKeys: string | undefined;
-  /** Takes the number of units that reach each tier, and gives the most groups that a unit may count in. */
-  readonly limitGroups?: (reaching: readonly (number | undefined)[]) => number;
+  readonly size: Size;
+  /** In order of their keys. */
+  readonly groups: readonly Shown[];
+  /** The noised number of units in groups that are not shown. */
+  readonly hidden: number;
 }
 
-interface Measured {
-  readonly key: readonly Field[];
-  readonly tallies: readonly Tally[];
-  units: number;
+export function firstProbe(lanes: readonly MeasuredLane[], lightest: number = 0, slices: number = 1): ProbeSql {
+  return (probe) => {
+    const [scope, totals] = [allGroups(probe), { lanes, centred: [], slices }];
+    if (scope.keys.length === 0) return totalsSql(probe, scope, totals);
+    const least = probe.bind('lightest', { type: TypeOid.float8, format: 'binary', value: float8Field(lightest) });
+    return selectingSql(probe, scope, totals, least);
+  };
 }
 
-export function firstProbe(
-  { plan, fewestUnits }: Pick<FirstPass, 'plan' | 'fewestUnits'>,
-  slices: number = 1,
-): Printer {
-  return (probe) => totalsSql(probe, allGroups(probe), { lanes: plan.lanes, centred: [], fewestUnits, slices });
+async function read({ schedule }: Job, prober: Prober, lightest: number, onRow: (row: Row) => void): Promise<void> {
+  const sliced = (slices: number): Statement => prober.statement(firstProbe(schedule.lanes, lightest, slices));
+  const hasUnits = prober.options.measurement.unit.columns.length > 0;
+  await prober.runner.stream(hasUnits ? await bestSliced(prober.runner, sliced) : sliced(1), onRow);
 }
 
-function mostGroups(plan: Plan): number {
-  return Math.min(MOST_GROUPS, Math.floor(MOST_CELLS / plan.slots.length));
+/** Equal exactly for equal keys. */
+export function nameOf(key: readonly Field[]): string {
+  return key.map((part) => part?.toString('base64') ?? '-').join();
 }
 
 function tooManyGroups(): Refusal {
@@ -54,83 +54,98 @@ function tooManyGroups(): Refusal {
   });
 }
 
-/** Calls `onGroup` for each group in order of its key. Only the group being read is held. */
-async function measureGroups(prober: Prober, pass: FirstPass, onGroup: (measured: Measured) => void): Promise<void> {
-  const { measurement, masks, groupLimit } = prober.options;
-  const width = measurement.keys.length;
-  const sliced = (slices: number): Statement => prober.statement(firstProbe(pass, slices));
-  const statement = measurement.unit.columns.length > 0 ? await bestSliced(prober.runner, sliced) : sliced(1);
-  const reaching: number[] = [];
-  let current: Measured | undefined;
-  await prober.runner.stream(statement, (row) => {
-    const units = row.float8(width + 1);
-    if (groupLimit === 'choose') {
-      const tier = row.int4(width);
-      if (row.holds(row.width - 1, FALSE)) return void (reaching[tier] = units);
-      if (2 ** tier > pass.limitGroups!(reaching)) return;
-    }
-    if (!current?.key.every((part, index) => row.holds(index, part))) {
-      if (current) onGroup(current);
-      current = { key: copyFields(row, width), tallies: talliesFor(pass.plan.lanes), units: 0 };
-    }
-    current.units += units;
-    readTotals(row, width + 2, readMask(masks, row, width), units, current.tallies);
+function noDelta(): Refusal {
+  return new Refusal('cannot select group keys with a privacy budget whose delta is 0', {
+    sqlstate: SqlState.configurationLimitExceeded,
+    hint: 'Group by a column of a small public table, or ask a DBA for a budget with DELTA above 0.',
   });
-  pass.limitGroups?.(reaching);
-  if (current) onGroup(current);
 }
 
-async function readPublicKeys(
-  { runner, parameters, options }: Prober,
-  select: string,
-  most: number,
-): Promise<Field[][]> {
-  const keys = options.measurement.keys.map(sourceColumn);
-  const sql = `SELECT DISTINCT ${keys.join(', ')} FROM (${select}) AS source ORDER BY ${positions(keys.length)}`;
-  const rows = await allRows(runner, { sql: `${sql} LIMIT ${most + 1}`, parameters });
-  if (rows.length > most) throw tooManyGroups();
-  return rows;
+async function readWhole(job: Job, prober: Prober, decide: Decide): Promise<FirstPass> {
+  const { lanes } = job.schedule;
+  const tallies = lanes.map(() => new Tally());
+  const add = totalsReader(prober.options, lanes, 0);
+  let units = seal(0);
+  await read(job, prober, 0, (row) => {
+    units = sumOf([units, seal(row.float8(1))]);
+    add(tallies, row);
+  });
+  const size = countUnits(job.terms, units);
+  const groups = size.isShown ? [shownGroup([], size.units)] : [];
+  if (size.isShown && lanes.length > 0) new Batches(job, lanes, groups, decide).close([tallies]);
+  return { size, groups, hidden: 0 };
 }
 
-/** Equal exactly for equal keys. */
-export function nameOf(key: readonly Field[]): string {
-  return key.map((part) => part?.toString('base64') ?? '-').join();
+/** Takes the rows of the first two sections, and then says which groups are shown. */
+interface KeyReader {
+  start(row: Row): void;
+  add(row: Row): void;
+  select(): FirstPass;
 }
 
-/** Gives the shown groups in order of their keys, having called `see` on each. */
-export async function runFirstPass(
-  prober: Prober,
-  pass: FirstPass,
-  see: (shown: Shown, tallies: readonly Tally[]) => void,
-): Promise<Shown[]> {
-  const { plan, mechanism, publicKeys } = pass;
-  const { pacer } = prober;
-  const groups: Shown[] = [];
-  const sink = new TallySink(mechanism, plan.lanes, see);
-  const show = (key: readonly Field[], group: Group | undefined, tallies: readonly Tally[]): void => {
-    if (!group) return;
-    const shown = { key, group, cells: [] };
-    if (groups.push(shown) > mostGroups(plan)) throw tooManyGroups();
-    sink.add(shown, tallies);
+function keyReader(job: Job, known: readonly (readonly Field[])[] | undefined, lightest: number): KeyReader {
+  const { terms, measurement, schedule } = job;
+  const width = measurement.keys.length;
+  const most = Math.min(MOST_GROUPS, Math.floor(MOST_CELLS / schedule.slots.length));
+  const found = new Map<string, readonly [weight: Exact, mass: Exact]>();
+  let started: { size: Size; units: Exact; selector: KeySelector<readonly Field[]> };
+  return {
+    start(row: Row): void {
+      const units = seal(row.float8(width + 2));
+      const size = countUnits(terms, units);
+      const items = known ? { publicCount: known.length } : { lightest };
+      started = { size, units, selector: new KeySelector(terms, size, items, most) };
+    },
+    add(row: Row): void {
+      const [weight, mass] = [seal(row.float8(width + 1)), seal(row.float8(width + 2))];
+      if (known) found.set(nameOf(copyFields(row, width)), [weight, mass]);
+      else started.selector.offer(weight, mass, () => copyFields(row, width));
+    },
+    select(): FirstPass {
+      const { size, units, selector } = started;
+      for (const key of known ?? []) selector.offer(...(found.get(nameOf(key)) ?? ([seal(0), seal(0)] as const)), () => key);
+      const { groups, hidden } = selector.select(units);
+      if (groups.length > most) throw tooManyGroups();
+      return { size, hidden, groups: groups.map(({ key, weight }) => shownGroup(key, weight)) };
+    },
   };
+}
 
-  const grouped = prober.options.measurement.keys.length > 0;
-  if (grouped && publicKeys === undefined) {
-    await measureGroups(prober, pass, ({ key, units, tallies }) =>
-      pacer.run(() => show(key, mechanism.select(units), tallies)),
-    );
-    await pacer.drain();
-  } else {
-    const keys = grouped ? await readPublicKeys(prober, publicKeys!, mostGroups(plan)) : [[]];
-    const found = new Map<string, readonly Tally[] | undefined>();
-    await pacer.each(keys, (key) => found.set(nameOf(key), undefined));
-    if (plan.lanes.length > 0 || pass.limitGroups) {
-      await measureGroups(prober, pass, ({ key, tallies }) => {
-        if (found.has(nameOf(key))) found.set(nameOf(key), tallies);
-      });
+async function readGroups(job: Job, prober: Prober, decide: Decide): Promise<FirstPass> {
+  const { terms, measurement, schedule } = job;
+  const width = measurement.keys.length;
+  const selects = terms.noise !== 'off' && terms.fewestUnits !== null;
+  const known = selects ? await knownKeys(prober) : undefined;
+  if (selects && !known && terms.account.limit.delta === 0) throw noDelta();
+  const lightest = known ? 0 : lightestGroup(terms);
+  const keys = keyReader(job, known, lightest);
+  const add = totalsReader(prober.options, schedule.lanes, width);
+
+  let selected: { pass: FirstPass; places: Map<string, number>; batches: Batches | undefined } | undefined;
+  const select = (): NonNullable<typeof selected> => {
+    const pass = keys.select();
+    const hasCells = pass.groups.length > 0 && schedule.lanes.length > 0;
+    const places = new Map(pass.groups.map(({ key }, index) => [nameOf(key), index]));
+    return { pass, places, batches: hasCells ? new Batches(job, schedule.lanes, pass.groups, decide) : undefined };
+  };
+  let current: { key: readonly Field[]; tallies: readonly Tally[] | undefined } | undefined;
+  await read(job, prober, lightest, (row) => {
+    const section = row.int4(row.width - 1);
+    if (section === Section.size) return keys.start(row);
+    if (section === Section.groups) return keys.add(row);
+    const { places, batches } = (selected ??= select());
+    if (!current?.key.every((part, index) => row.holds(index, part))) {
+      const key = copyFields(row, width);
+      const place = places.get(nameOf(key));
+      current = { key, tallies: place === undefined ? undefined : batches?.talliesOf(place) };
     }
-    await pacer.each(keys, (key) => show(key, mechanism.open(), found.get(nameOf(key)) ?? talliesFor(plan.lanes)));
-  }
-  await sink.close(pacer);
-  return groups;
+    if (current.tallies) add(current.tallies, row);
+  });
+  const { pass, batches } = selected ?? select();
+  batches?.close();
+  return pass;
+}
+
+export function runFirstPass(job: Job, decide: Decide): Promise<FirstPass> {
+  return (job.measurement.keys.length > 0 ? readGroups : readWhole)(job, job.newPass(), decide);
 }

@@ -1,6 +1,7 @@
-import type { Lane } from '../mechanisms/tally.js';
+import type { Lane } from '../mechanisms/pipeline/shape.js';
 import type { Measurement } from './model.js';
 import { inputAt, mayBeNull } from './probes/inputs.js';
+import { overlaps } from './probes/probe.js';
 
 /** A number that each unit has in each group. Inputs are positions in the measurement's. */
 export type Quantity =
@@ -11,12 +12,15 @@ export type Quantity =
 
 export interface MeasuredLane extends Lane {
   readonly quantity: Quantity;
+  /** What a setting holds each unit's total to, in each group. */
+  readonly clamp: number | undefined;
 }
 
-/** Bounds that settings give for a unit's total, in place of ones found from levels. */
+/** Bounds that settings give for a unit's total, and for its number of groups. */
 export interface GivenBounds {
   readonly sum: number | null;
   readonly count: number | null;
+  readonly groups: number | null;
 }
 
 /** The one form of all the quantities that are equal for every unit. */
@@ -30,18 +34,9 @@ export function canonical(measurement: Measurement, quantity: Quantity): Quantit
   };
 }
 
-function laneFor(quantity: Quantity, bounds: GivenBounds): MeasuredLane {
-  switch (quantity.kind) {
-    case 'countUnits':
-      return { quantity, range: quantity.input === undefined ? 'everyone' : 'flag' };
-    case 'count':
-    case 'distinct':
-      return { quantity, range: 'count', bound: bounds.count ?? undefined };
-    case 'sum':
-      return { quantity, range: 'real', bound: bounds.sum ?? undefined };
-    case 'moment':
-      return { quantity, range: 'real' };
-  }
+function rangeOf(quantity: Quantity): Lane['range'] {
+  if (quantity.kind === 'countUnits') return quantity.input === undefined ? 'everyone' : 'flag';
+  return quantity.kind === 'count' || quantity.kind === 'distinct' ? 'count' : 'real';
 }
 
 /** The lanes of one pass. Aggregates that need the same quantity share one. */
@@ -51,21 +46,28 @@ export class Lanes {
 
   constructor(
     private readonly measurement: Measurement,
-    private readonly bounds: GivenBounds,
+    private readonly given: GivenBounds,
   ) {}
 
   get all(): readonly MeasuredLane[] {
     return this.#lanes;
   }
 
-  /** Gives the lane's position. `use` says whether its total will be released, or only its bound used. */
-  add(wanted: Quantity, use: 'total' | 'bound' = 'total'): number {
+  /** Gives the lane's position. */
+  add(wanted: Quantity): number {
     const quantity = canonical(this.measurement, wanted);
     const name = JSON.stringify(quantity);
-    const position = this.#positions.get(name) ?? this.#lanes.length;
-    const boundOnly = use === 'bound' && (this.#lanes[position]?.boundOnly ?? true);
+    const position = this.#positions.get(name) ?? this.#lanes.push(this.#laneFor(quantity)) - 1;
     this.#positions.set(name, position);
-    this.#lanes[position] = { ...laneFor(quantity, this.bounds), boundOnly };
     return position;
+  }
+
+  #laneFor(quantity: Quantity): MeasuredLane {
+    const { given, measurement } = this;
+    const range = rangeOf(quantity);
+    const clamp = (range === 'count' ? given.count : quantity.kind === 'sum' ? given.sum : null) ?? undefined;
+    const each = quantity.kind === 'countUnits' ? 1 : clamp;
+    const groups = overlaps(measurement) ? given.groups : 1;
+    return { quantity, range, clamp, bound: each === undefined || groups === null ? undefined : each * Math.sqrt(groups) };
   }
 }

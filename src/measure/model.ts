@@ -13,11 +13,11 @@ export interface Measurement {
   readonly unit: UnitIdentity;
   readonly inputs: readonly Input[];
   readonly aggregates: readonly Aggregate[];
-  /** False if nothing reads any cell's `stderr`, `low` or `high`. They are then NaN, and are not paid for. */
+  /** Whether anything reads a cell's `stderr`, `low` or `high`. */
   readonly errorBars?: boolean;
   /**
    * A SELECT that reads nothing private and yields the key columns, with a row for every key the source can have.
-   * It may repeat keys, and may use the source's parameters. The DP modes then need not select keys.
+   * It may repeat keys, and may use the source's parameters. A few such keys need no delta, and a lower threshold.
    */
   readonly publicKeys?: string;
   /** How the source's rows arise. `dp_elastic` refuses a measurement without it. */
@@ -119,3 +119,13 @@ export type { Cell };
 
 /** One row for each released group, in an order that depends on the keys alone; exactly one if there are no keys. */
 export type ReleasedRows = readonly { readonly key: readonly Field[]; readonly cells: readonly (Cell | null)[] }[];
+
+/** What a measurement releases beside its rows. */
+export interface Finding {
+  /** Whether a noised count shows beyond doubt that it has many units. */
+  readonly isBroad: boolean;
+  /** The noised share of its units that are in groups that are not shown. */
+  readonly hiddenShare: number;
+  /** How many times smaller its errors would be in `dp_standard` at the same price. */
+  readonly gainInDp?: number | undefined;
+}

@@ -1,6 +1,6 @@
 import type { Parameter, Row, SqlRunner, Statement } from '../sql/values.js';
 import { Pacer } from './pacer.js';
-import { startProbe, type Printer, type ProbeOptions } from './probes/probe.js';
+import { startProbe, type ProbeSql, type ProbeOptions } from './probes/probe.js';
 
 /** How to read a probe whose rows start with a shown group's position, and come in order of it. */
 export interface GroupReader<Item, Rows> {
@@ -11,11 +11,11 @@ export interface GroupReader<Item, Rows> {
 }
 
 /** A probe's SQL for people to read, with names for the parameters that it adds. */
-export function describeProbe(options: ProbeOptions, print: Printer): string {
+export function describeProbe(options: ProbeOptions, print: ProbeSql): string {
   return print(startProbe(options, (name) => `$${name}`));
 }
 
-/** Prints and runs the probes of one measurement. */
+/** Prints and runs the probes of one pass. */
 export class Prober {
   constructor(
     readonly options: ProbeOptions,
@@ -24,16 +24,12 @@ export class Prober {
     readonly pacer: Pacer = new Pacer(),
   ) {}
 
-  with(changes: Partial<ProbeOptions>): Prober {
-    return new Prober({ ...this.options, ...changes }, this.parameters, this.runner, this.pacer);
-  }
-
-  statement(print: Printer): Statement {
+  statement(print: ProbeSql): Statement {
     const parameters = [...this.parameters];
     return { sql: print(startProbe(this.options, (_, parameter) => `$${parameters.push(parameter)}`)), parameters };
   }
 
-  async readGroups<Item, Rows>(items: readonly Item[], print: Printer, reader: GroupReader<Item, Rows>): Promise<void> {
+  async readGroups<Item, Rows>(items: readonly Item[], print: ProbeSql, reader: GroupReader<Item, Rows>): Promise<void> {
     if (items.length === 0) return;
     let current = 0;
     let rows: Rows | undefined;

@@ -1,42 +1,11 @@
 import { clamp } from './cell.js';
 import { BINS_PER_BYTE, BINS_PER_LEVEL, edgesOf, PASSES, ZERO_LEVEL, type Bin } from './grid.js';
+import type { Histogram } from './primitives/histogram.js';
 
-/** Each unit weighs this much in all, shared among its values. A whole number keeps sensitivities exact. */
-export const UNIT_WEIGHT = 2 ** 16;
-
-export type Purpose = 'extreme' | 'location' | 'quantile';
-
-/** The share of all units that a bin must hold. A location need only be coarse, and a broad one costs next to nothing. */
-export function leastShareFor(purpose: Purpose): number {
-  return purpose === 'location' ? 1 / 4 : 0;
-}
-
-export interface Weight {
-  /** Every unit counts alike. */
-  readonly units: number;
-  /** Every row counts alike, up to a bound on a unit's rows. */
-  readonly rows: number;
-}
-
-export type Histogram = ReadonlyMap<number, Weight>;
-
-/** What a mechanism lets a search know of some neighbouring bins. Asking twice gives the same answer. */
+/** The noised weights of some neighbouring bins. Asking twice gives the same answer. */
 export interface View {
   mass(from: number, size: number): number;
   supported(from: number, size: number): boolean;
-}
-
-/** Where to look for a quantile and for the ends of its 95% interval, as fractions of the whole mass. NaN for no end. */
-export interface Aim {
-  readonly position: number;
-  readonly low: number;
-  readonly high: number;
-  /** About how much at either extreme lies in bins without support. */
-  readonly unsupported?: number;
-}
-
-export function aimAround(position: number, margin: number): Aim {
-  return { position, low: position - margin, high: position + margin };
 }
 
 /** Stands between a search and the exact histograms of one group. */
@@ -44,8 +13,9 @@ export interface Judge {
   /** Also lists, in order, the levels worth asking about. */
   viewLevels(histogram: Histogram): View & { readonly levels: readonly number[] };
   viewBins(histogram: Histogram, bins: Bin): View;
-  /** A view's masses may be exact, so a walk to any rank but the first or last must start here. Null if withheld. */
-  aim(fraction: number, totalMass: number): Aim | null;
+  /** The standard error of a rank, and the least mass that has support. */
+  readonly rankError: number;
+  readonly leastMass: number;
 }
 
 /** A walk towards one rank. `position` is the share of the bin's mass that lies below that rank. */
@@ -53,22 +23,6 @@ interface Walk {
   readonly bin: Bin;
   readonly position: number;
   readonly done: boolean;
-}
-
-export function sumOver(histogram: Histogram, from: number, size: number, part: keyof Weight): number {
-  let sum = 0;
-  for (let ordinal = from; ordinal < from + size; ordinal++) sum += histogram.get(ordinal)?.[part] ?? 0;
-  return sum;
-}
-
-function byLevel(histogram: Histogram): Histogram {
-  const levels = new Map<number, Weight>();
-  for (const [ordinal, { units, rows }] of histogram) {
-    const level = Math.floor(ordinal / BINS_PER_LEVEL);
-    const known = levels.get(level) ?? { units: 0, rows: 0 };
-    levels.set(level, { units: known.units + units, rows: known.rows + rows });
-  }
-  return levels;
 }
 
 /** The supported one of some ranges that is nearest in rank to a position, and the position within it. */
@@ -108,7 +62,7 @@ export class BinSearch {
 
   /** Takes the first pass. `positions` says which ranks to look for, as fractions. */
   start(histogram: Histogram, positions: (totalMass: number) => readonly number[]): void {
-    const view = this.judge.viewLevels(byLevel(histogram));
+    const view = this.judge.viewLevels(histogram);
     const totalMass = view.levels.reduce((sum, level) => sum + view.mass(level, 1), 0);
     this.#walks = positions(totalMass).map((wanted) => {
       const level = nearestSupported(view, view.levels, 1, clamp(wanted, 0, 1));

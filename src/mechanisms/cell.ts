@@ -1,4 +1,4 @@
-/** A released value with its standard error and 95% interval, all safe to show. */
+/** A released value with its standard error and 95% interval, all safe to show. An open end is infinite. */
 export interface Cell {
   readonly value: number;
   readonly stderr: number;
@@ -34,9 +34,15 @@ export function clampCell(cell: Cell, low: number, high: number = Infinity): Cel
   return mapCell(cell, (value) => clamp(value, low, high));
 }
 
-/** Keeps seven digits, so that the low bits of floating-point noise show nothing. */
-export function onOutputGrid(value: number): number {
-  return Number(value.toPrecision(7));
+/** Widens an interval for a bias that may lie either way. */
+export function stretched(cell: Cell, down: number, up: number): Cell {
+  return { ...cell, low: cell.low - down, high: cell.high + up };
+}
+
+export function median(values: readonly number[]): number | undefined {
+  const sorted = values.toSorted((one, other) => one - other);
+  const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
+  return low === undefined || high === undefined ? undefined : (low + high) / 2;
 }
 
 export function roundToScale(value: number, scale: number | undefined): number {

@@ -1,5 +1,5 @@
 /** Spread and association from separately released means of deviations, their squares and their products. */
-import { cellAround, cellWithin, clampCell, exactCell, mapCell, type Cell } from './cell.js';
+import { cellAround, cellWithin, clampCell, exactCell, mapCell, stretched, type Cell } from './cell.js';
 
 /** A difference this small beside its terms is rounding error. */
 const ROUNDING = 1e-13;
@@ -12,7 +12,10 @@ export function covariance(product: Cell, x: Cell, y: Cell): Cell {
   const difference = product.value - x.value * y.value;
   const crossError = x === y ? 2 * x.value * x.stderr : Math.hypot(x.value * y.stderr, y.value * x.stderr);
   const stderr = Math.hypot(product.stderr, crossError, x.stderr * y.stderr);
-  return cellAround(Math.abs(difference) <= ROUNDING * Math.abs(product.value) ? 0 : difference, stderr, MULTIPLIER);
+  const value = Math.abs(difference) <= ROUNDING * Math.abs(product.value) ? 0 : difference;
+  // What the product's interval allows for clipping carries over.
+  const beyondNoise = (end: number): number => Math.max(0, Math.abs(end - product.value) - MULTIPLIER * product.stderr);
+  return stretched(cellAround(value, stderr, MULTIPLIER), beyondNoise(product.low), beyondNoise(product.high));
 }
 
 export function variance(square: Cell, x: Cell): Cell {
@@ -20,8 +23,8 @@ export function variance(square: Cell, x: Cell): Cell {
 }
 
 export function standardDeviation(ofVariance: Cell): Cell {
-  const { value, low, high } = mapCell(ofVariance, Math.sqrt);
-  return cellWithin(value, low, high);
+  const root = (shift: number): number => Math.sqrt(Math.max(0, ofVariance.value + shift));
+  return { ...mapCell(ofVariance, Math.sqrt), stderr: (root(ofVariance.stderr) - root(-ofVariance.stderr)) / 2 };
 }
 
 export function correlation(ofCovariance: Cell, x: Cell, y: Cell): Cell | null {

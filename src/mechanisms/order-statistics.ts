@@ -1,6 +1,7 @@
-import { BinSearch, type Histogram, type Judge } from './bin-search.js';
-import { cellWithin, roundToScale, type Cell } from './cell.js';
+import { BinSearch, type Judge } from './bin-search.js';
+import { cellWithin, roundToScale, Z_95, type Cell } from './cell.js';
 import { edgesOf, roundestBetween, type Bin } from './grid.js';
+import type { Histogram } from './primitives/histogram.js';
 
 /** A question about one group's values that takes one or more passes over them. */
 export interface Inquiry<Answer> {
@@ -26,15 +27,7 @@ function cellIn(search: BinSearch, bin: Bin, offset: number, scale: number | und
   return cellWithin(value, Math.min(low, value), Math.max(high, value));
 }
 
-/** The true extreme lies among units too few to show. A normal tail seldom outruns the last bin by this many widths. */
-const TAIL_WIDTHS = 8;
-
-function widthOf(bin: Bin): number {
-  const [from, to] = edgesOf(bin);
-  return to - from;
-}
-
-/** The outermost supported bin of the units' own minima or maxima. */
+/** The outermost supported bin of the units' own minima or maxima. The true extreme may lie anywhere beyond it. */
 export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undefined): Inquiry<Cell | null> {
   const search = searchAt(judge, scale);
   const position = kind === 'min' ? 0 : 1;
@@ -45,73 +38,35 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
       const [bin] = search.bins;
       if (!bin) return null;
       const { value, low, high } = cellIn(search, bin, position / 2, scale);
-      const tail = TAIL_WIDTHS * widthOf(bin);
-      return kind === 'min' ? cellWithin(value, low - tail, high) : cellWithin(value, low, high + tail);
+      return kind === 'min' ? cellWithin(value, -Infinity, high) : cellWithin(value, low, Infinity);
     },
   };
 }
 
-/** A point near the median of the units' own means, or 0. Any point is a valid centre; a near one gives less noise. */
-export function location(judge: Judge, scale: number | undefined): Inquiry<number> {
-  const search = searchAt(judge, scale);
-  const aimAtMedian = (totalMass: number): number[] => {
-    const aim = judge.aim(0.5, totalMass);
-    return aim ? [aim.position] : [];
-  };
-  return {
-    search,
-    start: (histogram) => search.start(histogram, aimAtMedian),
-    answer() {
-      const [bin] = search.bins;
-      // The middle of a bin is seldom a value, so even a constant column has deviations with a level to support.
-      const [low, high] = bin ? edgesOf(bin) : [0, 0];
-      return (low + high) / 2;
-    },
-  };
-}
-
-/**
- * By how many widths of the outermost bin an interval's end is stretched, since it may lie in bins without support.
- * `fraction` and `end` are both measured from that extreme.
- */
-function stretchOf(fraction: number, end: number, unsupported: number): number {
-  if (fraction <= 1 / 4 && end <= unsupported) return TAIL_WIDTHS;
-  return end <= 0 ? 1 : 0;
-}
-
-/** Quantiles over rows. With `errorBars`, two more walks for each find its interval, which may reach into a tail. */
+/** Quantiles over rows. Two more walks for each find its interval, which is open where it reaches the unseen tail. */
 export function quantiles(
   fractions: readonly number[],
   judge: Judge,
-  { scale, errorBars }: { readonly scale: number | undefined; readonly errorBars: boolean },
+  scale: number | undefined,
 ): Inquiry<(Cell | null)[]> {
   const search = searchAt(judge, scale);
-  const positions: number[] = [];
-  const walks = new Map<number, { from: number; to: number; down: number; up: number }>();
-  const aimAll = (totalMass: number): number[] => {
-    fractions.forEach((fraction, index) => {
-      const aim = judge.aim(fraction, totalMass);
-      if (!aim) return;
-      const { position, low, high, unsupported = 0 } = aim;
-      const [down, up] = [stretchOf(fraction, low, unsupported), stretchOf(1 - fraction, 1 - high, unsupported)];
-      const ends = errorBars && !Number.isNaN(low) ? [down > 0 ? 0 : low, up > 0 ? 1 : high] : [];
-      walks.set(index, { from: positions.length, to: positions.push(position, ...ends), down, up });
-    });
-    return positions;
+  let [margin, tail] = [0, 0];
+  const aim = (totalMass: number): number[] => {
+    if (!(totalMass > 0)) return [];
+    [margin, tail] = [(Z_95 * judge.rankError) / totalMass, Math.min(1 / 8, judge.leastMass / totalMass)];
+    return fractions.flatMap((fraction) => [fraction, fraction - margin, fraction + margin]);
   };
+  const cell = (bin: Bin): Cell => cellIn(search, bin, 0.25, scale);
   return {
     search,
-    start: (histogram) => search.start(histogram, aimAll),
+    start: (histogram) => search.start(histogram, aim),
     answer: () =>
-      fractions.map((_, index) => {
-        const own = walks.get(index);
-        const [middle, below, above] = own ? search.bins.slice(own.from, own.to) : [];
-        if (!own || !middle) return null;
-        const cell = (bin: Bin): Cell => cellIn(search, bin, 0.25, scale);
-        if (!below || !above) return cellWithin(cell(middle).value, NaN, NaN);
-        const low = cell(below).low - own.down * widthOf(below);
-        const high = cell(above).high + own.up * widthOf(above);
-        return cellWithin(cell(middle).value, low, high);
+      fractions.map((fraction, index) => {
+        const [middle, below, above] = search.bins.slice(3 * index, 3 * index + 3);
+        if (!middle || !below || !above) return null;
+        const { value } = cell(middle);
+        const low = fraction - margin < tail ? -Infinity : Math.min(value, cell(below).low);
+        return cellWithin(value, low, fraction + margin > 1 - tail ? Infinity : Math.max(value, cell(above).high));
       }),
   };
 }

@@ -1,15 +1,13 @@
 /** Probes for order statistics. Each yields a shown group's position first, and comes in order of it. */
-import { UNIT_WEIGHT } from '../../mechanisms/bin-search.js';
 import { prefixLength, prefixOf } from '../../mechanisms/grid.js';
 import { byteaArray, float8Array } from '../../sql/arrays.js';
 import type { Input } from '../model.js';
-import { maskSql } from './hash.js';
 import { floatSql, presentSql } from './inputs.js';
-import { perUnit, reduce, withinUnit } from './per-unit.js';
-import { subquery, type Probe, type Scope } from './probe.js';
+import { perUnit, reduce, unitColumns, withinUnit, withRoot } from './per-unit.js';
+import { overlaps, subquery, type Probe, type Scope } from './probe.js';
 
 /** What is binned: one value for each unit, or every row, with a bound on a unit's rows given for each group. */
-export type Subject = 'min' | 'max' | 'avg' | 'rows';
+export type Subject = 'min' | 'max' | 'rows';
 
 export interface BinsProbe {
   readonly input: Input;
@@ -24,20 +22,27 @@ function prefixSql(value: string, pass: number): string {
   return `substr(float8send(${value} + 0), 1, ${prefixLength(pass)})`;
 }
 
+/** Weights are whole multiples of one over this, rounded down, so that their sums are exact. */
+const WEIGHT_STEPS = 2 ** 18;
+
+/** A unit in k groups weighs at most 1/√k in each. Within that, each of its rows weighs one over the bound. */
 function weightsSql(probe: Probe, scope: Scope, { input, subject, pass }: BinsProbe): string {
   const where = presentSql(input);
+  const overlapping = overlaps(probe.measurement);
+  const root = overlapping ? 'root' : '1';
   if (subject !== 'rows' || probe.measurement.unit.oneRowEach) {
     const value = reduce(probe, subject === 'rows' ? 'max' : subject, floatSql(input));
-    const units = subquery(perUnit(probe, scope, { select: [`${value} AS v`], where }), 'per_unit');
-    return `SELECT k0, ${prefixSql('v', pass)} AS bin, ${UNIT_WEIGHT} AS by_unit, ${UNIT_WEIGHT} AS by_row\nFROM ${units}`;
+    const units = perUnit(probe, scope, { select: [`${value} AS v`], where });
+    const from = subquery(overlapping ? withRoot(probe, units) : units, 'per_unit');
+    return `SELECT k0, ${prefixSql('v', pass)} AS bin, floor(${WEIGHT_STEPS}::float8 / ${root}) AS weight\nFROM ${from}`;
   }
-  const by = [`${prefixSql(floatSql(input), pass)} AS bin`, `${scope.given[0]}::int8 AS bound`];
-  const bins = subquery(perUnit(probe, scope, { by, select: ['count(*) AS n'], where }), 'per_unit');
-  const sized = `SELECT k0, bin, bound, n, (sum(n::float8) OVER (${withinUnit(probe)}))::int8 AS size\nFROM ${bins}`;
-  // Integer division rounds down, so a unit's weights add up to no more than the whole.
+  const by = [`${prefixSql(floatSql(input), pass)} AS bin`, `${scope.given[0]} AS bound`];
+  const bins = subquery(perUnit(probe, scope, { by, select: ['count(*)::float8 AS n'], where }), 'per_unit');
+  const turn = overlapping ? `, dense_rank() OVER (PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY k0) AS turn` : '';
+  const sized = `SELECT *, sum(n) OVER (${withinUnit(probe)}) AS size${turn}\nFROM ${bins}`;
   return [
-    `SELECT k0, bin, n * ${UNIT_WEIGHT} / size AS by_unit, n * ${UNIT_WEIGHT} / greatest(size, bound) AS by_row`,
-    `FROM ${subquery(sized, 'sized')}`,
+    `SELECT k0, bin, floor(n * ${WEIGHT_STEPS}::float8 / greatest(size * ${root}, bound)) AS weight`,
+    `FROM ${subquery(overlapping ? withRoot(probe, sized, 'max(turn)') : sized, 'sized')}`,
   ].join('\n');
 }
 
@@ -48,11 +53,11 @@ function wantedSql({ bind }: Probe, { pass, wanted }: BinsProbe): string {
   return `(k0::float8, substr(bin, 1, ${prefixLength(pass - 1)})) IN (SELECT * FROM unnest(${lists.join(', ')}))`;
 }
 
-/** Yields a group, a bin's prefix, and its weight by units and by rows. */
+/** Yields a group, a bin's prefix and its weight. */
 export function binsSql(probe: Probe, scope: Scope, bins: BinsProbe): string {
   return [
     'WITH bins AS MATERIALIZED (',
-    'SELECT k0, bin, sum(by_unit::float8) AS by_unit, sum(by_row::float8) AS by_row',
+    `SELECT k0, bin, sum(weight) / ${WEIGHT_STEPS}::float8 AS weight`,
     `FROM ${subquery(weightsSql(probe, scope, bins), 'weights')}`,
     ...(bins.pass > 0 ? [`WHERE ${wantedSql(probe, bins)}`] : []),
     'GROUP BY 1, 2',
@@ -61,21 +66,14 @@ export function binsSql(probe: Probe, scope: Scope, bins: BinsProbe): string {
   ].join('\n');
 }
 
-/** With the guards off: a group, a mask, a value and its number of rows, in order of value. */
-export function valuesSql(probe: Probe, scope: Scope, input: Input, subject: 'min' | 'max' | 'rows'): string {
-  const where = presentSql(input);
-  const units =
-    subject === 'rows'
-      ? perUnit(probe, scope, {
-          by: [`${floatSql(input)} AS v`],
-          select: [`${reduce(probe, 'count', '*')} AS n`],
-          where,
-        })
-      : perUnit(probe, scope, { select: [`${reduce(probe, subject, floatSql(input))} AS v`], where });
+/** With noise and guards off: a group, a value and its number of rows, in order of value. */
+export function valuesSql(scope: Scope, input: Input, subject: Subject): string {
+  const value = floatSql(input);
   return [
-    `SELECT k0, ${maskSql(probe)}, ${subject === 'rows' ? 'v, sum(n::float8)' : `${subject}(v), 1::float8`}`,
-    `FROM ${subquery(units, 'per_unit')}`,
-    `GROUP BY ${subject === 'rows' ? '1, 2, 3' : '1, 2'}`,
-    'ORDER BY 1, 3',
+    `SELECT ${scope.keys[0]}, ${subject === 'rows' ? value : `${subject}(${value})`}, count(*)::float8`,
+    `FROM ${scope.from}`,
+    `WHERE ${presentSql(input)}`,
+    `GROUP BY ${subject === 'rows' ? '1, 2' : '1'}`,
+    'ORDER BY 1, 2',
   ].join('\n');
 }

@@ -1,6 +1,5 @@
-import { BUCKETS, HADAMARD_MASKS, rawMask } from '../../mechanisms/pac/masks.js';
-import type { Mask } from '../../mechanisms/tally.js';
-import { TypeOid, type Oid, type Row } from '../../sql/values.js';
+import { BUCKETS } from '../../mechanisms/pac/masks.js';
+import { TypeOid, type Oid } from '../../sql/values.js';
 import { named, type Probe } from './probe.js';
 
 const BIT = 1560;
@@ -14,7 +13,6 @@ const HASHED_AS_TEXT: ReadonlySet<Oid> = new Set([
   ...[TypeOid.money, BIT, VARBIT, TSVECTOR, TSQUERY],
 ]);
 
-const NO_WORLDS = rawMask(0, 0);
 
 /** A seeded int8 hash, NULL for NULL. Integers of any width hash alike, and so do strings of any type. */
 function hashOf(column: string, type: Oid, seed: string): string {
@@ -44,22 +42,7 @@ export function unitHash({ measurement: { unit }, keySql }: Probe, columns = nam
   return hashOfAll(columns, unit.columns, keySql);
 }
 
-function bucketOf(hash: string): string {
-  return `((${hash} & 9223372036854775807) % ${BUCKETS})::int4`;
-}
-
-/** `pu_hash`, as `readMask` reads it. */
-export function maskSql(probe: Probe): string {
-  if (probe.masks === 'none') return '0';
-  return probe.masks === 'raw' ? unitHash(probe) : bucketOf(unitHash(probe));
-}
-
-export function readBits(row: Row, index: number): Mask {
-  const field = row.field(index)!;
-  return rawMask(field.readInt32BE(4), field.readInt32BE(0));
-}
-
-export function readMask(masks: Probe['masks'], row: Row, index: number): Mask {
-  if (masks === 'none' || row.isNull(index)) return NO_WORLDS;
-  return masks === 'raw' ? readBits(row, index) : HADAMARD_MASKS[row.int4(index)]!;
+/** `pu_hash`: which of the masks a unit has. */
+export function bucketSql(probe: Probe): string {
+  return probe.hasWorlds ? `((${unitHash(probe)} & 9223372036854775807) % ${BUCKETS})::int4` : '0';
 }

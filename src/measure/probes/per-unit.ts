@@ -1,10 +1,11 @@
+import { MOST_GROUPS_PER_UNIT } from '../../mechanisms/primitives/gaussian.js';
 import { hashOfAll, unitHash } from './hash.js';
-import { FENCE, named, positions, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
+import { FENCE, named, overlaps, positions, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
 
 /** An aggregate over a unit's rows that pass `filter`. Where each unit has one row, it is a plain expression. */
 export function reduce(
   { measurement }: Probe,
-  aggregate: 'sum' | 'min' | 'max' | 'avg' | 'count' | 'distinct',
+  aggregate: 'sum' | 'min' | 'max' | 'count' | 'distinct',
   value: string,
   filter?: string,
 ): string {
@@ -50,7 +51,7 @@ export function perUnit(probe: Probe, scope: Scope, { by = [], select, where }: 
     ...(where ? [`WHERE ${where}`] : []),
     unit.oneRowEach ? FENCE : `GROUP BY ${positions(grouped.length)}`,
   ].join('\n');
-  return probe.groupLimit === undefined ? sql : limitGroups(probe, scope, sql);
+  return probe.groupLimit === undefined || !overlaps(probe.measurement) ? sql : limitGroups(probe, scope, sql);
 }
 
 function limitGroups(probe: Probe, scope: Scope, sql: string): string {
@@ -59,6 +60,25 @@ function limitGroups(probe: Probe, scope: Scope, sql: string): string {
   const order = [hashOfAll(keys, types, unitHash(probe)), ...keys].join(', ');
   const window = `PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY ${order}`;
   const ranked = `SELECT *, dense_rank() OVER (${window}) AS place\nFROM ${subquery(sql, 'unranked')}`;
-  if (probe.groupLimit === 'choose') return ranked;
   return `SELECT * FROM ${subquery(ranked, 'ranked')}\nWHERE place <= ${probe.groupLimit}`;
+}
+
+/** Weights are whole multiples of this, rounded down, so that their sums are exact. */
+const WEIGHT_STEPS = 2 ** 16;
+
+/** 1 over `divisor`, rounded down. */
+export function weightSql(divisor: string): string {
+  return `floor(${WEIGHT_STEPS}::float8 / (${divisor})) / ${WEIGHT_STEPS}::float8`;
+}
+
+/**
+ * Adds the column `root` to a SELECT of rows of units: the square root of `count`, which by default counts the unit's
+ * rows there. Units for which that is too large are left out.
+ */
+export function withRoot(probe: Probe, sql: string, count: string = 'count(*)'): string {
+  const root = `sqrt((${count} OVER (PARTITION BY ${unitColumns(probe).join(', ')}))::float8) AS root`;
+  const rooted = `SELECT *, ${root}\nFROM ${subquery(sql, 'unweighed')}`;
+  return probe.guarded
+    ? `SELECT * FROM ${subquery(rooted, 'weighed')}\nWHERE root <= ${Math.sqrt(MOST_GROUPS_PER_UNIT)}::float8`
+    : rooted;
 }

@@ -7,12 +7,14 @@ import type { Measurement } from '../model.js';
 /** What every probe of one measurement is printed from. */
 export interface ProbeOptions {
   readonly measurement: Measurement;
-  /** What `pu_hash` yields: one of 126 buckets, 64 raw bits, or nothing, as differential privacy has no worlds. */
-  readonly masks: 'hadamard' | 'raw' | 'none';
-  /** The statement's secret key, as an int8. */
+  /** Whether units are grouped by `pu_hash`. Differential privacy has no worlds. */
+  readonly hasWorlds: boolean;
+  /** With the guards off, no unit is left out and no total is rounded. */
+  readonly guarded: boolean;
+  /** The pass's secret key, as an int8. */
   readonly key: Buffer;
-  /** The most groups that a unit counts in, if that needs enforcing; `choose` while it is not known. */
-  readonly groupLimit: number | 'choose' | undefined;
+  /** The most groups that a unit counts in, if a setting gives that. */
+  readonly groupLimit: number | undefined;
 }
 
 /** Adds a bind parameter and gives the SQL for it. `name` stands for it in EXPLAIN. */
@@ -24,7 +26,12 @@ export interface Probe extends ProbeOptions {
   readonly keySql: string;
 }
 
-export type Printer = (probe: Probe) => string;
+export type ProbeSql = (probe: Probe) => string;
+
+/** Whether a unit may be in several groups. */
+export function overlaps({ keys, unit }: Measurement): boolean {
+  return keys.length > 0 && !unit.oneGroupEach && !unit.oneRowEach;
+}
 
 export function startProbe(options: ProbeOptions, bind: Bind): Probe {
   return { ...options, bind, keySql: bind('key', { type: TypeOid.int8, format: 'binary', value: options.key }) };

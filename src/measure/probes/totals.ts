@@ -1,160 +1,161 @@
-/** The main probe: for each group, mask and combination of levels, the number of units and their sum in each lane. */
+/** The main probe: for each group, `pu_hash` and combination of bands, the units' weight and their sum in each lane. */
+import { bandOf, type Tally } from '../../mechanisms/primitives/tally.js';
 import { unreachable } from '../../sql/refusal.js';
 import type { Row } from '../../sql/values.js';
-import { isZeroOrOne, type Lane, type Mask, type Tally } from '../../mechanisms/tally.js';
 import type { MeasuredLane, Quantity } from '../lanes.js';
 import type { Input } from '../model.js';
-import { maskSql, unitHash } from './hash.js';
-import { floatSql, inputAt, notNaN, sumSql } from './inputs.js';
-import { levelOfCode, levelSql, pack, signOfCode } from './levels.js';
-import { perUnit, reduce } from './per-unit.js';
-import { FENCE, named, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
+import { bandOfCode, bandSql, pack } from './bands.js';
+import { bucketSql, unitHash } from './hash.js';
+import { exactFloatSum, exactSum, floatSql, inputAt, notNaN, quickFloatSql, type Sum } from './inputs.js';
+import { perUnit, reduce, weightSql, withRoot } from './per-unit.js';
+import { FENCE, named, overlaps, sourceColumn, subquery, type Probe, type ProbeOptions, type Scope } from './probe.js';
 
 export interface TotalsProbe {
   readonly lanes: readonly MeasuredLane[];
   /** The inputs whose centres are given for each group, in order. */
   readonly centred: readonly number[];
-  /** Groups with fewer units are left out. */
-  readonly fewestUnits: number;
   /** Parts to divide the units into, for parallel workers to take one each. A power of two. */
   readonly slices: number;
 }
 
-/** Rounds to 21 bits (Veltkamp's split), so that sums within a level are exact for up to 2³¹ units. */
+/** Rounds to 21 bits (Veltkamp's split), so that sums within a band are exact. */
 function shortenedSql(total: string): string {
   const scaled = `${total} * ${2 ** 32 + 1}::float8`;
   return `${scaled} - (${scaled} - ${total})`;
 }
 
 function quantitySql(probe: Probe, quantity: Quantity, centreOf: (input: number) => string): string {
+  const { oneRowEach } = probe.measurement.unit;
   const at = (position: number): Input => inputAt(probe.measurement, position);
   const count = (aggregate: 'count' | 'distinct', position: number | undefined): string =>
     position === undefined
       ? reduce(probe, aggregate, '*')
       : reduce(probe, aggregate, sourceColumn(at(position)), notNaN(at(position)));
+  const sumOf =
+    (...inputs: readonly Input[]): Sum =>
+    (value, condition) =>
+      reduce(probe, 'sum', value, [notNaN(...inputs), condition].filter(Boolean).join(' AND '));
   switch (quantity.kind) {
     case 'count':
     case 'distinct':
       return `${count(quantity.kind, quantity.input)}::float8`;
     case 'countUnits':
-      return `least(${count('count', quantity.input)}, 1)::float8`;
-    case 'sum':
-      return sumSql(at(quantity.input), (value) => reduce(probe, 'sum', value, notNaN(at(quantity.input))));
+      return quantity.input === undefined ? '1::float8' : `least(${count('count', quantity.input)}, 1)::float8`;
+    case 'sum': {
+      const input = at(quantity.input);
+      return oneRowEach ? sumOf(input)(quickFloatSql(input)) : exactSum(input, sumOf(input));
+    }
     case 'moment': {
-      const deviations = quantity.inputs.map((position) => `(${floatSql(at(position))} - ${centreOf(position)})`);
-      return reduce(probe, 'sum', deviations.join(' * '), notNaN(...quantity.inputs.map(at)));
+      const product = quantity.inputs.map((input) => `(${floatSql(at(input))} - ${centreOf(input)})`).join(' * ');
+      const sum = sumOf(...quantity.inputs.map(at));
+      return oneRowEach ? sum(product) : exactFloatSum(product, sum);
     }
     default:
       return unreachable(quantity);
   }
 }
 
-/** The positions of the lanes that have a sum, and of those that also have a level. */
-function layoutOf(lanes: readonly Lane[]): { summed: number[]; levelled: number[] } {
-  const where = (test: (lane: Lane) => boolean): number[] =>
-    lanes.flatMap((lane, index) => (test(lane) ? [index] : []));
-  return { summed: where(({ range }) => range !== 'everyone'), levelled: where((lane) => !isZeroOrOne(lane)) };
+/** Where a unit is in one group, a lane of zeros and ones needs no band: its sum is the weight of the ones. */
+function isBanded({ measurement }: Pick<ProbeOptions, 'measurement'>, { quantity }: MeasuredLane): boolean {
+  return quantity.kind !== 'countUnits' || overlaps(measurement);
 }
 
-/** The columns of `cells` after the keys, in the order that `readTotals` reads them. */
-function cellColumns(lanes: readonly Lane[]): string[] {
-  const { summed, levelled } = layoutOf(lanes);
-  const ofLane = (index: number): string[] => [...(levelled.includes(index) ? [`level${index}`] : []), `sum${index}`];
-  return ['pu_hash', 'units', ...summed.flatMap(ofLane)];
+function laneColumns(probe: Probe, lanes: readonly MeasuredLane[]): string[] {
+  return lanes.flatMap((lane, index) => [...(isBanded(probe, lane) ? [`band${index}`] : []), `sum${index}`]);
 }
-
-/** ceil(log₂ place), which stands in for the mask while the limit on a unit's groups is still to be chosen. */
-const TIER = `ceil(ln(place::float8) * ${1 / Math.LN2}::float8 - 1e-9::float8)::int4`;
 
 function perUnitTotals(probe: Probe, scope: Scope, { lanes, centred }: TotalsProbe, where: string | undefined): string {
   const centreOf = (input: number): string => scope.given[centred.indexOf(input)]!;
-  const select = layoutOf(lanes).summed.map((index) => {
-    const { quantity, bound } = lanes[index]!;
+  const select = lanes.map(({ quantity, clamp }, index) => {
     const total = quantitySql(probe, quantity, centreOf);
-    if (bound === undefined) return `${total} AS v${index}`;
-    return `greatest(least(coalesce(${total}, 0), ${bound}::float8), -${bound}::float8) AS v${index}`;
+    if (clamp === undefined) return `${total} AS v${index}`;
+    return `greatest(least(coalesce(${total}, 0), ${clamp}::float8), -${clamp}::float8) AS v${index}`;
   });
-  return perUnit(probe, scope, { select, where });
+  const units = perUnit(probe, scope, { select, where });
+  return overlaps(probe.measurement) ? withRoot(probe, units) : units;
 }
 
 function cellsSql(probe: Probe, scope: Scope, totals: TotalsProbe, where: string | undefined): string {
-  const { summed, levelled } = layoutOf(totals.lanes);
+  const { lanes } = totals;
   const keys = named('k', scope.keys.length);
-  const tiered = probe.groupLimit === 'choose';
-  const mask = tiered ? TIER : maskSql(probe);
-  const raw = probe.masks === 'raw';
-  const codes = pack([...(raw ? [] : [mask]), ...levelled.map((index) => levelSql(`v${index}`))]);
-  const words = [...(raw ? [`${mask} AS bits`] : []), ...codes.words];
-  const [maskOut, ...levelsOut] = raw ? ['bits', ...codes.fields] : codes.fields;
-  const lanesOut = summed.flatMap((index) => {
-    const level = levelsOut[levelled.indexOf(index)];
-    const shorten = totals.lanes[index]!.range === 'real' && probe.masks === 'none';
-    const sum = `sum(${shorten ? shortenedSql(`v${index}`) : `v${index}`}) AS sum${index}`;
-    return level ? [`${level} AS level${index}`, sum] : [sum];
+  const root = overlaps(probe.measurement) ? 'root' : undefined;
+  const banded = [...lanes.keys()].filter((index) => isBanded(probe, lanes[index]!));
+  const codes = pack([bucketSql(probe), ...banded.map((index) => bandSql(`v${index}`, root))]);
+  const [bucket, ...bands] = codes.fields;
+  const sums = lanes.flatMap(({ range, clamp }, index) => {
+    const band = bands[banded.indexOf(index)];
+    const isRounded = probe.guarded && (range === 'real' || clamp !== undefined);
+    const sum = `sum(${isRounded ? shortenedSql(`v${index}`) : `v${index}`}) AS sum${index}`;
+    return band ? [`${band} AS band${index}`, sum] : [sum];
   });
-  const firsts = tiered ? ['count(*) FILTER (WHERE (place - 1) & (place - 2) = 0) AS firsts'] : [];
+  const [weight, mass] = root
+    ? [`sum(${weightSql(root)})`, `sum(${weightSql(`${root} * ${root}`)})`]
+    : ['count(*)::float8', 'count(*)::float8'];
   const units = subquery(perUnitTotals(probe, scope, totals, where), 'per_unit');
   return [
-    `SELECT ${[...keys, `${maskOut} AS pu_hash`, 'count(*)::float8 AS units', ...lanesOut, ...firsts].join(', ')}`,
-    `FROM ${subquery(`SELECT *, ${words.join(', ')}\nFROM ${units}\n${FENCE}`, 'coded')}`,
-    `GROUP BY ${[...keys, ...(raw ? ['bits'] : []), ...codes.names].join(', ')}`,
+    `SELECT ${[...keys, `${bucket} AS pu_hash`, `${weight} AS weight`, `${mass} AS mass`, ...sums].join(', ')}`,
+    `FROM ${subquery(`SELECT *, ${codes.words.join(', ')}\nFROM ${units}\n${FENCE}`, 'coded')}`,
+    `GROUP BY ${[...keys, ...codes.names].join(', ')}`,
   ].join('\n');
 }
 
-function slicedCellsSql(probe: Probe, scope: Scope, totals: TotalsProbe): string {
-  if (totals.slices === 1) return cellsSql(probe, scope, totals, undefined);
-  const hash = unitHash(probe, probe.measurement.unit.columns.map(sourceColumn));
+/** Materialised, or the planner may sort every unit to save sorting the few rows that come out. */
+function withCells(probe: Probe, scope: Scope, totals: TotalsProbe): string {
+  const { slices } = totals;
+  const hash = (): string => unitHash(probe, probe.measurement.unit.columns.map(sourceColumn));
   // As an equality, the planner would take this filter to keep one row in 200.
   const slice = (_: unknown, index: number): string =>
-    cellsSql(probe, scope, totals, `(${hash} & ${totals.slices - 1}) # ${index} < 1`);
-  return Array.from({ length: totals.slices }, slice).join('\nUNION ALL\n');
+    cellsSql(probe, scope, totals, slices === 1 ? undefined : `(${hash()} & ${slices - 1}) # ${index} < 1`);
+  return `WITH cells AS MATERIALIZED (\n${Array.from({ length: slices }, slice).join('\nUNION ALL\n')}\n)`;
 }
+
+/** Rows come in order of their keys. */
+export function totalsSql(probe: Probe, scope: Scope, totals: TotalsProbe): string {
+  const order = scope.keys.length > 0 ? ` ORDER BY ${named('k', scope.keys.length).join(', ')}` : '';
+  return `${withCells(probe, scope, totals)}\nSELECT * FROM cells${order}`;
+}
+
+/** The kinds of row that `selectingSql` yields, in this order. */
+export const Section = { size: 0, groups: 1, cells: 2 } as const;
 
 /**
- * Rows come in order of their keys. While the limit on a unit's groups is being chosen, they have a last column, and
- * rows where it is false come first: a tier, and the number of units that reach it.
+ * For groups that are still to be selected. One row has the mass of them all. Then each group of at least the lightest
+ * weight has a row with its weight and mass, and then come their cells. The section is the last column.
  */
-export function totalsSql(probe: Probe, scope: Scope, totals: TotalsProbe): string {
-  const keys = named('k', scope.keys.length);
-  const afterKeys = cellColumns(totals.lanes);
-  const columns = [...keys, ...afterKeys].join(', ');
-  const cells = slicedCellsSql(probe, scope, totals);
-  if (keys.length === 0) return cells;
-  const sized = `SELECT *, sum(units) OVER (PARTITION BY ${keys.join(', ')}) AS size FROM cells`;
-  const from = totals.fewestUnits > 1 ? `(${sized}) AS sized WHERE size >= ${totals.fewestUnits}` : 'cells';
-  const tiers = [
-    ...keys.map(() => 'NULL'),
-    'pu_hash',
-    'sum(firsts)::float8',
-    ...afterKeys.slice(2).map(() => 'NULL'),
-    'false',
-  ];
-  // Materialised, or the planner may sort every unit to save sorting the few rows that come out.
-  return [
-    `WITH cells AS MATERIALIZED (\n${cells}\n)`,
-    ...(probe.groupLimit === 'choose'
-      ? [
-          `SELECT ${columns}, true AS is_cell FROM ${from}`,
-          `UNION ALL SELECT ${tiers.join(', ')} FROM cells GROUP BY pu_hash`,
-          `ORDER BY is_cell, ${keys.join(', ')}`,
-        ]
-      : [`SELECT ${columns} FROM ${from}`, `ORDER BY ${keys.join(', ')}`]),
-  ].join('\n');
+export function selectingSql(probe: Probe, scope: Scope, totals: TotalsProbe, lightest: string): string {
+  const keys = named('k', scope.keys.length).join(', ');
+  const lanes = laneColumns(probe, totals.lanes);
+  const after = (section: number, values: readonly string[]): string => [...values, `${section} AS section`].join(', ');
+  const blanks = lanes.map(() => 'NULL');
+  const sized = `SELECT *, sum(weight) OVER (PARTITION BY ${keys}) AS size FROM cells`;
+  const arms = [
+    `SELECT ${keys}, pu_hash, weight, mass, ${after(Section.cells, lanes)}\nFROM (${sized}) AS sized WHERE size >= ${lightest}`,
+    `SELECT ${keys}, 0, sum(weight), sum(mass), ${after(Section.groups, blanks)}\nFROM cells GROUP BY ${keys} HAVING sum(weight) >= ${lightest}`,
+    `SELECT ${scope.keys.map(() => 'NULL').join(', ')}, 0, 0, coalesce(sum(mass), 0), ${after(Section.size, blanks)} FROM cells`,
+  ].slice(lanes.length > 0 ? 0 : 1);
+  return `${withCells(probe, scope, totals)}\n${arms.join('\nUNION ALL ')}\nORDER BY section, ${keys}`;
 }
 
-/** Adds one row to a group's tallies. `at` is the position of its first lane column. */
-export function readTotals(row: Row, at: number, mask: Mask, units: number, tallies: readonly Tally[]): void {
-  let next = at;
-  for (const tally of tallies) {
-    const { range } = tally.lane;
-    if (range === 'everyone' || range === 'flag') {
-      const ones = range === 'flag' ? row.float8(next++) : units;
-      if (ones > 0) tally.add({ mask, sign: 1, level: 0, units: ones, sum: ones });
-      continue;
-    }
-    const code = row.int4(next++);
-    const sumAt = next++;
-    if (row.isNull(sumAt)) continue;
-    tally.add({ mask, sign: signOfCode(code), level: levelOfCode(code), units, sum: row.float8(sumAt) });
-  }
+const ONES = bandOf(1, 0);
+
+/** Makes a reader that adds one row to a group's tallies. `at` is the position of `pu_hash`. */
+export function totalsReader(
+  options: ProbeOptions,
+  lanes: readonly MeasuredLane[],
+  at: number,
+): (tallies: readonly Tally[], row: Row) => void {
+  const banded = lanes.map((lane) => isBanded(options, lane));
+  return (tallies, row) => {
+    const [bucket, weight, mass] = [row.isNull(at) ? 0 : row.int4(at), row.float8(at + 1), row.float8(at + 2)];
+    let next = at + 3;
+    tallies.forEach((tally, index) => {
+      const band = banded[index] ? bandOfCode(row.int4(next++)) : undefined;
+      const total = row.isNull(next) ? null : row.float8(next);
+      next++;
+      if (band !== undefined) return tally.add(band, { bucket, weight, mass, total });
+      const ones = total ?? 0;
+      tally.add(ONES, { bucket, weight: ones, mass: ones, total });
+      tally.add(0, { bucket, weight: weight - ones, mass: weight - ones, total: null });
+    });
+  };
 }

@@ -1,5 +1,4 @@
-import type { Mask } from '../tally.js';
-import { WORLDS } from './masks.js';
+import { WORLDS, type Mask } from './masks.js';
 
 /** One counter for each world. */
 export interface Fold {
@@ -19,7 +18,7 @@ function allocate(bytes: number): [buffer: ArrayBuffer, offset: number] {
   return [slab, used - bytes];
 }
 
-export function zeros(length: number): Float64Array {
+function zeros(length: number): Float64Array {
   return new Float64Array(...allocate(length * Float64Array.BYTES_PER_ELEMENT), length);
 }
 
@@ -40,28 +39,28 @@ export class SumFold implements Fold {
   }
 }
 
-const LANE_BITS = 16;
-const LANE_MAX = 2 ** LANE_BITS - 1;
-/** The lowest bit of both lanes of a word. */
-const LANE_ONES = 1 | (1 << LANE_BITS);
+const FIELD_BITS = 16;
+const FIELD_MAX = 2 ** FIELD_BITS - 1;
+/** The lowest bit of both fields of a word. */
+const FIELD_ONES = 1 | (1 << FIELD_BITS);
 
 /**
- * Folds whole numbers of 0 or more, SWAR style: a 32-bit word holds the 16-bit lanes of two worlds, and one
- * multiplication adds to both. Lanes cascade into wide counters before any of them can overflow.
+ * Folds whole numbers of 0 or more, SWAR style: a 32-bit word holds the 16-bit fields of two worlds, and one
+ * multiplication adds to both. Fields cascade into wide counters before any of them can overflow.
  */
 export class CountFold implements Fold {
-  readonly #words = new Int32Array(...allocate((WORLDS * LANE_BITS) / 8), WORLDS / 2);
+  readonly #words = new Int32Array(...allocate((WORLDS * FIELD_BITS) / 8), WORLDS / 2);
   readonly #wide = new SumFold();
-  #room = LANE_MAX;
+  #room = FIELD_MAX;
 
   add(mask: Mask, count: number): void {
-    if (count > LANE_MAX) return this.#wide.add(mask, count);
+    if (count > FIELD_MAX) return this.#wide.add(mask, count);
     if (count > this.#room) this.#cascade();
     this.#room -= count;
     const words = this.#words;
-    for (let shift = 0; shift < LANE_BITS; shift++) {
-      words[shift]! += Math.imul((mask.low >>> shift) & LANE_ONES, count);
-      words[LANE_BITS + shift]! += Math.imul((mask.high >>> shift) & LANE_ONES, count);
+    for (let shift = 0; shift < FIELD_BITS; shift++) {
+      words[shift]! += Math.imul((mask.low >>> shift) & FIELD_ONES, count);
+      words[FIELD_BITS + shift]! += Math.imul((mask.high >>> shift) & FIELD_ONES, count);
     }
   }
 
@@ -74,11 +73,11 @@ export class CountFold implements Fold {
     const wide = this.#wide.totals();
     for (let index = 0; index < WORLDS / 2; index++) {
       const word = this.#words[index]!;
-      const world = index < LANE_BITS ? index : index + LANE_BITS;
-      wide[world]! += word & LANE_MAX;
-      wide[world + LANE_BITS]! += word >>> LANE_BITS;
+      const world = index < FIELD_BITS ? index : index + FIELD_BITS;
+      wide[world]! += word & FIELD_MAX;
+      wide[world + FIELD_BITS]! += word >>> FIELD_BITS;
     }
     this.#words.fill(0);
-    this.#room = LANE_MAX;
+    this.#room = FIELD_MAX;
   }
 }

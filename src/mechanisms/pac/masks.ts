@@ -1,4 +1,8 @@
-import type { Mask } from '../tally.js';
+/** The worlds that a unit is in: bit j of `low`, and bit j − 32 of `high`. */
+export interface Mask {
+  readonly low: number;
+  readonly high: number;
+}
 
 export const WORLDS = 64;
 /** Bucket b and bucket b + PAIRS have complementary masks. */
@@ -21,18 +25,5 @@ function hadamardWord(row: number, firstWorld: number): number {
 export const HADAMARD_MASKS: readonly Mask[] = Array.from({ length: BUCKETS }, (_, bucket) => {
   const row = (bucket % PAIRS) + 1;
   const flip = bucket < PAIRS ? 0 : ~0;
-  return { low: hadamardWord(row, 0) ^ flip, high: hadamardWord(row, 32) ^ flip, bucket };
+  return { low: hadamardWord(row, 0) ^ flip, high: hadamardWord(row, 32) ^ flip };
 });
-
-/** Any 64 bits as a mask. */
-export function rawMask(low: number, high: number): Mask {
-  return { low, high, bucket: (low >>> 0) % BUCKETS };
-}
-
-export function worldCount(mask: Mask): number {
-  return popcount(mask.low) + popcount(mask.high);
-}
-
-export function isInWorld(mask: Mask, world: number): boolean {
-  return (((world < 32 ? mask.low : mask.high) >>> (world % 32)) & 1) === 1;
-}

@@ -1,123 +1,66 @@
-/** Estimates, in nats, of what an answer could tell about whether one unit is in the table. */
-import type { Totals } from './clip.js';
-import {
-  limitsOf,
-  narrowness,
-  ratioTerms,
-  rescaling,
-  spreadOf,
-  steadyVariance,
-  type Spread,
-  type Terms,
-} from './spread.js';
-
-/** No query is free. */
-export const QUERY_NATS = 1e-5;
-
-/** One unit moves a cell's price by a sixth at most. Charges in ticks this coarse hide that. */
-export const TICK = 1 / 512;
-
-/** A blur is the standard deviation of the log of the random factor on a standard error. */
-export const FINEST_BLUR = 1 / 6;
-
-/** A scatter is the variance with which an output shows the log of its noise's variance. This is a lone value's. */
-const VALUE_SCATTER = 2;
-
-function scatterOf(blur: number): number {
-  return (2 * blur) ** 2;
-}
-
 /**
- * The cells of a statement share their masks, so comparing them shows the part of a unit's effect on a variance that
- * averages out over masks. At the worst number of cells, that tells as much as this times the unit's share.
+ * The price of PAC noise, for whether one unit is in the table.
+ *
+ * A cell is released as y[J] + Normal(0, V / 2mi), where V = Var(y) + V₀. If D(p) is the difference between the totals
+ * of the two buckets in pair p, then Var(y) = Σ D(p)² over the 63 pairs. Each output of a pass has a cell in every
+ * group, and a *share* s: one unit's amounts x in those cells have Σ x²/V₀ ≤ s.
+ *
+ * 1. Fix J and every other unit's mask; by joint convexity, a bound for each such choice is a bound overall. Write
+ *    u = x/√V and d(p) = D(p)/√V for the table without the unit, and t = V₀/V. Then u² = t·x²/V₀ and Σ d(p)² = 1 − t.
+ * 2. With mask ±p, the unit multiplies the noise's variance by 1 + δ, where δ = u² ± 2u·d(p). Over t, δ lies between
+ *    s/2 − √(s²/4 + s) and s/2 + √(s²/4 + s). In the 63 masks that hold J it also moves the mean by 2x.
+ * 3. For these two normals, ∫ P^λ Q^(1−λ) = exp(λ(λ−1)·L), with L = φ(δ) + 4mi·u² / (1 − (λ−1)δ), the second term only
+ *    if the mask holds J. Order α is λ = α in one direction, and λ = 1 − α in the other. Cells add their L.
+ * 4. φ(δ)/δ² = ∫₀¹ y / 2(1 + yδ)(1 − (λ−1)yδ) dy is convex in δ and monotone in λ. So for every λ from 1 − α to α it is at
+ *    most κ, its larger value at the two far corners. Likewise 1 / (1 − (λ−1)δ) is at most h, and at most 1 + αh·|δ|.
+ * 5. Over the 126 masks, δ² averages u⁴ + 4u²(1 − t)/63. Over those that hold J, |δ| averages at most s + √(s/63). That
+ *    bounds the mean of L, and step 2 its largest value. Both bounds are linear in x²/V₀, so they hold for the sum
+ *    over an output's cells.
+ * 6. The unit's mask is uniform, so the integral is at most the mean of exp(α(α−1)·L). The chord of exp bounds that by
+ *    1 + mean(L)·(e^z − 1)/max(L), where z = α(α−1)·max(L). So the divergence is at most α·mean(L)·(e^z − 1)/z, and that
+ *    factor only falls at lower orders.
  */
-const SHARED_MASKS = 1 / 200;
+import { PAIRS } from './masks.js';
 
-export interface Tariff {
-  readonly mi: number;
-  readonly errorBars: boolean;
+/** Covers the rounding of a unit's own total, and of its level. */
+const ROUND_UP = 1 + 1e-5;
+
+/** φ(δ)/δ² at order λ. */
+function curvature(delta: number, lambda: number): number {
+  const log = (1 - lambda) * Math.log1p(delta) - Math.log1p((1 - lambda) * delta);
+  return log / (2 * lambda * (lambda - 1) * delta ** 2);
 }
 
-/** Noise beyond the default earns no discount. */
-export function pricedMi(mi: number): number {
-  return Math.max(mi, 1 / 128);
-}
-
-/** What a unit adds to the log of the noise's variance other than through the spread, as seen with some scatter. */
-export type Drift = (scatter: number) => number;
-
-/** The shift of the cell's mean, and the change in the size of its noise. */
-export function cellPrice(spread: Spread, mi: number, drift: Drift): number {
-  return (
-    (narrowness(spread) * pricedMi(mi)) / 4 + (rescaling(spread) + drift(VALUE_SCATTER)) ** 2 / (8 * VALUE_SCATTER)
-  );
-}
-
-/** The change in the size of the noise again, which an error bar shows far better. */
-export function barPrice(spread: Spread, blur: number, drift: Drift): number {
-  const scale = rescaling(spread) + drift(scatterOf(blur));
-  return (scale * (scale + SHARED_MASKS)) / (8 * scatterOf(blur));
-}
-
-/**
- * A noised rank lands in a bin in proportion to the bin's mass, which one unit changes far more than it does the rank.
- * Both arguments are in multiples of the most that a unit weighs.
- */
-export function landingPrice(leastMass: number, rankError: number): number {
-  return 1 / (8 * Math.sqrt(2 * Math.PI) * leastMass * rankError);
-}
-
-/**
- * A ratio's noise shrinks as its denominator grows, and depends on the ratio too, and a unit moves both. `divisor` is
- * the denominator with its floor. The floors hide those moves, the more so the larger they are.
- */
-export function ratioDrift(terms: Terms, divisor: number, mi: number): Drift {
-  const [[numerator], [denominator, weight]] = [terms[0]!, terms[1]!];
-  const spread = spreadOf(terms);
-  if (spread.reach === 0) return () => 0;
-  const nudged = spreadOf(ratioTerms(numerator, denominator, -weight + spread.reach / Math.abs(divisor)));
-  const throughRatio = weight === 0 ? 0 : Math.abs(Math.log(steadyVariance(nudged) / steadyVariance(spread)));
-  const drift = (2 * denominator.reach) / Math.abs(divisor) + throughRatio;
-  // No statistic tells more than the floored totals would.
-  const most = (scatter: number): number => Math.sqrt((scatter * 2 * pricedMi(mi) * spread.reach ** 2) / spread.floor);
-  return (scatter) => 1 / Math.hypot(1 / drift, 1 / most(scatter));
-}
-
-/**
- * How alike an output would be had a level failed its test, from 0 to 1: the square of the Bhattacharyya coefficient.
- * It multiplies over outputs, and what they tell of the test is at most the share that it leaves.
- */
-export type Overlap = (failed: Terms) => number;
-
-function overlapOfNormals(shift: number, one: number, other: number, mi: number): number {
-  const sum = one + other;
-  return ((2 * Math.sqrt(one) * Math.sqrt(other)) / sum) * Math.exp((-pricedMi(mi) * shift ** 2) / sum);
-}
-
-function totalOf(terms: Terms): number {
-  return terms.reduce((sum, [lane, weight]) => sum + weight * lane.total, 0);
-}
-
-/** Of a cell's value, its error bar and the ticks of its price. */
-export function cellOverlap(terms: Terms, { mi, errorBars }: Tariff, driftOf: (terms: Terms) => Drift): Overlap {
-  const lawOf = (lanes: Terms): { variance: number; ticks: number } => {
-    const [spread, drift] = [spreadOf(lanes), driftOf(lanes)];
-    const price = cellPrice(spread, mi, drift) + (errorBars ? barPrice(spread, FINEST_BLUR, drift) : 0);
-    return { variance: steadyVariance(spread), ticks: price / TICK };
-  };
-  return (failed) => {
-    const [one, other] = [lawOf(terms), lawOf(failed)];
-    const value = overlapOfNormals(totalOf(terms) - totalOf(failed), one.variance, other.variance, mi);
-    const bar = errorBars ? Math.log(one.variance / other.variance) ** 2 / (4 * scatterOf(FINEST_BLUR)) : 0;
-    return value * Math.exp(-bar - (Math.sqrt(one.ticks) - Math.sqrt(other.ticks)) ** 2);
+function lossOf(share: number, mi: number, order: number): { readonly mean: number; readonly max: number } {
+  const root = Math.sqrt(share ** 2 / 4 + share);
+  const [rise, fall] = [root + share / 2, root - share / 2];
+  const room = Math.min(1 - (order - 1) * rise, 1 - order * fall);
+  if (!(room > 0)) return { mean: Infinity, max: Infinity };
+  const kappa = Math.max(curvature(rise, order), curvature(-fall, 1 - order));
+  // The largest value, over t, of s·t² + 4t(1 − t)/63.
+  const meanSquare = share >= 2 / PAIRS ? share : (2 / PAIRS) ** 2 / (4 / PAIRS - share);
+  const meanShift = 1 + (order * (share + Math.sqrt(share / PAIRS))) / room;
+  return {
+    mean: share * (kappa * meanSquare + 2 * mi * meanShift),
+    max: kappa * rise ** 2 + (4 * mi * share) / room,
   };
 }
 
-/** The least relative error with which a cell and its error bar show the size of its noise. */
-const SCALE_ERROR = 1 / 7;
+/** The rho of one pass whose outputs have these shares. Infinite if some floor is too low for the order. */
+export function pacPrice(shares: readonly number[], mi: number, order: number): number {
+  const losses = shares.map((share) => lossOf(share * ROUND_UP, mi, order));
+  const mean = losses.reduce((sum, loss) => sum + loss.mean, 0);
+  const z = order * (order - 1) * losses.reduce((sum, loss) => sum + loss.max, 0);
+  return mean === 0 || mean === Infinity ? mean : (mean * Math.expm1(z)) / z;
+}
 
-/** Even a ratio of zero shows its denominator, in the size of its noise. */
-export function denominatorOverlap(lane: Totals, divisor: number, mi: number): Overlap {
-  const varianceOf = (terms: Terms): number => 2 * mi * (SCALE_ERROR * divisor) ** 2 + limitsOf(terms).floor;
-  return (failed) => overlapOfNormals(lane.total - totalOf(failed), varianceOf([[lane, 1]]), varianceOf(failed), mi);
+/** The largest share that each of some outputs can have within a price. */
+export function shareWithin(rho: number, outputs: number, mi: number, order: number): number {
+  let [fits, exceeds] = [-60, 0];
+  while (exceeds - fits > 1 / 64) {
+    const middle = (fits + exceeds) / 2;
+    if (pacPrice(Array<number>(outputs).fill(2 ** middle), mi, order) <= rho) fits = middle;
+    else exceeds = middle;
+  }
+  return 2 ** fits;
 }

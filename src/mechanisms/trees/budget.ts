@@ -1,4 +1,4 @@
-import { rhoWithin } from '../dp/noise.js';
+import { rhoWithin } from '../currency.js';
 
 export interface Privacy {
   readonly epsilon: number;

@@ -1,0 +1,171 @@
+/**
+ * Bounds follow the size of the values, not their spread, so their noise would swamp an average of birth years, and any
+ * square. Such aggregates first release a rough mean, and measure deviations from it in a further pass.
+ */
+import { clamp, clampCell, median, type Cell } from '../mechanisms/cell.js';
+import { dpTotals } from '../mechanisms/dp/totals.js';
+import type { Output } from '../mechanisms/pipeline/last-step.js';
+import { clippingOf, dispersionOf, UNCLIPPED } from '../mechanisms/pipeline/shape.js';
+import { SKETCH_WEIGHT, type Sketched } from '../mechanisms/pipeline/sketch.js';
+import { Weight } from '../mechanisms/pipeline/weights.js';
+import { Batches, type Decide, type FirstBatch } from './batches.js';
+import { isExact, type Job, type Shown } from './job.js';
+import { Lanes, type GivenBounds, type MeasuredLane } from './lanes.js';
+import type { Measurement } from './model.js';
+import { inputsOf, recipeFor, type Moment, type Recipe } from './moment-cells.js';
+import { shownGroups, type ProbeSql } from './probes/probe.js';
+import { totalsReader, totalsSql } from './probes/totals.js';
+import type { Slotted } from './schedule.js';
+
+/** The histograms of a centred pass get this part of the usual price. */
+const SKETCH_SCALE = 0.6;
+/** Of two looks at the centres and two centred passes, without their last step. */
+export const CENTRING_WEIGHT = 2 * (Weight.centre + SKETCH_SCALE * SKETCH_WEIGHT);
+
+const CENTRE_ACCURACY = 0.002;
+/** Units' sums that vary no more than this times their counts come from values that are much alike. */
+const ALIKE = 1.25;
+/** The error from bounds that is worth a further pass, where a unit has one row and where it may have several. */
+const WORTH_A_PASS = { oneRow: 0.0005, several: 0.005 };
+/** A centre whose error is over this share of the mean deviation is found again. */
+const ROUGH = 0.4;
+/** No input is larger, and no centre may be, or their squares could overflow. Likewise for the smallest. */
+const LARGEST = 1e60;
+/** A value this many standard errors outside its range shows that the range is wrong. */
+const FAR_OUTSIDE = 3;
+
+/** The inputs to centre: those of spreads, and of averages that their bounds would swamp. */
+export function inputsToCentre(job: Job, { groups }: FirstBatch): number[] {
+  const { schedule, terms, measurement, given, lastStep } = job;
+  const worth = measurement.unit.oneRowEach ? WORTH_A_PASS.oneRow : WORTH_A_PASS.several;
+  const isSwamped = ({ lane, over = lane }: Output): boolean => {
+    const known = groups.filter(({ shapes }) => shapes[lane]!.length > 0 && shapes[over]!.length > 0);
+    const typical = (of: (group: Sketched) => number): number => median(known.map(of)) ?? NaN;
+    return (
+      typical(({ shapes }) => dispersionOf(shapes[lane]!) / dispersionOf(shapes[over]!)) < ALIKE &&
+      typical((group) => lastStep.floorError(terms, schedule.lanes[lane]!, group, lane)) > worth
+    );
+  };
+  const ofSpreads = schedule.moments.filter(({ kind }) => kind !== 'avg').flatMap(inputsOf);
+  const mayCentre = given.sum === null && terms.fewestUnits !== null;
+  return [...schedule.means].flatMap(([input, mean]) =>
+    ofSpreads.includes(input) || (mayCentre && isSwamped(mean)) ? [input] : [],
+  );
+}
+
+/** Releases a rough mean of each input, as a move from the group's centre so far. */
+export function centreFinder(
+  { terms, lastStep }: Job,
+  lanes: readonly MeasuredLane[],
+  means: ReadonlyMap<number, Output>,
+  { sample }: FirstBatch,
+): ReturnType<Decide> {
+  const step = terms.noise === 'off' ? lastStep : dpTotals(CENTRE_ACCURACY);
+  const answers = step.start({ terms, lanes, outputs: [...means.values()], sample, rho: Weight.centre * terms.portion });
+  return ({ centres }, sketched) => {
+    const cells = answers.cellsOf(sketched);
+    [...means.keys()].forEach((input, index) => {
+      const move = cells[index];
+      if (!move) return;
+      const value = clamp(move.value + (centres.get(input)?.value ?? 0), -LARGEST, LARGEST);
+      centres.set(input, { ...move, value: Math.abs(value) < 1 / LARGEST ? 0 : value });
+    });
+  };
+}
+
+/** Keeps an average within the released bounds of its values, unless it shows that they missed something. */
+export function withinRange(cell: Cell | null, range: readonly [number, number] | undefined): Cell | null {
+  if (!cell || !range) return cell;
+  const outside = Math.max(range[0] - cell.value, cell.value - range[1]);
+  if (outside > FAR_OUTSIDE * cell.stderr) return cell;
+  const { value, low } = clampCell(cell, ...range);
+  // An unseen tail may lie past the far edge of the range, but not past zero.
+  return { ...cell, value, low: range[0] === 0 ? low : Math.min(value, cell.low), high: Math.max(value, cell.high) };
+}
+
+interface CentredPass {
+  readonly lanes: readonly MeasuredLane[];
+  readonly outputs: readonly Output[];
+  /** The mean deviation of each centred input. */
+  readonly means: ReadonlyMap<number, Output>;
+  readonly recipes: readonly Slotted<{ readonly moment: Moment; readonly recipe: Recipe }>[];
+  probe(groups: readonly Shown[]): ProbeSql;
+}
+
+export function centredPass(
+  measurement: Measurement,
+  given: GivenBounds,
+  moments: readonly Slotted<Moment>[],
+  countsRows: boolean,
+): CentredPass {
+  const centred = [...new Set(moments.flatMap(inputsOf))];
+  const lanes = new Lanes(measurement, given);
+  const outputs: Output[] = [];
+  const place = (output: Output): number => {
+    const known = outputs.findIndex(({ lane, over }) => lane === output.lane && over === output.over);
+    return known < 0 ? outputs.push(output) - 1 : known;
+  };
+  const rowsOf = (input: number): number => lanes.add({ kind: 'count', input });
+  const means = new Map<number, Output>();
+  const wants = {
+    mean(inputs: readonly number[], counted: number): number {
+      const output = { lane: lanes.add({ kind: 'moment', inputs }), over: rowsOf(counted), isMean: true };
+      if (inputs.length === 1) means.set(inputs[0]!, output);
+      return place(output);
+    },
+    rows: (counted: number): number | undefined => (countsRows ? place({ lane: rowsOf(counted) }) : undefined),
+  };
+  const recipes = moments.map((moment) => ({ moment, slot: moment.slot, recipe: recipeFor(moment, wants) }));
+  return {
+    lanes: lanes.all,
+    outputs,
+    means,
+    recipes,
+    probe: (groups) => (probe) => {
+      const centres = centred.map((input) => groups.map((group) => group.centres.get(input)?.value ?? 0));
+      return totalsSql(probe, shownGroups(probe, groups, centres), { lanes: lanes.all, centred, slices: 1 });
+    },
+  };
+}
+
+function isRough({ means }: CentredPass, groups: readonly Shown[], first: FirstBatch): boolean {
+  return [...means].some(([input, { lane, over = lane }]) => {
+    const shares = first.groups.map(({ shapes }, index) => {
+      const [deviations, rows] = [lane, over].map((position) => clippingOf(shapes[position]!, UNCLIPPED).kept);
+      return ((groups[index]!.centres.get(input)?.stderr ?? 0) * rows!) / deviations!;
+    });
+    return (median(shares.filter(Number.isFinite)) ?? 0) > ROUGH;
+  });
+}
+
+/** Fills the cells of the moments whose inputs are centred. If the centres prove rough, it finds them once more. */
+export async function measureCentred(job: Job, groups: readonly Shown[], centred: readonly number[]): Promise<void> {
+  const { terms, lastStep } = job;
+  const moments = job.schedule.moments.filter((moment) => centred.includes(inputsOf(moment)[0]));
+  const pass = centredPass(job.measurement, job.given, moments, terms.noise === 'off');
+  const { lanes, outputs } = pass;
+  const answer: Decide = ({ sample }) => {
+    const answers = lastStep.start({ terms, lanes, outputs, sample, rho: job.totalsAllowance(false) });
+    return (shown, sketched) => {
+      const centres = new Map([...shown.centres].map(([input, { value }]) => [input, value]));
+      const cells = answers.cellsOf(sketched);
+      for (const { moment, slot, recipe } of pass.recipes) {
+        const cell = recipe({ cells, centres });
+        shown.cells[slot] = moment.kind === 'avg' ? withinRange(cell, shown.ranges.get(moment.input)) : cell;
+      }
+    };
+  };
+  const run = async (decide: Decide): Promise<void> => {
+    const prober = job.newPass();
+    const batches = new Batches(job, lanes, groups, decide, SKETCH_SCALE);
+    const add = totalsReader(prober.options, lanes, 1);
+    await prober.runner.stream(prober.statement(pass.probe(groups)), (row) => add(batches.talliesOf(row.int4(0) - 1), row));
+    batches.close();
+  };
+  let again = false;
+  await run((first) => {
+    again = !isExact(terms) && isRough(pass, groups, first);
+    return again ? centreFinder(job, lanes, pass.means, first) : answer(first);
+  });
+  if (again) await run(answer);
+}

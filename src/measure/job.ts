@@ -1,0 +1,46 @@
+import type { Cell } from '../mechanisms/cell.js';
+import type { LastStep } from '../mechanisms/pipeline/last-step.js';
+import type { Shape } from '../mechanisms/pipeline/shape.js';
+import type { Terms } from '../mechanisms/primitives/account.js';
+import type { Field } from '../sql/values.js';
+import type { GivenBounds } from './lanes.js';
+import type { Measurement } from './model.js';
+import type { Prober } from './prober.js';
+import type { Schedule } from './schedule.js';
+
+/** One measurement under way. Nothing in it is exact. */
+export interface Job {
+  readonly measurement: Measurement;
+  readonly schedule: Schedule;
+  readonly given: GivenBounds;
+  readonly terms: Terms;
+  readonly lastStep: LastStep;
+  /** The relative error to aim for. 0 spends all that is allowed. */
+  readonly accuracy: number;
+  /** The most that a last step may spend, given whether another will follow. */
+  totalsAllowance(moreFollow: boolean): number;
+  /** Each pass hashes its units with a key of its own. */
+  newPass(): Prober;
+}
+
+/** A group whose key is shown. The passes fill in its cells, one for each distinct aggregate. */
+export interface Shown {
+  readonly key: readonly Field[];
+  /** Noised. */
+  readonly weight: number;
+  readonly cells: (Cell | null)[];
+  /** By input: the latest estimate of its mean, and where that must lie. */
+  readonly centres: Map<number, Cell>;
+  readonly ranges: Map<number, readonly [number, number]>;
+  /** Of the lanes that later passes take a bound from. */
+  readonly shapes: Map<number, Shape>;
+}
+
+export function shownGroup(key: readonly Field[], weight: number): Shown {
+  return { key, weight, cells: [], centres: new Map(), ranges: new Map(), shapes: new Map() };
+}
+
+/** With noise and guards both off, answers are PostgreSQL's own. */
+export function isExact({ noise, fewestUnits }: Pick<Terms, 'noise' | 'fewestUnits'>): boolean {
+  return noise === 'off' && fewestUnits === null;
+}

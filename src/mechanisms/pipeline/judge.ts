@@ -1,0 +1,87 @@
+/**
+ * Noises the histograms of a search, so that all it then does is post-processing. The bins of one histogram are
+ * disjoint, and a unit in k groups weighs at most 1/√k in each, so each histogram is one Gaussian list over all groups.
+ */
+import type { Judge, View } from '../bin-search.js';
+import { PASSES, ZERO_LEVEL, type Bin } from '../grid.js';
+import type { Terms } from '../primitives/account.js';
+import { gaussian, rhoFor, sigmaAt, type Noise } from '../primitives/gaussian.js';
+import type { Histogram } from '../primitives/histogram.js';
+
+/** How a search's price is shared: its histogram of levels, then each pass. Few searches reach the last passes. */
+const LEVELS_SHARE = 0.25;
+const PASS_SHARES: readonly number[] = [0.35, 0.25, 0.07, 0.04, 0.04];
+
+/** Bins are noised in blocks of this many, and again singly, so that a wide range sums few draws. */
+const BLOCK = 16;
+
+/** Every level from about 1e-61 to 1e61, either side of zero. */
+const POSITIVE_LEVELS = Array.from({ length: 205 }, (_, index) => 410 + index);
+const LEVELS = [...POSITIVE_LEVELS.map((level) => -1 - level).reverse(), ZERO_LEVEL, ...POSITIVE_LEVELS];
+
+/** In standard deviations: what a level, and a range of bins, must hold. They bear on accuracy only. */
+const LEVEL_STANDS_OUT = 5.5;
+const BINS_STAND_OUT = 4;
+/** Levels this close to a supported one count towards ranks. The others would add little but noise. */
+const NEARBY = 2;
+/** A rank sums some dozens of noised bins, so its error is about this many times one level's. */
+const RANK_ERROR = 3;
+
+export function rankErrorAt(terms: Terms, rho: number): number {
+  return RANK_ERROR * sigmaAt(terms, LEVELS_SHARE * rho);
+}
+
+/** The least price, up to `most`, that finds ranks to within this mass. */
+export function searchPrice(terms: Terms, rankError: number, most: number): number {
+  return rhoFor(terms, rankError / RANK_ERROR, LEVELS_SHARE * most) / LEVELS_SHARE;
+}
+
+function viewBins(histogram: Histogram, noises: readonly Noise[], leastMass: number, eitherHalf: boolean): View {
+  const drawn = [new Map<number, number>(), new Map<number, number>()] as const;
+  const mass = (from: number, size: number): number => {
+    const [scale, width] = size >= BLOCK ? ([0, BLOCK] as const) : ([1, 1] as const);
+    let sum = 0;
+    for (let start = from; start < from + size; start += width) {
+      if (!drawn[scale].has(start)) drawn[scale].set(start, noises[scale]!.add(histogram.ofBins(start, width)));
+      sum += drawn[scale].get(start)!;
+    }
+    return sum;
+  };
+  const standsOut = (from: number, size: number): boolean =>
+    mass(from, size) > Math.max(leastMass, BINS_STAND_OUT * noises[0]!.sigma * Math.sqrt(size >= BLOCK ? size / BLOCK : size));
+  const parentStandsOut = (from: number, size: number): boolean =>
+    standsOut(Math.floor(from / (2 * size)) * 2 * size, 2 * size);
+  return { mass, supported: eitherHalf ? parentStandsOut : standsOut };
+}
+
+/**
+ * Makes the judge of each group in one search, from the most rows that a unit counts for there. A pass is paid for when
+ * some group first needs it. A quantile may enter either half of a bin that stands out, or it would be drawn to the
+ * heavier one.
+ */
+export function judges(terms: Terms, rho: number, purpose: 'extreme' | 'quantile'): (bound: number) => Judge {
+  const levelNoise = gaussian(terms, LEVELS_SHARE * rho);
+  const passNoises = Array<readonly Noise[] | undefined>(PASSES);
+  const noisesOf = (pass: number): readonly Noise[] =>
+    (passNoises[pass] ??= [0, 1].map(() => gaussian(terms, (PASS_SHARES[pass]! * rho) / 2)));
+  return (bound) => {
+    const fewest = Math.max(0, (terms.fewestUnits ?? 0) - 1) / bound;
+    const leastMass = Math.max(fewest, LEVEL_STANDS_OUT * levelNoise.sigma);
+    return {
+      leastMass,
+      rankError: rankErrorAt(terms, rho),
+      viewLevels(histogram) {
+        const masses = new Map(LEVELS.map((level) => [level, levelNoise.add(histogram.ofLevel(level))]));
+        const mass = (level: number): number => masses.get(level) ?? 0;
+        const standing = LEVELS.filter((level) => mass(level) > leastMass);
+        return {
+          levels: LEVELS.filter((level) => standing.some((other) => Math.abs(other - level) <= NEARBY)),
+          mass,
+          supported: (level) => mass(level) > leastMass,
+        };
+      },
+      viewBins: (histogram: Histogram, { pass }: Bin) =>
+        viewBins(histogram, noisesOf(pass), fewest, purpose === 'quantile'),
+    };
+  };
+}

@@ -1,0 +1,83 @@
+/** Step 2: which groups are shown. Cheap rounds come first, and dearer ones only while units are left in hidden groups. */
+import type { Terms } from '../primitives/account.js';
+import { differenceOf, sumOf, type Exact } from '../primitives/exact.js';
+import { gaussian, rhoFor } from '../primitives/gaussian.js';
+import { SealedRound, thresholdFor, type Items } from '../primitives/selection.js';
+import type { Size } from './size.js';
+import { Weight } from './weights.js';
+
+/** The price of each round, as a share of the dearest. */
+const ROUNDS = [1 / 2500, 1 / 25, 1 / 5, 1];
+
+export const KEYS_WEIGHT = ROUNDS.reduce((sum, round) => sum + round * Weight.keys + Weight.hidden, 0);
+
+/** About how many standard deviations of noise a threshold is. */
+const THRESHOLD_SIGMAS = 7;
+/** A cheap round is tried only if its threshold is under this share of all units. */
+const HIGHEST_THRESHOLD = 1 / 8;
+/** No round follows a count of hidden units that is under this many standard deviations. */
+const FEW_HIDDEN = 1.5;
+
+function dearestRound(terms: Terms): number {
+  return rhoFor(terms, (terms.fewestUnits ?? 1) / THRESHOLD_SIGMAS, Weight.keys * terms.portion);
+}
+
+/** Groups lighter than this have no real chance, so they need not leave PostgreSQL. */
+export function lightestGroup(terms: Terms): number {
+  const threshold = thresholdFor(terms, dearestRound(terms), { lightest: 0 });
+  return Number.isFinite(threshold) ? Math.floor(threshold / 24) : 0;
+}
+
+interface Candidate<Key> {
+  readonly key: Key;
+  readonly place: number;
+  readonly mass: Exact;
+}
+
+export interface Selected<Key> {
+  /** In the order in which they were offered, each with its noised weight. */
+  readonly groups: readonly { readonly key: Key; readonly weight: number }[];
+  /** The noised number of units in the other groups, each counted by its share of them; 0 if there seem to be none. */
+  readonly hidden: number;
+}
+
+export class KeySelector<Key> {
+  readonly #rounds: readonly SealedRound<Candidate<Key>>[];
+  #offered = 0;
+
+  /** It shows at most one group more than `most` in each round, which tells the caller that there are too many. */
+  constructor(
+    private readonly terms: Terms,
+    size: Size,
+    items: Items,
+    most: number,
+  ) {
+    const prices = ROUNDS.map((round) => round * dearestRound(terms));
+    const isWorthTrying = (rho: number, round: number): boolean =>
+      round === ROUNDS.length - 1 ||
+      (terms.noise !== 'off' && thresholdFor(terms, rho, items) < HIGHEST_THRESHOLD * size.units);
+    this.#rounds = prices.filter(isWorthTrying).map((rho) => new SealedRound(terms, rho, items, most + 1));
+  }
+
+  offer(weight: Exact, mass: Exact, keyOf: () => Key): void {
+    const place = this.#offered++;
+    let candidate: Candidate<Key> | undefined;
+    for (const round of this.#rounds) round.offer(weight, () => (candidate ??= { key: keyOf(), place, mass }));
+  }
+
+  /** `units` is the mass of all groups. Once the shown ones are known, a unit adds at most 1 to the rest. */
+  select(units: Exact): Selected<Key> {
+    const { terms } = this;
+    const weights = new Map<Candidate<Key>, number>();
+    let hidden = 0;
+    for (const round of this.#rounds) {
+      for (const { item, weight } of round.open()) weights.set(item, weight);
+      const noise = gaussian(terms, (dearestRound(terms) * Weight.hidden) / Weight.keys);
+      const noised = noise.add(differenceOf(units, sumOf([...weights.keys()].map(({ mass }) => mass))));
+      hidden = noised > FEW_HIDDEN * noise.sigma ? noised : 0;
+      if (hidden === 0 && weights.size > 0) break;
+    }
+    const groups = [...weights].sort(([one], [other]) => one.place - other.place);
+    return { groups: groups.map(([{ key }, weight]) => ({ key, weight })), hidden };
+  }
+}
