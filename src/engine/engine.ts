@@ -2,12 +2,12 @@ import { LRUCache } from 'lru-cache';
 import type { Catalog } from '../catalog/model.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Measurement } from '../measure/model.js';
-import { startRun, type StatementRun, upfrontCost } from '../measure/statement-run.js';
-import { type Allowance, type Cost, UNLIMITED, Withheld } from '../mechanisms/cost.js';
+import { checkProtectable, StatementRun, type RunOptions } from '../measure/statement-run.js';
+import { DEFAULT_BUDGET } from '../mechanisms/currency.js';
+import type { Budget } from '../mechanisms/price.js';
 import { compile, compileOptions } from '../rewriter/compile.js';
 import { memoized } from '../rewriter/plan/traverse.js';
 import type { Program } from '../rewriter/stages/model.js';
-import type { Settings } from '../settings/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Field, Parameter } from '../sql/values.js';
 import type { ServicePool } from '../wire/service-pool.js';
@@ -16,22 +16,10 @@ import { describeProgram, linesAsAnswer, settingsLine } from './explain.js';
 import { fingerprintOf } from './fingerprint.js';
 import { measureStages } from './measure.js';
 import type { Answer, Execution, PreparedQuery, QueryEngine, QueryRequest } from './model.js';
+import { noticesFor, summarise } from './notices.js';
 import { packOutcome, parametersFor, unpackOutcome } from './released.js';
 import { utilityReport } from './utility.js';
 import { bindRequestOf } from './vetting.js';
-
-const NOISED = 'this result is noised, and small groups and cells are withheld';
-const ALLOWANCE = 'since one query may spend only an eighth of the privacy budget';
-
-/** The gravest comes first, and is the only one given. */
-const WITHHELD = [
-  [
-    Withheld.theRest,
-    `this result may be cut short, with its last groups or cells missing, ${ALLOWANCE}; ask for fewer`,
-  ],
-  [Withheld.errorBars, `some error bars were withheld, and narrow cells may have been, ${ALLOWANCE}`],
-  [Withheld.narrowCells, `narrow cells may have been withheld, ${ALLOWANCE}`],
-] as const;
 
 export interface EngineServices {
   readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
@@ -65,10 +53,18 @@ function withValues(text: string, parameters: readonly Parameter[]): string {
   return [text, ...parameters.map((parameter, index) => `-- $${index + 1} = ${spelled(parameter)}`)].join('\n');
 }
 
+/** A count or average of no groups would pass for an answer, in a tool that hides notices. */
+function nothingToSummarise(): Refusal {
+  return new Refusal('every group of an inner GROUP BY was withheld, so there is nothing to aggregate', {
+    sqlstate: SqlState.insufficientPrivilege,
+    detail: 'Its groups are not known to belong to one individual each, and each has too few individuals to be shown.',
+    hint: 'If each group is one visit, basket or the like, add the privacy key or link column to that GROUP BY.',
+  });
+}
+
 class PrivateQuery implements PreparedQuery {
   readonly parameterTypes: readonly number[];
   readonly shape: string;
-  private readonly upfront: Cost;
 
   constructor(
     private readonly program: Program,
@@ -77,44 +73,41 @@ class PrivateQuery implements PreparedQuery {
   ) {
     this.parameterTypes = program.parameterTypes.map(({ oid }) => oid);
     this.shape = program.shape;
-    this.upfront = upfrontCost(request.session.settings, this.measurements);
+    checkProtectable(request.session.settings, this.measurements);
   }
 
   async run(execution: Execution): Promise<Answer> {
-    const { program, services, upfront } = this;
+    const { program, services } = this;
     const { stages, finish } = program;
     const { session, catalog, text } = this.request;
     if (stages.length === 0) return { finish: { sql: finish.sql, parameters: execution.parameters }, notices: [] };
 
     const constants = await this.constants(execution);
     const fingerprint = fingerprintOf(program, constants, execution.parameters, catalog.policyVersion);
+    const question = withValues(text, execution.parameters);
     const paid = await services.ledger.answer(
-      { session, question: withValues(text, execution.parameters), fingerprint, upfront },
-      async (allowance, meter) => {
-        const run = this.start(session.settings, allowance);
-        meter(() => run.cost());
-        const { released } = await services.snapshots.withSnapshot(session, execution.signal, (runner) =>
+      { session, question, fingerprint, signal: execution.signal, ceiling: (budget) => this.start(budget).ceiling },
+      async (budget, signal) => {
+        const run = this.start(budget);
+        const { rows, released } = await services.snapshots.withSnapshot(session, signal, (runner) =>
           measureStages(stages, constants, run, runner),
         );
-        return { answer: packOutcome({ released, withheld: run.withheld }), cost: run.cost() };
+        return { answer: packOutcome({ released, summary: summarise(rows, run.findings) }), price: run.price };
       },
     );
 
-    const { released, withheld } = unpackOutcome(paid.answer, stages);
+    const { released, summary } = unpackOutcome(paid.answer, stages);
+    if (program.notes.some(({ isSummarised }, stage) => isSummarised && summary.hiddenShares[stage] === 1)) {
+      throw nothingToSummarise();
+    }
     const parameters = [...execution.parameters, ...parametersFor(finish.bindings, stages, constants, released)];
-    const notices = [
-      session.settings.privacy_notice && NOISED,
-      WITHHELD.find(([flag]) => withheld & flag)?.[1],
-      paid.ageSeconds !== undefined &&
-        `this is the answer stored ${Math.round(paid.ageSeconds)} s ago, at no further cost; SET privacy_answer_ttl = 0 to ask afresh`,
-    ];
-    return { finish: { sql: finish.sql, parameters }, notices: notices.filter((notice) => typeof notice === 'string') };
+    return { finish: { sql: finish.sql, parameters }, notices: noticesFor(summary, paid, session.settings) };
   }
 
   async explain(execution: Execution, { utility }: { readonly utility: boolean }): Promise<Answer> {
     const { program, services } = this;
     const { session } = this.request;
-    if (!utility) return linesAsAnswer(describeProgram(program, this.start(session.settings, UNLIMITED), session));
+    if (!utility) return linesAsAnswer(describeProgram(program, this.start(DEFAULT_BUDGET), session));
     if (!session.admin) {
       throw new Refusal('only an admin may run EXPLAIN (UTILITY)', {
         sqlstate: SqlState.insufficientPrivilege,
@@ -124,10 +117,10 @@ class PrivateQuery implements PreparedQuery {
     }
     const constants = await this.constants(execution);
     const report = await services.snapshots.withSnapshot(session, execution.signal, (runner) =>
-      utilityReport(program, session.settings, async (settings) => {
-        const run = this.start(settings, UNLIMITED);
+      utilityReport(program, session.settings, async (settings, silent) => {
+        const run = this.start(DEFAULT_BUDGET, { settings, silent });
         const { rows } = await measureStages(program.stages, constants, run, runner);
-        return { rows, cost: run.cost() };
+        return { rows, price: run.price };
       }),
     );
     return linesAsAnswer([...report, settingsLine(session)]);
@@ -137,8 +130,9 @@ class PrivateQuery implements PreparedQuery {
     return this.program.stages.map(({ measurement }) => measurement);
   }
 
-  private start(settings: Settings, allowance: Allowance): StatementRun {
-    return startRun({ settings, allowance, measurements: this.measurements });
+  private start(budget: Budget, changes: Partial<RunOptions> = {}): StatementRun {
+    const { settings, epsilonFromDba } = this.request.session;
+    return new StatementRun({ settings, epsilonFromDba, budget, measurements: this.measurements, ...changes });
   }
 
   private async constants(execution: Execution): Promise<readonly Field[]> {

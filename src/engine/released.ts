@@ -5,15 +5,16 @@ import type { CellPart } from '../rewriter/plan/nodes.js';
 import type { Binding, Stage } from '../rewriter/stages/model.js';
 import { arrayParameter, float8Array } from '../sql/arrays.js';
 import type { Field, Parameter } from '../sql/values.js';
+import type { Summary } from './notices.js';
 
 /** What one stage released, as Postgres arrays: one for each key, then one for each part of each cell. */
 export type StageArrays = readonly Parameter[];
 
-const partsOf = ({ errorBars }: Measurement): CellPart[] =>
-  errorBars ? ['value', 'stderr', 'low', 'high'] : ['value'];
+/** Error bars are free, so they are always kept, and a later question for them gets the same cell. */
+const PARTS: readonly CellPart[] = ['value', 'stderr', 'low', 'high'];
 
-/** An error bar that was withheld is NaN. */
-const known = (value = NaN): number | null => (Number.isNaN(value) ? null : value);
+/** The open end of an interval is NULL. */
+const known = (value = NaN): number | null => (Number.isFinite(value) ? value : null);
 
 export async function toArrays(rows: ReleasedRows, measurement: Measurement): Promise<StageArrays> {
   const columns = [
@@ -26,7 +27,7 @@ export async function toArrays(rows: ReleasedRows, measurement: Measurement): Pr
           ),
     ),
     ...measurement.aggregates.flatMap((_, index) =>
-      partsOf(measurement).map((part) => () => float8Array(rows.map(({ cells }) => known(cells[index]?.[part])))),
+      PARTS.map((part) => () => float8Array(rows.map(({ cells }) => known(cells[index]?.[part])))),
     ),
   ];
   const arrays: Parameter[] = [];
@@ -47,41 +48,40 @@ export function parametersFor(
     if ('constant' in binding)
       return { type: binding.type, format: 'binary', value: constants[binding.constant] ?? null };
     const { measurement } = nth(stages, binding.stage);
-    const parts = partsOf(measurement);
     const position =
       'key' in binding
         ? binding.key
-        : measurement.keys.length + binding.cell * parts.length + parts.indexOf(binding.part);
+        : measurement.keys.length + binding.cell * PARTS.length + PARTS.indexOf(binding.part);
     return nth(nth(released, binding.stage), position);
   });
 }
 
 export interface Outcome {
   readonly released: readonly StageArrays[];
-  /** `Withheld` flags. */
-  readonly withheld: number;
+  readonly summary: Summary;
 }
 
-/** The form in which the ledger stores an outcome: a flag byte, then each array's type, length and bytes. */
-export function packOutcome({ released, withheld }: Outcome): Buffer {
+/** The form in which the ledger stores an outcome: a line of JSON, then each array's type, length and bytes. */
+export function packOutcome({ released, summary }: Outcome): Buffer {
   const pieces = released.flat().flatMap(({ type, value }) => {
     const header = Buffer.alloc(8);
     header.writeUInt32BE(type);
     header.writeUInt32BE(value?.length ?? 0, 4);
     return value ? [header, value] : [header];
   });
-  return Buffer.concat([Buffer.of(withheld), ...pieces]);
+  return Buffer.concat([Buffer.from(`${JSON.stringify(summary)}\n`), ...pieces]);
 }
 
 export function unpackOutcome(packed: Buffer, stages: readonly Stage[]): Outcome {
-  let offset = 1;
+  let offset = packed.indexOf('\n') + 1;
+  const summary = JSON.parse(packed.toString('utf8', 0, offset)) as Summary;
   const next = (): Parameter => {
     const [type, length] = [packed.readUInt32BE(offset), packed.readUInt32BE(offset + 4)];
     offset += 8 + length;
     return { type, format: 'binary', value: packed.subarray(offset - length, offset) };
   };
   const released = stages.map(({ measurement }) =>
-    Array.from({ length: measurement.keys.length + measurement.aggregates.length * partsOf(measurement).length }, next),
+    Array.from({ length: measurement.keys.length + measurement.aggregates.length * PARTS.length }, next),
   );
-  return { released, withheld: packed.readUInt8() };
+  return { released, summary };
 }

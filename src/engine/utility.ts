@@ -1,27 +1,24 @@
 import { nameOf } from '../measure/first-pass.js';
 import type { ReleasedRows } from '../measure/model.js';
-import type { Cost } from '../mechanisms/cost.js';
+import { median } from '../mechanisms/cell.js';
+import { DEFAULT_BUDGET } from '../mechanisms/currency.js';
+import type { Price } from '../mechanisms/price.js';
 import { nth } from '../rewriter/plan/build.js';
 import type { Program } from '../rewriter/stages/model.js';
 import type { Settings } from '../settings/model.js';
+import { priceInWords } from './notices.js';
 
 /** Runs every stage under these settings, all in one snapshot. */
-export type MeasureWith = (settings: Settings) => Promise<{ rows: readonly ReleasedRows[]; cost: Cost }>;
+export type MeasureWith = (settings: Settings, silent?: boolean) => Promise<{ rows: readonly ReleasedRows[]; price: Price }>;
 
 const percent = (share: number | undefined): string => (share === undefined ? 'n/a' : `${(100 * share).toFixed(2)}%`);
 
-function median(values: readonly number[]): number | undefined {
-  const sorted = values.toSorted((a, b) => a - b);
-  const [low, high] = [sorted[(sorted.length - 1) >> 1], sorted[sorted.length >> 1]];
-  return low === undefined || high === undefined ? undefined : (low + high) / 2;
-}
-
 /** Compares one private answer with the exact one, and gives its price. */
 export async function utilityReport({ notes }: Program, settings: Settings, measure: MeasureWith): Promise<string[]> {
-  const noiseless = { ...settings, privacy_mode: 'pac', pac_mi: 0 } as const;
-  const { rows: noised, cost } = await measure(settings);
-  const clipped = settings.privacy_mode === 'pac' ? (await measure(noiseless)).rows : undefined;
-  const { rows: exact } = await measure({ ...noiseless, pac_clip_support: null });
+  const { rows: noised, price } = await measure(settings);
+  const { rows: clipped } = await measure(settings, true);
+  const { rows: exact } = await measure({ ...settings, privacy_mode: 'pac', pac_mi: 0, pac_clip_support: null });
+
   const lines = notes.flatMap(({ cellNames }, stage) => {
     const truth = new Map(nth(exact, stage).map((row) => [nameOf(row.key), row.cells]));
     const errors = (rows: ReleasedRows | undefined, cell: number): number[] =>
@@ -37,12 +34,12 @@ export async function utilityReport({ notes }: Program, settings: Settings, meas
         const figures = [
           `median error ${percent(median(sizes))}`,
           `worst ${percent(sizes.length > 0 ? sizes.reduce((a, b) => Math.max(a, b)) : undefined)}`,
-          ...(clipped ? [`bias from clipping ${percent(median(errors(clipped[stage], cell)))}`] : []),
+          `bias from clipping ${percent(median(errors(clipped[stage], cell)))}`,
           `${shown.filter(({ cells }) => cells[cell]).length} cells shown`,
         ];
         return `  ${name}: ${figures.join(', ')}`;
       }),
     ];
   });
-  return settings.privacy_mode === 'pac' ? [...lines, `Price: ${Number(cost.nats.toPrecision(2))} nats`] : lines;
+  return [...lines, `Price: ${priceInWords(price, DEFAULT_BUDGET, settings)}`];
 }

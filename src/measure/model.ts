@@ -13,8 +13,6 @@ export interface Measurement {
   readonly unit: UnitIdentity;
   readonly inputs: readonly Input[];
   readonly aggregates: readonly Aggregate[];
-  /** Whether anything reads a cell's `stderr`, `low` or `high`. */
-  readonly errorBars?: boolean;
   /**
    * A SELECT that reads nothing private and yields the key columns, with a row for every key the source can have.
    * It may repeat keys, and may use the source's parameters. A few such keys need no delta, and a lower threshold.

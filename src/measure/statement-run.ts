@@ -49,7 +49,12 @@ function wholeWeight(prepared: Prepared, totals: number): number {
   return weightOf(prepared, totals) + (prepared.joins && isElastic(prepared.joins) ? Weight.stability : 0);
 }
 
-/** The measurements of one statement. Creating it throws a Refusal for one that the settings cannot protect. */
+/** Throws a Refusal for a measurement that the mode cannot protect. */
+export function checkProtectable(settings: Settings, measurements: readonly Measurement[]): void {
+  if (settings.privacy_mode === 'dp_elastic') measurements.forEach(byRows);
+}
+
+/** The measurements of one statement. */
 export class StatementRun {
   readonly #prepared: ReadonlyMap<Measurement, Prepared>;
   readonly #allowance: Allowance;

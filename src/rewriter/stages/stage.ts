@@ -94,7 +94,6 @@ export function printStage(
     unit,
     inputs: (local ?? cells).inputs,
     aggregates: cells.aggregates,
-    errorBars: release.outputs.some(({ part }) => part !== 'value'),
     publicKeys: keyRows && select(keyRows, keys, keyItems),
     joins:
       mode === 'dp_elastic' && subplansOf(release).length === 0
