@@ -39,7 +39,11 @@ export function priceInWords(price: Price, budget: Budget, { privacy_mode: mode 
   return `${percent(shareOf(price, budget))} of the budget (${brief(nats)} nats; epsilon ${brief(epsilon)}, delta ${brief(delta)})`;
 }
 
-function noisedNotice({ typicalError, hiddenShares, gainInDp = 0 }: Summary, paid: PaidAnswer, settings: Settings): string {
+function noisedNotice(
+  { typicalError, hiddenShares, gainInDp = 0 }: Summary,
+  paid: PaidAnswer,
+  settings: Settings,
+): string {
   const { price, budget, left } = paid;
   const hidden = Math.max(...hiddenShares);
   const isSwitchWorthIt = (typicalError ?? 0) > WORTH_SWITCHING.error && gainInDp > WORTH_SWITCHING.gain;
@@ -48,8 +52,10 @@ function noisedNotice({ typicalError, hiddenShares, gainInDp = 0 }: Summary, pai
     `this result is noised${typicalError ? `, with a typical error of ${percent(typicalError)}` : ''}`,
     hidden === 1 && 'every group was too small to show',
     hidden > 0 && hidden < 1 && `about ${percent(hidden)} of the individuals are in groups too small to show`,
-    price.rho > 0 && `it ${left ? 'cost' : 'would cost an analyst'} ${priceInWords(price, budget, settings)}${remainder}`,
-    isSwitchWorthIt && `SET privacy_mode = 'dp_standard' would be about ${brief(gainInDp, 1)} times as accurate for that price`,
+    price.rho > 0 &&
+      `it ${left ? 'cost' : 'would cost an analyst'} ${priceInWords(price, budget, settings)}${remainder}`,
+    isSwitchWorthIt &&
+      `SET privacy_mode = 'dp_standard' would be about ${brief(gainInDp, 1)} times as accurate for that price`,
   ]
     .filter(Boolean)
     .join('; ');

@@ -9,7 +9,10 @@ import type { Settings } from '../settings/model.js';
 import { priceInWords } from './notices.js';
 
 /** Runs every stage under these settings, all in one snapshot. */
-export type MeasureWith = (settings: Settings, silent?: boolean) => Promise<{ rows: readonly ReleasedRows[]; price: Price }>;
+export type MeasureWith = (
+  settings: Settings,
+  silent?: boolean,
+) => Promise<{ rows: readonly ReleasedRows[]; price: Price }>;
 
 const percent = (share: number | undefined): string => (share === undefined ? 'n/a' : `${(100 * share).toFixed(2)}%`);
 

@@ -32,7 +32,7 @@ export class Batches {
       lanes,
       weights: groups.map(({ weight }) => weight),
       overlapping: overlaps(measurement),
-      resolution: (weight) => lastStep.resolution(weight),
+      resolution: (weight) => lastStep.resolution(terms, weight),
       needsEveryShape: accuracy > 0,
       scale,
     });

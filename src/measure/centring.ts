@@ -5,7 +5,14 @@
 import { clamp, clampCell, median, type Cell } from '../mechanisms/cell.js';
 import { dpTotals } from '../mechanisms/dp/totals.js';
 import type { Output } from '../mechanisms/pipeline/last-step.js';
-import { clippingOf, dispersionOf, UNCLIPPED } from '../mechanisms/pipeline/shape.js';
+import {
+  clippingOf,
+  concentrationOf,
+  isHeavyTailed,
+  rangeOf,
+  type Shape,
+  UNCLIPPED,
+} from '../mechanisms/pipeline/shape.js';
 import { SKETCH_WEIGHT, type Sketched } from '../mechanisms/pipeline/sketch.js';
 import { Weight } from '../mechanisms/pipeline/weights.js';
 import { Batches, type Decide, type FirstBatch } from './batches.js';
@@ -15,7 +22,7 @@ import type { Measurement } from './model.js';
 import { inputsOf, recipeFor, type Moment, type Recipe } from './moment-cells.js';
 import { shownGroups, type ProbeSql } from './probes/probe.js';
 import { totalsReader, totalsSql } from './probes/totals.js';
-import type { Slotted } from './schedule.js';
+import type { Mean, Slotted } from './schedule.js';
 
 /** The histograms of a centred pass get this part of the usual price. */
 const SKETCH_SCALE = 0.6;
@@ -23,8 +30,8 @@ const SKETCH_SCALE = 0.6;
 export const CENTRING_WEIGHT = 2 * (Weight.centre + SKETCH_SCALE * SKETCH_WEIGHT);
 
 const CENTRE_ACCURACY = 0.002;
-/** Units' sums that vary no more than this times their counts come from values that are much alike. */
-const ALIKE = 1.25;
+/** Values are much alike if this share of the units' means is within a factor of four. */
+const ALIKE = 0.88;
 /** The error from bounds that is worth a further pass, where a unit has one row and where it may have several. */
 const WORTH_A_PASS = { oneRow: 0.0005, several: 0.005 };
 /** A centre whose error is over this share of the mean deviation is found again. */
@@ -34,23 +41,29 @@ const LARGEST = 1e60;
 /** A value this many standard errors outside its range shows that the range is wrong. */
 const FAR_OUTSIDE = 3;
 
-/** The inputs to centre: those of spreads, and of averages that their bounds would swamp. */
-export function inputsToCentre(job: Job, { groups }: FirstBatch): number[] {
+export interface Centring {
+  /** Spreads, and averages that their bounds would swamp. */
+  readonly centred: readonly Slotted<Moment>[];
+  /** The other averages. Where the values are much alike, they ask for a small error. */
+  readonly direct: readonly Slotted<Mean>[];
+}
+
+export function chooseCentring(job: Job, { groups }: FirstBatch): Centring {
   const { schedule, terms, measurement, given, lastStep } = job;
   const worth = measurement.unit.oneRowEach ? WORTH_A_PASS.oneRow : WORTH_A_PASS.several;
-  const isSwamped = ({ lane, over = lane }: Output): boolean => {
-    const known = groups.filter(({ shapes }) => shapes[lane]!.length > 0 && shapes[over]!.length > 0);
-    const typical = (of: (group: Sketched) => number): number => median(known.map(of)) ?? NaN;
-    return (
-      typical(({ shapes }) => dispersionOf(shapes[lane]!) / dispersionOf(shapes[over]!)) < ALIKE &&
-      typical((group) => lastStep.floorError(terms, schedule.lanes[lane]!, group, lane)) > worth
-    );
-  };
-  const ofSpreads = schedule.moments.filter(({ kind }) => kind !== 'avg').flatMap(inputsOf);
-  const mayCentre = given.sum === null && terms.fewestUnits !== null;
-  return [...schedule.means].flatMap(([input, mean]) =>
-    ofSpreads.includes(input) || (mayCentre && isSwamped(mean)) ? [input] : [],
-  );
+  const typical = (of: (group: Sketched) => number): number => median(groups.map(of).filter(Number.isFinite)) ?? NaN;
+  const centred: Slotted<Moment>[] = [];
+  const direct: Slotted<Mean>[] = [];
+  for (const moment of schedule.moments) {
+    const mean = schedule.means.get(inputsOf(moment)[0])!;
+    const isAlike = typical(({ shapes }) => concentrationOf(shapes[mean.values]!)) > ALIKE;
+    const floorError = (group: Sketched): number =>
+      lastStep.floorError(terms, schedule.lanes[mean.lane]!, group, mean.lane);
+    const isSwamped = isAlike && given.sum === null && terms.fewestUnits !== null && typical(floorError) > worth;
+    if (isSwamped || moment.kind !== 'avg') centred.push(moment);
+    else direct.push({ ...mean, slot: moment.slot, accuracy: isAlike ? worth / 2 : undefined });
+  }
+  return { centred, direct };
 }
 
 /** Releases a rough mean of each input, as a move from the group's centre so far. */
@@ -61,7 +74,13 @@ export function centreFinder(
   { sample }: FirstBatch,
 ): ReturnType<Decide> {
   const step = terms.noise === 'off' ? lastStep : dpTotals(CENTRE_ACCURACY);
-  const answers = step.start({ terms, lanes, outputs: [...means.values()], sample, rho: Weight.centre * terms.portion });
+  const answers = step.start({
+    terms,
+    lanes,
+    outputs: [...means.values()],
+    sample,
+    rho: Weight.centre * terms.portion,
+  });
   return ({ centres }, sketched) => {
     const cells = answers.cellsOf(sketched);
     [...means.keys()].forEach((input, index) => {
@@ -74,13 +93,20 @@ export function centreFinder(
 }
 
 /** Keeps an average within the released bounds of its values, unless it shows that they missed something. */
-export function withinRange(cell: Cell | null, range: readonly [number, number] | undefined): Cell | null {
-  if (!cell || !range) return cell;
+export function withinRange(cell: Cell | null, values: Shape): Cell | null {
+  if (!cell || cell.stderr === 0 || values.length === 0) return cell;
+  const range = rangeOf(values);
   const outside = Math.max(range[0] - cell.value, cell.value - range[1]);
   if (outside > FAR_OUTSIDE * cell.stderr) return cell;
   const { value, low } = clampCell(cell, ...range);
   // An unseen tail may lie past the far edge of the range, but not past zero.
   return { ...cell, value, low: range[0] === 0 ? low : Math.min(value, cell.low), high: Math.max(value, cell.high) };
+}
+
+/** The spread of a heavy tail may be any amount more than that of its clipped values. */
+function withOpenEnd(cell: Cell | null, { kind }: Moment, values: Shape): Cell | null {
+  const isSpread = kind === 'variance' || kind === 'stddev';
+  return cell && cell.stderr > 0 && isSpread && isHeavyTailed(values) ? { ...cell, high: Infinity } : cell;
 }
 
 interface CentredPass {
@@ -138,10 +164,13 @@ function isRough({ means }: CentredPass, groups: readonly Shown[], first: FirstB
   });
 }
 
-/** Fills the cells of the moments whose inputs are centred. If the centres prove rough, it finds them once more. */
-export async function measureCentred(job: Job, groups: readonly Shown[], centred: readonly number[]): Promise<void> {
+/** Fills the cells of some moments. If the centres prove rough, it finds them once more. */
+export async function measureCentred(
+  job: Job,
+  groups: readonly Shown[],
+  moments: readonly Slotted<Moment>[],
+): Promise<void> {
   const { terms, lastStep } = job;
-  const moments = job.schedule.moments.filter((moment) => centred.includes(inputsOf(moment)[0]));
   const pass = centredPass(job.measurement, job.given, moments, terms.noise === 'off');
   const { lanes, outputs } = pass;
   const answer: Decide = ({ sample }) => {
@@ -151,7 +180,8 @@ export async function measureCentred(job: Job, groups: readonly Shown[], centred
       const cells = answers.cellsOf(sketched);
       for (const { moment, slot, recipe } of pass.recipes) {
         const cell = recipe({ cells, centres });
-        shown.cells[slot] = moment.kind === 'avg' ? withinRange(cell, shown.ranges.get(moment.input)) : cell;
+        const values = shown.shapes.get(job.schedule.means.get(inputsOf(moment)[0])!.values)!;
+        shown.cells[slot] = moment.kind === 'avg' ? withinRange(cell, values) : withOpenEnd(cell, moment, values);
       }
     };
   };
@@ -159,7 +189,9 @@ export async function measureCentred(job: Job, groups: readonly Shown[], centred
     const prober = job.newPass();
     const batches = new Batches(job, lanes, groups, decide, SKETCH_SCALE);
     const add = totalsReader(prober.options, lanes, 1);
-    await prober.runner.stream(prober.statement(pass.probe(groups)), (row) => add(batches.talliesOf(row.int4(0) - 1), row));
+    await prober.runner.stream(prober.statement(pass.probe(groups)), (row) =>
+      add(batches.talliesOf(row.int4(0) - 1), row),
+    );
     batches.close();
   };
   let again = false;

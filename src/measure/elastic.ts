@@ -80,5 +80,8 @@ async function withFrequencies(tree: JoinTree, runner: SqlRunner): Promise<Relat
 /** The most rows of the source that one private row can change. Where that depends on private data, it is noised. */
 export async function copiesOfOneRow(tree: JoinTree, terms: Terms, runner: SqlRunner): Promise<number> {
   const relation = await withFrequencies(tree, runner);
-  return Math.max(1, isElastic(tree) ? boundStability(relation, terms, Weight.stability * terms.portion) : stabilityAt(relation, 0));
+  return Math.max(
+    1,
+    isElastic(tree) ? boundStability(relation, terms, Weight.stability * terms.portion) : stabilityAt(relation, 0),
+  );
 }

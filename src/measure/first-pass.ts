@@ -103,7 +103,8 @@ function keyReader(job: Job, known: readonly (readonly Field[])[] | undefined, l
     },
     select(): FirstPass {
       const { size, units, selector } = started;
-      for (const key of known ?? []) selector.offer(...(found.get(nameOf(key)) ?? ([seal(0), seal(0)] as const)), () => key);
+      for (const key of known ?? [])
+        selector.offer(...(found.get(nameOf(key)) ?? ([seal(0), seal(0)] as const)), () => key);
       const { groups, hidden } = selector.select(units);
       if (groups.length > most) throw tooManyGroups();
       return { size, hidden, groups: groups.map(({ key, weight }) => shownGroup(key, weight)) };

@@ -29,15 +29,14 @@ export interface Shown {
   /** Noised. */
   readonly weight: number;
   readonly cells: (Cell | null)[];
-  /** By input: the latest estimate of its mean, and where that must lie. */
+  /** By input: the latest estimate of its mean. */
   readonly centres: Map<number, Cell>;
-  readonly ranges: Map<number, readonly [number, number]>;
-  /** Of the lanes that later passes take a bound from. */
+  /** By lane of the first pass, for those that later passes read. */
   readonly shapes: Map<number, Shape>;
 }
 
 export function shownGroup(key: readonly Field[], weight: number): Shown {
-  return { key, weight, cells: [], centres: new Map(), ranges: new Map(), shapes: new Map() };
+  return { key, weight, cells: [], centres: new Map(), shapes: new Map() };
 }
 
 /** With noise and guards both off, answers are PostgreSQL's own. */

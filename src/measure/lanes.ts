@@ -6,7 +6,7 @@ import { overlaps } from './probes/probe.js';
 /** A number that each unit has in each group. Inputs are positions in the measurement's. */
 export type Quantity =
   | { readonly kind: 'count' | 'countUnits'; readonly input?: number | undefined }
-  | { readonly kind: 'sum' | 'distinct'; readonly input: number }
+  | { readonly kind: 'sum' | 'mean' | 'distinct'; readonly input: number }
   /** The sum of one input's deviations from its centre, or of the products of two inputs' deviations. */
   | { readonly kind: 'moment'; readonly inputs: readonly number[] };
 
@@ -27,6 +27,7 @@ export interface GivenBounds {
 export function canonical(measurement: Measurement, quantity: Quantity): Quantity {
   if (quantity.kind === 'moment') return { kind: 'moment', inputs: quantity.inputs.toSorted((a, b) => a - b) };
   const { kind, input } = quantity;
+  if (kind === 'mean') return { kind: measurement.unit.oneRowEach ? 'sum' : kind, input: quantity.input };
   if (kind === 'sum' || (kind === 'distinct' && !measurement.unit.oneRowEach)) return { kind, input: quantity.input };
   return {
     kind: kind === 'count' && !measurement.unit.oneRowEach ? 'count' : 'countUnits',
@@ -68,6 +69,12 @@ export class Lanes {
     const clamp = (range === 'count' ? given.count : quantity.kind === 'sum' ? given.sum : null) ?? undefined;
     const each = quantity.kind === 'countUnits' ? 1 : clamp;
     const groups = overlaps(measurement) ? given.groups : 1;
-    return { quantity, range, clamp, bound: each === undefined || groups === null ? undefined : each * Math.sqrt(groups) };
+    return {
+      quantity,
+      range,
+      clamp,
+      isRough: quantity.kind === 'mean',
+      bound: each === undefined || groups === null ? undefined : each * Math.sqrt(groups),
+    };
   }
 }

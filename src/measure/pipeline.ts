@@ -1,18 +1,19 @@
 /** One measurement from start to end: size, keys, bounds and totals, then any passes that follow from them. */
 import { clampCell } from '../mechanisms/cell.js';
 import { KEYS_WEIGHT } from '../mechanisms/pipeline/keys.js';
-import { rangeOf } from '../mechanisms/pipeline/shape.js';
 import { SIZE_WEIGHT } from '../mechanisms/pipeline/size.js';
 import { SKETCH_WEIGHT } from '../mechanisms/pipeline/sketch.js';
 import { Weight } from '../mechanisms/pipeline/weights.js';
 import type { Decide } from './batches.js';
-import { centredPass, centreFinder, CENTRING_WEIGHT, inputsToCentre, measureCentred, withinRange } from './centring.js';
+import { centredPass, centreFinder, CENTRING_WEIGHT, chooseCentring, measureCentred, withinRange } from './centring.js';
 import { distinctProbe, measureDistinct } from './distinct.js';
 import { firstProbe, runFirstPass } from './first-pass.js';
-import { isExact, type Job } from './job.js';
+import type { Job } from './job.js';
 import type { Finding, ReleasedRows } from './model.js';
+import { inputsOf, type Moment } from './moment-cells.js';
 import { inputAt } from './probes/inputs.js';
 import type { ProbeSql } from './probes/probe.js';
+import type { Slotted } from './schedule.js';
 import { firstSearchProbe, measureExtreme, measureQuantiles } from './searches.js';
 
 /** The most, in portions, that the searches and distinct counts may spend. They come last. */
@@ -50,36 +51,37 @@ export function probesOf(job: Pick<Job, 'measurement' | 'schedule' | 'given'>, e
 export async function runPipeline(job: Job): Promise<Finding & { readonly rows: ReleasedRows }> {
   const { measurement, schedule, terms, lastStep } = job;
   const { lanes, means, quantiles, distincts } = schedule;
-  let centred: readonly number[] = [];
+  let centred: readonly Slotted<Moment>[] = [];
   let gainInDp: number | undefined;
+  const lanesToKeep = [
+    ...[...quantiles, ...distincts].map(({ lane }) => lane),
+    ...[...means.values()].map(({ values }) => values),
+  ];
 
   const decide: Decide = (first) => {
-    centred = inputsToCentre(job, first);
-    const toCentre = new Map([...means].filter(([input]) => centred.includes(input)));
+    const centring = chooseCentring(job, first);
+    ({ centred } = centring);
+    const toCentre = new Map(centred.flatMap(inputsOf).map((input) => [input, means.get(input)!]));
     const findCentres = centred.length > 0 ? centreFinder(job, lanes, toCentre, first) : undefined;
-    const averages = schedule.moments.flatMap((moment) =>
-      moment.kind === 'avg' && !centred.includes(moment.input) ? [moment] : [],
-    );
-    const outputs = [...schedule.totals.map(({ output }) => output), ...averages.map(({ input }) => means.get(input)!)];
+    const outputs = [...schedule.totals.map(({ output }) => output), ...centring.direct];
     const request = { terms, lanes, outputs, sample: first.sample };
-    const answers = outputs.length > 0 ? lastStep.start({ ...request, rho: job.totalsAllowance(centred.length > 0) }) : undefined;
+    const answers =
+      outputs.length > 0 ? lastStep.start({ ...request, rho: job.totalsAllowance(centred.length > 0) }) : undefined;
     gainInDp = answers?.gainInDp;
     return (shown, sketched) => {
       const { shapes } = sketched;
-      for (const { lane } of [...quantiles, ...distincts]) shown.shapes.set(lane, shapes[lane]!);
-      for (const [input, { lane }] of means) {
-        if (!isExact(terms) && shapes[lane]!.length > 0) shown.ranges.set(input, rangeOf(shapes[lane]!));
-      }
+      for (const lane of lanesToKeep) shown.shapes.set(lane, shapes[lane]!);
       findCentres?.(shown, sketched);
       const cells = answers?.cellsOf(sketched) ?? [];
       schedule.totals.forEach(({ slot, output, toDomain }, index) => {
         const cell = cells[index] ?? null;
         // A count that was seen is not zero. Noise must not make it so, or dividing by it would fail now and then.
-        const isSeen = output.over === undefined && lanes[output.lane]!.range !== 'real' && shapes[output.lane]!.length > 0;
+        const isSeen =
+          output.over === undefined && lanes[output.lane]!.range !== 'real' && shapes[output.lane]!.length > 0;
         shown.cells[slot] = toDomain(cell && isSeen && terms.noise !== 'off' ? clampCell(cell, 1) : cell);
       });
-      averages.forEach(({ slot, input }, index) => {
-        shown.cells[slot] = withinRange(cells[schedule.totals.length + index] ?? null, shown.ranges.get(input));
+      centring.direct.forEach(({ slot, values }, index) => {
+        shown.cells[slot] = withinRange(cells[schedule.totals.length + index] ?? null, shapes[values]!);
       });
     };
   };
@@ -92,7 +94,10 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
     for (const ranks of quantiles) await measureQuantiles(job, groups, ranks);
   }
   const shown = groups.length === 0 && measurement.keys.length === 0 ? [{ key: [], cells: [] }] : groups;
-  const rows: ReleasedRows = shown.map(({ key, cells }) => ({ key, cells: schedule.slots.map((slot) => cells[slot] ?? null) }));
+  const rows: ReleasedRows = shown.map(({ key, cells }) => ({
+    key,
+    cells: schedule.slots.map((slot) => cells[slot] ?? null),
+  }));
   const hiddenShare = hidden === 0 ? 0 : groups.length === 0 ? 1 : Math.min(0.99, hidden / size.units);
   return { rows, isBroad: size.isBroad, hiddenShare, gainInDp };
 }

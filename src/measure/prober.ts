@@ -29,7 +29,11 @@ export class Prober {
     return { sql: print(startProbe(this.options, (_, parameter) => `$${parameters.push(parameter)}`)), parameters };
   }
 
-  async readGroups<Item, Rows>(items: readonly Item[], print: ProbeSql, reader: GroupReader<Item, Rows>): Promise<void> {
+  async readGroups<Item, Rows>(
+    items: readonly Item[],
+    print: ProbeSql,
+    reader: GroupReader<Item, Rows>,
+  ): Promise<void> {
     if (items.length === 0) return;
     let current = 0;
     let rows: Rows | undefined;

@@ -24,6 +24,11 @@ export interface Followed {
   readonly lane: number;
 }
 
+/** `values` is the lane of the units' own means. */
+export interface Mean extends Output {
+  readonly values: number;
+}
+
 export interface Schedule {
   /** The cell of each aggregate. Equal aggregates share one, so asking twice does not average the noise away. */
   readonly slots: readonly number[];
@@ -32,7 +37,7 @@ export interface Schedule {
   readonly totals: readonly Slotted<Total>[];
   readonly moments: readonly Slotted<Moment>[];
   /** The mean of each input of a moment, from the first pass. */
-  readonly means: ReadonlyMap<number, Output>;
+  readonly means: ReadonlyMap<number, Mean>;
   readonly extremes: readonly Slotted<{ readonly kind: 'min' | 'max'; readonly input: number }>[];
   /** All the quantiles of one input share their passes. */
   readonly quantiles: readonly (Followed & { readonly ranks: readonly Slotted<Quantile>[] })[];
@@ -52,7 +57,11 @@ function identity(measurement: Measurement, aggregate: Aggregate): unknown {
   }
 }
 
-function totalOf(total: Additive | Extract<Aggregate, { kind: 'ratio' }>, measurement: Measurement, lanes: Lanes): Total {
+function totalOf(
+  total: Additive | Extract<Aggregate, { kind: 'ratio' }>,
+  measurement: Measurement,
+  lanes: Lanes,
+): Total {
   if (total.kind === 'ratio') {
     const { numerator, denominator } = total;
     const isMean = denominator.kind !== 'sum' && [undefined, numerator.input].includes(denominator.input);
@@ -114,7 +123,12 @@ export function scheduleOf(measurement: Measurement, given: GivenBounds): Schedu
     }
   }
   const rowsOf = (input: number): number => lanes.add({ kind: 'count', input });
-  const meanOf = (input: number): Output => ({ lane: lanes.add({ kind: 'sum', input }), over: rowsOf(input), isMean: true });
+  const meanOf = (input: number): Mean => ({
+    values: lanes.add({ kind: 'mean', input }),
+    lane: lanes.add({ kind: 'sum', input }),
+    over: rowsOf(input),
+    isMean: true,
+  });
   const means = new Map(moments.flatMap(inputsOf).map((input) => [input, meanOf(input)]));
   const quantiles = [...ranks].map(([input, own]) => ({ input, lane: rowsOf(input), ranks: own }));
   return { slots, lanes: lanes.all, totals, moments, means, extremes, quantiles, distincts };

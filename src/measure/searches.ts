@@ -101,7 +101,11 @@ function readExactly(
   });
 }
 
-export function measureExtreme(job: Job, groups: readonly Shown[], wanted: Schedule['extremes'][number]): Promise<void> {
+export function measureExtreme(
+  job: Job,
+  groups: readonly Shown[],
+  wanted: Schedule['extremes'][number],
+): Promise<void> {
   const { terms } = job;
   const { kind, slot } = wanted;
   const target = { input: inputAt(job.measurement, wanted.input), subject: kind };
@@ -128,7 +132,8 @@ export async function measureQuantiles(
   const prober = job.newPass();
   const target = { input: inputAt(job.measurement, wanted.input), subject: 'rows' } as const;
   const ranks = wanted.ranks.map(({ fraction: given, ...rank }) => {
-    const fraction = typeof given === 'number' ? given : (prober.parameters[given.parameter]?.value?.readDoubleBE() ?? NaN);
+    const fraction =
+      typeof given === 'number' ? given : (prober.parameters[given.parameter]?.value?.readDoubleBE() ?? NaN);
     if (!(fraction >= 0 && fraction <= 1)) throw new RangeError(`a fraction must be from 0 to 1, got ${fraction}`);
     return { ...rank, fraction };
   });
@@ -138,7 +143,11 @@ export async function measureQuantiles(
   const masses: number[] = [];
   const bounded: Searched[] = [];
   await prober.pacer.each(groups, (group) => {
-    const clipping = clippingAt(schedule.lanes[wanted.lane]!, group.shapes.get(wanted.lane)!, REWEIGHTING * rankErrorAt(terms, most));
+    const clipping = clippingAt(
+      schedule.lanes[wanted.lane]!,
+      group.shapes.get(wanted.lane)!,
+      REWEIGHTING * rankErrorAt(terms, most),
+    );
     if (!clipping) return;
     masses.push(clipping.kept / clipping.bound);
     bounded.push({ ...group, bound: Math.min(MOST_ROWS, Math.max(1, clipping.bound)) });

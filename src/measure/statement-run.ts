@@ -106,7 +106,9 @@ export class StatementRun {
 
     const random = (this.#random ??= randomFor(settings.privacy_seed));
     const forUnits: Terms = { ...this.#guards, account, random, order: budget.order, portion, copies: 1 };
-    const terms = prepared.joins ? { ...forUnits, copies: await copiesOfOneRow(prepared.joins, forUnits, runner) } : forUnits;
+    const terms = prepared.joins
+      ? { ...forUnits, copies: await copiesOfOneRow(prepared.joins, forUnits, runner) }
+      : forUnits;
     const accuracy = isFixed ? 0 : settings.privacy_accuracy;
     const pacer = new Pacer();
     const { rows, ...finding } = await runPipeline({

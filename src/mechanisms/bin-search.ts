@@ -18,10 +18,14 @@ export interface Judge {
   readonly leastMass: number;
 }
 
-/** A walk towards one rank. `position` is the share of the bin's mass that lies below that rank. */
-interface Walk {
+/** `position` is the share of the bin's mass that lies below a rank. */
+export interface End {
   readonly bin: Bin;
   readonly position: number;
+}
+
+/** A walk towards one rank. */
+interface Walk extends End {
   readonly done: boolean;
 }
 
@@ -84,8 +88,8 @@ export class BinSearch {
   }
 
   /** Where each walk ended, if any level had support. */
-  get bins(): (Bin | undefined)[] {
-    return this.#walks.map((walk) => walk?.bin);
+  get ends(): readonly (End | undefined)[] {
+    return this.#walks;
   }
 
   /** Whether a bin can hold only one value, or is the finest there is. */

@@ -1,6 +1,6 @@
-import { BinSearch, type Judge } from './bin-search.js';
-import { cellWithin, roundToScale, Z_95, type Cell } from './cell.js';
-import { edgesOf, roundestBetween, type Bin } from './grid.js';
+import { BinSearch, type End, type Judge } from './bin-search.js';
+import { cellWithin, clamp, roundToScale, Z_95, type Cell } from './cell.js';
+import { edgesOf, roundestBetween } from './grid.js';
 import type { Histogram } from './primitives/histogram.js';
 
 /** A question about one group's values that takes one or more passes over them. */
@@ -15,15 +15,15 @@ function searchAt(judge: Judge, scale: number | undefined): BinSearch {
   return new BinSearch(judge, scale === undefined ? 0 : 10 ** -scale);
 }
 
-/** A round number from the half of a bin that starts `offset` of the way up, with the bin as its interval. */
-function cellIn(search: BinSearch, bin: Bin, offset: number, scale: number | undefined): Cell {
+/** A round number from the eighth of a bin around a position, with the bin as its interval. */
+function cellIn(search: BinSearch, { bin, position }: End, scale: number | undefined): Cell {
   const [low, high] = edgesOf(bin);
   if (search.isFinest(bin)) {
     const value = roundToScale(roundestBetween(low, high), scale);
     return cellWithin(value, value, value);
   }
-  const start = low + offset * (high - low);
-  const value = roundToScale(roundestBetween(start, start + (high - low) / 2), scale);
+  const start = low + clamp(position - 1 / 16, 0, 7 / 8) * (high - low);
+  const value = roundToScale(roundestBetween(start, start + (high - low) / 8), scale);
   return cellWithin(value, Math.min(low, value), Math.max(high, value));
 }
 
@@ -35,9 +35,9 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
     search,
     start: (histogram) => search.start(histogram, () => [position]),
     answer() {
-      const [bin] = search.bins;
-      if (!bin) return null;
-      const { value, low, high } = cellIn(search, bin, position / 2, scale);
+      const [end] = search.ends;
+      if (!end) return null;
+      const { value, low, high } = cellIn(search, { ...end, position: 1 / 2 }, scale);
       return kind === 'min' ? cellWithin(value, -Infinity, high) : cellWithin(value, low, Infinity);
     },
   };
@@ -56,13 +56,13 @@ export function quantiles(
     [margin, tail] = [(Z_95 * judge.rankError) / totalMass, Math.min(1 / 8, judge.leastMass / totalMass)];
     return fractions.flatMap((fraction) => [fraction, fraction - margin, fraction + margin]);
   };
-  const cell = (bin: Bin): Cell => cellIn(search, bin, 0.25, scale);
+  const cell = (end: End): Cell => cellIn(search, end, scale);
   return {
     search,
     start: (histogram) => search.start(histogram, aim),
     answer: () =>
       fractions.map((fraction, index) => {
-        const [middle, below, above] = search.bins.slice(3 * index, 3 * index + 3);
+        const [middle, below, above] = search.ends.slice(3 * index, 3 * index + 3);
         if (!middle || !below || !above) return null;
         const { value } = cell(middle);
         const low = fraction - margin < tail ? -Infinity : Math.min(value, cell(below).low);

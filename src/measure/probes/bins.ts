@@ -38,7 +38,9 @@ function weightsSql(probe: Probe, scope: Scope, { input, subject, pass }: BinsPr
   }
   const by = [`${prefixSql(floatSql(input), pass)} AS bin`, `${scope.given[0]} AS bound`];
   const bins = subquery(perUnit(probe, scope, { by, select: ['count(*)::float8 AS n'], where }), 'per_unit');
-  const turn = overlapping ? `, dense_rank() OVER (PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY k0) AS turn` : '';
+  const turn = overlapping
+    ? `, dense_rank() OVER (PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY k0) AS turn`
+    : '';
   const sized = `SELECT *, sum(n) OVER (${withinUnit(probe)}) AS size${turn}\nFROM ${bins}`;
   return [
     `SELECT k0, bin, floor(n * ${WEIGHT_STEPS}::float8 / greatest(size * ${root}, bound)) AS weight`,

@@ -13,7 +13,6 @@ const HASHED_AS_TEXT: ReadonlySet<Oid> = new Set([
   ...[TypeOid.money, BIT, VARBIT, TSVECTOR, TSQUERY],
 ]);
 
-
 /** A seeded int8 hash, NULL for NULL. Integers of any width hash alike, and so do strings of any type. */
 function hashOf(column: string, type: Oid, seed: string): string {
   if (type === TypeOid.int2 || type === TypeOid.int4) return `hashint4extended(${column}, ${seed})`;

@@ -83,7 +83,9 @@ export function exactSum(input: Input, sum: Sum): string {
   if (input.type === 'float8') {
     if (input.factor === undefined) return exactFloatSum(column, sum);
     const fits = (input.precision ?? Infinity) <= INT8_DIGITS;
-    const total = fits ? `${sum(`${column}::int8`)}::float8` : twoTierSum(column, `abs(${column}) < 1e18::float8`, 1, sum);
+    const total = fits
+      ? `${sum(`${column}::int8`)}::float8`
+      : twoTierSum(column, `abs(${column}) < 1e18::float8`, 1, sum);
     return descaled(total, input);
   }
   const whole = wholeSql(input, column);

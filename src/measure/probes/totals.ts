@@ -45,6 +45,12 @@ function quantitySql(probe: Probe, quantity: Quantity, centreOf: (input: number)
       const input = at(quantity.input);
       return oneRowEach ? sumOf(input)(quickFloatSql(input)) : exactSum(input, sumOf(input));
     }
+    case 'mean': {
+      const [sum, rows] = (['sum', 'count'] as const).map((kind) =>
+        quantitySql(probe, { ...quantity, kind }, centreOf),
+      );
+      return `${sum} / nullif(${rows}, 0)`;
+    }
     case 'moment': {
       const product = quantity.inputs.map((input) => `(${floatSql(at(input))} - ${centreOf(input)})`).join(' * ');
       const sum = sumOf(...quantity.inputs.map(at));
@@ -80,12 +86,15 @@ function cellsSql(probe: Probe, scope: Scope, totals: TotalsProbe, where: string
   const keys = named('k', scope.keys.length);
   const root = overlaps(probe.measurement) ? 'root' : undefined;
   const banded = [...lanes.keys()].filter((index) => isBanded(probe, lanes[index]!));
-  const codes = pack([bucketSql(probe), ...banded.map((index) => bandSql(`v${index}`, root))]);
+  const codes = pack([
+    bucketSql(probe),
+    ...banded.map((index) => bandSql(`v${index}`, lanes[index]!.isRough ? undefined : root)),
+  ]);
   const [bucket, ...bands] = codes.fields;
-  const sums = lanes.flatMap(({ range, clamp }, index) => {
+  const sums = lanes.flatMap(({ range, clamp, isRough }, index) => {
     const band = bands[banded.indexOf(index)];
     const isRounded = probe.guarded && (range === 'real' || clamp !== undefined);
-    const sum = `sum(${isRounded ? shortenedSql(`v${index}`) : `v${index}`}) AS sum${index}`;
+    const sum = `${isRough ? 'NULL::float8' : `sum(${isRounded ? shortenedSql(`v${index}`) : `v${index}`})`} AS sum${index}`;
     return band ? [`${band} AS band${index}`, sum] : [sum];
   });
   const [weight, mass] = root

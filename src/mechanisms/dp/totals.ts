@@ -68,10 +68,14 @@ function ratioOf(above: Total, below: Total): Cell {
 }
 
 function start({ terms, lanes, outputs, sample, rho }: Request, accuracy: number): Answers {
-  const inRatios = new Set(outputs.flatMap(({ lane, over }) => (over === undefined ? [] : [lane, over])));
-  const used = [...new Set([...outputs.map(({ lane }) => lane), ...inRatios])];
+  const accuracies = new Map<number, number>();
+  for (const { lane, over, accuracy: own = accuracy } of outputs) {
+    const each = Math.min(own, accuracy) / (over === undefined ? 1 : Math.SQRT2);
+    for (const part of [lane, over ?? lane]) accuracies.set(part, Math.min(each, accuracies.get(part) ?? Infinity));
+  }
+  const used = [...accuracies.keys()];
   const wanted = used.map((lane) =>
-    leastPrice(terms, rho, inRatios.has(lane) ? accuracy / Math.SQRT2 : accuracy, (sigma) =>
+    leastPrice(terms, rho, accuracies.get(lane)!, (sigma) =>
       sample.map(({ shapes }) => errorAt(clippingAt(lanes[lane]!, shapes[lane]!, sigma), sigma)),
     ),
   );
@@ -105,13 +109,16 @@ function start({ terms, lanes, outputs, sample, rho }: Request, accuracy: number
   };
 }
 
+const finestSigma = (terms: Terms): number => sigmaAt(terms, Weight.totals * terms.portion);
+
 /** An accuracy of 0 spends all that is allowed. */
 export function dpTotals(accuracy: number): LastStep {
   return {
-    resolution: (weight) => RESOLUTION * accuracy * weight,
+    // A tail lighter than the least noise on a total does not matter either.
+    resolution: (terms, weight) => Math.max(RESOLUTION * accuracy * weight, finestSigma(terms) / 2),
     floorError(terms, lane, { shapes }, position) {
-      const sigma = sigmaAt(terms, Weight.totals * terms.portion);
-      return Math.max(accuracy, errorAt(clippingAt(lane, shapes[position]!, sigma), sigma));
+      const sigma = finestSigma(terms);
+      return errorAt(clippingAt(lane, shapes[position]!, sigma), sigma);
     },
     start: (request) => start(request, accuracy),
   };

@@ -14,6 +14,7 @@ import {
   type Lane,
 } from '../pipeline/shape.js';
 import type { Sketched } from '../pipeline/sketch.js';
+import { Weight } from '../pipeline/weights.js';
 import { gaussian, sigmaAt, type Noise } from '../primitives/gaussian.js';
 import { pacPrice, shareWithin } from './price.js';
 import { errorVariance, SecretWorld, type Term } from './worlds.js';
@@ -24,7 +25,7 @@ export interface PacOptions {
 }
 
 /** The parts of the step's allowance for PAC noise, and for the rough totals that ratios are linearised around. */
-const FOR_NOISE = 0.5;
+const FOR_NOISE = 0.75;
 const FOR_ROUGH = 0.25;
 const ROUGH_ACCURACY = 0.07;
 /** A share this small costs next to nothing. */
@@ -156,7 +157,11 @@ function start(request: Request, options: PacOptions): Answers {
     const layout = planner.layout(output, group, shares[index]!);
     if (!layout) return null;
     const noised = (cell: readonly Term[], bound: number): Cell =>
-      cellAround(world.noised(index, cell, bound), Math.sqrt(planner.variance(layout, shares[index]!, bound)), MULTIPLIER);
+      cellAround(
+        world.noised(index, cell, bound),
+        Math.sqrt(planner.variance(layout, shares[index]!, bound)),
+        MULTIPLIER,
+      );
     const { above, below } = layout;
     if (below) return linearised(request, output, group, { ...layout, below }, roughs[index]!, noised);
     return withLoss(noised([{ tally: group.tallies[output.lane]!, clip: above.clip, factor: 1 }], above.bound), above);
@@ -176,11 +181,11 @@ function start(request: Request, options: PacOptions): Answers {
 
 export function pacTotals(options: PacOptions): LastStep {
   return {
-    resolution: (weight) => RESOLUTION * Math.sqrt(weight),
+    resolution: (_terms, weight) => RESOLUTION * Math.sqrt(weight),
     floorError(terms, _lane, { shapes }, position) {
       const { kept } = clippingOf(shapes[position]!, UNCLIPPED);
       const top = Math.max(...rangeOf(shapes[position]!).map(Math.abs));
-      const share = shareWithin(FOR_NOISE * terms.portion, 1, options.mi, terms.order);
+      const share = shareWithin(FOR_NOISE * Weight.totals * terms.portion, 1, options.mi, terms.order);
       return Math.sqrt(errorVariance(0, top ** 2 / share, options.mi)) / kept;
     },
     start: (request) => start(request, options),

@@ -13,37 +13,59 @@ const ALL_LEVELS = [-560, 500] as const;
 const COUNT_LEVELS = [0, 56] as const;
 const MISSING = 1 / 4;
 
-/** An unseen tail loses at least this much weight from each level to the next, and a little more each time. */
-const FATTEST_TAIL = 0.45;
-const THINNING = 0.85;
-const TAIL_LEVELS = 6;
+/** An unseen tail keeps at most this share of its weight from each level to the next, and starts under this much noise. */
+const FATTEST_TAIL = 0.8;
+const TAIL_START = 1.5;
+const TAIL_LEVELS = 14;
 
 function bandsBetween([lowest, highest]: readonly [number, number], signs: readonly number[]): Band[] {
-  return signs.flatMap((sign) => Array.from({ length: highest - lowest + 1 }, (_, step) => bandOf(sign, lowest + step)));
+  return signs.flatMap((sign) =>
+    Array.from({ length: highest - lowest + 1 }, (_, step) => bandOf(sign, lowest + step)),
+  );
 }
 
 const outwards = (band: Band, steps: number = 1): Band => band + steps * Math.sign(band);
 
-/** Carries the outermost band of each sign on into the noise, as no histogram shows a thin tail. */
-export function withTails(weights: Map<Band, number>, sigma: number): Map<Band, number> {
-  const bands = [...weights.keys()];
-  for (const last of [Math.max(0, ...bands), Math.min(0, ...bands)]) {
-    const edge = weights.get(last);
-    if (edge === undefined || sigma === 0) continue;
-    let ratio = Math.min(FATTEST_TAIL, edge / (weights.get(outwards(last, -1)) ?? 0), (0.75 * sigma) / edge);
-    let weight = edge * ratio;
-    for (let step = 1; step <= TAIL_LEVELS && weight > sigma / 500; step++) {
+/** The variance of the levels of some bands. */
+function spreadOf(weights: readonly (readonly [Band, number])[]): number {
+  const meanOf = (value: (band: Band) => number): number =>
+    weights.reduce((sum, [band, weight]) => sum + weight * value(band), 0) /
+    weights.reduce((sum, [, weight]) => sum + weight, 0);
+  const mean = meanOf((band) => band);
+  return meanOf((band) => (band - mean) ** 2);
+}
+
+/** No histogram shows a thin tail, so the outermost band of each sign is carried on as a lognormal one would be. */
+export function withTails(seen: ReadonlyMap<Band, number>, sigma: number): Map<Band, number> {
+  const weights = new Map(seen);
+  for (const last of [Math.max(0, ...seen.keys()), Math.min(0, ...seen.keys())]) {
+    const inwards = (steps: number): number => seen.get(outwards(last, -steps)) ?? 0;
+    if (inwards(0) === 0 || sigma === 0) continue;
+    const run = [...seen].filter(
+      ([band]) => Math.sign(band) === Math.sign(last) && Math.abs(band - last) < TAIL_LEVELS,
+    );
+    const thinning = Math.min(0.92, Math.exp(-1 / (0.3 + 1.3 * spreadOf(run))));
+    const fall = Math.sqrt((inwards(0) + inwards(1)) / (inwards(2) + inwards(3))) * thinning;
+    let ratio = Math.min(FATTEST_TAIL, thinning, fall, (TAIL_START * sigma) / inwards(0));
+    let weight = inwards(0) * ratio;
+    for (let step = 1; step <= TAIL_LEVELS && weight > sigma / 1000; step++) {
       weights.set(outwards(last, step), weight);
-      weight *= ratio *= THINNING;
+      weight *= ratio *= thinning;
     }
   }
   return weights;
 }
 
 /** `draw` gives a band's noised weight, and is asked once for each. `whole` is the weight of all bands, zero's too. */
-export function occupiedBands(lane: Lane, draw: (band: Band) => number, sigma: number, whole: number): Map<Band, number> {
+export function occupiedBands(
+  lane: Lane,
+  draw: (band: Band) => number,
+  sigma: number,
+  whole: number,
+): Map<Band, number> {
   const noised = new Map<Band, number>();
-  const read = (bands: readonly Band[]): void => bands.forEach((band) => noised.has(band) || noised.set(band, draw(band)));
+  const read = (bands: readonly Band[]): void =>
+    bands.forEach((band) => noised.has(band) || noised.set(band, draw(band)));
   const at = (band: Band): number => noised.get(band) ?? 0;
   const valued = whole - draw(0);
 

@@ -10,10 +10,10 @@ import type { Histogram } from '../primitives/histogram.js';
 
 /** How a search's price is shared: its histogram of levels, then each pass. Few searches reach the last passes. */
 const LEVELS_SHARE = 0.25;
-const PASS_SHARES: readonly number[] = [0.35, 0.25, 0.07, 0.04, 0.04];
+const PASS_SHARES: readonly number[] = [0.4, 0.23, 0.06, 0.03, 0.03];
 
-/** Bins are noised in blocks of this many, and again singly, so that a wide range sums few draws. */
-const BLOCK = 16;
+/** Bins are noised in blocks of each of these sizes, so that a wide range sums few draws. A level has only 32. */
+const blocksIn = (pass: number): readonly number[] => (pass === 0 ? [16, 4, 1] : [64, 16, 4, 1]);
 
 /** Every level from about 1e-61 to 1e61, either side of zero. */
 const POSITIVE_LEVELS = Array.from({ length: 205 }, (_, index) => 410 + index);
@@ -36,19 +36,28 @@ export function searchPrice(terms: Terms, rankError: number, most: number): numb
   return rhoFor(terms, rankError / RANK_ERROR, LEVELS_SHARE * most) / LEVELS_SHARE;
 }
 
-function viewBins(histogram: Histogram, noises: readonly Noise[], leastMass: number, eitherHalf: boolean): View {
-  const drawn = [new Map<number, number>(), new Map<number, number>()] as const;
+interface Blocks {
+  readonly width: number;
+  readonly noise: Noise;
+}
+
+function viewBins(histogram: Histogram, scales: readonly Blocks[], leastMass: number, eitherHalf: boolean): View {
+  const drawn = new Map<string, number>();
+  const scaleFor = (size: number): Blocks => scales.find(({ width }) => width <= size)!;
   const mass = (from: number, size: number): number => {
-    const [scale, width] = size >= BLOCK ? ([0, BLOCK] as const) : ([1, 1] as const);
+    const { width, noise } = scaleFor(size);
     let sum = 0;
     for (let start = from; start < from + size; start += width) {
-      if (!drawn[scale].has(start)) drawn[scale].set(start, noises[scale]!.add(histogram.ofBins(start, width)));
-      sum += drawn[scale].get(start)!;
+      const name = `${start}+${width}`;
+      if (!drawn.has(name)) drawn.set(name, noise.add(histogram.ofBins(start, width)));
+      sum += drawn.get(name)!;
     }
     return sum;
   };
-  const standsOut = (from: number, size: number): boolean =>
-    mass(from, size) > Math.max(leastMass, BINS_STAND_OUT * noises[0]!.sigma * Math.sqrt(size >= BLOCK ? size / BLOCK : size));
+  const standsOut = (from: number, size: number): boolean => {
+    const { width, noise } = scaleFor(size);
+    return mass(from, size) > Math.max(leastMass, BINS_STAND_OUT * noise.sigma * Math.sqrt(size / width));
+  };
   const parentStandsOut = (from: number, size: number): boolean =>
     standsOut(Math.floor(from / (2 * size)) * 2 * size, 2 * size);
   return { mass, supported: eitherHalf ? parentStandsOut : standsOut };
@@ -61,9 +70,12 @@ function viewBins(histogram: Histogram, noises: readonly Noise[], leastMass: num
  */
 export function judges(terms: Terms, rho: number, purpose: 'extreme' | 'quantile'): (bound: number) => Judge {
   const levelNoise = gaussian(terms, LEVELS_SHARE * rho);
-  const passNoises = Array<readonly Noise[] | undefined>(PASSES);
-  const noisesOf = (pass: number): readonly Noise[] =>
-    (passNoises[pass] ??= [0, 1].map(() => gaussian(terms, (PASS_SHARES[pass]! * rho) / 2)));
+  const paid = Array<readonly Blocks[] | undefined>(PASSES);
+  const noisesOf = (pass: number): readonly Blocks[] =>
+    (paid[pass] ??= blocksIn(pass).map((width, _, all) => ({
+      width,
+      noise: gaussian(terms, (PASS_SHARES[pass]! * rho) / all.length),
+    })));
   return (bound) => {
     const fewest = Math.max(0, (terms.fewestUnits ?? 0) - 1) / bound;
     const leastMass = Math.max(fewest, LEVEL_STANDS_OUT * levelNoise.sigma);

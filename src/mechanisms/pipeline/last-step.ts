@@ -9,6 +9,8 @@ export interface Output {
   readonly over?: number | undefined;
   /** The denominator counts the rows that the numerator adds up, and maybe more. */
   readonly isMean?: boolean | undefined;
+  /** A relative error to aim for, if it is less than the usual one. */
+  readonly accuracy?: number | undefined;
 }
 
 export interface Request {
@@ -31,7 +33,7 @@ export interface Answers {
 /** Step 4, the one in which the modes differ. */
 export interface LastStep {
   /** The least weight, in a group of some weight, that could change the choice of a bound. */
-  resolution(weight: number): number;
+  resolution(terms: Terms, weight: number): number;
   /** The relative error of a ratio that comes from its bounds, whatever the spread of the values. */
   floorError(terms: Terms, lane: Lane, group: Sketched, position: number): number;
   /** Chooses a price, and pays it. */

@@ -8,6 +8,8 @@ export interface Lane {
   readonly range: 'everyone' | 'flag' | 'count' | 'real';
   /** A bound that holds with no clipping: no unit's total, times √k, is larger. */
   readonly bound?: number | undefined;
+  /** Only a rough shape is wanted, of the units' values as they are. */
+  readonly isRough?: boolean;
 }
 
 /** The units of one band. */
@@ -18,6 +20,8 @@ export interface Layer {
   readonly size: number;
   /** A typical unit's own weight, 1/√k. */
   readonly unitWeight: number;
+  /** It is part of a tail that no histogram showed. */
+  readonly isGuess?: boolean;
 }
 
 export type Shape = readonly Layer[];
@@ -33,25 +37,31 @@ export interface Clipping {
   /** What is cut from positive totals, and from negative ones. */
   readonly lostAbove: number;
   readonly lostBelow: number;
+  /** The net loss from bands that a histogram showed, which is added back to the answer. */
+  readonly seenLoss: number;
 }
 
 export function clippingOf(shape: Shape, clip: Clip, bound: number = clip.limit): Clipping {
-  let [kept, squares, lostAbove, lostBelow] = [0, 0, 0, 0];
-  for (const { band, weight, size, unitWeight } of shape) {
+  let [kept, squares, lostAbove, lostBelow, seenLoss] = [0, 0, 0, 0, 0];
+  for (const { band, weight, size, unitWeight, isGuess } of shape) {
     const [ofTotal, ofWeight] = clipFactors(band, clip);
     const clipped = ofTotal * size + Math.abs(ofWeight);
     kept += weight * clipped;
     squares += weight * unitWeight * clipped ** 2;
     if (band > 0) lostAbove += weight * (size - clipped);
     else lostBelow += weight * (size - clipped);
+    if (!isGuess && !clip.dropsOutliers) seenLoss += Math.sign(band) * weight * (size - clipped);
   }
-  return { clip, bound, kept, squares, lostAbove, lostBelow };
+  return { clip, bound, kept, squares, lostAbove, lostBelow, seenLoss };
 }
 
+/** Adding a loss back is taken to remove this much of its error. */
+const CORRECTED = 0.2;
+
 /** The bias and the noise together, each relative to the total, so that nothing is gained by shrinking both. */
-export function relativeError({ kept, lostAbove, lostBelow }: Clipping, variance: number): number {
+export function relativeError({ kept, lostAbove, lostBelow, seenLoss }: Clipping, variance: number): number {
   const lost = lostAbove + lostBelow;
-  return Math.sqrt((lost / (kept + lost)) ** 2 + variance / kept ** 2);
+  return Math.sqrt(((lost - CORRECTED * Math.abs(seenLoss)) / (kept + lost)) ** 2 + variance / kept ** 2);
 }
 
 export const UNCLIPPED: Clip = { limit: Infinity };
@@ -81,18 +91,35 @@ export function bestClipping(
 
 /** The estimate of a loss is rough, and misses the far tail, so an interval allows for this many times it. */
 const LOSS_MARGIN = 2;
-/** Where the loss is over this share of what is kept, the tail has no end in sight. */
+/** Where the loss that no histogram showed is over this share of the rest, the tail has no end in sight. */
 const ENDLESS = 3 / 4;
 
 /** The most that clipping is likely to have taken from a total, and added to it. */
-export function likelyLoss({ kept, lostAbove, lostBelow }: Clipping): readonly [taken: number, added: number] {
-  const most = (lost: number): number => (lost > ENDLESS * kept ? Infinity : LOSS_MARGIN * lost);
+export function likelyLoss({
+  kept,
+  lostAbove,
+  lostBelow,
+  seenLoss,
+}: Clipping): readonly [taken: number, added: number] {
+  const most = (lost: number): number =>
+    lost - Math.abs(seenLoss) > ENDLESS * (kept + Math.abs(seenLoss)) ? Infinity : LOSS_MARGIN * lost;
   return [most(lostAbove), most(lostBelow)];
+}
+
+/** Moves a value by an estimate of its bias, which its interval allows for already. */
+function corrected(cell: Cell, by: number): Cell {
+  const value = cell.value + by;
+  return {
+    value,
+    stderr: Math.hypot(cell.stderr, by / 2),
+    low: Math.min(cell.low, value),
+    high: Math.max(cell.high, value),
+  };
 }
 
 export function withLoss(total: Cell, clipping: Clipping): Cell {
   const [taken, added] = likelyLoss(clipping);
-  return stretched(total, added, taken);
+  return corrected(stretched(total, added, taken), clipping.seenLoss);
 }
 
 /** Clipping the denominator raises a ratio as clipping the numerator lowers it. */
@@ -100,13 +127,23 @@ export function withLosses(ratio: Cell, above: Clipping, below: Clipping, denomi
   const [taken, added] = likelyLoss(above).map((loss) => loss / Math.abs(denominator)) as [number, number];
   const shrunk = Math.min(1, Math.max(...likelyLoss(below)) / Math.abs(denominator));
   const [down, up] = denominator > 0 ? [added, taken] : [taken, added];
-  return stretched(ratio, down + shrunk * Math.max(0, ratio.value), up + shrunk * Math.max(0, -ratio.value));
+  const wide = stretched(ratio, down + shrunk * Math.max(0, ratio.value), up + shrunk * Math.max(0, -ratio.value));
+  const whole = denominator + (denominator * below.seenLoss > 0 ? below.seenLoss : 0);
+  return corrected(wide, (ratio.value * denominator + above.seenLoss) / whole - ratio.value);
 }
 
-/** The mean square of the units' totals over their squared mean: 1 if they are all alike. */
-export function dispersionOf(shape: Shape): number {
-  const { kept, squares } = clippingOf(shape, UNCLIPPED);
-  return (squares * shape.reduce((units, { weight, unitWeight }) => units + weight / unitWeight, 0)) / kept ** 2;
+/** The share of the weight that lies in the heaviest two neighbouring bands. */
+export function concentrationOf(shape: Shape): number {
+  const weightOf = (wanted: Band): number => shape.find(({ band }) => band === wanted)?.weight ?? 0;
+  const heaviest = Math.max(...shape.map(({ band, weight }) => weight + weightOf(band + 1)));
+  return heaviest / shape.reduce((sum, { weight }) => sum + weight, 0);
+}
+
+/** Whether more than a few units lie far above the mean size, so that a sum of squares rests on ones that are clipped. */
+export function isHeavyTailed(shape: Shape): boolean {
+  const weightOf = (layers: Shape): number => layers.reduce((sum, { weight }) => sum + weight, 0);
+  const mean = clippingOf(shape, UNCLIPPED).kept / weightOf(shape);
+  return weightOf(shape.filter(({ band }) => topOf(band) / 2 >= 3 * mean)) > weightOf(shape) / 200;
 }
 
 /** Where the units' totals lie, as far as is known. It always holds zero. */

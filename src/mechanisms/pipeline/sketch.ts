@@ -8,6 +8,7 @@ import { gaussian, rhoFor, type Noise } from '../primitives/gaussian.js';
 import { bandOf, levelOf, Tally, topOf, type Band } from '../primitives/tally.js';
 import { occupiedBands, withTails } from './bands.js';
 import type { Lane, Shape } from './shape.js';
+import { bandsOf, DIFFERS, pairOf, shareOut, sum, type Released } from './share-out.js';
 import { Weight } from './weights.js';
 
 /** Groups are held, and pooled, this many at a time. */
@@ -40,17 +41,11 @@ export interface SketchOptions {
 }
 
 /** A group's own histogram is read to this share of the lightest group. */
-const GROUP_RESOLUTION = 1 / 40;
-/** In standard deviations: how far a group must be from its share of a pooled band, or from nothing, to be believed. */
-const DIFFERS = 3;
-const ALONE = 5;
+const GROUP_RESOLUTION = 1 / 16;
+/** A rough lane is read to this share of a batch's weight. */
+const ROUGH_RESOLUTION = 1 / 60;
 /** How many levels beyond the pooled bands each group is looked at, if there is one batch and if there are more. */
 const REACH = [20, 4] as const;
-
-/** Bands are paired from the foot of the scale up, each pair named by its outer band. */
-const pairOf = (band: Band): Band => bandOf(Math.sign(band), 2 * Math.ceil(levelOf(band) / 2));
-const bandsOf = (pair: Band): Band[] => [pair - Math.sign(pair), pair];
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 interface LaneNoise {
   readonly pooled: Noise;
@@ -66,22 +61,25 @@ export class Sketcher {
     private readonly options: SketchOptions,
   ) {
     const { lanes, weights, overlapping, resolution, needsEveryShape, scale } = options;
-    const isSketched = (lane: Lane): boolean => lane.bound === undefined || (needsEveryShape && lane.range !== 'everyone');
-    const each = (scale * terms.portion) / lanes.filter(isSketched).length;
+    const isSketched = (lane: Lane): boolean =>
+      lane.bound === undefined || (needsEveryShape && lane.range !== 'everyone');
+    const perLane = (scale * terms.portion) / lanes.filter(isSketched).length;
     const batch = Math.min(BATCH, weights.length);
-    const wanted = (batch * resolution(sum(weights) / weights.length)) / (overlapping ? Math.sqrt(batch) : 1);
-    const pooled = rhoFor(terms, wanted, Weight.pooled * each);
-    const lightest = weights.reduce((least, weight) => Math.min(least, weight));
-    const eachGroup = rhoFor(terms, GROUP_RESOLUTION * lightest, Weight.eachGroup * each);
-    this.#noises = lanes.map((lane) =>
-      isSketched(lane)
-        ? {
-            pooled: gaussian(terms, overlapping ? 0.8 * pooled : pooled),
-            masses: overlapping ? gaussian(terms, 0.2 * pooled) : undefined,
-            eachGroup: weights.length > 1 ? gaussian(terms, eachGroup) : undefined,
-          }
-        : undefined,
-    );
+    const weight = sum(weights) / weights.length;
+    const pooledTo = (each: number, most: number): number =>
+      rhoFor(terms, (batch * each) / (overlapping ? Math.sqrt(batch) : 1), most);
+    const lightest = weights.reduce((least, other) => Math.min(least, other));
+    this.#noises = lanes.map((lane) => {
+      if (!isSketched(lane)) return undefined;
+      const pooled = pooledTo(lane.isRough ? ROUGH_RESOLUTION * weight : resolution(weight), Weight.pooled * perLane);
+      const eachGroup = rhoFor(terms, GROUP_RESOLUTION * lightest, Weight.eachGroup * perLane);
+      const needsMasses = overlapping && !lane.isRough;
+      return {
+        pooled: gaussian(terms, needsMasses ? 0.8 * pooled : pooled),
+        masses: needsMasses ? gaussian(terms, 0.2 * pooled) : undefined,
+        eachGroup: weights.length > 1 ? gaussian(terms, eachGroup) : undefined,
+      };
+    });
   }
 
   /** Call it once for each batch. */
@@ -104,10 +102,28 @@ export class Sketcher {
     const whole = sum(batch.map(({ weight }) => weight));
     const seen = occupiedBands(lane, (band) => noise.pooled.add(weightOf(band), bound), sigma, whole);
     const unitWeightOf = this.#unitWeights(seen, tallies, noise.masses);
-    const pooled = lane.bound === undefined ? withTails(seen, sigma) : seen;
-    const weights = noise.eachGroup ? this.#shareOut(lane, pooled, sigma, batch, tallies, noise.eachGroup) : [pooled];
+    const pooled = lane.bound === undefined && !lane.isRough ? withTails(seen, sigma) : seen;
+    const { eachGroup } = noise;
+    const pairs = this.#pairsToRead(lane, seen);
+    const withOwn = ({ weight }: Tallied, group: number, own: Noise): { weight: number; own: Released } => {
+      const read = weight > DIFFERS * own.sigma ? pairs : [];
+      const weights = new Map(read.map((pair) => [pair, own.add(tallies[group]!.weightOf(bandsOf(pair)))]));
+      return { weight, own: { weights, sigma: own.sigma } };
+    };
+    const weights = eachGroup
+      ? shareOut(
+          { weights: pooled, sigma },
+          batch.map((group, at) => withOwn(group, at, eachGroup)),
+        )
+      : [pooled];
     return weights.map((own) =>
-      [...own].map(([band, weight]) => ({ band, weight, size: this.#size(lane, band), unitWeight: unitWeightOf(band) })),
+      [...own].map(([band, weight]) => ({
+        band,
+        weight,
+        size: this.#size(lane, band),
+        unitWeight: unitWeightOf(band),
+        isGuess: pooled.has(band) && !seen.has(band),
+      })),
     );
   }
 
@@ -131,47 +147,6 @@ export class Sketcher {
       );
       return nearest ? Math.min(1, nearest.mass / nearest.weight) : 1;
     };
-  }
-
-  /** Gives each group its share of the pooled bands, but its own weight where that is clearly different. */
-  #shareOut(
-    lane: Lane,
-    pooled: ReadonlyMap<Band, number>,
-    pooledSigma: number,
-    batch: readonly Tallied[],
-    tallies: readonly Tally[],
-    noise: Noise,
-  ): Map<Band, number>[] {
-    const { sigma } = noise;
-    const whole = sum(batch.map(({ weight }) => weight));
-    const shapes = batch.map(() => new Map<Band, number>());
-    const outliers = new Set<Map<Band, number>>();
-    for (const pair of this.#pairsToRead(lane, pooled)) {
-      const bands = bandsOf(pair);
-      const all = sum(bands.map((band) => pooled.get(band) ?? 0));
-      const margin = (all > pooledSigma ? DIFFERS : ALONE) * sigma;
-      const own = batch.map(({ weight }, index) => {
-        if (weight < margin) return undefined;
-        const noised = noise.add(tallies[index]!.weightOf(bands));
-        if (!(Math.abs(noised - (all * weight) / whole) > margin)) return undefined;
-        return noised > DIFFERS * sigma ? noised : 0;
-      });
-      const claimed = own.filter((weight) => weight !== undefined);
-      const left = all - sum(claimed);
-      const doubt = sum(claimed) > all / 2 ? DIFFERS * Math.hypot(pooledSigma, sigma * Math.sqrt(claimed.length)) : 0;
-      const others = sum(batch.map(({ weight }, index) => (own[index] === undefined ? weight : 0)));
-      batch.forEach(({ weight }, index) => {
-        const held = own[index] ?? (left > doubt ? (left * weight) / others : 0);
-        if (!(held > 0)) return;
-        const isPooled = all > Math.max(0, held - margin) || sigma === 0;
-        if (!isPooled) outliers.add(shapes[index]!);
-        for (const band of bands) {
-          const part = isPooled && all > 0 ? (pooled.get(band) ?? 0) / all : 1 / 2;
-          if (part > 0) shapes[index]!.set(band, held * part);
-        }
-      });
-    }
-    return shapes.map((shape) => (outliers.has(shape) && lane.bound === undefined ? withTails(shape, sigma) : shape));
   }
 
   #pairsToRead({ range, bound = Infinity }: Lane, pooled: ReadonlyMap<Band, number>): Band[] {

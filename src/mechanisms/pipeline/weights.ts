@@ -7,9 +7,9 @@ export const Weight = {
   /** Each count of the units in hidden groups. */
   hidden: 0.01,
   /** The histograms that bounds are chosen from: over many groups, and of each. */
-  pooled: 0.4,
+  pooled: 0.5,
   eachGroup: 0.2,
-  totals: 1,
+  totals: 0.7,
   /** A first look at a mean, to centre on. */
   centre: 0.25,
   quantiles: 1.5,
