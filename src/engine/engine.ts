@@ -4,17 +4,19 @@ import type { Ledger } from '../ledger/ledger.js';
 import type { Measurement } from '../measure/model.js';
 import { checkProtectable, StatementRun, type RunOptions } from '../measure/statement-run.js';
 import { DEFAULT_BUDGET } from '../mechanisms/currency.js';
-import type { Budget } from '../mechanisms/price.js';
+import { addPrices, type Budget, type Price } from '../mechanisms/price.js';
 import { compile, compileOptions } from '../rewriter/compile.js';
 import { memoized } from '../rewriter/plan/traverse.js';
 import type { Program } from '../rewriter/stages/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Field, Parameter } from '../sql/values.js';
+import { timingFee } from '../timing/delay.js';
+import type { Padding } from '../timing/padding.js';
 import type { ServicePool } from '../wire/service-pool.js';
 import { evaluateConstants } from './constants.js';
 import { describeProgram, linesAsAnswer, settingsLine } from './explain.js';
 import { fingerprintOf } from './fingerprint.js';
-import { measureStages } from './measure.js';
+import { measurePadded, measureStages } from './measure.js';
 import type { Answer, Execution, PreparedQuery, QueryEngine, QueryRequest } from './model.js';
 import { noticesFor, summarise } from './notices.js';
 import { packOutcome, parametersFor, unpackOutcome } from './released.js';
@@ -23,6 +25,7 @@ import { bindRequestOf } from './vetting.js';
 
 export interface EngineServices {
   readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
+  readonly padding: Padding;
   readonly ledger: Pick<Ledger, 'answer'>;
 }
 
@@ -85,14 +88,22 @@ class PrivateQuery implements PreparedQuery {
     const constants = await this.constants(execution);
     const fingerprint = fingerprintOf(program, constants, execution.parameters, catalog.policyVersion);
     const question = withValues(text, execution.parameters);
+    const withFee = (price: Price, budget: Budget): Price =>
+      price.rho === 0 ? price : addPrices(price, timingFee(session.settings, budget));
+    const ceiling = (budget: Budget): Price => withFee(this.start(budget).ceiling, budget);
     const paid = await services.ledger.answer(
-      { session, question, fingerprint, signal: execution.signal, ceiling: (budget) => this.start(budget).ceiling },
+      { session, question, fingerprint, signal: execution.signal, ceiling },
       async (budget, signal) => {
         const run = this.start(budget);
-        const { rows, released } = await services.snapshots.withSnapshot(session, signal, (runner) =>
-          measureStages(stages, constants, run, runner),
+        const { rows, released } = await measurePadded(
+          services.padding,
+          { session, signal, budget },
+          stages,
+          constants,
+          run,
         );
-        return { answer: packOutcome({ released, summary: summarise(rows, run.findings) }), price: run.price };
+        const answer = packOutcome({ released, summary: summarise(rows, run.findings) });
+        return { answer, price: withFee(run.price, budget) };
       },
     );
 

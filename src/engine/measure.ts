@@ -3,6 +3,7 @@ import type { StatementRun } from '../measure/statement-run.js';
 import { amplified, type FanOut, MAX_FAN_OUT, rowsYielded } from '../rewriter/privacy/growth.js';
 import type { Stage } from '../rewriter/stages/model.js';
 import { allRows, type Field, type Parameter, type SqlRunner } from '../sql/values.js';
+import { type Clock, type Padding, type Terms, unpadded } from '../timing/padding.js';
 import { parametersFor, type StageArrays, toArrays } from './released.js';
 import { rowCost } from './row-cost.js';
 
@@ -11,30 +12,59 @@ export interface Measured {
   readonly released: readonly StageArrays[];
 }
 
+/** Measures in one snapshot, and settles only once the moment of doing so tells nothing that was not paid for. */
+export function measurePadded(
+  padding: Padding,
+  terms: Terms,
+  stages: readonly Stage[],
+  constants: readonly Field[],
+  run: StatementRun,
+): Promise<Measured> {
+  return padding.withClock(terms, (clock) => measureStages(stages, constants, run, clock.runner, clock));
+}
+
 /** Releases each stage in turn, in the runner's one snapshot. A later stage sees only what earlier ones released. */
 export async function measureStages(
   stages: readonly Stage[],
   constants: readonly Field[],
   run: StatementRun,
   runner: SqlRunner,
+  clock: Clock = unpadded(runner),
 ): Promise<Measured> {
   const rows: ReleasedRows[] = [];
   const released: StageArrays[] = [];
-  for (const { measurement, bindings, fanOuts, work } of stages) {
+  for (const stage of stages) {
+    const { measurement, bindings, extent, work } = stage;
     const parameters = parametersFor(bindings, stages, constants, released);
-    for (const fanOut of fanOuts) {
-      if (rowsYielded(await lookUp(fanOut, parameters, runner), () => 1) <= MAX_FAN_OUT) continue;
-      throw amplified(
-        `Its joins and subqueries could pair one private row with more than ${MAX_FAN_OUT} public or released rows.`,
-        'Join on a key of the public table, narrow that table with a condition, or aggregate the private rows first.',
-      );
-    }
-    await rowCost(work, parameters, runner);
-    const result = await run.release(measurement, parameters, runner);
+    const facts = {
+      extent,
+      fanOuts: await checkedFanOuts(stage, parameters, runner),
+      rowCost: await rowCost(work, parameters, runner),
+      isNarrow: () => run.narrow,
+    };
+    const result = await clock.stage(facts, (timed) => run.release(measurement, parameters, timed));
     rows.push(result);
     released.push(await toArrays(result, measurement));
   }
   return { rows, released };
+}
+
+async function checkedFanOuts(
+  stage: Stage,
+  parameters: readonly Parameter[],
+  runner: SqlRunner,
+): Promise<FanOut<number>[]> {
+  const fanOuts: FanOut<number>[] = [];
+  for (const question of stage.fanOuts) {
+    const fanOut = await lookUp(question, parameters, runner);
+    fanOuts.push(fanOut);
+    if (rowsYielded(fanOut, () => 1) <= MAX_FAN_OUT) continue;
+    throw amplified(
+      `Its joins and subqueries could pair one private row with more than ${MAX_FAN_OUT} public or released rows.`,
+      'Join on a key of the public table, narrow that table with a condition, or aggregate the private rows first.',
+    );
+  }
+  return fanOuts;
 }
 
 async function lookUp(

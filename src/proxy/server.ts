@@ -9,6 +9,8 @@ import { Ledger } from '../ledger/ledger.js';
 import { createReleases } from '../release/releases.js';
 import { loadParser } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import { Padding } from '../timing/padding.js';
+import type { Wait } from '../timing/wait.js';
 import { ServicePool, type PoolUse } from '../wire/service-pool.js';
 import { isLoopback } from '../wire/socket.js';
 import { parseTarget } from '../wire/target.js';
@@ -36,6 +38,8 @@ export interface ProxyOptions {
   readonly replica?: string;
   readonly logger?: Logger;
   readonly limits?: Partial<Limits>;
+  /** How a private query waits out its padding. Tests replace it; anything but a true wait lets timing leak. */
+  readonly wait?: Wait;
 }
 
 export interface ProxyStats extends Readonly<Counters> {
@@ -84,10 +88,12 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     });
     const { serverEncoding } = await catalog.fresh();
     const releases = createReleases({ pool: ledgerPool, snapshots });
+    const onOverrun = (role: string): void => logger.warn({ role }, 'a private query overran its deadline');
+    const padding = new Padding(snapshots, { onOverrun, wait: options.wait });
     const services: Services = {
       catalog,
       readings: new Readings((text, context) => releases.command(text, context), serverEncoding),
-      engines: { private: createEngine({ snapshots, ledger: new Ledger(ledgerPool) }), release: releases },
+      engines: { private: createEngine({ snapshots, padding, ledger: new Ledger(ledgerPool) }), release: releases },
       serverEncoding,
       limits,
       counters: newCounters(),

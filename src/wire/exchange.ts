@@ -77,11 +77,23 @@ export class Exchange implements SqlRunner {
     });
   }
 
-  stream(statement: Statement, onRow: (row: Row) => void): Promise<void> {
+  /** Replaces any statement of that name. */
+  prepare(name: string, { sql, parameters }: Statement): void {
+    const types = parameters.map(({ type }) => type);
+    this.close({ type: 'S', name });
+    this.post(encodeParse(name, sql, types));
+  }
+
+  /** `prepared` is the name under which the statement has been prepared, if it has. */
+  stream(statement: Statement, onRow: (row: Row) => void, prepared?: string): Promise<void> {
     return new Promise((resolve, reject) => {
       const reader = new DataRowReader();
       let wanted = true;
-      for (const request of bindRequests(statement, RESERVED, [BINARY_FORMAT])) this.post(request);
+      const resultFormats = [BINARY_FORMAT];
+      const requests = prepared
+        ? [encodeBind({ portal: RESERVED, statement: prepared, values: statement.parameters, resultFormats })]
+        : bindRequests(statement, RESERVED, resultFormats);
+      for (const request of requests) this.post(request);
       this.post(EXECUTE_RESERVED, {
         ...SWALLOW,
         onRow: (message) => {

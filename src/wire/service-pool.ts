@@ -3,12 +3,12 @@ import { serialize } from 'pg-protocol';
 import { Pool, TimeoutError } from 'tarn';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal } from '../sql/refusal.js';
-import type { SqlRunner } from '../sql/values.js';
+import type { Row, SqlRunner, Statement } from '../sql/values.js';
 import { UpstreamConnection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { Link } from './link.js';
 import { withoutRowData } from './measure-fault.js';
-import { ConnectionState } from './protocol.js';
+import { ConnectionState, Frontend } from './protocol.js';
 import { hangUp } from './socket.js';
 import { parseTarget, type Target } from './target.js';
 
@@ -31,6 +31,7 @@ const SERVICE_SETTINGS = {
   search_path: 'pg_catalog',
   row_security: 'on',
   lock_timeout: '5s',
+  idle_in_transaction_session_timeout: '0',
   jit: 'off',
   join_collapse_limit: '16',
   from_collapse_limit: '16',
@@ -80,6 +81,14 @@ export interface SnapshotSession {
   readonly statementTimeout: number;
 }
 
+/** One transaction on a service connection. A failure of what is only sent is thrown by the next `stream`. */
+export interface Snapshot extends SqlRunner {
+  /** Sends SQL of our own that reads no table. */
+  send(sql: string): void;
+  prepare(name: string, statement: Statement): void;
+  stream(statement: Statement, onRow: (row: Row) => void, prepared?: string): Promise<void>;
+}
+
 function beginSnapshot({ locale, statementTimeout }: SnapshotSession): Buffer {
   const settings = Object.entries({ ...locale, statement_timeout: String(statementTimeout) }).map(
     ([name, value]) => `SET LOCAL ${quoteName(name)} = ${quoteLiteral(value)}`,
@@ -88,7 +97,7 @@ function beginSnapshot({ locale, statementTimeout }: SnapshotSession): Buffer {
 }
 
 /** Settles like `promise`, unless `signal` aborts first. */
-function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+export function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason as Error);
     signal.addEventListener('abort', abort);
@@ -132,26 +141,36 @@ export class ServicePool {
   async withSnapshot<T>(
     session: SnapshotSession,
     signal: AbortSignal,
-    work: (runner: SqlRunner) => Promise<T>,
+    work: (snapshot: Snapshot) => Promise<T>,
   ): Promise<T> {
     const connection = await this.acquire(signal);
-    const exchange = new Exchange(connection.link, withoutRowData);
+    let explaining = false;
+    // EXPLAIN does at Execute what any other statement does at Bind.
+    const exchange = new Exchange(connection.link, (error, request) =>
+      withoutRowData(error, explaining && request === Frontend.execute ? Frontend.bind : request),
+    );
     let open = true;
+    const checkOpen = (): void => {
+      if (!open) throw new Error('a statement was run after its snapshot had ended');
+      signal.throwIfAborted();
+    };
     exchange.post(beginSnapshot(session));
     try {
       return await work({
-        stream: async (statement, onRow) => {
-          if (!open) throw new Error('a statement was run after its snapshot had ended');
-          signal.throwIfAborted();
-          const rows = exchange.stream(statement, (row) => {
+        send: (sql) => (checkOpen(), exchange.post(serialize.query(sql))),
+        prepare: (name, statement) => (checkOpen(), exchange.prepare(name, statement)),
+        stream: async (statement, onRow, prepared) => {
+          checkOpen();
+          explaining = statement.sql.startsWith('EXPLAIN');
+          const whileWanted = (row: Row): void => {
             if (open && !signal.aborted) onRow(row);
-          });
-          return abortable(rows, signal);
+          };
+          return abortable(exchange.stream(statement, whileWanted, prepared), signal);
         },
       });
     } finally {
       open = false;
-      void this.release(connection);
+      void this.release(connection, signal.aborted);
     }
   }
 
@@ -177,15 +196,16 @@ export class ServicePool {
     }
   }
 
-  private async release(connection: ServiceConnection): Promise<void> {
+  private async release(connection: ServiceConnection, aborted: boolean): Promise<void> {
     const { link } = connection;
-    if (link.idle) {
+    if (link.idle && !aborted) {
       link.send(serialize.sync());
       link.send(serialize.query('ROLLBACK'));
       link.flush();
     } else {
-      // It is never used again, so that a late cancel cannot strike someone else's query.
-      await disconnect(connection);
+      // It is never used again, so that a late cancel cannot strike someone else's query. Nor does its fate, or
+      // the moment at which its place is free, tell whether it was still at work.
+      await Promise.all([disconnect(connection), sleep(CANCEL_INTERVAL_MS)]);
     }
     this.pool.release(connection);
   }

@@ -12,7 +12,7 @@ const LAYERS = [
   ['measure'],
   ['ledger'],
   ['gate'],
-  ['rewriter', 'engine'],
+  ['rewriter', 'timing', 'engine'],
   ['release'],
   ['proxy'],
   ['admin'],

@@ -36,6 +36,9 @@ export interface TestProxy {
   close(): Promise<void>;
 }
 
+/** Plans are pinned and bounded as ever, but the padding is not waited out. */
+const noWait = async () => undefined;
+
 export type Stack = Awaited<ReturnType<typeof startStack>>;
 
 /** A fresh database with pacsql installed, a proxy in front of it, and an admin (a superuser) and an analyst. */
@@ -46,7 +49,14 @@ export async function startStack(options: StackOptions = {}) {
 
   async function addProxy(overrides: ProxyOptions = {}): Promise<TestProxy> {
     const host = '127.0.0.1';
-    const running = await startProxy({ upstream: serviceUrl, host, port: 0, ...options.proxy, ...overrides });
+    const running = await startProxy({
+      upstream: serviceUrl,
+      host,
+      port: 0,
+      wait: noWait,
+      ...options.proxy,
+      ...overrides,
+    });
     const added: TestProxy = {
       port: running.port,
       urlFor: (url) => changeUrl(url, { host, port: running.port }).replace(/\?.*/, ''),

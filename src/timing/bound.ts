@@ -1,0 +1,258 @@
+/**
+ * Bounds the work of a plan from its shape and a `Scale`. Every filter is taken to pass every row, so the bound holds
+ * whatever the rows are and however wrong the planner's estimates were.
+ */
+import {
+  ctesOf,
+  drivingScan,
+  inputsOf,
+  keepsLeft,
+  probedBy,
+  parametersOf,
+  type PlanNode,
+  rowsProbed,
+  runsForEachRow,
+  subqueriesOf,
+} from './plan-node.js';
+import type { Rows, Scale, Scanned } from './scale.js';
+
+/** In microseconds on an idle server. */
+export interface Bound {
+  readonly whole: number;
+  /** What one unit's rows add by being worked on. */
+  readonly unit: number;
+  /** What one unit could switch on or off, even if the answer is broad. */
+  readonly skippable: number;
+  /** Some loop goes through a whole input again for each row. */
+  readonly rescans: boolean;
+}
+
+export interface Planned {
+  readonly plan: PlanNode;
+  /** The planner was told to avoid loops, so any that is left has no equality to hash. */
+  readonly loopsAreForced: boolean;
+  /** Of each parameter that is an array; 0 for the others. */
+  readonly lengths: readonly number[];
+}
+
+/** Microseconds for each row of a node, beside the analyst's own expressions. */
+const PER_ROW: Readonly<Record<string, number>> = {
+  'Hash Join': 0.06,
+  'Nested Loop': 0.06,
+  'Merge Join': 0.06,
+  'Custom Scan': 0.5,
+  'Foreign Scan': 0.5,
+  'Index Scan': 0.15,
+  'Bitmap Heap Scan': 0.15,
+  Hash: 0.1,
+  Aggregate: 0.12,
+  SetOp: 0.12,
+  WindowAgg: 0.15,
+  Sort: 0.3,
+  'Incremental Sort': 0.3,
+};
+const PER_ROW_READ = 0.06;
+const PER_ROW_PASSED = 0.02;
+const PER_PROBE = 1;
+/** For the proxy to read a row of the result. */
+const PER_ROW_SENT = 1;
+
+/** How the executor comes to a node. */
+interface Context {
+  /** How often it is run. */
+  readonly runs: Rows;
+  /** It may have few rows or none, however broad the answer is. */
+  readonly optional: boolean;
+  /** Whether it runs at all, or to its end, may turn on one unit. */
+  readonly skippable: boolean;
+}
+
+interface Load extends Rows {
+  readonly perRow: number;
+  /** The analyst's expressions may be worked out on these rows. */
+  readonly evaluates: boolean;
+  readonly skippable: boolean;
+}
+
+const ONE: Rows = { all: 1, unit: 0 };
+const NONE: Rows = { all: 0, unit: 0 };
+/** Nodes that keep their rows, so that going through them again reads no table. */
+const STORES = /^(Materialize|Function Scan|Values Scan|CTE Scan|Result)$/;
+
+/** `rowCost` is what the analyst's expressions take for one row, in all. */
+export function boundOf(planned: Planned, scale: Scale, rowCost: number): Bound {
+  const walker = new Walker(planned, scale);
+  const result = walker.rows(planned.plan, { runs: ONE, optional: false, skippable: false });
+  const time = (loads: readonly Load[], part: keyof Rows): number =>
+    loads.reduce((sum, load) => sum + load[part] * load.perRow, 0) +
+    loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * rowCost;
+  const { loads, rescans } = walker;
+  const skippable = loads.filter((load) => load.skippable);
+  const unit = time(loads, 'unit') + result.unit * PER_ROW_SENT;
+  return { whole: time(loads, 'all'), unit, skippable: time(skippable, 'all'), rescans };
+}
+
+class Walker {
+  readonly loads: Load[] = [];
+  rescans = false;
+  /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
+  private readonly ctes = new Map<string, { readonly plan: PlanNode; rows?: Rows }>();
+
+  constructor(
+    private readonly planned: Planned,
+    private readonly scale: Scale,
+  ) {}
+
+  /** Notes the work of a node and of all below it, and gives the rows of one run. */
+  rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node]): Rows {
+    for (const plan of ctesOf(node)) this.ctes.set(plan['Subplan Name'] as string, { plan });
+    const isScan = node['Relation Name'] !== undefined;
+    const { visited, yielded = visited } = isScan ? { visited: this.scan(parts, context) } : this.own(node, context);
+    const seen = this.inAll(visited, context.runs);
+    this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
+    for (const part of parts) {
+      for (const subquery of subqueriesOf(part)) {
+        if (runsForEachRow(subquery, part)) this.rescanned(subquery, { ...context, optional: true }, seen);
+        else this.rows(subquery, { ...context, optional: true, skippable: true });
+      }
+    }
+    return yielded;
+  }
+
+  private own(node: PlanNode, context: Context): { visited: Rows; yielded?: Rows } {
+    const { joined, hasArms } = this.scale;
+    const type = node['Node Type'];
+    const [first, second] = inputsOf(node);
+    if (node['Join Type'] && first && second) return this.join(node, first, second, context);
+    if (type === 'Values Scan') return { visited: { all: node['Plan Rows'] ?? 0, unit: 0 } };
+    if (type === 'Function Scan') return { visited: { all: this.listLength(node), unit: 0 } };
+    const cte = this.ctes.get(`CTE ${node['CTE Name']}`);
+    if (cte) return { visited: (cte.rows ??= this.rows(cte.plan, { ...context, runs: ONE })) };
+    // Any other leaf is a plan that another server runs, whose shape is not to be seen.
+    if (!first) return { visited: /^(Result|Append|Merge Append)$/.test(type) ? ONE : joined };
+
+    const inputs = this.wholeInputs(node);
+    const inside = { ...context, optional: context.optional || (hasArms && inputs.length > 1) };
+    const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
+    if (type === 'ProjectSet') return { visited: this.capped(times(input, joined.unit)) };
+    return { visited: input, yielded: type === 'Aggregate' && node.Strategy === 'Plain' ? least(input, 1) : input };
+  }
+
+  /** Different partitions of a table are together one scan of it. */
+  private wholeInputs(node: PlanNode): [PlanNode, ...PlanNode[]][] {
+    const scans = new Map<unknown, [PlanNode, ...PlanNode[]]>();
+    const met = new Map<Scanned | undefined, number>();
+    for (const input of inputsOf(node)) {
+      const scanned = this.scanned(input);
+      met.set(scanned, (met.get(scanned) ?? 0) + 1);
+      const key = scanned ? `${scanned.table.oid} ${met.get(scanned)}` : input;
+      if (!scans.get(key)?.push(input)) scans.set(key, [input]);
+    }
+    return [...scans.values()];
+  }
+
+  private scanned(node: PlanNode): Scanned | undefined {
+    return this.scale.scanned(node.Schema, node['Relation Name']);
+  }
+
+  private scan(parts: readonly PlanNode[], context: Context): Rows {
+    const found = parts.map((part) => {
+      const scanned = this.scanned(part);
+      return { rows: scanned?.rows ?? this.scale.joined, probed: scanned && rowsProbed(part, scanned) };
+    });
+    this.note(context.runs, PER_PROBE * parts.length, context, false);
+    const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
+    if (probed !== undefined && found.every((part) => part.probed === probed)) {
+      return { all: probed, unit: Math.min(probed, rows.unit) };
+    }
+    this.rescans ||= context.runs.all > 1;
+    return rows;
+  }
+
+  private join(node: PlanNode, left: PlanNode, right: PlanNode, context: Context): { visited: Rows; yielded: Rows } {
+    const { joined, fanOut } = this.scale;
+    const [method, type = ''] = [node['Node Type'], node['Join Type']];
+    const isLoop = method === 'Nested Loop';
+    // A hash join gives up when one side is empty, and a merge join when one side ends.
+    const skippable = context.skippable || method === 'Merge Join' || (context.optional && !isLoop);
+    const side = (optional: boolean): Context => ({ ...context, skippable, optional: context.optional || optional });
+
+    const outer = this.rows(left, side(/^(Right|Right Anti|Full)$/.test(type)));
+    const beside = side(/^(Left|Anti|Full)$/.test(type));
+    if (isLoop && type === 'Inner' && outer.unit === 0 && this.isSwept(right, left)) {
+      this.note(this.inAll(outer, context.runs), PER_PROBE, context, false);
+      const swept = this.rows(right, beside);
+      return { visited: swept, yielded: swept };
+    }
+    // With no equality to narrow them, all of the public rows count in the fan-out.
+    const isFannedOut = this.planned.loopsAreForced && outer.unit === 0 && this.readsPrivateRows(right);
+    const passes = this.inAll(isFannedOut ? least(outer, fanOut) : outer, context.runs);
+    const inner = isLoop
+      ? this.rescanned(right, { ...beside, skippable: skippable || context.optional || keepsLeft(node) }, passes)
+      : this.rows(right, beside);
+
+    const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
+    const pairs = {
+      all: Math.max(outer.all, Math.min(outer.all * inner.all, joined.all)),
+      unit: Math.max(outer.unit, inner.unit, Math.min(unit, joined.unit)),
+    };
+    const kept = { all: outer.all, unit: outer.unit || pairs.unit };
+    return { visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs, yielded: keepsLeft(node) ? kept : pairs };
+  }
+
+  /** Looked up by a unique key of the rows on its left, a table has each of its rows visited at most once. */
+  private isSwept(scan: PlanNode, left: PlanNode): boolean {
+    const driver = drivingScan(left);
+    const [swept, driving] = [this.scanned(scan), driver && this.scanned(driver)];
+    if (!swept || !driver || !driving) return false;
+    const keys = probedBy(scan, swept).flatMap(({ alias, column }) => (alias === driver.Alias ? column : []));
+    return driving.indexes.some(
+      ({ unique, columns }) => unique && columns.every((name) => name && keys.includes(name)),
+    );
+  }
+
+  /** A node that is run `runs` times in all, where its parent is run as `context` says. */
+  private rescanned(node: PlanNode, context: Context, runs: Rows): Rows {
+    if (!STORES.test(node['Node Type'])) return this.rows(node, { ...context, runs });
+    const isOwnList = node['Node Type'] === 'Function Scan' && this.givenLength(node) === 0;
+    const isCorrelated = node['Node Type'] === 'Result';
+    const rows = this.rows(node, isCorrelated ? { ...context, runs } : { ...context, optional: true });
+    const isBounded = this.planned.loopsAreForced || isOwnList;
+    const reread = this.inAll(rows, runs);
+    this.rescans ||= !isBounded && rows.all > 1 && runs.all > 1;
+    this.note(isBounded ? this.capped(reread) : reread, PER_ROW_READ, { ...context, skippable: false }, true);
+    return rows;
+  }
+
+  /** The rows of all runs together. A run that one unit causes is wholly on its account. */
+  private inAll(rows: Rows, runs: Rows): Rows {
+    const met = Math.min(runs.all * rows.unit, Math.max(rows.unit, this.scale.joined.unit));
+    return { all: runs.all * rows.all, unit: runs.unit > 0 ? runs.unit * rows.all : met };
+  }
+
+  private capped({ all, unit }: Rows): Rows {
+    return { all: Math.min(all, this.scale.joined.all), unit: Math.min(unit, this.scale.joined.unit) };
+  }
+
+  private note(rows: Rows, perRow: number, { runs, skippable }: Context, evaluates: boolean): void {
+    this.loads.push({ ...rows, perRow, evaluates, skippable: skippable && runs.unit === 0 });
+  }
+
+  private givenLength(node: PlanNode): number {
+    return Math.max(0, ...parametersOf(node).map((number) => this.planned.lengths[number - 1] ?? 0));
+  }
+
+  /** A list that is not passed in is made from a row, and so counts in what the joins yield. */
+  private listLength(node: PlanNode): number {
+    return this.givenLength(node) || this.scale.joined.unit;
+  }
+
+  private readsPrivateRows(node: PlanNode): boolean {
+    const isPrivate = this.scanned(node)?.table.owner !== undefined;
+    return isPrivate || inputsOf(node).some((input) => this.readsPrivateRows(input));
+  }
+}
+
+const plus = (a: Rows, b: Rows): Rows => ({ all: a.all + b.all, unit: a.unit + b.unit });
+const times = ({ all, unit }: Rows, factor: number): Rows => ({ all: all * factor, unit: unit * factor });
+const least = ({ all, unit }: Rows, most: number): Rows => ({ all: Math.min(all, most), unit: Math.min(unit, most) });

@@ -1,0 +1,157 @@
+/**
+ * Decides when a private query's answer, or its error, may leave. It waits a random delay that hides the work on one
+ * unit's rows. Where one unit could switch other work on or off, it is also held to a deadline for all of the work.
+ */
+import { LRUCache } from 'lru-cache';
+import type { Budget } from '../mechanisms/price.js';
+import { type RandomSource, secureRandom } from '../mechanisms/random.js';
+import type { FanOut } from '../rewriter/privacy/growth.js';
+import type { Extent } from '../rewriter/stages/model.js';
+import type { RowCost } from '../rewriter/work/work.js';
+import type { SessionState } from '../settings/model.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import type { SqlRunner } from '../sql/values.js';
+import { MeasureFault } from '../wire/measure-fault.js';
+import { abortable, type ServicePool, type Snapshot } from '../wire/service-pool.js';
+import { drawDelay, meanDelay } from './delay.js';
+import { explainBlindly, isExplain, pinPlanner, planPass } from './planner.js';
+import { scaleOf } from './scale.js';
+import { Tables } from './tables.js';
+import { type Wait, wait } from './wait.js';
+
+export interface Terms {
+  readonly session: SessionState;
+  readonly signal: AbortSignal;
+  /** The one that the timing fee was worked out for. */
+  readonly budget: Pick<Budget, 'rho'>;
+}
+
+/** All of it is public or has been released. */
+export interface StageFacts {
+  readonly extent: Extent;
+  readonly fanOuts: readonly FanOut<number>[];
+  readonly rowCost: RowCost;
+  /** Asked once the stage has been measured. */
+  isNarrow(): boolean;
+}
+
+/** The statement's one snapshot. */
+export interface Clock {
+  /** For SQL that reads nothing private. */
+  readonly runner: SqlRunner;
+  /** Private rows are read only through the runner that this gives. */
+  stage<T>(facts: StageFacts, measure: (runner: SqlRunner) => Promise<T>): Promise<T>;
+}
+
+export function unpadded(runner: SqlRunner): Clock {
+  return { runner, stage: (_, measure) => measure(runner) };
+}
+
+export interface PaddingOptions {
+  /** Called with the role whose query took longer than its deadline. */
+  readonly onOverrun?: (role: string) => void;
+  readonly wait?: Wait;
+  readonly random?: RandomSource;
+}
+
+/** A deadline is this many times the bound on the work, plus time to start workers and to read the tables from disk. */
+const GENEROSITY = 4;
+const STARTING_MS = 25;
+const BYTES_PER_MS = 500_000;
+/** For this long after an overrun, the role's deadlines stay twice as far off. */
+const SLACK_LIFETIME_MS = 600_000;
+const LONGEST_DELAY_MS = 120_000;
+
+export class Padding {
+  private readonly random: RandomSource;
+  private readonly tables: Tables;
+  private readonly slack = new LRUCache<string, number>({ max: 10_000, ttl: SLACK_LIFETIME_MS });
+
+  constructor(
+    private readonly snapshots: Pick<ServicePool, 'withSnapshot'>,
+    private readonly options: PaddingOptions = {},
+  ) {
+    this.random = options.random ?? secureRandom();
+    this.tables = new Tables(this.random);
+  }
+
+  /** The connection and its locks are kept until the wait is over, so that nobody sees the work end. */
+  withClock<T>(terms: Terms, work: (clock: Clock) => Promise<T>): Promise<T> {
+    const { session, signal, budget } = terms;
+    return this.snapshots.withSnapshot(session, signal, async (snapshot) => {
+      if (session.admin || !session.settings.privacy_timing) return work(unpadded(snapshot));
+      pinPlanner(snapshot, this.random);
+      const clock = new PaddedClock(snapshot, this.tables, budget);
+      const [outcome] = await Promise.allSettled([abortable(work(clock), signal)]);
+      const owed = this.restOfHold(session.loginRole, clock) + drawDelay(clock.unitMs, budget, this.random);
+      await (this.options.wait ?? wait)(owed, signal);
+      // Cancelling must not silence the alarm.
+      if (outcome.status === 'fulfilled' || !(outcome.reason instanceof MeasureFault)) signal.throwIfAborted();
+      if (outcome.status === 'rejected') throw outcome.reason;
+      return outcome.value;
+    });
+  }
+
+  /** An overrun shows, but only as a doubling, and the same overrun does not show twice. */
+  private restOfHold(role: string, { held }: PaddedClock): number {
+    const slack = this.slack.get(role) ?? 1;
+    let deadline = held.deadlineMs * slack;
+    if (held.spentMs > deadline) {
+      this.slack.set(role, 2 * slack);
+      this.options.onOverrun?.(role);
+    }
+    while (held.spentMs > deadline) deadline *= 2;
+    return deadline - held.spentMs;
+  }
+}
+
+class PaddedClock implements Clock {
+  /** The most that one unit can have added so far, if the hold does not hide it. */
+  unitMs = 0;
+  readonly held = { deadlineMs: 0, spentMs: 0 };
+
+  constructor(
+    readonly runner: Snapshot,
+    private readonly tables: Tables,
+    private readonly budget: Terms['budget'],
+  ) {}
+
+  async stage<T>(facts: StageFacts, measure: (runner: SqlRunner) => Promise<T>): Promise<T> {
+    const { extent, fanOuts, rowCost } = facts;
+    const { runner: snapshot, budget, held } = this;
+    const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot));
+    let [deadlineMs, spentMs, skippableMs] = [0, 0, 0];
+    const stream: SqlRunner['stream'] = async (statement, onRow) => {
+      if (isExplain(statement)) return explainBlindly(snapshot, statement, scale, onRow);
+      const { bound, run } = await planPass(snapshot, statement, scale, rowCost.perRow);
+      if (bound.unit === 0) return run(onRow);
+      const unitMs = this.unitMs + (bound.unit + rowCost.once) / 1000;
+      if (meanDelay(unitMs, budget) > LONGEST_DELAY_MS) throw tooSlowToHide();
+      this.unitMs = unitMs;
+      skippableMs += bound.skippable / 1000;
+      deadlineMs += STARTING_MS + (GENEROSITY * (bound.whole + rowCost.once)) / 1000 + scale.bytes / BYTES_PER_MS;
+      const start = performance.now();
+      await run(onRow).finally(() => (spentMs += performance.now() - start));
+    };
+
+    let mustHold = true;
+    try {
+      const result = await measure({ stream });
+      // Work that can be skipped behind a broad answer is hidden in whichever way is quicker.
+      mustHold = facts.isNarrow() || meanDelay(skippableMs, budget) > deadlineMs;
+      if (!mustHold) this.unitMs += skippableMs;
+      return result;
+    } finally {
+      if (mustHold) held.deadlineMs += deadlineMs;
+      if (mustHold) held.spentMs += spentMs;
+    }
+  }
+}
+
+function tooSlowToHide(): Refusal {
+  return new Refusal("one individual's rows could slow this query too much", {
+    sqlstate: SqlState.programLimitExceeded,
+    detail: `To hide that, its answer would have to wait for over ${LONGEST_DELAY_MS / 1000} s.`,
+    hint: 'Write a subquery that runs for each row as a join to a grouped one, or have the DBA index the link columns. Or pair each private row with fewer others.',
+  });
+}

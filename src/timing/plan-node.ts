@@ -1,0 +1,112 @@
+/** Reads the shape of a plan from `EXPLAIN (VERBOSE, FORMAT JSON)`, and none of its estimates. */
+import type { Scanned } from './scale.js';
+
+export interface PlanNode {
+  readonly 'Node Type': string;
+  readonly 'Parent Relationship'?: string;
+  readonly 'Subplan Name'?: string;
+  readonly 'CTE Name'?: string;
+  readonly 'Join Type'?: string;
+  readonly 'Inner Unique'?: boolean;
+  readonly Strategy?: string;
+  readonly Schema?: string;
+  readonly 'Relation Name'?: string;
+  readonly Alias?: string;
+  readonly 'Index Name'?: string;
+  readonly 'Index Cond'?: string;
+  readonly 'Function Call'?: string;
+  /** Read only of a VALUES list, where it is the list's length. */
+  readonly 'Plan Rows'?: number;
+  readonly Plans?: readonly PlanNode[];
+}
+
+const isSubquery = (node: PlanNode): boolean => /Plan$/.test(node['Parent Relationship'] ?? '');
+const isCte = (node: PlanNode): boolean => node['Subplan Name']?.startsWith('CTE ') === true;
+
+export const inputsOf = (node: PlanNode): PlanNode[] => node.Plans?.filter((each) => !isSubquery(each)) ?? [];
+export const ctesOf = (node: PlanNode): PlanNode[] => node.Plans?.filter(isCte) ?? [];
+export const subqueriesOf = (node: PlanNode): PlanNode[] =>
+  node.Plans?.filter((each) => isSubquery(each) && !isCte(each)) ?? [];
+
+/** A name could spell out any syntax, so each quoted name or string is one token. */
+const tokensOf = (sql: string): string[] => sql.match(/"(?:[^"]|"")*"|'(?:[^']|'')*'|\$?\w+|[^\s\w"']/g) ?? [];
+
+const nameOf = (token: string): string => (token.startsWith('"') ? token.slice(1, -1).replaceAll('""', '"') : token);
+
+const EXPRESSION_FIELDS = /^(Output|.*Filter|.* Cond|.* Key|Function Call)$/;
+
+/** Whether a subquery runs again for each row of its node. Otherwise it runs once, when a row first needs it. */
+export function runsForEachRow(subquery: PlanNode, node: PlanNode): boolean {
+  if (subquery['Parent Relationship'] === 'InitPlan') return false;
+  const expressions = Object.entries(node).flatMap(([field, value]) => (EXPRESSION_FIELDS.test(field) ? value : []));
+  const unquoted = tokensOf(expressions.join(' ')).filter((token) => !/^["']/.test(token));
+  return !`${unquoted.join(' ')} `.includes(`hashed ${subquery['Subplan Name']} `);
+}
+
+/** The numbers of the parameters that a function in FROM is called with. */
+export function parametersOf(node: PlanNode): number[] {
+  return tokensOf(node['Function Call'] ?? '').flatMap((token) =>
+    /^\$\d+$/.test(token) ? Number(token.slice(1)) : [],
+  );
+}
+
+/** `t.a = u.b` or `(t.a)::text = ...`, with its tokens joined by NUL. */
+const EQUALITY = /^(?:\(\0)?[^\0]+\0\.\0([^\0]+)\0(?:\)\0:\0:\0\w+\0)?=\0(?!ANY\0)(.*)$/s;
+
+/** The tokens of the one value that each column is held to, by a condition such as `((t.a = $1) AND (t.b > 0))`. */
+function equalitiesIn(condition: string): Map<string, string[]> {
+  const inner = (tokens: readonly string[]): readonly string[] => tokens.slice(1, -1);
+  const conjuncts: string[][] = [[]];
+  let depth = 0;
+  for (const token of inner(tokensOf(condition))) {
+    depth += Number(token === '(') - Number(token === ')');
+    if (depth === 0 && token === 'AND') conjuncts.push([]);
+    else conjuncts.at(-1)?.push(token);
+  }
+  return new Map(
+    (conjuncts.length > 1 ? conjuncts.map(inner) : conjuncts).flatMap((conjunct) => {
+      const [, column, value = ''] = EQUALITY.exec(conjunct.join('\0')) ?? [];
+      return column === undefined ? [] : [[nameOf(column), value.split('\0')]];
+    }),
+  );
+}
+
+/** The leading columns of the index that a scan uses, as far as it holds each to one value. */
+function lookupOf(scan: PlanNode, { indexes }: Scanned): { prefix: Map<string, string[]>; isUnique: boolean } {
+  const lookup = scan['Node Type'] === 'Bitmap Heap Scan' ? inputsOf(scan)[0] : scan;
+  const index = indexes.find(({ name }) => name === lookup?.['Index Name']);
+  const equalities = equalitiesIn(lookup?.['Index Cond'] ?? '');
+  const prefix = new Map<string, string[]>();
+  for (const column of index?.columns ?? []) {
+    const value = column !== null && equalities.get(column);
+    if (!value) return { prefix, isUnique: false };
+    prefix.set(column, value);
+  }
+  return { prefix, isUnique: index?.unique ?? false };
+}
+
+/** The most rows that a scan visits, if it looks up a unique key, or the key or link that says whose a row is. */
+export function rowsProbed(scan: PlanNode, scanned: Scanned): number | undefined {
+  const { prefix, isUnique } = lookupOf(scan, scanned);
+  if (isUnique) return 1;
+  return scanned.table.owner?.columns.every((column) => prefix.has(column)) ? scanned.rowsPerOwner : undefined;
+}
+
+/** The columns of other scans by whose values this one looks its rows up. */
+export function probedBy(scan: PlanNode, scanned: Scanned): { readonly alias: string; readonly column: string }[] {
+  return [...lookupOf(scan, scanned).prefix.values()].flatMap(([alias, dot, column, more]) =>
+    alias && dot === '.' && column && !more ? [{ alias: nameOf(alias), column: nameOf(column) }] : [],
+  );
+}
+
+/** Whether a join yields each row of its left side at most once, and no other. */
+export function keepsLeft({ 'Join Type': type = '', 'Inner Unique': unique = false }: PlanNode): boolean {
+  return /^(Semi|Anti)$/.test(type) || (unique && /^(Inner|Left)$/.test(type));
+}
+
+/** The scan whose rows a node yields at most once each, if there is one. */
+export function drivingScan(node: PlanNode): PlanNode | undefined {
+  if (node['Relation Name'] !== undefined) return node;
+  const [left] = inputsOf(node);
+  return left && keepsLeft(node) ? drivingScan(left) : undefined;
+}

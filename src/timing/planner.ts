@@ -1,0 +1,110 @@
+/** Has PostgreSQL plan a statement without seeing its parameters, and takes the plan whose work has the lower bound. */
+import { normal, type RandomSource, uniform } from '../mechanisms/random.js';
+import { quoteLiteral } from '../sql/quote.js';
+import { allRows, type Parameter, type Row, type Statement } from '../sql/values.js';
+import type { Snapshot } from '../wire/service-pool.js';
+import { type Bound, boundOf } from './bound.js';
+import type { PlanNode } from './plan-node.js';
+import type { Scale } from './scale.js';
+
+const PINNED = {
+  plan_cache_mode: 'force_generic_plan',
+  // It stops when either side ends, and its cost is worked out from an index's live extremes.
+  enable_mergejoin: 'off',
+  enable_hashjoin: 'on',
+  enable_material: 'on',
+  enable_partitionwise_join: 'off',
+  enable_partitionwise_aggregate: 'off',
+};
+
+const COSTS = ['seq_page_cost', 'random_page_cost', 'cpu_tuple_cost', 'cpu_index_tuple_cost', 'cpu_operator_cost'];
+const COST_LOG_SPREAD = 0.05;
+const LEAST_SHARE_OF_MEMORY = 0.75;
+
+/**
+ * A plan still follows the tables' statistics, and a hash table spills at some size. A query could be tuned until one
+ * unit decides either, so the costs and the memory are different for every statement.
+ */
+export function pinPlanner(snapshot: Snapshot, random: RandomSource): void {
+  const memory = LEAST_SHARE_OF_MEMORY + (1 - LEAST_SHARE_OF_MEMORY) * uniform(random);
+  const values = [
+    ...Object.entries(PINNED).map(([name, value]) => [name, `'${value}'`]),
+    ...COSTS.map((name) => [
+      name,
+      `current_setting('${name}')::float8 * ${Math.exp(COST_LOG_SPREAD * normal(random))}`,
+    ]),
+    ['work_mem', `ceil(pg_size_bytes(current_setting('work_mem')) / 1024 * ${memory})`],
+  ];
+  snapshot.send(`SELECT ${values.map(([name, value]) => `set_config('${name}', (${value})::text, true)`).join(', ')}`);
+}
+
+export interface Pass {
+  readonly bound: Bound;
+  /** Runs the very plan that was bounded. */
+  run(onRow: (row: Row) => void): Promise<void>;
+}
+
+export async function planPass(snapshot: Snapshot, statement: Statement, scale: Scale, rowCost: number): Promise<Pass> {
+  const lengths = statement.parameters.map(lengthOf);
+  const values = await valuesOf(snapshot, statement, scale);
+  const attempt = async (name: string, loopsAreForced: boolean): Promise<Pass> => {
+    const allowLoops = `SET LOCAL enable_nestloop = ${!loopsAreForced}`;
+    snapshot.send(allowLoops);
+    snapshot.prepare(name, statement);
+    const sql = `EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE ${name}${values}`;
+    const [[json] = []] = await allRows(snapshot, { sql, parameters: [] });
+    const [{ Plan: plan }] = JSON.parse(String(json)) as [{ Plan: PlanNode }];
+    return {
+      bound: boundOf({ plan, loopsAreForced, lengths }, scale, rowCost),
+      run: (onRow) => snapshot.stream(statement, onRow, name),
+    };
+  };
+  const free = await attempt('pacsql_free', false);
+  if (!free.bound.rescans) return free;
+  const hashed = await attempt('pacsql_hashed', true);
+  return hashed.bound.whole <= free.bound.whole ? hashed : free;
+}
+
+const EXPLAIN = /^EXPLAIN \([^)]*\) /;
+
+export const isExplain = ({ sql }: Statement): boolean => EXPLAIN.test(sql);
+
+/** A plain EXPLAIN would show the planner the parameters, whatever `plan_cache_mode` says. */
+export async function explainBlindly(
+  snapshot: Snapshot,
+  { sql, parameters }: Statement,
+  scale: Scale,
+  onRow: (row: Row) => void,
+): Promise<void> {
+  const [command = ''] = EXPLAIN.exec(sql) ?? [];
+  const statement = { sql: sql.slice(command.length), parameters };
+  const values = await valuesOf(snapshot, statement, scale);
+  snapshot.prepare('pacsql_explained', statement);
+  return snapshot.stream({ sql: `${command}EXECUTE pacsql_explained${values}`, parameters: [] }, onRow);
+}
+
+/** For EXECUTE. The plan is the same for any values, but EXPLAIN leaves out the partitions that they rule out. */
+async function valuesOf(snapshot: Snapshot, { parameters }: Statement, { isPartitioned }: Scale): Promise<string> {
+  if (parameters.length === 0) return '';
+  const sql = `SELECT unnest(ARRAY[${parameters.map((_, index) => `$${index + 1}::text`).join(', ')}])`;
+  const texts = isPartitioned ? await allRows(snapshot, { sql, parameters }) : parameters.map(() => []);
+  return ` (${texts.map(([text]) => (text ? quoteLiteral(text.toString()) : 'NULL')).join(', ')})`;
+}
+
+const ARRAY_HEADER_BYTES = 12;
+const MOST_DIMENSIONS = 6;
+
+/** The items of an array in binary format. For another value it is some number no greater than its size. */
+function lengthOf({ format, value }: Parameter): number {
+  if (format !== 'binary' || !value || value.length < ARRAY_HEADER_BYTES) return 0;
+  const dimensions = value.readUInt32BE();
+  if (dimensions > MOST_DIMENSIONS || value.length < ARRAY_HEADER_BYTES + 8 * dimensions) return 0;
+  const sides = Array.from({ length: dimensions }, (_, index) => value.readUInt32BE(ARRAY_HEADER_BYTES + 8 * index));
+  return Math.min(
+    value.length,
+    Math.max(
+      1,
+      sides.reduce((items, side) => items * side, 1),
+    ),
+  );
+}

@@ -1,0 +1,112 @@
+/** What the padding knows of tables: their indexes, and sizes that are public or noised. No row is read for it. */
+import { LRUCache } from 'lru-cache';
+import { normal, type RandomSource } from '../mechanisms/random.js';
+import type { StageTable } from '../rewriter/stages/model.js';
+import { arrayParameter } from '../sql/arrays.js';
+import { allRows, type Oid, type SqlRunner, textParameter, TypeOid } from '../sql/values.js';
+
+export interface Index {
+  readonly name: string;
+  readonly unique: boolean;
+  /** NULL for an expression. */
+  readonly columns: readonly (string | null)[];
+}
+
+/** A table itself, or one of its partitions or children. */
+interface Member {
+  readonly schema: string;
+  readonly name: string;
+  readonly indexes: readonly Index[];
+}
+
+export interface Table {
+  readonly rows: number;
+  readonly bytes: number;
+  /** Values of its privacy key, if it is a unit table. */
+  readonly units: number;
+  readonly members: readonly Member[];
+}
+
+type Size = Omit<Table, 'members'>;
+
+/** Added before the logarithm is noised, so that a small table's size hides its rows too. */
+const PAD: Size = { rows: 10_000, bytes: 4 << 20, units: 1000 };
+/** A unit that holds a share s of a padded size costs ρ = s² / (2 · 0.15²) each time that the size is drawn. */
+const LOG_SPREAD = 0.15;
+/** A size is drawn again after this long, or once the table has this many times more or fewer rows. */
+const DRAW_LIFETIME_MS = 6 * 3_600_000;
+const MOST_DRIFT = 2.5;
+/** The catalog is read again after this long, or more if it has so many partitions that reading is slow. */
+const READING_LIFETIME_MS = 5000;
+const LIFETIME_PER_MS_READING = 100;
+
+/**
+ * Rows are estimated as the planner does, from the last known density and the present length, or else as if every
+ * column took four bytes. A foreign or distributed table has no length here, and keeps its last estimate.
+ */
+const READ_TABLE = `
+  WITH RECURSIVE tree (oid) AS (SELECT $1 UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
+  SELECT json_build_object(
+    'bytes', COALESCE(sum(bytes), 0),
+    'rows', COALESCE(sum(estimate.rows), 0),
+    'units', COALESCE(sum((
+      SELECT max(CASE WHEN n_distinct < 0 THEN -n_distinct * estimate.rows ELSE n_distinct END) FROM pg_stats
+      WHERE $2 <> '{}' AND schemaname = nspname AND tablename = relname AND attname = ANY ($2::name[]) AND NOT inherited
+    )), 0),
+    'members', COALESCE(json_agg(json_build_object('schema', nspname, 'name', relname, 'indexes', ARRAY(
+      SELECT json_build_object('name', i.relname, 'unique', indisunique AND indisvalid AND indpred IS NULL,
+        'columns', ARRAY(
+        SELECT (SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = indkey[place])
+        FROM generate_series(0, indnkeyatts - 1) place))
+      FROM pg_index JOIN pg_class i ON i.oid = indexrelid JOIN pg_am am ON am.oid = i.relam
+      WHERE indrelid = c.oid AND amname IN ('btree', 'hash')))), '[]'))
+  FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace,
+    pg_relation_size(c.oid) bytes,
+    LATERAL (SELECT CASE
+      WHEN relkind = 'p' THEN 0
+      WHEN bytes = 0 THEN greatest(reltuples, 0)
+      WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages * bytes / current_setting('block_size')::int
+      ELSE bytes / (28 + 4 * relnatts) END AS rows) estimate`;
+
+export class Tables {
+  private readonly readings = new LRUCache<Oid, Table>({ max: 1000, ttl: READING_LIFETIME_MS });
+  private readonly draws = new LRUCache<Oid, Size>({ max: 100_000, ttl: DRAW_LIFETIME_MS });
+
+  constructor(private readonly random: RandomSource) {}
+
+  async read(tables: readonly StageTable[], runner: SqlRunner): Promise<ReadonlyMap<Oid, Table>> {
+    const read = async (table: StageTable): Promise<[Oid, Table]> => {
+      const exact = this.readings.get(table.oid) ?? (await this.load(table, runner));
+      return [table.oid, table.owner ? { ...this.noised(table, exact), members: exact.members } : exact];
+    };
+    return new Map(await Promise.all(tables.map(read)));
+  }
+
+  private async load({ oid, owner }: StageTable, runner: SqlRunner): Promise<Table> {
+    const repeatedKey = owner?.kind === 'key' && !owner.unique ? owner.columns : [];
+    const names = repeatedKey.map((name) => Buffer.from(name));
+    const parameters = [
+      textParameter(TypeOid.oid, String(oid)),
+      arrayParameter({ oid: TypeOid.text, array: TypeOid.textArray }, names),
+    ];
+    const start = performance.now();
+    const [[json] = []] = await allRows(runner, { sql: READ_TABLE, parameters });
+    const table = JSON.parse(String(json)) as Table;
+    const ttl = Math.max(READING_LIFETIME_MS, Math.round((performance.now() - start) * LIFETIME_PER_MS_READING));
+    this.readings.set(oid, table, { ttl });
+    return table;
+  }
+
+  private noised({ oid, owner }: StageTable, exact: Table): Size {
+    const kept = this.draws.get(oid);
+    const draw = (value: number, pad: number): number => (value + pad) * Math.exp(LOG_SPREAD * normal(this.random));
+    const oneRowEach = owner?.kind === 'key' && owner.unique;
+    const pad = oneRowEach ? PAD.units : PAD.rows;
+    if (kept && Math.abs(Math.log((exact.rows + pad) / kept.rows)) < Math.log(MOST_DRIFT)) return kept;
+    const rows = draw(exact.rows, pad);
+    const units = exact.units > 0 ? draw(exact.units, PAD.units) : rows;
+    const size = { rows, units, bytes: draw(exact.bytes, PAD.bytes) };
+    this.draws.set(oid, size);
+    return size;
+  }
+}
