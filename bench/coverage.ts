@@ -1,8 +1,7 @@
 // How often the 95% intervals hold the exact answer, and the median error, for each mode and shape of data.
 import type { Aggregate, Measurement } from '../src/measure/model.js';
-import { startRun } from '../src/measure/statement-run.js';
+import { StatementRun } from '../src/measure/statement-run.js';
 import type { Cell } from '../src/mechanisms/cell.js';
-import { UNLIMITED } from '../src/mechanisms/cost.js';
 import { withClient } from '../src/scratch/connect.js';
 import { startScratchServer } from '../src/scratch/server.js';
 import { DEFAULT_SETTINGS } from '../src/settings/definitions.js';
@@ -53,9 +52,10 @@ async function ask(
   measurement: Measurement,
   settings: Partial<Settings>,
 ): Promise<readonly (Cell | null)[]> {
-  const run = startRun({
+  const run = new StatementRun({
     settings: { ...DEFAULT_SETTINGS, ...settings },
-    allowance: UNLIMITED,
+    epsilonFromDba: false,
+    budget: { rho: 1, delta: 1e-5, order: 4 },
     measurements: [measurement],
   });
   const session = { locale: {}, statementTimeout: 0 };

@@ -1,10 +1,8 @@
-import { secureRandom } from '../mechanisms/random.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { CALIBRATION_CASES, calibrationShortfall } from './calibration.js';
 import { sections } from './experiments/sections.js';
 import { type Lab, withLab } from './lab.js';
 import type { Experiment } from './model.js';
-import { CALIBRATION_HEADING, calibrationResult, heading, line, result } from './report.js';
+import { heading, line, result } from './report.js';
 import { runTrials } from './trials.js';
 import { judgeClaim } from './verdict.js';
 
@@ -34,8 +32,7 @@ export async function audit(options: AuditOptions): Promise<{ passed: boolean }>
       experiments: experiments.filter((experiment) => trialsOf(experiment) > 0 && wanted(title, experiment.name)),
     }))
     .filter(({ experiments }) => experiments.length > 0);
-  const calibrating = wanted('calibration transfer');
-  if (chosen.length === 0 && !calibrating) {
+  if (chosen.length === 0) {
     throw new Refusal(`no test matches "${only}"`, {
       sqlstate: SqlState.invalidParameterValue,
       hint: 'Give part of the name of a test or of a section. The short form leaves some tests out.',
@@ -52,7 +49,6 @@ export async function audit(options: AuditOptions): Promise<{ passed: boolean }>
       print('');
     }
   });
-  if (calibrating) printCalibration(options.trials ?? (short ? 200 : 2000), print);
 
   const failures = passes.filter((passed) => !passed).length;
   print(failures === 0 ? `Passed: ${passes.length} tests.` : `FAILED: ${failures} of ${passes.length} tests.`);
@@ -75,12 +71,4 @@ async function runAndPrint(
     print(line(`  ${name}`, '', '', '', '', `ERROR ${error instanceof Error ? error.message : String(error)}`));
     return false;
   }
-}
-
-function printCalibration(keys: number, print: AuditOptions['print']): void {
-  print(CALIBRATION_HEADING);
-  for (const [name, population] of Object.entries(CALIBRATION_CASES)) {
-    print(calibrationResult(name, keys, calibrationShortfall(population, keys, secureRandom())));
-  }
-  print('');
 }

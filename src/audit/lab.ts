@@ -21,7 +21,7 @@ export interface Lab {
   load(experiment: Experiment, withTarget: boolean): Promise<void>;
 }
 
-const AMPLE_BUDGET = '1e12 DELTA 0.1';
+const AMPLE_BUDGET = '1e6 NATS DELTA 0.1';
 /** Values stay as Postgres spelled them. */
 const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: unknown) => text };
 

@@ -1,4 +1,3 @@
-import type { Shortfall } from './calibration.js';
 import { ACCURACY_RISK, EPSILON_RISK, type Verdict } from './verdict.js';
 
 const NAME_WIDTH = 56;
@@ -31,17 +30,4 @@ function outcomeOf(verdict: Verdict, control: boolean): string {
   if (control) return verdict.broken ? 'caught' : 'MISSED';
   if (verdict.broken) return 'LEAK';
   return verdict.kind === 'accuracy' && verdict.bound === undefined ? 'measured' : 'ok';
-}
-
-export const CALIBRATION_HEADING = line(
-  'Calibration transfer (needed / calibrated)',
-  'keys',
-  'no guard',
-  'clipping alone',
-  'floor',
-);
-
-export function calibrationResult(name: string, keys: number, { unclipped, clipped, withFloor }: Shortfall): string {
-  const figure = (ratio: number): string => (ratio < 100 ? ratio.toFixed(3) : ratio.toFixed(0));
-  return line(`  ${name}`, `${keys}`, ...[unclipped, clipped, withFloor].map(figure), 'measured');
 }

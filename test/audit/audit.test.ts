@@ -1,7 +1,5 @@
 import { expect, test } from 'vitest';
 import { audit, type AuditOptions } from '../../src/audit/audit.js';
-import { CALIBRATION_CASES, calibrationShortfall } from '../../src/audit/calibration.js';
-import { seededRandom } from '../../src/mechanisms/random.js';
 
 async function run(options: Omit<AuditOptions, 'print'>) {
   const lines: string[] = [];
@@ -25,12 +23,4 @@ test('with clipping off the audit reports the leak, and fails', async () => {
 
 test('a filter that matches nothing is an error, not a pass', async () => {
   await expect(run({ only: 'no such test' })).rejects.toThrow('no test matches "no such test"');
-});
-
-test('the floor carries a calibration over where clipping alone does not', () => {
-  const [narrowest] = Object.values(CALIBRATION_CASES);
-  const shortfall = calibrationShortfall(narrowest!, 500, seededRandom('calibration'));
-  expect(shortfall.unclipped).toBeGreaterThan(1e5);
-  expect(shortfall.clipped).toBeGreaterThan(1.25);
-  expect(shortfall.withFloor).toBeLessThan(1);
 });
