@@ -15,15 +15,17 @@ function searchAt(judge: Judge, scale: number | undefined): BinSearch {
   return new BinSearch(judge, scale === undefined ? 0 : 10 ** -scale);
 }
 
-/** A round number from the eighth of a bin around a position, with the bin as its interval. */
+/** A round number near a position in a bin, with the bin as its interval. */
 function cellIn(search: BinSearch, { bin, position }: End, scale: number | undefined): Cell {
   const [low, high] = edgesOf(bin);
   if (search.isFinest(bin)) {
     const value = roundToScale(roundestBetween(low, high), scale);
     return cellWithin(value, value, value);
   }
-  const start = low + clamp(position - 1 / 16, 0, 7 / 8) * (high - low);
-  const value = roundToScale(roundestBetween(start, start + (high - low) / 8), scale);
+  // Many units in so narrow a bin most likely share its roundest value.
+  const part = bin.pass >= 2 ? 1 : 1 / 8;
+  const start = low + clamp(position - part / 2, 0, 1 - part) * (high - low);
+  const value = roundToScale(roundestBetween(start, start + part * (high - low)), scale);
   return cellWithin(value, Math.min(low, value), Math.max(high, value));
 }
 
@@ -37,7 +39,7 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
     answer() {
       const [end] = search.ends;
       if (!end) return null;
-      const { value, low, high } = cellIn(search, { ...end, position: 1 / 2 }, scale);
+      const { value, low, high } = cellIn(search, { ...end, position: 1 / 4 + position / 2 }, scale);
       return kind === 'min' ? cellWithin(value, -Infinity, high) : cellWithin(value, low, Infinity);
     },
   };

@@ -65,9 +65,3 @@ export function uniform(random: RandomSource): number {
 export function normal(random: RandomSource): number {
   return Math.sqrt(-2 * Math.log(uniform(random))) * Math.cos(2 * Math.PI * uniform(random));
 }
-
-/** Standard logistic, in floating point. */
-export function logistic(random: RandomSource): number {
-  const draw = uniform(random);
-  return Math.log(draw / (1 - draw));
-}

@@ -68,3 +68,8 @@ test('mechanisms do no I/O', () => {
   const io = /^(pg|pino|fastify|node:(fs|net|tls|https?|child_process))\b|^wire\//;
   expect(imports.filter(({ from, to }) => folderOf(from) === 'mechanisms' && io.test(to))).toEqual([]);
 });
+
+test('only primitives read exact values', () => {
+  const readers = files.filter((file) => /\bunseal\b/.test(readFileSync(path.join('src', file), 'utf8')));
+  expect(readers.filter((file) => !file.startsWith('mechanisms/primitives/'))).toEqual(['mechanisms/pac/worlds.ts']);
+});

@@ -1,7 +1,7 @@
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, expect } from 'vitest';
 import type { Aggregate, Input, Measurement } from '../../src/measure/model.js';
-import { startRun } from '../../src/measure/statement-run.js';
-import { UNLIMITED } from '../../src/mechanisms/cost.js';
+import { StatementRun } from '../../src/measure/statement-run.js';
+import { DEFAULT_BUDGET } from '../../src/mechanisms/currency.js';
 import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
 import type { Settings } from '../../src/settings/model.js';
 import { TypeOid, type Parameter, type SqlRunner } from '../../src/sql/values.js';
@@ -35,6 +35,17 @@ export function measurementOf(
   };
 }
 
+export function runOf(measurements: Measurement[], settings: Partial<Settings> = {}, budget = DEFAULT_BUDGET) {
+  // Each test has a seed of its own.
+  const privacy_seed = `${expect.getState().currentTestName} ${settings.privacy_seed ?? ''}`;
+  return new StatementRun({
+    settings: { ...DEFAULT_SETTINGS, ...settings, privacy_seed },
+    epsilonFromDba: true,
+    budget,
+    measurements,
+  });
+}
+
 /** A database for the file's tests, and ways to run measurements on it. */
 export function useMeasuring(setup: string) {
   let database: TestDatabase;
@@ -55,13 +66,9 @@ export function useMeasuring(setup: string) {
   async function measure(
     measurement: Measurement,
     settings: Partial<Settings> = {},
-    { allowance = UNLIMITED, parameters = [] as Parameter[] } = {},
+    { budget = DEFAULT_BUDGET, parameters = [] as Parameter[] } = {},
   ) {
-    const run = startRun({
-      settings: { ...DEFAULT_SETTINGS, privacy_seed: 'test', ...settings },
-      allowance,
-      measurements: [measurement],
-    });
+    const run = runOf([measurement], settings, budget);
     const statements: string[] = [];
     const rows = await withRunner((runner) =>
       run.release(measurement, parameters, {
@@ -72,7 +79,7 @@ export function useMeasuring(setup: string) {
       }),
     );
     const values = rows.map(({ cells }) => cells.map((cell) => cell && cell.value));
-    return { rows, values, statements, cost: run.cost(), withheld: run.withheld };
+    return { rows, values, statements, price: run.price, ceiling: run.ceiling, findings: run.findings };
   }
 
   return {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { hashOfAll } from '../../src/measure/probes/hash.js';
-import { levelOfCode, levelSql, signOfCode } from '../../src/measure/probes/levels.js';
+import { bandOfCode, bandSql } from '../../src/measure/probes/bands.js';
+import { bandOf } from '../../src/mechanisms/primitives/tally.js';
 import { TypeOid } from '../../src/sql/values.js';
 import { useMeasuring } from './harness.js';
 
@@ -50,11 +51,12 @@ test.each<[string, [string, number][]]>([
   expect(chiSquare).toBeLessThan(210);
 });
 
-test('every power of four starts a level, for either sign', async () => {
+test('every power of two ends a level, for either sign', async () => {
   const rows = await query(`
-    SELECT k, sign, ${levelSql('v')}::int, ${levelSql('under')}::int
-    FROM generate_series(-255, 225) k, unnest(ARRAY[-1, 1]) sign,
-         LATERAL (SELECT sign * 4::float8 ^ k AS v, sign * 4::float8 ^ k * (1 - 1e-9::float8) AS under) x`);
-  const decoded = rows.map(([, , at, under]) => [levelOfCode(at), signOfCode(at), levelOfCode(under)]);
-  expect(decoded).toEqual(rows.map(([k, sign]) => [k, sign, k - 1]));
+    SELECT k, sign, ${bandSql('v', undefined)}::int, ${bandSql('past', undefined)}::int, ${bandSql('v', '4')}::int
+    FROM generate_series(-560, 500) k, unnest(ARRAY[-1, 1]) sign,
+    LATERAL (SELECT sign * 2::float8 ^ k AS v, sign * 2::float8 ^ k * (1 + 1e-9::float8) AS past) x`);
+  expect(rows.map((row) => row.slice(2).map(bandOfCode))).toEqual(
+    rows.map(([k, sign]) => [k, k + 1, k + 2].map((level) => bandOf(sign, level))),
+  );
 });

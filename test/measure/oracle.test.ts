@@ -66,39 +66,33 @@ const cases: [string, Aggregate][] = [
 ];
 
 describe.each([
-  { unit: 'person', oneRowEach: false, pac_hash_repair: true },
-  { unit: 'person', oneRowEach: false, pac_hash_repair: false },
-  { unit: 'id', oneRowEach: true, pac_hash_repair: true },
-])(
-  'with no noise and no guards, $unit as the unit, hash repair $pac_hash_repair',
-  ({ unit, oneRowEach, pac_hash_repair }) => {
-    test.each([
-      { name: 'without keys', keys: [], least: 0 },
-      { name: 'with two nullable keys', keys: [textKey('g'), intKey('h')], least: 0 },
-      { name: 'over no rows', keys: [], least: 9999 },
-      { name: 'with a key, over no rows', keys: [textKey('g')], least: 9999 },
-    ])('every aggregate equals plain Postgres $name', async ({ keys, least }) => {
-      const source = `SELECT ${unit} AS u, * FROM facts WHERE id > $1`;
-      const aggregates = cases.map(([, aggregate]) => aggregate);
-      const { values } = await measure(
-        measurementOf(source, aggregates, { keys, inputs, oneRowEach }),
-        { ...EXACT, pac_hash_repair },
-        { parameters: [textParameter(TypeOid.int4, String(least))] },
-      );
-      const by = keys.map(({ column }) => column).join(', ');
-      const expected = await query(
-        `SELECT ${cases.map(([sql]) => `(${sql})::float8`)} FROM (${source.replace('$1', String(least))}) s
-       ${by && `GROUP BY ${by} ORDER BY ${by}`}`,
-      );
-      expect(values).toHaveLength(expected.length);
-      const wrong = expected.flatMap((row, group) =>
-        row.flatMap((want, column) => {
-          const got = values[group]![column]!;
-          const close = want === null || got === null ? want === got : Math.abs(got - want) <= 1e-9 * Math.abs(want);
-          return close ? [] : [`${cases[column]![0]} in group ${group}: ${got}, not ${want}`];
-        }),
-      );
-      expect(wrong).toEqual([]);
+  { unit: 'person', oneRowEach: false },
+  { unit: 'id', oneRowEach: true },
+])('with no noise and no guards, $unit as the unit', ({ unit, oneRowEach }) => {
+  test.each([
+    { name: 'without keys', keys: [], least: 0 },
+    { name: 'with two nullable keys', keys: [textKey('g'), intKey('h')], least: 0 },
+    { name: 'over no rows', keys: [], least: 9999 },
+    { name: 'with a key, over no rows', keys: [textKey('g')], least: 9999 },
+  ])('every aggregate equals plain Postgres $name', async ({ keys, least }) => {
+    const source = `SELECT ${unit} AS u, * FROM facts WHERE id > $1`;
+    const aggregates = cases.map(([, aggregate]) => aggregate);
+    const { values } = await measure(measurementOf(source, aggregates, { keys, inputs, oneRowEach }), EXACT, {
+      parameters: [textParameter(TypeOid.int4, String(least))],
     });
-  },
-);
+    const by = keys.map(({ column }) => column).join(', ');
+    const expected = await query(
+      `SELECT ${cases.map(([sql]) => `(${sql})::float8`)} FROM (${source.replace('$1', String(least))}) s
+       ${by && `GROUP BY ${by} ORDER BY ${by}`}`,
+    );
+    expect(values).toHaveLength(expected.length);
+    const wrong = expected.flatMap((row, group) =>
+      row.flatMap((want, column) => {
+        const got = values[group]![column]!;
+        const close = want === null || got === null ? want === got : Math.abs(got - want) <= 1e-9 * Math.abs(want);
+        return close ? [] : [`${cases[column]![0]} in group ${group}: ${got}, not ${want}`];
+      }),
+    );
+    expect(wrong).toEqual([]);
+  });
+});

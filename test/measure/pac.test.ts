@@ -1,12 +1,9 @@
 // Seeds are fixed. Tolerances are wide enough that a correct mechanism fails a check for under one seed in 10,000.
 import { describe, expect, test } from 'vitest';
 import type { Aggregate } from '../../src/measure/model.js';
-import { startRun } from '../../src/measure/statement-run.js';
-import { UNLIMITED } from '../../src/mechanisms/cost.js';
-import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
-import { mean, median } from '../mechanisms/simulate.js';
+import { coverage, mean, median } from '../mechanisms/simulate.js';
 import { birthYears, distinctOf, lastSeen, quantile, SHOP } from './fixtures.js';
-import { EXACT, intKey, measurementOf, numberInput, textKey, useMeasuring } from './harness.js';
+import { DP, EXACT, intKey, measurementOf, numberInput, runOf, textKey, useMeasuring } from './harness.js';
 
 const { measure, repeat, query, withRunner } = useMeasuring(SHOP);
 const [SUM, AVG, MIN, MAX] = (['sum', 'avg', 'min', 'max'] as const).map((kind): Aggregate => ({ kind, input: 0 })) as [
@@ -21,17 +18,17 @@ const EVERYTHING = [COUNT, SUM, AVG, MIN, MAX, STDDEV, quantile(0.5), { kind: 'c
 
 describe('groups', () => {
   const sized =
-    'SELECT u, 1::float8 AS x, CASE WHEN u <= 300 THEN 1 WHEN u <= 330 THEN 2 WHEN u > 800 THEN u END AS g FROM people WHERE u <= 2000';
+    'SELECT u, 1::float8 AS x, CASE WHEN u <= 300 THEN 1 WHEN u <= 320 THEN 2 WHEN u > 800 THEN u END AS g FROM people WHERE u <= 2000';
 
   test('small ones are left out, and hopeless ones never leave the server', async () => {
     const measurement = measurementOf(sized, [COUNT], { keys: [intKey('g')], oneRowEach: true });
-    const run = startRun({ settings: DEFAULT_SETTINGS, allowance: UNLIMITED, measurements: [measurement] });
+    const run = runOf([measurement]);
     const sent = new Set();
     const rows = await withRunner((runner) =>
       run.release(measurement, [], {
         stream: (statement, onRow) =>
           runner.stream(statement, (row) => {
-            if (row.width > 1) sent.add(row.isNull(0) ? null : row.int4(0));
+            if (row.width > 1 && row.int4(row.width - 1) > 0) sent.add(row.isNull(0) ? null : row.int4(0));
             onRow(row);
           }),
       }),
@@ -45,12 +42,48 @@ describe('groups', () => {
     expect(values).toEqual([EVERYTHING.map(() => null)]);
   });
 
-  test('narrow cells past the allowance are withheld', async () => {
-    const measurement = measurementOf('SELECT u, x, id % 200 AS g FROM purchases', [SUM], { keys: [intKey('g')] });
-    const { values, cost, withheld } = await measure(measurement, {}, { allowance: { nats: 1 / 32 } });
-    expect(withheld).not.toBe(0);
-    expect(values.filter(([value]) => value !== null).length).toBeLessThan(60);
-    expect(cost.nats).toBeLessThanOrEqual(1 / 32);
+  test('many narrow ones are all answered, within the ceiling', async () => {
+    const measurement = measurementOf('SELECT u, born::float8 AS x, u % 300 AS g FROM people', [SUM], {
+      keys: [intKey('g')],
+    });
+    const { values, price, ceiling, findings } = await measure(measurement);
+    expect(values.flat().filter((value) => value !== null)).toHaveLength(300);
+    expect(price.rho).toBeLessThan(ceiling.rho);
+    expect(ceiling.rho).toBeLessThan(1 / 80);
+    expect(findings).toMatchObject([{ isBroad: true }]);
+  });
+
+  test('the share of units in hidden ones is told', async () => {
+    const measurement = measurementOf('SELECT u, 1::float8 AS x, greatest(u, 60000) AS g FROM people', [COUNT], {
+      keys: [intKey('g')],
+    });
+    expect((await measure(measurement)).findings[0]!.hiddenShare).toBeCloseTo(0.4, 1);
+  });
+
+  test('an answer with nothing in it pays for no totals', async () => {
+    const { rows, price } = await measure(
+      measurementOf('SELECT u, x, id AS g FROM purchases', [SUM, AVG], { keys: [intKey('g')] }),
+    );
+    expect(rows).toEqual([]);
+    expect(price.rho).toBeLessThan(1 / 300);
+  });
+
+  test('one whose values are far from the rest has a bound of its own', async () => {
+    const source = `SELECT u, least(u / 1500, 2) AS g, (seen - 8e8) * CASE u / 1500 WHEN 0 THEN 1e3 WHEN 1 THEN 1e-3 ELSE 1 END AS x
+      FROM people WHERE u < 30000`;
+    const runs = [];
+    for (let run = 0; run < 5; run++) {
+      runs.push(
+        await measure(measurementOf(source, [AVG], { keys: [intKey('g')], oneRowEach: true }), {
+          privacy_seed: `${run}`,
+        }),
+      );
+    }
+    const truths = (await query(`SELECT avg(x) FROM (${source}) s GROUP BY g ORDER BY g`)).flat();
+    const errors = truths.map((truth, group) =>
+      median(runs.map(({ values }) => Math.abs(values[group]![0]! / truth - 1))),
+    );
+    expect(Math.max(...errors)).toBeLessThan(0.45);
   });
 });
 
@@ -60,21 +93,19 @@ describe('the same seed', () => {
       keys: [textKey('kind')],
     });
 
-  test.each([true, false])('gives the same answer in any row order, with hash repair %s', async (pac_hash_repair) => {
-    const { rows } = await measure(byKind('id'), { pac_hash_repair });
+  test('gives the same answer in any row order', async () => {
+    const { rows } = await measure(byKind('id'));
     expect(rows.flatMap(({ cells }) => cells)).not.toContain(null);
-    expect((await measure(byKind('x DESC'), { pac_hash_repair })).rows).toEqual(rows);
-    expect((await measure(byKind('id'), { pac_hash_repair, privacy_seed: 'another' })).rows).not.toEqual(rows);
+    expect((await measure(byKind('x DESC'))).rows).toEqual(rows);
+    expect((await measure(byKind('id'), { privacy_seed: 'another' })).rows).not.toEqual(rows);
   });
 
   test('gives the same answer whether or not the units are sliced', async () => {
     const measurement = measurementOf('SELECT u, born::float8 AS x FROM people', [COUNT, SUM]);
     const withWorkers = async (workers: number) => {
-      const run = startRun({
-        settings: { ...DEFAULT_SETTINGS, privacy_seed: 's' },
-        allowance: UNLIMITED,
-        measurements: [],
-      });
+      // The choice is remembered by the text of the statement.
+      const own = { ...measurement, source: `${measurement.source} -- ${workers}` };
+      const run = runOf([own]);
       const settings =
         `max_parallel_workers_per_gather ${workers}, cpu_operator_cost 0.02, min_parallel_table_scan_size 1GB`.split(
           ', ',
@@ -83,8 +114,7 @@ describe('the same seed', () => {
       const rows = await withRunner(async (runner) => {
         for (const setting of settings)
           await runner.stream({ sql: `SET LOCAL ${setting.replace(/ (.*)/, " = '$1'")}`, parameters: [] }, () => {});
-        // The choice is remembered by the text of the statement.
-        return run.release({ ...measurement, source: `${measurement.source} -- ${workers}` }, [], {
+        return run.release(own, [], {
           stream(statement, onRow) {
             sliced = statement.sql.includes('UNION ALL');
             return runner.stream(statement, onRow);
@@ -102,27 +132,39 @@ describe('the same seed', () => {
 describe('cells', () => {
   test('equal aggregates share one', async () => {
     const inputs = [numberInput('x', { nullable: false })];
-    const { values, cost } = await measure(
+    const { values } = await measure(
       measurementOf('SELECT * FROM purchases', [COUNT, SUM, { kind: 'count', input: 0 }, SUM], { inputs }),
     );
     expect(values[0]!.slice(0, 2)).toEqual(values[0]!.slice(2));
-    expect(cost.cells).toBe(2);
   });
 
-  test('counts and variances stay in their domain', async () => {
-    const small = measurementOf('SELECT u, 5::float8 AS x FROM people WHERE u <= 100', [COUNT, STDDEV], {
-      oneRowEach: true,
-    });
-    const cells = (await repeat(20, small, { pac_mi: 1e-4 })).flat();
-    expect(cells.map((cell) => cell!.value)).toContain(0);
-    expect(Math.min(...cells.map((cell) => cell!.low))).toBe(0);
+  test('counts, averages and spreads stay in their domain', async () => {
+    const small = measurementOf('SELECT u, x * 2 AS x FROM purchases WHERE id <= 400', [COUNT, AVG, STDDEV]);
+    const runs = await repeat(30, small, { pac_mi: 1e-3 });
+    const values = (index: number) => runs.flatMap((cells) => cells[index]?.value ?? []);
+    expect(Math.min(...values(0))).toBe(1);
+    expect([Math.min(...values(1)), Math.max(...values(1))]).toEqual([0, 256]);
+    expect(Math.min(...values(2))).toBe(0);
   });
 
-  test('error bars that nothing reads are not given, and cost less', async () => {
-    const measurement = measurementOf('SELECT * FROM purchases WHERE u < 500', [SUM]);
-    const [read, unread] = [await measure(measurement), await measure({ ...measurement, errorBars: false })];
-    expect(unread.rows[0]!.cells).toEqual([{ value: read.values[0]![0], stderr: NaN, low: NaN, high: NaN }]);
-    expect(unread.cost.nats).toBeLessThan(read.cost.nats);
+  test('intervals allow for what is clipped from a heavy tail', async () => {
+    const source = 'SELECT u, exp((born - 1980) / 15.0)::float8 AS x FROM people WHERE u <= 4000';
+    const [[sum, average]] = (await query(`SELECT sum(x), avg(x) FROM (${source}) s`)) as [[number, number]];
+    const runs = await repeat(40, measurementOf(source, [SUM, AVG], { oneRowEach: true }), DP);
+    expect(
+      coverage(
+        runs.map(([cell]) => cell),
+        sum,
+      ),
+    ).toBeGreaterThan(0.75);
+    expect(
+      coverage(
+        runs.map(([, cell]) => cell),
+        average,
+      ),
+    ).toBeGreaterThan(0.75);
+    const { rows } = await measure(measurementOf(source, [STDDEV, MAX, quantile(0.999)], { oneRowEach: true }));
+    expect(rows[0]!.cells.map((cell) => cell!.high)).toEqual([Infinity, Infinity, Infinity]);
   });
 
   test('with the guards off, every aggregate is still noised', async () => {
@@ -136,7 +178,7 @@ describe('cells', () => {
 
 describe('averages and spreads', () => {
   test('birth years: avg and the median are within 2 years, and stddev within 15%', async () => {
-    const runs = await repeat(25, { ...birthYears([AVG, quantile(0.5), STDDEV]), errorBars: false });
+    const runs = await repeat(25, birthYears([AVG, quantile(0.5), STDDEV]));
     const error = (index: number, truth: number) => median(runs.map((cells) => Math.abs(cells[index]!.value - truth)));
     expect(error(0, 1980)).toBeLessThanOrEqual(2);
     expect(error(1, 1980)).toBeLessThanOrEqual(2);
@@ -145,7 +187,7 @@ describe('averages and spreads', () => {
 
   test('an average is centred only if the floor would swamp it', async () => {
     const centred = await measure(birthYears([AVG]));
-    expect(centred.statements.length).toBeGreaterThan(2);
+    expect(centred.statements.length).toBeGreaterThan(1);
     expect(centred.rows[0]!.cells[0]!.stderr).toBeLessThan(3);
     expect(
       (await measure(measurementOf('SELECT u, born - 1950.0::float8 AS x FROM people', [AVG], { oneRowEach: true })))
@@ -206,8 +248,7 @@ describe('distinct counts', () => {
 
 test('the description names the parameters and holds no key', () => {
   const measurement = measurementOf('SELECT * FROM purchases', [SUM, MAX], { keys: [textKey('kind')] });
-  const describe = () =>
-    startRun({ settings: DEFAULT_SETTINGS, allowance: UNLIMITED, measurements: [measurement] }).describe(measurement);
+  const describe = () => runOf([measurement]).describe(measurement);
   expect(describe()).toEqual([
     expect.stringContaining('hashint4extended(u0, $key)'),
     expect.stringContaining('unnest($shown)'),

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { CountFold, SumFold } from '../../src/mechanisms/pac/fold.js';
-import { HADAMARD_MASKS, isInWorld, rawMask, worldCount } from '../../src/mechanisms/pac/masks.js';
+import { HADAMARD_MASKS, type Mask } from '../../src/mechanisms/pac/masks.js';
 import { times } from './simulate.js';
 
 type Row = readonly [low: number, high: number, amount: number];
@@ -11,8 +11,11 @@ function scalar(rows: readonly Row[]) {
   return times(64, (world) => rows.reduce((sum, row) => sum + Number((bits(row) >> BigInt(world)) & 1n) * row[2], 0));
 }
 
+const worldsOf = ({ low, high }: Mask) => scalar([[low, high, 1]]);
+const worldCount = (mask: Mask) => worldsOf(mask).filter(Boolean).length;
+
 function folded(fold: CountFold | SumFold, rows: readonly Row[]) {
-  for (const [low, high, amount] of rows) fold.add(rawMask(low, high), amount);
+  for (const [low, high, amount] of rows) fold.add({ low, high }, amount);
   return [...fold.totals()];
 }
 
@@ -22,20 +25,18 @@ test('the 126 masks differ, and each is in half of the worlds', () => {
 });
 
 test('any two worlds share as many masks as under random halves', () => {
+  const worlds = HADAMARD_MASKS.map(worldsOf);
   for (let one = 0; one < 64; one++) {
-    const shared = times(
-      64,
-      (other) => HADAMARD_MASKS.filter((mask) => isInWorld(mask, one) && isInWorld(mask, other)).length,
-    );
+    const shared = times(64, (other) => worlds.filter((held) => held[one] && held[other]).length);
     expect(shared).toEqual(times(64, (other) => (other === one ? 63 : 31)));
   }
 });
 
 test.each([
-  { name: 'fill a lane exactly', amounts: [65_534, 1] },
-  { name: 'pass a lane by one', amounts: [65_535, 1] },
+  { name: 'fill a field exactly', amounts: [65_534, 1] },
+  { name: 'pass a field by one', amounts: [65_535, 1] },
   { name: 'set the sign bit of a word', amounts: [32_768, 32_767, 32_768] },
-  { name: 'are too big for a lane', amounts: [3, 65_536, 2 ** 40, 5] },
+  { name: 'are too big for a field', amounts: [3, 65_536, 2 ** 40, 5] },
   { name: 'cascade again and again', amounts: times(1000, () => 999) },
 ])('counts that $name equal a scalar loop', ({ amounts }) => {
   const rows = amounts.map((amount): Row => [-1, -1, amount]);

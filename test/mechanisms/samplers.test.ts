@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { discreteGaussian, discreteLaplace, discreteLaplaceVariance } from '../../src/mechanisms/discrete.js';
-import { below, logistic, normal, secureRandom, seededRandom } from '../../src/mechanisms/random.js';
+import { below, normal, secureRandom, seededRandom } from '../../src/mechanisms/random.js';
 import { deviation, mean, times } from './simulate.js';
 
 // Each tolerance is five standard errors, which a correct sampler misses less than once in a million seeds.
@@ -33,14 +33,11 @@ describe('random sources', () => {
     expect(Math.abs(low - 1 / 3)).toBeLessThan(5 * Math.sqrt(2 / 9 / DRAWS));
   });
 
-  test.each([
-    { sample: normal, expected: 1 },
-    { sample: logistic, expected: Math.PI / Math.sqrt(3) },
-  ])('$sample.name has the standard spread', ({ sample, expected }) => {
+  test('normal draws have the standard spread', () => {
     const random = seededRandom('continuous');
-    const draws = times(DRAWS, () => sample(random));
-    expect(Math.abs(mean(draws))).toBeLessThan((5 * expected) / Math.sqrt(DRAWS));
-    expect(Math.abs(deviation(draws) / expected - 1)).toBeLessThan(5 / Math.sqrt(DRAWS));
+    const draws = times(DRAWS, () => normal(random));
+    expect(Math.abs(mean(draws))).toBeLessThan(5 / Math.sqrt(DRAWS));
+    expect(Math.abs(deviation(draws) - 1)).toBeLessThan(5 / Math.sqrt(DRAWS));
   });
 });
 

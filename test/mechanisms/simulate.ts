@@ -1,11 +1,7 @@
 import type { Cell } from '../../src/mechanisms/cell.js';
-import { UNLIMITED } from '../../src/mechanisms/cost.js';
-import { BUCKETS, HADAMARD_MASKS } from '../../src/mechanisms/pac/masks.js';
-import { PacStatement, type PacOptions } from '../../src/mechanisms/pac/statement.js';
-import { below, type RandomSource } from '../../src/mechanisms/random.js';
-import { Tally, type Lane, type Mask } from '../../src/mechanisms/tally.js';
-
-export const REAL: Lane = { range: 'real' };
+import { Account, type Terms } from '../../src/mechanisms/primitives/account.js';
+import { bandOf, Tally } from '../../src/mechanisms/primitives/tally.js';
+import { seededRandom } from '../../src/mechanisms/random.js';
 
 export const times = <T>(count: number, make: (index: number) => T): T[] =>
   Array.from({ length: count }, (_, index) => make(index));
@@ -20,25 +16,47 @@ export function deviation(values: readonly number[]) {
 export const coverage = (cells: readonly (Cell | null | undefined)[], truth: number) =>
   mean(cells.map((cell) => Number(cell != null && cell.low <= truth && truth <= cell.high)));
 
-export const randomMasks = (units: number, random: RandomSource) =>
-  times(units, () => HADAMARD_MASKS[below(BUCKETS, random)]!);
+export function termsOf(seed: string, more: Partial<Terms> = {}): Terms {
+  const account = new Account({ rho: 1, delta: 9e-5 });
+  return {
+    account,
+    random: seededRandom(seed),
+    noise: 'on',
+    order: 4,
+    portion: 1 / 200,
+    copies: 1,
+    fewestUnits: 3,
+    ...more,
+  };
+}
 
-/** One entry for each unit's total. */
-export function tallyOf(totals: readonly number[], masks: readonly Mask[] = [], lane: Lane = REAL) {
-  const tally = new Tally(lane);
-  totals.forEach((sum, unit) => {
-    const level = Math.floor(Math.log2(Math.abs(sum)) / 2);
-    tally.add({ mask: masks[unit] ?? HADAMARD_MASKS[0]!, sign: Math.sign(sum), level, units: 1, sum });
-  });
+export interface Unit {
+  readonly total: number;
+  readonly bucket?: number;
+  readonly groups?: number;
+}
+
+export function tallyOf(units: readonly Unit[]) {
+  const tally = new Tally();
+  for (const { total, bucket = 0, groups = 1 } of units) {
+    const band = total && bandOf(Math.sign(total), Math.ceil(Math.log2(Math.abs(total) * Math.sqrt(groups))));
+    tally.add(band, { bucket, weight: 1 / Math.sqrt(groups), mass: 1 / groups, total });
+  }
   return tally;
 }
 
-export function pac(
-  random: RandomSource,
-  { errorBars = false, ...options }: Partial<PacOptions> & { errorBars?: boolean } = {},
-  allowance = UNLIMITED,
-  disjointGroups = false,
-) {
-  const statement = new PacStatement({ mi: 1 / 128, support: 64, hardZero: false, ...options }, allowance, random);
-  return { statement, mechanism: statement.mechanism({ disjointGroups, errorBars }) };
+export interface Normal {
+  readonly mean: number;
+  readonly sigma: number;
+}
+
+/** ∫ p^order q^(1 − order) by quadrature, for two normals that have nearly the same place and width. */
+export function renyiIntegral(p: Normal, q: Normal, order: number) {
+  const logDensity = ({ mean, sigma }: Normal, x: number) => -(((x - mean) / sigma) ** 2) / 2 - Math.log(sigma);
+  const step = q.sigma / 2;
+  let sum = 0;
+  for (let x = q.mean - 80 * step; x < q.mean + 80 * step; x += step) {
+    sum += Math.exp(order * logDensity(p, x) + (1 - order) * logDensity(q, x));
+  }
+  return (sum * step) / Math.sqrt(2 * Math.PI);
 }
