@@ -9,8 +9,8 @@ interface ShownAccount extends Account {
   readonly declared: string | null;
 }
 
-/** A query's usual ceiling. A budget with less than this left is as good as spent. */
-const USUAL_SHARE = 1 / 200;
+/** With less than this share left, the ceilings of ordinary queries begin not to fit. */
+const LAST_SHARE = 0.02;
 
 const COLUMNS = {
   role: 'text',
@@ -60,7 +60,7 @@ function rowOf(account: ShownAccount): Record<keyof typeof COLUMNS, unknown> {
     spent: figure(spent.nats, 12),
     remaining: figure(guaranteeOf(leftIn([account]), budget).nats, 12),
     used_percent: figure(100 * used),
-    exhausted: used > 1 - USUAL_SHARE + 1e-9,
+    exhausted: used > 1 - LAST_SHARE,
     suspended_by: account.suspendedBy,
     queries: account.queries,
     epsilon_budget: figure(whole.epsilon),

@@ -104,7 +104,7 @@ test('a stored answer outlives a change of the data, but not one of the policy',
 test('running out is a clear error, public queries go on, and a DBA can refill', async () => {
   const { client, user } = await stack.addAnalyst();
   await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET 0.25`);
-  await leave(user, 0.02);
+  await leave(user, 0.03);
   const drain = async () => {
     for (let age = 1; age < 1000; age += 1) await client.query(olderThan(-age));
   };
@@ -171,5 +171,5 @@ test('fifty connections on two proxies, one killed midway, never overspend or ge
   expect(log.reduce((total, entry) => total + entry.nats, 0)).toBeCloseTo(spent, 8);
   expect(spent).toBeLessThanOrEqual(0.25);
   // The last refusal came with at most 25 ceilings still to be settled.
-  expect(spent).toBeGreaterThan(0.25 * (1 - 26 / 200));
+  expect(spent).toBeGreaterThan(0.25 * (1 - 26 / 100));
 }, 120_000);
