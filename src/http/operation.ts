@@ -34,6 +34,7 @@ export function addOperationRoutes(app: FastifyInstance, proxy: RunningProxy, lo
   });
   expose(Counter, 'statements_total', 'Statements, by what became of them.', () => ({ ...proxy.stats().statements }));
   expose(Counter, 'internal_errors_total', 'Faults in pacsql itself.', () => proxy.stats().internalErrors);
+  expose(Counter, 'suspensions_total', 'Failures that suspended a role.', () => proxy.stats().suspensions);
   expose(Gauge, 'service_pool', 'The pool that measures private queries.', () => ({ ...proxy.stats().servicePool }));
   expose(Gauge, 'http_sessions', 'Logged-in browsers and API clients.', () => login.sessionCount());
 

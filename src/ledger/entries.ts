@@ -1,6 +1,7 @@
 import { guaranteeOf, shareOf, type Guarantee } from '../mechanisms/currency.js';
 import type { Budget, Price } from '../mechanisms/price.js';
 import type { PrivacyMode, SessionState } from '../settings/model.js';
+import { withoutSecrets } from './secrets.js';
 
 const MAX_LOGGED_CHARACTERS = 10_000;
 
@@ -29,6 +30,11 @@ export function loggable(text: string): string {
 
 export function entryOf({ loginRole, role, settings }: SessionState, question: string): Entry {
   return { login: loginRole, role_name: role, mode: settings.privacy_mode, question: loggable(question) };
+}
+
+/** For any statement but a private query. */
+export function statementEntry(login: string, role: string, text: string): Entry {
+  return { login, role_name: role, mode: null, question: loggable(withoutSecrets(text)) };
 }
 
 /** The highest order at which a mode's prices hold. Those of the DP modes hold at every order. */

@@ -3,6 +3,7 @@ import { quoteLiteral } from '../sql/quote.js';
 import { Refusal } from '../sql/refusal.js';
 import { loggable, type Entry } from './entries.js';
 import { call } from './routines.js';
+import { withoutSecrets } from './secrets.js';
 
 /** The text of any other error could quote a row. */
 export function reasonOf(error: unknown): string {
@@ -11,7 +12,7 @@ export function reasonOf(error: unknown): string {
 
 /** To run on an admin's own connection, in the transaction of the change that `statement` makes. */
 export function logChange(statement: string): string {
-  return `CALL pacsql.log_change(${quoteLiteral(loggable(statement))})`;
+  return `CALL pacsql.log_change(${quoteLiteral(loggable(withoutSecrets(statement)))})`;
 }
 
 /** The entries of the log that pay nothing. */
@@ -24,12 +25,14 @@ export class Log {
     await call(this.pool, 'log_entry', { ...entry, outcome, reason });
   }
 
-  /** Logs that `error` refused the statement, unless it has an entry already, and gives it back. */
+  /** Logs that `error` refused the statement, and gives it back. Any other kind of error is no refusal. */
   async refusal<Failure>(entry: Entry, error: Failure): Promise<Failure> {
-    if (error instanceof Refusal && !this.logged.has(error)) {
-      await this.write(entry, 'refused', reasonOf(this.noted(error)));
-    }
+    if (error instanceof Refusal) await this.write(entry, 'refused', reasonOf(this.noted(error)));
     return error;
+  }
+
+  has(error: Refusal): boolean {
+    return this.logged.has(error);
   }
 
   /** Marks an error whose statement has an entry. */

@@ -14,6 +14,7 @@ import {
 import { PASS, SWALLOW } from '../wire/link.js';
 import type { Channel, Portal } from './channel.js';
 import { within } from './errors.js';
+import { logExactRead } from './logging.js';
 import { checkColumns, describe, restate } from './restate.js';
 import {
   NO_EFFECT,
@@ -61,6 +62,7 @@ export function onBind(channel: Channel, message: Buffer): Outcome {
     sql: statement.sql,
     async run(turn) {
       const now = await restate(channel, name, statement, (text, types) => route(turn, text, types));
+      await logExactRead(channel, now.route);
       sendBind(channel, message, portal, now.statement, now.route.kind === 'forward' ? now.route.effect : NO_EFFECT);
     },
   });
@@ -113,6 +115,7 @@ async function firstExecute(
   const { values, resultFormats } = decodeBind(bind);
   const parameters = values.map((value, index) => ({ ...value, type: statement.parameterTypes[index] ?? 0 }));
   channel.count(chosen);
+  await logExactRead(channel, chosen);
   const step = await within(splitStatements(text)[0]?.offset, () => stepOf(chosen, text, parameters));
 
   const relay = channel.relay(step);

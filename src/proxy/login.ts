@@ -11,6 +11,7 @@ import type { CancelKey, Startup } from '../wire/startup.js';
 import type { Target } from '../wire/target.js';
 import { admit } from './admission.js';
 import { clientAuthenticator, type Peer } from './authentication.js';
+import { logRefusedLogin } from './logging.js';
 import type { Services } from './services.js';
 import { PROTOCOL_OPTION_PREFIX, startupSettings } from './startup-settings.js';
 import type { Survey } from './survey.js';
@@ -70,6 +71,7 @@ export async function logIn(
     upstream.socket.write(serialize.end());
     hangUp(upstream.socket);
     client.socket.write(accepted);
+    if (catalog.roles.has(user)) await logRefusedLogin(services, user, checked.objection);
     throw checked.objection;
   }
   // Protocol 3.0 has room for four bytes of secret.

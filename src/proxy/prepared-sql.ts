@@ -6,6 +6,7 @@ import { TypeOid, allRows, textParameter, type Oid, type Parameter } from '../sq
 import { encodeParse, rawSql } from '../wire/frontend.js';
 import { RESERVED_ARGUMENTS } from '../wire/exchange.js';
 import { notSupported, within } from './errors.js';
+import { logExactRead } from './logging.js';
 import { executeIn } from './readings.js';
 import { restate } from './restate.js';
 import { NO_COLUMNS, NO_EFFECT, toPrepared, type Effect, type Handled, type Step } from './route.js';
@@ -64,6 +65,7 @@ export function routeExecute(scope: Scope, node: Node, sql: string, effect: Effe
       throw notSupported('cannot EXECUTE a statement that is itself an EXECUTE', 'Execute the inner statement.');
     }
     channel.count(route);
+    await logExactRead(channel, route);
     if (route.kind === 'forward') return { statement: asTyped, effect: 'ExecuteStmt' in node ? route.effect : effect };
     if (!('ExecuteStmt' in node)) {
       throw notSupported('a private prepared statement can only be run by a plain EXECUTE', 'Write its query instead.');

@@ -2,6 +2,7 @@ import type { Node } from '@pgsql/types';
 import { LRUCache } from 'lru-cache';
 import { allOf, mentionsIn, type Mentions } from '../catalog/mentions.js';
 import type { Catalog, Role } from '../catalog/model.js';
+import { holdsPrivateRows } from '../catalog/roles.js';
 import { splitStatements } from '../ddl/split.js';
 import { tokenize } from '../ddl/tokens.js';
 import { translatePrivacyStatement } from '../ddl/translate.js';
@@ -144,6 +145,7 @@ export class Readings {
       const reading = this.read(piece.text, catalog, role);
       if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.lockViews) return undefined;
       const { node, judgement, mentions } = reading;
+      if (copiesPrivateTable(node, { catalog, role })) return undefined;
       // These depend on the session's prepared statements, and an admin's masks on privacy_noise.
       if (usesPreparedStatement(node) || (role.admin && judgement.sql !== piece.text)) return undefined;
       if (pieces.length === 1) return { ...forwardOf(node, piece.text, judgement.sql, role), mentions };
@@ -169,6 +171,12 @@ export function executeIn(node: Node): Extract<Node, { ExecuteStmt: unknown }>['
   const inner =
     'ExplainStmt' in node ? node.ExplainStmt.query : 'CreateTableAsStmt' in node && node.CreateTableAsStmt.query;
   return inner ? executeIn(inner) : undefined;
+}
+
+/** An admin's COPY of a whole table is never noised. Any table of that name counts, whatever the search path. */
+export function copiesPrivateTable(node: Node, { catalog, role }: TranslationContext): boolean {
+  const name = role.admin && 'CopyStmt' in node && !node.CopyStmt.is_from && node.CopyStmt.relation?.relname;
+  return Boolean(name && catalog.relationsByName.get(name)?.some(holdsPrivateRows));
 }
 
 function usesPreparedStatement(node: Node): boolean {

@@ -1,4 +1,5 @@
 import type { Mentions } from '../catalog/mentions.js';
+import type { Entry } from '../ledger/entries.js';
 import type { Oid, Parameter, Statement } from '../sql/values.js';
 import type { RawSql } from '../wire/frontend.js';
 
@@ -23,6 +24,8 @@ export interface Forward {
   readonly kind: 'forward';
   /** What to send in place of the client's text, if something in it had to be masked. */
   readonly masked?: string;
+  /** An admin reads private data with no noise. To be logged each time that it runs. */
+  readonly exact?: Entry;
   readonly effect: Effect;
 }
 

@@ -6,6 +6,7 @@ import { splitStatements } from '../ddl/split.js';
 import type { Translation } from '../ddl/translation.js';
 import { checkParameterTypes } from '../gate/judge.js';
 import { referencesOf } from '../gate/references.js';
+import { statementEntry } from '../ledger/entries.js';
 import type { Command } from '../release/command.js';
 import type { SessionState } from '../settings/model.js';
 import { readSessionState } from '../settings/session.js';
@@ -13,9 +14,10 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid } from '../sql/values.js';
 import { admit } from './admission.js';
 import { within } from './errors.js';
+import { logChangeOn } from './logging.js';
 import { routeExecute, routePrepare } from './prepared-sql.js';
 import { routePrivate } from './private-query.js';
-import { executeIn, forwardOf, judgementOf, type Judgement } from './readings.js';
+import { copiesPrivateTable, executeIn, forwardOf, judgementOf, type Judgement } from './readings.js';
 import { NO_COLUMNS, NO_EFFECT, stepOf, type Effect, type Handled, type Route, type Step } from './route.js';
 import { execute, type Scope, type Turn } from './turn.js';
 
@@ -85,8 +87,8 @@ async function routeIn(scope: Scope, text: string, parameterTypes: readonly Oid[
 async function routeStatement(scope: Scope, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
   const { catalog, role } = scope;
   const reading = scope.channel.services.readings.read(text, catalog, role);
-  if (reading.kind === 'translation') return routeTranslation(scope, reading.translation, parameterTypes);
-  if (reading.kind === 'command') return routeCommand(scope, reading.command, parameterTypes);
+  if (reading.kind === 'translation') return routeTranslation(scope, reading.translation, text, parameterTypes);
+  if (reading.kind === 'command') return routeCommand(scope, reading.command, text, parameterTypes);
 
   const { node } = reading;
   if (scope.channel.changes.release) refuseBeforeCommit(node, scope);
@@ -99,6 +101,9 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   }
   if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { node, text, parameterTypes });
   const forward = forwardOf(node, text, verdict.sql, role);
+  if (verdict.exact || copiesPrivateTable(node, scope)) {
+    return { ...forward, exact: statementEntry(role.name, (await scope.session()).role, text) };
+  }
   if ('CopyStmt' in node && reading.judgement.kind === 'needsSchemas') {
     // COPY looks its names up at Execute, by when the search path may be another than at Bind.
     const run = (): Promise<Step> => stepOf(forward, text, []);
@@ -107,7 +112,10 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   return executeIn(node) ? routeExecute(scope, node, verdict.sql, forward.effect) : forward;
 }
 
-type Verdict = Extract<Judgement, { kind: 'public' | 'private' | 'release' }>;
+type Verdict = Extract<Judgement, { kind: 'public' | 'private' | 'release' }> & {
+  /** It would have been noised or refused, but for `privacy_noise = off`. */
+  readonly exact?: boolean;
+};
 
 /** Completes a judgement with what it needs to know of the session. */
 async function settle(scope: Scope, node: Node, text: string, judgement: Judgement): Promise<Verdict> {
@@ -120,7 +128,10 @@ async function settle(scope: Scope, node: Node, text: string, judgement: Judgeme
   }
   // A release has no rows to forward a query to, with or without noise.
   if (judgement.kind === 'release' || (judgement.kind === 'public' && judgement.sql === text)) return judgement;
-  if (role.admin && !(await scope.session()).settings.privacy_noise) return { kind: 'public', sql: text };
+  if (role.admin && !(await scope.session()).settings.privacy_noise) {
+    const exact = judgement.kind !== 'public' && !('VariableSetStmt' in node) && !executeIn(node);
+    return { kind: 'public', sql: text, exact };
+  }
   if (judgement.kind === 'refused') throw judgement.refusal;
   return judgement;
 }
@@ -144,7 +155,12 @@ function effectOn(of: 'policy' | 'release', { changesPolicy }: { readonly change
   return changesPolicy ? { kind: 'change', of } : NO_EFFECT;
 }
 
-function routeTranslation({ channel }: Scope, translation: Translation, parameterTypes: readonly Oid[]): Handled {
+function routeTranslation(
+  { channel }: Scope,
+  translation: Translation,
+  text: string,
+  parameterTypes: readonly Oid[],
+): Handled {
   const last = translation.statements.at(-1) ?? '';
   return {
     kind: 'handled',
@@ -153,10 +169,11 @@ function routeTranslation({ channel }: Scope, translation: Translation, paramete
     standIn: translation.statements.length === 1 || /^\s*(select|with|show|values)\b/i.test(last) ? last : NO_COLUMNS,
     parameterTypes,
     async run() {
+      if (translation.changesPolicy) await logChangeOn(channel, text);
       for (const sql of translation.statements.slice(0, -1)) {
         await channel.exchange.stream({ sql, parameters: [] }, () => undefined);
       }
-      const finished = await translation.finish?.(channel.exchange, (text) => channel.notice(text));
+      const finished = await translation.finish?.(channel.exchange, (line) => channel.notice(line));
       return {
         statement: finished ?? { sql: last, parameters: [] },
         tag: translation.tag,
@@ -166,10 +183,10 @@ function routeTranslation({ channel }: Scope, translation: Translation, paramete
   };
 }
 
-function routeCommand(scope: Scope, command: Command, parameterTypes: readonly Oid[]): Handled {
+function routeCommand(scope: Scope, command: Command, text: string, parameterTypes: readonly Oid[]): Handled {
   const { channel } = scope;
-  const notice = (text: string): void => {
-    channel.notice(text);
+  const notice = (line: string): void => {
+    channel.notice(line);
     channel.client.flush();
   };
   return {
@@ -180,6 +197,8 @@ function routeCommand(scope: Scope, command: Command, parameterTypes: readonly O
     async run() {
       const session = await scope.session();
       const statement = await execute(scope, [], ({ signal }) => command.run({ session, signal, notice }));
+      // One that returns rows stores nothing.
+      if (command.shape === undefined) await logChangeOn(channel, text);
       return { statement, tag: command.tag, effect: effectOn('release', command) };
     },
   };

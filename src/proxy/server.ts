@@ -90,13 +90,19 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     const releases = createReleases({ pool: ledgerPool, snapshots });
     const onOverrun = (role: string): void => logger.warn({ role }, 'a private query overran its deadline');
     const padding = new Padding(snapshots, { onOverrun, wait: options.wait });
+    const counters = newCounters();
+    const ledger = new Ledger(ledgerPool, ({ role, entry }) => {
+      counters.suspensions++;
+      logger.error({ role, entry }, 'suspended a role: its query failed in a way that a private row could have caused');
+    });
     const services: Services = {
       catalog,
+      log: ledger.log,
       readings: new Readings((text, context) => releases.command(text, context), serverEncoding),
-      engines: { private: createEngine({ snapshots, padding, ledger: new Ledger(ledgerPool) }), release: releases },
+      engines: { private: createEngine({ snapshots, padding, ledger }), release: releases },
       serverEncoding,
       limits,
-      counters: newCounters(),
+      counters,
       logger,
     };
     const room = new Room(limits.connections, chosenLimit === undefined ? catalog.connections : undefined);

@@ -17,6 +17,7 @@ import { Channel } from './channel.js';
 import { canceled, shuttingDown, toRefusal } from './errors.js';
 import { onBind, onClose, onDescribe, onExecute, onFlush, onParse, onSync } from './extended-query.js';
 import type { Services } from './services.js';
+import { logRefusal } from './logging.js';
 import { onFunctionCall, onQuery } from './simple-query.js';
 import { checkReportedSetting } from './text-settings.js';
 import type { Outcome, Task } from './turn.js';
@@ -233,6 +234,7 @@ export class Session {
       if (!channel.link.halted) await task.run({ channel, controller });
     } catch (error) {
       await channel.link.drain();
+      await logRefusal(channel, error, task.sql);
       channel.refuse(error, task.sql);
     }
   }

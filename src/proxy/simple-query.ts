@@ -11,6 +11,7 @@ import { admit } from './admission.js';
 import type { Channel } from './channel.js';
 import { notSupported, relocated, within } from './errors.js';
 import { ImplicitBlock } from './implicit-block.js';
+import { logExactRead, logRefusal } from './logging.js';
 import { canShareQuery } from './readings.js';
 import { NO_EFFECT, stepOf, type Forward, type QuickRoute, type Route } from './route.js';
 import { route } from './router.js';
@@ -62,6 +63,7 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
     if (pieces.length > 1 && startsBatch) block = new ImplicitBlock(channel);
     for (const piece of pieces) {
       const chosen = await within(piece.offset, () => route(turn, piece.text, []));
+      await logExactRead(channel, chosen);
       turn.controller.signal.throwIfAborted();
       if (pieces.length === 1 && (chosen.kind === 'forward' || chosen.needsBlock)) {
         // Postgres takes a batch for a block once the session's state is read in it, and VACUUM or DECLARE can tell.
@@ -76,6 +78,7 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
     link.send(CLOSE_RESERVED_PORTAL, SWALLOW);
   } catch (error) {
     await link.drain();
+    await logRefusal(channel, error, sql);
     channel.refuse(error, sql);
   }
   await (block ? block.end() : channel.endBatch(serialize.sync()));
