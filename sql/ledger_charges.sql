@@ -42,7 +42,8 @@ END $$;
 
 -- Gives a stored answer, or takes the payment from every payer, or changes nothing and says why.
 CREATE OR REPLACE FUNCTION pacsql.begin_query(request jsonb, OUT result jsonb, OUT answer bytea)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s'
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   payment jsonb := request -> 'payment';
   ttl float8 := request -> 'ttl';
@@ -113,7 +114,8 @@ END $$;
 -- With a `charge`, returns the rest of what the query paid and stores its answer. Without one the query has failed, and
 -- so it has if a payer was suspended meanwhile. Losing this commit loses only the refund and the stored answer.
 CREATE OR REPLACE FUNCTION pacsql.end_query(request jsonb, fresh bytea, OUT result jsonb)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s'
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   paid pacsql.query_log;
   owed pacsql.query_log;
