@@ -56,7 +56,9 @@ export function quantiles(
   const aim = (totalMass: number): number[] => {
     if (!(totalMass > 0)) return [];
     [margin, tail] = [(Z_95 * judge.rankError) / totalMass, Math.min(1 / 8, judge.leastMass / totalMass)];
-    return fractions.flatMap((fraction) => [fraction, fraction - margin, fraction + margin]);
+    // A rank any nearer to the edge could be drawn into a bin that holds only noise.
+    const edge = Math.min(tail, margin / 2);
+    return fractions.flatMap((fraction) => [0, -margin, margin].map((off) => clamp(fraction + off, edge, 1 - edge)));
   };
   const cell = (end: End): Cell => cellIn(search, end, scale);
   return {

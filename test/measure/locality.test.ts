@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import type { Input } from '../../src/measure/model.js';
-import { EXACT, measurementOf, numberInput, useMeasuring } from './harness.js';
+import { EXACT, measurementOf, numberInput, runOf, useMeasuring } from './harness.js';
 
-const { measure } = useMeasuring('SELECT 1');
+const { measure, query } = useMeasuring(`
+  CREATE TABLE people AS SELECT u, u::float8 AS pay FROM generate_series(1, 1000) u;
+  CREATE TABLE clicks AS SELECT u FROM people, generate_series(1, 5)`);
 
 test.each<[string, Partial<Extract<Input, { kind: 'number' }>>, string]>([
   ['floats', {}, '-1::float8, 1e30, -1e30, 3, 0.1, 1e-20, 3e7, -3e7'],
@@ -23,3 +25,16 @@ test.each<[string, Partial<Extract<Input, { kind: 'number' }>>, string]>([
   expect(answers[0]![0]).toBeGreaterThan(1.9);
   expect(answers[0]![0]).toBeLessThan(3);
 });
+
+test.each([true, false])(
+  'a further pass reads every table, though only one unit has a value (one row each: %s)',
+  async (oneRowEach) => {
+    const source = 'SELECT u, CASE WHEN pay > 5000 THEN pay END AS x FROM people JOIN clicks USING (u)';
+    const aggregates = [{ kind: 'max', input: 0 } as const, { kind: 'countDistinct', input: 0 } as const];
+    const measurement = measurementOf(source, aggregates, { oneRowEach });
+    for (const sql of runOf([measurement]).describe(measurement)) {
+      const plan = await query(`EXPLAIN (ANALYZE) ${sql.replaceAll(/\$(key|given)/g, '1::int8')}`);
+      expect(plan.flat().find((line) => line.includes('Scan on clicks'))).toContain('rows=5000 loops=1');
+    }
+  },
+);

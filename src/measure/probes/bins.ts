@@ -2,7 +2,7 @@
 import { prefixLength, prefixOf } from '../../mechanisms/grid.js';
 import { byteaArray, float8Array } from '../../sql/arrays.js';
 import type { Input } from '../model.js';
-import { floatSql, presentSql } from './inputs.js';
+import { floatSql, notNaN, presentSql } from './inputs.js';
 import { perUnit, reduce, unitColumns, withinUnit, withRoot } from './per-unit.js';
 import { overlaps, subquery, type Probe, type Scope } from './probe.js';
 
@@ -27,17 +27,17 @@ const WEIGHT_STEPS = 2 ** 18;
 
 /** A unit in k groups weighs at most 1/√k in each. Within that, each of its rows weighs one over the bound. */
 function weightsSql(probe: Probe, scope: Scope, { input, subject, pass }: BinsProbe): string {
-  const where = presentSql(input);
+  const having = presentSql(input);
   const overlapping = overlaps(probe.measurement);
   const root = overlapping ? 'root' : '1';
   if (subject !== 'rows' || probe.measurement.unit.oneRowEach) {
-    const value = reduce(probe, subject === 'rows' ? 'max' : subject, floatSql(input));
-    const units = perUnit(probe, scope, { select: [`${value} AS v`], where });
+    const value = reduce(probe, subject === 'rows' ? 'max' : subject, floatSql(input), notNaN(input));
+    const units = perUnit(probe, scope, { select: [`${value} AS v`], having });
     const from = subquery(overlapping ? withRoot(probe, units) : units, 'per_unit');
     return `SELECT k0, ${prefixSql('v', pass)} AS bin, floor(${WEIGHT_STEPS}::float8 / ${root}) AS weight\nFROM ${from}`;
   }
   const by = [`${prefixSql(floatSql(input), pass)} AS bin`, `${scope.given[0]} AS bound`];
-  const bins = subquery(perUnit(probe, scope, { by, select: ['count(*)::float8 AS n'], where }), 'per_unit');
+  const bins = subquery(perUnit(probe, scope, { by, select: ['count(*)::float8 AS n'], having }), 'per_unit');
   const turn = overlapping
     ? `, dense_rank() OVER (PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY k0) AS turn`
     : '';

@@ -16,7 +16,7 @@ export function exactDistinctSql(scope: Scope, input: Input): string {
  */
 export function distinctSql(probe: Probe, scope: Scope, input: Input): string {
   const by = [`${sourceColumn(input)} AS v`, `${scope.given[0]} AS bound`];
-  const pairs = perUnit(probe, scope, { by, select: [], where: presentSql(input) });
+  const pairs = perUnit(probe, scope, { by, select: [], having: presentSql(input) });
   const held = probe.measurement.unit.oneRowEach
     ? `SELECT *, 1 AS held, 1 AS root FROM ${subquery(pairs, 'per_unit')}`
     : withRoot(probe, `SELECT *, count(*) OVER (${withinUnit(probe)}) AS held\nFROM ${subquery(pairs, 'per_unit')}`);

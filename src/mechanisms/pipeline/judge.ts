@@ -19,7 +19,7 @@ const blocksIn = (pass: number): readonly number[] => (pass === 0 ? [16, 4, 1] :
 const POSITIVE_LEVELS = Array.from({ length: 205 }, (_, index) => 410 + index);
 const LEVELS = [...POSITIVE_LEVELS.map((level) => -1 - level).reverse(), ZERO_LEVEL, ...POSITIVE_LEVELS];
 
-/** In standard deviations: what a level, and a range of bins, must hold. They bear on accuracy only. */
+/** In standard deviations: what a level must hold, and its neighbour or a range of bins. They bear on accuracy only. */
 const LEVEL_STANDS_OUT = 5.5;
 const BINS_STAND_OUT = 4;
 /** Levels this close to a supported one count towards ranks. The others would add little but noise. */
@@ -86,10 +86,13 @@ export function judges(terms: Terms, rho: number, purpose: 'extreme' | 'quantile
         const masses = new Map(LEVELS.map((level) => [level, levelNoise.add(histogram.ofLevel(level))]));
         const mass = (level: number): number => masses.get(level) ?? 0;
         const standing = LEVELS.filter((level) => mass(level) > leastMass);
+        const isBeside = (level: number, within: number): boolean =>
+          standing.some((other) => Math.abs(other - level) <= within);
+        const standsOut = (level: number): boolean => mass(level) > Math.max(fewest, BINS_STAND_OUT * levelNoise.sigma);
         return {
-          levels: LEVELS.filter((level) => standing.some((other) => Math.abs(other - level) <= NEARBY)),
+          levels: LEVELS.filter((level) => isBeside(level, NEARBY)),
           mass,
-          supported: (level) => mass(level) > leastMass,
+          supported: (level) => standing.includes(level) || (isBeside(level, 1) && standsOut(level)),
         };
       },
       viewBins: (histogram: Histogram, { pass }: Bin) =>
