@@ -1,7 +1,9 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import type pg from 'pg';
+import { pino } from 'pino';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { startProxy } from '../../src/proxy/server.js';
 import { changeUrl } from '../../src/scratch/url.js';
 import { type Stack, startStack } from '../support/stack.js';
 
@@ -45,23 +47,55 @@ test('a charge survives rollback and disconnection', async () => {
   expect(queries).toBe('2');
 });
 
-test('while a question runs, no statement with its fingerprint reads rows on an empty budget', async () => {
+test('while a question runs, no statement with its fingerprint reaches the table unpaid', async () => {
   const { client, user, url } = await stack.addAnalyst();
   const sql = `SELECT count(*) FROM person WHERE age > extract(microseconds FROM now())::int % 7`;
+  const waiting = `SELECT FROM pg_locks WHERE relation = 'person'::regclass AND NOT granted`;
+  const readers = async () => (await stack.database.client.query(waiting)).rowCount;
   await stack.direct.query('BEGIN; LOCK person');
   onTestFinished(async () => void (await stack.direct.query('ROLLBACK')));
   const first = client.query(sql);
-  await vi.waitFor(async () => expect(await logOf(user)).toMatchObject([{ outcome: 'running' }]), 4000);
-  await stack.admin.query(`ALTER ROLE ${user} SET PRIVACY BUDGET ${(await balance(user)).spent}`);
+  await vi.waitUntil(readers, 4000);
 
   const twin = await stack.connect(url);
-  await twin.query(`SET statement_timeout = '300ms'`);
-  await expect(twin.query(sql)).rejects.toMatchObject({ code: expect.stringMatching(/57014|53400/) });
-  const waiting = `SELECT FROM pg_locks WHERE relation = 'person'::regclass AND NOT granted`;
-  expect((await stack.direct.query(waiting)).rowCount).toBe(1);
-  expect((await balance(user)).queries).toBe('1');
+  await twin.query(`SET statement_timeout = '700ms'`);
+  let ending: unknown;
+  void twin.query(sql).catch((error) => (ending = error));
+  while (!ending) {
+    const reading = await readers();
+    expect(reading).toBeLessThanOrEqual((await logOf(user)).filter(({ nats }) => nats > 0).length);
+  }
+  expect(ending).toMatchObject({ code: '57014' });
   await stack.direct.query('ROLLBACK');
   await first;
+});
+
+test('a failure on the server suspends the role, with a line in the log and a metric, until it is resumed', async () => {
+  const lines: string[] = [];
+  const logger = pino({}, { write: (line) => lines.push(line) });
+  const proxy = await startProxy({ upstream: stack.serviceUrl, port: 0, logger });
+  const { user, url } = await stack.addAnalyst();
+  const client = await stack.connect(changeUrl(url, { port: proxy.port }));
+  onTestFinished(() => client.end().then(() => proxy.close()));
+  await stack.admin.query(`
+    CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
+    CREATE FOREIGN TABLE visit (person int) SERVER files OPTIONS (filename '/dev/null');
+    ALTER TABLE visit ADD PRIVACY_LINK (person) REFERENCES person;
+    ALTER FOREIGN TABLE visit OPTIONS (SET filename 'broken')`);
+
+  const suspended = { code: '42501', message: expect.stringContaining('suspended') };
+  await expect(client.query('SELECT count(*) FROM visit')).rejects.toMatchObject(suspended);
+  await expect(client.query(olderThan(1))).rejects.toMatchObject(suspended);
+  await client.query('TABLE town');
+  const log = await logOf(user);
+  expect(log.map(({ outcome }) => outcome)).toEqual(['refused', 'failed']);
+  expect(lines.map((line) => JSON.parse(line))).toContainEqual(
+    expect.objectContaining({ role: user, entry: log[1].id }),
+  );
+  expect(JSON.stringify([lines, log])).not.toContain('broken');
+  expect(proxy.stats().suspensions).toBe(1);
+  await stack.admin.query(`ALTER ROLE ${user} RESUME PRIVACY`);
+  expect((await client.query(olderThan(1))).rowCount).toBe(1);
 });
 
 test('a query that times out upstream pays', async () => {
