@@ -220,7 +220,8 @@ describe('order statistics', () => {
     expect(min).toBeGreaterThan(0);
     expect(min).toBeLessThan(5);
     expect(max).toBeGreaterThan(95);
-    expect(Math.max(max!, top!)).toBeLessThan(101);
+    expect(max).toBeLessThan(101);
+    expect(Math.abs(top! - 100)).toBeLessThan(5);
     expect(Math.abs(middle! - 50)).toBeLessThan(40);
   });
 

@@ -22,6 +22,8 @@ const LEVELS = [...POSITIVE_LEVELS.map((level) => -1 - level).reverse(), ZERO_LE
 /** In standard deviations: what a level must hold, and its neighbour or a range of bins. They bear on accuracy only. */
 const LEVEL_STANDS_OUT = 5.5;
 const BINS_STAND_OUT = 4;
+/** A quantile is already among the data, so it needs less to go on. */
+const WORTH_SPLITTING = 2;
 /** Levels this close to a supported one count towards ranks. The others would add little but noise. */
 const NEARBY = 2;
 /** A rank sums some dozens of noised bins, so its error is about this many times one level's. */
@@ -54,19 +56,19 @@ function viewBins(histogram: Histogram, scales: readonly Blocks[], leastMass: nu
     }
     return sum;
   };
-  const standsOut = (from: number, size: number): boolean => {
+  const standsOut = (from: number, size: number, sigmas: number = BINS_STAND_OUT): boolean => {
     const { width, noise } = scaleFor(size);
-    return mass(from, size) > Math.max(leastMass, BINS_STAND_OUT * noise.sigma * Math.sqrt(size / width));
+    return mass(from, size) > Math.max(leastMass, sigmas * noise.sigma * Math.sqrt(size / width));
   };
   const parentStandsOut = (from: number, size: number): boolean =>
-    standsOut(Math.floor(from / (2 * size)) * 2 * size, 2 * size);
+    standsOut(Math.floor(from / (2 * size)) * 2 * size, 2 * size, WORTH_SPLITTING);
   return { mass, supported: eitherHalf ? parentStandsOut : standsOut };
 }
 
 /**
  * Makes the judge of each group in one search, from the most rows that a unit counts for there. A pass is paid for when
  * some group first needs it. A quantile may enter either half of a bin that stands out, or it would be drawn to the
- * heavier one.
+ * heavier one. In the finest bins that is the point: it finds a value that many units share.
  */
 export function judges(terms: Terms, rho: number, purpose: 'extreme' | 'quantile'): (bound: number) => Judge {
   const levelNoise = gaussian(terms, LEVELS_SHARE * rho);
@@ -96,7 +98,7 @@ export function judges(terms: Terms, rho: number, purpose: 'extreme' | 'quantile
         };
       },
       viewBins: (histogram: Histogram, { pass }: Bin) =>
-        viewBins(histogram, noisesOf(pass), fewest, purpose === 'quantile'),
+        viewBins(histogram, noisesOf(pass), fewest, purpose === 'quantile' && pass < 2),
     };
   };
 }
