@@ -115,6 +115,7 @@ BEGIN
   )
   INSERT INTO pacsql.descendant SELECT id, relation FROM family WHERE inherits ON CONFLICT DO NOTHING;
 
+  CALL pacsql.remember_grants();
   UPDATE pacsql.role_setting s SET role_name = r.rolname, role_oid = r.oid, written_in = s.tableoid
   FROM pacsql.role_settings() found JOIN pg_roles r ON r.oid = found.role_oid
   WHERE (found.role_name, found.setting) = (s.role_name, s.setting)

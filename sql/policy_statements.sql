@@ -12,14 +12,15 @@ BEGIN
   CALL pacsql.remember(true);
 END $$;
 
--- Forgets declarations that no longer say anything.
+-- Forgets declarations that no longer say anything. A REVOKE is kept, or replacing a table's link would undo it.
 CREATE OR REPLACE PROCEDURE pacsql.end_change() LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM pacsql.declaration d
   WHERE relation IS NULL AND NOT EXISTS (SELECT FROM pacsql.known_name WHERE declaration = d.id)
     AND NOT EXISTS (SELECT FROM pacsql.clause WHERE parent = d.id);
   DELETE FROM pacsql.declaration d
-  WHERE NOT is_unit AND NOT is_public AND NOT EXISTS (SELECT FROM pacsql.clause WHERE d.id IN (declaration, parent));
+  WHERE NOT is_unit AND NOT is_public AND for_analysts
+    AND NOT EXISTS (SELECT FROM pacsql.clause WHERE d.id IN (declaration, parent));
   CALL pacsql.remember(true);
 END $$;
 
@@ -269,10 +270,12 @@ BEGIN
   WITH names AS (
     DELETE FROM pacsql.known_name WHERE (schema_name, table_name) = (home, dropped_name) RETURNING declaration
   ), cleared AS (
-    UPDATE pacsql.declaration SET is_unit = false, is_public = false
+    UPDATE pacsql.declaration SET is_unit = false, is_public = false, for_analysts = true
     WHERE relation = target OR relation IS NULL AND id IN (SELECT declaration FROM names) RETURNING id
   ), clauses AS (
     DELETE FROM pacsql.clause WHERE declaration IN (SELECT id FROM cleared)
+  ), grants AS (
+    DELETE FROM pacsql.aggregate_grant WHERE declaration IN (SELECT id FROM cleared)
   ), detached AS (
     DELETE FROM pacsql.descendant WHERE relation = target RETURNING 1
   )

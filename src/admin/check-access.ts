@@ -1,7 +1,7 @@
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import type { Relation } from '../catalog/model.js';
 import { nameList } from '../catalog/names.js';
-import { holdsPrivateRows, RoleGraph } from '../catalog/roles.js';
+import { defaultGrantsToAnalysts, holdsPrivateRows, RoleGraph } from '../catalog/roles.js';
 import { groupBy, readObjects } from '../catalog/rows.js';
 import type { Oid } from '../sql/values.js';
 import { statements, type Finding, type Inspection } from './finding.js';
@@ -27,20 +27,9 @@ const DEFINER_GRANTS = `
     AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
   ORDER BY 1`;
 
-const DEFAULT_GRANTS = `
-  SELECT DISTINCT grantee::int8, format('ALTER DEFAULT PRIVILEGES FOR ROLE %s%s REVOKE ALL ON TABLES FROM %s',
-    defaclrole::regrole, ' IN SCHEMA ' || nullif(defaclnamespace, 0)::regnamespace, ${GRANTEE}) AS undo
-  FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r' AND grantee <> defaclrole`;
-
-/** Every role whose grants some analyst can use. 0 is PUBLIC. */
-function analystIdentities({ access, analysts }: Inspection): Set<Oid> {
-  const graph = new RoleGraph(access, () => false);
-  return new Set([0, ...analysts.flatMap(({ oid }) => graph.identities(oid).map((identity) => identity.oid))]);
-}
-
 /** For a relation, the statements that take it from every analyst. None if no analyst holds anything on it. */
 function closer(inspection: Inspection): (relation: Relation) => string[] {
-  const identities = analystIdentities(inspection);
+  const identities = new RoleGraph(inspection.access).analystIdentities();
   const held = groupBy(
     inspection.access.holdings.filter(({ holder }) => identities.has(holder)),
     ({ relation }) => relation,
@@ -112,7 +101,7 @@ export function suspectTables(inspection: Inspection): Finding[] {
 
 export async function definerFunctions(inspection: Inspection): Promise<Finding[]> {
   const { client, catalog } = inspection;
-  const identities = analystIdentities(inspection);
+  const identities = new RoleGraph(inspection.access).analystIdentities();
   const grants = await readObjects<Grant & { name: string; legible: boolean; body: string }>(client, DEFINER_GRANTS);
   const guarded = [...catalog.relations.values()].filter(
     ({ exposure }) => exposure.kind !== 'public' && exposure.kind !== 'release',
@@ -143,15 +132,17 @@ export async function definerFunctions(inspection: Inspection): Promise<Finding[
   });
 }
 
-export async function defaultGrants(inspection: Inspection): Promise<Finding[]> {
-  const identities = analystIdentities(inspection);
-  const grants = (await readObjects<Grant>(inspection.client, DEFAULT_GRANTS)).filter(({ grantee }) =>
-    identities.has(grantee),
-  );
-  return grants.map(({ undo }) => ({
-    severity: 'warning',
-    code: 'default-privilege',
-    message: 'Every new table is granted to analysts, so a copy of a private table would be open to them at once.',
-    fix: statements([undo]),
-  }));
+/** The proxy refuses what such a privilege may have opened, but only while it stands. So the fix closes those too. */
+export function defaultGrants({ access, catalog }: Inspection): Finding[] {
+  return defaultGrantsToAnalysts(access, catalog.relations).map(({ undo, made }) => {
+    const unvetted = made.filter(
+      ({ relation }) => !['public', 'release'].includes(catalog.relations.get(relation)?.exposure.kind ?? ''),
+    );
+    return {
+      severity: 'leak',
+      code: 'default-privilege',
+      message: 'Every new table is granted to analysts, a copy of a private table included.',
+      fix: statements([undo, ...unvetted.map((holding) => holding.undo)]),
+    };
+  });
 }

@@ -1,8 +1,7 @@
 import { BlockList, isIP } from 'node:net';
-import { nameList } from '../catalog/names.js';
+import { nameList, serviceLoginName } from '../catalog/names.js';
 import { RoleGraph, type Account } from '../catalog/roles.js';
 import { readObjects } from '../catalog/rows.js';
-import { serviceLoginName } from '../ddl/roles.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Finding, Inspection } from './finding.js';
 

@@ -1,13 +1,12 @@
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
-import type { Relation, RoleSetting, TablePolicy } from '../catalog/model.js';
-import { displayName, nameList } from '../catalog/names.js';
+import type { RoleSetting } from '../catalog/model.js';
+import { displayName, nameList, serviceLoginName } from '../catalog/names.js';
 import { readObjects } from '../catalog/rows.js';
-import { serviceLoginName } from '../ddl/roles.js';
 import { isLooser, settingNamed } from '../settings/check.js';
 import type { SettingName } from '../settings/definitions.js';
 import type { Oid } from '../sql/values.js';
-import type { Finding, Inspection } from './finding.js';
-import { clausesOf, userTables } from './guesses.js';
+import { warning, type Finding, type Inspection } from './finding.js';
+import { clausesOf, privateTables } from './guesses.js';
 import { addLinkAction, paragraph } from './script.js';
 import { ownerlessRows } from './surveys.js';
 
@@ -21,14 +20,6 @@ const UNREADABLE = `
     relnamespace::regnamespace, rolname, c.oid::regclass) AS fix
   FROM pg_class c JOIN pg_roles r ON rolname = $1
   WHERE c.oid = ANY ($2) AND NOT (has_table_privilege(r.oid, c.oid, 'SELECT') AND has_schema_privilege(r.oid, relnamespace, 'USAGE'))`;
-
-const warning = (code: string, message: string, fix: string): Finding => ({ severity: 'warning', code, message, fix });
-
-function privateTables({ catalog }: Inspection): { table: Relation; policy: TablePolicy }[] {
-  return userTables(catalog).flatMap((table) =>
-    table.exposure.kind === 'private' ? [{ table, policy: table.exposure.policy }] : [],
-  );
-}
 
 export function stalePolicy({ catalog }: Inspection): Finding[] {
   const none = catalog.declarations.some(({ isUnit }) => isUnit)
@@ -83,7 +74,7 @@ export function roleSettings({ catalog }: Inspection): Finding[] {
 
 export async function linkIndexes(inspection: Inspection): Promise<Finding[]> {
   const leading = await readObjects<{ relation: Oid; column: string }>(inspection.client, LEADING_INDEX_COLUMNS);
-  return privateTables(inspection).flatMap(({ table, policy: { owner } }) => {
+  return privateTables(inspection.catalog).flatMap(({ table, policy: { owner } }) => {
     if (owner.kind !== 'link' || table.kind === 'foreign') return [];
     if (leading.some(({ relation, column }) => relation === table.oid && owner.columns.includes(column))) return [];
     const columns = nameList(owner.columns);
@@ -100,7 +91,7 @@ export async function linkIndexes(inspection: Inspection): Promise<Finding[]> {
 
 export async function nullLinks(inspection: Inspection): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for (const { table, policy } of privateTables(inspection)) {
+  for (const { table, policy } of privateTables(inspection.catalog)) {
     const { owner } = policy;
     if (owner.kind !== 'link') continue;
     const rows = await ownerlessRows(inspection.client, table, owner);
@@ -116,7 +107,7 @@ export async function nullLinks(inspection: Inspection): Promise<Finding[]> {
 /** A foreign key to private rows that the DBA has neither linked nor protected, and so may not have thought about. */
 export function otherUnits(inspection: Inspection): Finding[] {
   const { catalog } = inspection;
-  return privateTables(inspection).flatMap(({ table }) => {
+  return privateTables(inspection.catalog).flatMap(({ table }) => {
     const considered = new Set(clausesOf(table, catalog).flatMap(({ covered }) => covered));
     return table.foreignKeys.flatMap(({ columns, parent }) => {
       const other = catalog.relations.get(parent);
@@ -138,7 +129,7 @@ export async function serviceRights(inspection: Inspection): Promise<Finding[]> 
   if (!access.accounts.some(({ name }) => name === login)) {
     return [warning('service-rights', `The service login ${login} does not exist.`, 'Run pacsql init again.')];
   }
-  const tables = privateTables(inspection).map(({ table }) => table.oid);
+  const tables = privateTables(inspection.catalog).map(({ table }) => table.oid);
   const { rows } = await client.query<{ oid: string; fix: string }>(UNREADABLE, [login, tables]);
   return rows.map(({ oid, fix }) =>
     warning('service-rights', `The service login cannot read ${catalog.relations.get(Number(oid))?.display}.`, fix),

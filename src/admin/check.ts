@@ -3,6 +3,7 @@ import { readAccess } from '../catalog/roles.js';
 import { currentDatabase, withConnection } from '../ddl/connect.js';
 import { analystGrants, defaultGrants, definerFunctions, grantedDerivatives, suspectTables } from './check-access.js';
 import { blockingCode } from './check-code.js';
+import { closedSchemas, staleGrants } from './check-grants.js';
 import { loginRules } from './check-logins.js';
 import { linkIndexes, nullLinks, otherUnits, roleSettings, serviceRights, stalePolicy } from './check-policy.js';
 import type { Finding, Inspection } from './finding.js';
@@ -21,6 +22,8 @@ const CHECKS: readonly ((inspection: Inspection) => Finding[] | Promise<Finding[
   suspectTables,
   defaultGrants,
   stalePolicy,
+  staleGrants,
+  closedSchemas,
   roleSettings,
   otherUnits,
   nullLinks,

@@ -1,10 +1,10 @@
 import { inCatalogSnapshot, readCatalog } from '../catalog/load.js';
 import type { Catalog, Clause, Declaration, RoleSetting } from '../catalog/model.js';
-import { displayName, nameList } from '../catalog/names.js';
+import { displayName, granteeName, nameList } from '../catalog/names.js';
 import { withConnection } from '../ddl/connect.js';
 import { exportBudgets } from '../ledger/export.js';
 import { quoteLiteral } from '../sql/quote.js';
-import { addLinkAction, comment, script } from './script.js';
+import { addLinkAction, comment, grantObject, script } from './script.js';
 
 /** The policy as statements that psql can replay through the proxy, in an order that keeps diffs small. */
 export function exportPolicy(adminUrl: string): Promise<string> {
@@ -17,6 +17,7 @@ export function exportPolicy(adminUrl: string): Promise<string> {
         // A link may reference a privacy key, so every key comes first.
         tables.flatMap(unitStatements),
         tables.flatMap((table) => otherStatements(table, catalog)),
+        tables.flatMap((table) => grantStatements(table, catalog)),
         catalog.roleSettings.map(roleStatement),
         await exportBudgets(client),
         ['COMMIT;'],
@@ -59,6 +60,24 @@ function otherStatements(table: Declaration, catalog: Catalog): string[] {
       .map(({ columns, fault }) => alter(table, `SET PRIVACY_PATH (${nameList(columns)})`, fault?.reason)),
     ...(guarded.length > 0 ? [alter(table, `ADD PROTECTED (${nameList(new Set(guarded.sort()))})`)] : []),
     ...(table.isPublic ? [alter(table, 'SET PUBLIC')] : []),
+  ];
+}
+
+/** Declaring a table grants it to pacsql_analyst, so that is written only where it is taken back. */
+function grantStatements(table: Declaration, { rights }: Catalog): string[] {
+  if (table.isPublic) return [];
+  const grants = rights.grants.filter(({ declaration }) => declaration === table.id);
+  const others = grants.filter(({ role, columns }) => role !== 'pacsql_analyst' || columns);
+  const declared = table.relation !== undefined && table.clauses.some(({ fault }) => !fault);
+  const line = (statement: string, stale = false): string =>
+    declared && !stale
+      ? statement
+      : comment(`${statement} -- ${declared ? 'the role or a column no longer exists' : 'the table is not declared'}`);
+  return [
+    ...(others.length === grants.length ? [line(`REVOKE AGGREGATE ON ${table.lastName} FROM pacsql_analyst;`)] : []),
+    ...others.map((grant) =>
+      line(`GRANT ${grantObject(grant, table)} TO ${granteeName(grant.role)};`, grant.holder === undefined),
+    ),
   ];
 }
 

@@ -22,3 +22,10 @@ export interface Inspection {
 }
 
 export const statements = (list: Iterable<string>): string => [...list].map((statement) => `${statement};`).join('\n');
+
+export const warning = (code: string, message: string, fix: string): Finding => ({
+  severity: 'warning',
+  code,
+  message,
+  fix,
+});

@@ -1,5 +1,5 @@
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
-import type { Catalog, Clause, Relation, TableColumn } from '../catalog/model.js';
+import type { Catalog, Clause, Relation, TableColumn, TablePolicy } from '../catalog/model.js';
 
 const PERSONAL = new RegExp(
   `(^|_)(${[
@@ -33,6 +33,12 @@ export function userTables(catalog: Catalog): Relation[] {
     .filter(({ oid, schema, parents }) => oid >= FIRST_USER_OID && schema !== 'pacsql' && parents.length === 0)
     .filter(({ kind, exposure }) => ['table', 'partitioned', 'foreign'].includes(kind) && exposure.kind !== 'release')
     .sort((a, b) => (a.display < b.display ? -1 : 1));
+}
+
+export function privateTables(catalog: Catalog): { table: Relation; policy: TablePolicy }[] {
+  return userTables(catalog).flatMap((table) =>
+    table.exposure.kind === 'private' ? [{ table, policy: table.exposure.policy }] : [],
+  );
 }
 
 export function isUniqueOn(table: Relation, columns: readonly string[]): boolean {

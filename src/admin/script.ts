@@ -1,3 +1,4 @@
+import type { AggregateGrant, Declaration } from '../catalog/model.js';
 import { nameList } from '../catalog/names.js';
 
 /** Every line gets its dashes, so a name with a line break in it cannot become a statement. */
@@ -35,4 +36,8 @@ export function addLinkAction(
 ): string {
   const link = `ADD PRIVACY_LINK (${nameList(columns)}) REFERENCES ${parent} (${nameList(references)})`;
   return nullsOwnUnit ? `${link} ON NULL OWN UNIT` : link;
+}
+
+export function grantObject({ columns }: AggregateGrant, { lastName }: Declaration): string {
+  return `AGGREGATE ${columns ? `(${nameList(columns)}) ` : ''}ON ${lastName}`;
 }

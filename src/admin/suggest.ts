@@ -1,6 +1,8 @@
 import { inCatalogSnapshot, readCatalog } from '../catalog/load.js';
 import type { Catalog, Relation } from '../catalog/model.js';
 import { displayName, nameList } from '../catalog/names.js';
+import { measurePolicy, readHiddenRows, restrictionAdvice, type HiddenRows } from '../catalog/row-security.js';
+import { reach } from '../catalog/rows.js';
 import { withConnection } from '../ddl/connect.js';
 import { addLinkAction, comment, optional, paragraph, script } from './script.js';
 import { clausesOf, identifyingColumns, isUniqueOn, userTables } from './guesses.js';
@@ -42,6 +44,7 @@ export function suggest(adminUrl: string, options: SuggestOptions): Promise<stri
         ],
         ...units.map((unit) => unitSection(unit, plan, catalog)),
         ...links,
+        rowSecurity(await readHiddenRows(client), covered, catalog),
         usage,
         ...modes,
         ['COMMIT;'],
@@ -55,6 +58,22 @@ export function suggest(adminUrl: string, options: SuggestOptions): Promise<stri
       return script(sections);
     }),
   );
+}
+
+/** A partition has policies of its own, which apply when it is queried by name. */
+function rowSecurity(hidden: readonly HiddenRows[], covered: readonly Relation[], catalog: Catalog): string[] {
+  const lines = hidden.flatMap(({ relation, missingPolicy, restrictions }) => {
+    const lineage = reach([relation], (oid) => catalog.relations.get(oid)?.parents ?? []);
+    const table = catalog.relations.get(relation)?.display;
+    if (table === undefined || !covered.some(({ oid }) => lineage.has(oid))) return [];
+    return [
+      ...(missingPolicy ? [`${measurePolicy(missingPolicy, table)};`] : []),
+      ...(restrictions.length > 0 ? [paragraph(`Review: ${restrictionAdvice(restrictions, table)}`)] : []),
+    ];
+  });
+  const heading =
+    "Row-level security stays on, and pacsql's service login must see every row. No other role gains anything.";
+  return lines.length > 0 ? [comment(heading), ...lines] : [];
 }
 
 function schemaGrants(tables: readonly Relation[]): string[] {
@@ -125,10 +144,7 @@ function protections(
 ): string[] {
   const wanted = [...identifying, ...plan.candidates(table).flatMap(({ columns }) => columns)];
   const columns = table.columns.map(({ name }) => name).filter((name) => wanted.includes(name) && !path.includes(name));
-  return [
-    ...(columns.length > 0 ? [`ALTER TABLE ${table.display} ADD PROTECTED (${nameList(columns)});`] : []),
-    ...(table.rowSecurity ? [comment('Review: it has row-level security, so queries on it will be refused.')] : []),
-  ];
+  return [...(columns.length > 0 ? [`ALTER TABLE ${table.display} ADD PROTECTED (${nameList(columns)});`] : [])];
 }
 
 /** No grant is ever suggested outright: only the DBA knows that a table is harmless. */

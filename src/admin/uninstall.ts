@@ -1,7 +1,8 @@
 import pg from 'pg';
 import { isInstalled } from '../catalog/format.js';
+import { serviceLoginName } from '../catalog/names.js';
 import { currentDatabase, requireDirect, withConnection } from '../ddl/connect.js';
-import { GROUPS, serviceLoginName } from '../ddl/roles.js';
+import { GROUPS } from '../ddl/roles.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal } from '../sql/refusal.js';
 

@@ -3,6 +3,7 @@ import { FIRST_USER_OID } from './fingerprint.js';
 import type { Exposure, Relation } from './model.js';
 import { nameList } from './names.js';
 import type { RelationFacts } from './objects.js';
+import { defaultGrantsToAnalysts, type Access } from './roles.js';
 import { groupBy, reach } from './rows.js';
 import type { StoredPolicy } from './stored-policy.js';
 import { TablePolicies } from './table-policy.js';
@@ -25,7 +26,7 @@ const refused = (reason: string, hint: string, declared = false): Exposure => ({
 });
 
 /** Decides what analysts may do with each relation. Whatever depends on something not public is not public either. */
-export function applyPolicy(facts: readonly RelationFacts[], policy: StoredPolicy): Map<Oid, Relation> {
+export function applyPolicy(facts: readonly RelationFacts[], policy: StoredPolicy, access: Access): Map<Oid, Relation> {
   const byOid = new Map(facts.map((relation) => [relation.oid, relation]));
   const tables = new TablePolicies(byOid, policy);
   const markedPublic = (relation: RelationFacts): boolean =>
@@ -64,15 +65,17 @@ export function applyPolicy(facts: readonly RelationFacts[], policy: StoredPolic
   // A view may take over a private table's name, provided that it reads private tables.
   for (const oid of namesakes) settle(oid, namesake);
   spread();
+  for (const { relation } of defaultGrantsToAnalysts(access, byOid).flatMap(({ made }) => made)) {
+    // A view is judged by what it reads.
+    settle(relation, (it) => (markedPublic(it) || it.definition !== undefined ? undefined : grantedByDefault(it)));
+  }
+  spread();
 
   return new Map(
-    facts.map(({ sources: _sources, callsUserCode: _calls, estimatedRows, ...relation }) => {
-      const exposure = exposures.get(relation.oid);
-      return [
-        relation.oid,
-        exposure ? { ...relation, exposure } : { ...relation, estimatedRows, exposure: { kind: 'public' } },
-      ];
-    }),
+    facts.map(({ sources: _sources, callsUserCode: _calls, ...relation }) => [
+      relation.oid,
+      { ...relation, exposure: exposures.get(relation.oid) ?? { kind: 'public' } },
+    ]),
   );
 }
 
@@ -122,6 +125,14 @@ function detached({ display }: RelationFacts): Exposure {
     `${display} was a partition or child of a private table, and has no policy of its own.`,
     `Declare it, or run DROP PRIVACY ON ${display} if it holds nothing about individuals.`,
     true,
+  );
+}
+
+/** Nobody may have decided that analysts should read it, and a migration's copy of a private table starts out so. */
+function grantedByDefault({ display }: RelationFacts): Exposure {
+  return refused(
+    `${display} has no policy, and default privileges open every new table in its schema to analysts.`,
+    `Run ALTER TABLE ${display} SET PUBLIC if its rows say nothing about individuals. Otherwise revoke that grant.`,
   );
 }
 

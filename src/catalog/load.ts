@@ -5,6 +5,7 @@ import { applyPolicy } from './exposure.js';
 import { requireInstalled } from './format.js';
 import type { Catalog } from './model.js';
 import { readObjectsOf, type Objects } from './objects.js';
+import { buildRights } from './rights.js';
 import { buildRoles, readAccess } from './roles.js';
 import { groupBy } from './rows.js';
 import { readStoredPolicy, type StoredPolicy } from './stored-policy.js';
@@ -50,7 +51,7 @@ export async function readCatalog(client: pg.ClientBase, serverObjects?: Objects
     "SELECT current_setting('server_version_num') AS version, current_setting('server_encoding') AS encoding",
   );
 
-  const relations = applyPolicy([...builtIn.relations, ...own.relations], policy);
+  const relations = applyPolicy([...builtIn.relations, ...own.relations], policy, access);
   const types = [...builtIn.types, ...own.types];
   const routines = new Map([...builtIn.routines, ...own.routines].map((routine) => [routine.oid, routine]));
   // An operator that is only a shell has no function.
@@ -76,6 +77,7 @@ export async function readCatalog(client: pg.ClientBase, serverObjects?: Objects
     roles: buildRoles(access, relations, policy.roleSettings),
     declarations: policy.declarations,
     roleSettings: policy.roleSettings,
+    rights: buildRights(access, own.relations, relations, policy),
   };
 }
 

@@ -22,6 +22,33 @@ export interface Catalog {
   /** The stored policy in today's names, whether or not it is complete. */
   readonly declarations: readonly Declaration[];
   readonly roleSettings: readonly RoleSetting[];
+  readonly rights: Rights;
+}
+
+/** Who may aggregate what. */
+export interface Rights {
+  readonly grants: readonly AggregateGrant[];
+  /** USAGE on a schema. */
+  toEnter(schema: string): Requirement;
+  /** What it takes to use one column of a private table or view, `any` of them, or the `whole` of it. */
+  toUse(relation: Relation, part: { readonly column: string } | 'any' | 'whole'): Requirement;
+  /** Whether the role meets it, by its own privileges or those that it inherits. An admin meets every one. */
+  meets(role: string, requirement: Requirement): boolean;
+  /** The same for roles that have the same rights. */
+  keyOf(role: string): string;
+}
+
+/** Met by a role that has the privileges of at least one role in each list. 0 is PUBLIC. */
+export type Requirement = readonly (readonly Oid[])[];
+
+export interface AggregateGrant {
+  readonly declaration: number;
+  /** `public` is PUBLIC. */
+  readonly role: string;
+  /** Absent if the role or the columns are gone, so that it gives nothing. */
+  readonly holder?: Oid;
+  /** Absent for the whole table. */
+  readonly columns?: readonly string[];
 }
 
 /** What the DBA has said about one table. */
@@ -87,8 +114,6 @@ export interface Relation {
   readonly parents: readonly Oid[];
   readonly foreignKeys: readonly ForeignKey[];
   readonly rowSecurity: boolean;
-  /** The planner's estimate, or undefined before the first ANALYZE. Present for public relations only. */
-  readonly estimatedRows?: number;
   /** The query of a view or materialized view outside `pg_catalog`, with every name outside `pg_catalog` qualified. */
   readonly definition?: string;
   readonly exposure: Exposure;

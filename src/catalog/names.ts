@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { scanTokens } from '../sql/parse.js';
 import { quoteName } from '../sql/quote.js';
 import type { Catalog, Relation } from './model.js';
@@ -24,6 +25,16 @@ export function displayName(name: string): string {
   return plain ? name : quoteName(name);
 }
 
+export function granteeName(role: string): string {
+  return role === 'public' ? 'PUBLIC' : displayName(role);
+}
+
 export function nameList(names: Iterable<string>): string {
   return [...names].map(displayName).join(', ');
+}
+
+/** Roles belong to the whole server, so each database gets a login of its own. */
+export function serviceLoginName(database: string): string {
+  const plain = /^[a-z0-9_]{1,48}$/.test(database);
+  return `pacsql_service_${plain ? database : createHash('sha256').update(database).digest('hex').slice(0, 16)}`;
 }

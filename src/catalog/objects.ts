@@ -68,7 +68,7 @@ const RELATIONS = `
         -- A key into a partitioned table is repeated for each partition.
         AND NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = f.conparentid AND whole.conrelid = c.oid)
       ORDER BY conname) AS "foreignKeys",
-    c.relrowsecurity AS "rowSecurity", nullif(c.reltuples, -1) AS "estimatedRows",
+    c.relrowsecurity AS "rowSecurity",
     ${DEFINITION} AS definition,
     CASE WHEN c.relkind = 'S' THEN ARRAY(
       SELECT refobjid::int8 FROM pg_depend

@@ -17,6 +17,10 @@ export interface Account {
 interface Membership {
   readonly member: Oid;
   readonly group: Oid;
+  /** The member has the group's privileges without SET ROLE. */
+  readonly inherits: boolean;
+  /** The member may only grant the group to others, as from version 16 on its creator may. */
+  readonly managesOnly: boolean;
   readonly undo: string;
 }
 
@@ -27,13 +31,23 @@ interface Holding {
   readonly undo: string;
 }
 
+/** A default privilege to read new tables, in one schema or in all. */
+export interface DefaultGrant {
+  readonly holder: Oid;
+  readonly schema?: string;
+  readonly undo: string;
+}
+
 export interface Access {
   readonly accounts: readonly Account[];
   readonly memberships: readonly Membership[];
   readonly holdings: readonly Holding[];
+  readonly defaultGrants: readonly DefaultGrant[];
+  /** Who holds USAGE on each schema. */
+  readonly schemaUsers: readonly { readonly schema: string; readonly holders: readonly Oid[] }[];
 }
 
-const PUBLIC = 0;
+export const PUBLIC = 0;
 
 /** Groups that read or write private rows, their statistics or the files that hold them. */
 const OPEN_EVERYTHING = new Set([
@@ -58,15 +72,32 @@ const ACCOUNTS = `
       CASE WHEN rolcreaterole AND ${BEFORE_16} THEN 'CREATEROLE' END], NULL) AS powers
   FROM pg_roles ORDER BY rolname`;
 
-// Every membership counts, inherited or not, since SET ROLE follows the rest.
+// The options are columns from version 16 on. Before, the member's own INHERIT decides.
 const MEMBERSHIPS = `
-  SELECT member::int8, roleid::int8 AS group, format('REVOKE %s FROM %s', roleid::regrole, member::regrole)
-    || CASE WHEN ${BEFORE_16} THEN '' ELSE format(' GRANTED BY %s', grantor::regrole) END AS undo
-  FROM pg_auth_members
+  SELECT member::int8, roleid::int8 AS group, coalesce(inherit_option, rolinherit) AS inherits,
+    (inherit_option OR set_option) IS FALSE AS "managesOnly",
+    format('REVOKE %s FROM %s', roleid::regrole, member::regrole)
+      || CASE WHEN ${BEFORE_16} THEN '' ELSE format(' GRANTED BY %s', grantor::regrole) END AS undo
+  FROM (SELECT member, roleid, grantor, to_jsonb(m) AS whole FROM pg_auth_members m) m
+  JOIN pg_roles r ON r.oid = member, jsonb_to_record(whole) options (inherit_option boolean, set_option boolean)
   UNION ALL
-  SELECT datdba::int8, 'pg_database_owner'::regrole::oid::int8, format('ALTER DATABASE %I OWNER TO CURRENT_USER', datname)
-  FROM pg_database WHERE datname = current_database()
+  SELECT datdba::int8, 'pg_database_owner'::regrole::oid::int8, rolinherit OR NOT ${BEFORE_16}, false,
+    format('ALTER DATABASE %I OWNER TO CURRENT_USER', datname)
+  FROM pg_database JOIN pg_roles r ON r.oid = datdba WHERE datname = current_database()
   ORDER BY undo`;
+
+const DEFAULT_GRANTS = `
+  SELECT grantee::int8 AS holder, nspname AS schema, format(
+    'ALTER DEFAULT PRIVILEGES FOR ROLE %s%s REVOKE ALL ON TABLES FROM %s', defaclrole::regrole,
+    ' IN SCHEMA ' || quote_ident(nspname), CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END) AS undo
+  FROM pg_default_acl LEFT JOIN pg_namespace n ON n.oid = defaclnamespace, aclexplode(defaclacl)
+  WHERE defaclobjtype = 'r' AND privilege_type = 'SELECT' AND grantee <> defaclrole
+  ORDER BY undo`;
+
+const SCHEMA_USERS = `
+  SELECT nspname AS schema, array_agg(DISTINCT grantee::int8) AS holders
+  FROM pg_namespace, aclexplode(coalesce(nspacl, acldefault('n', nspowner)))
+  WHERE privilege_type = 'USAGE' GROUP BY nspname`;
 
 // REVOKE on a table takes its column privileges too, but only those from the same grantor.
 const HOLDINGS = `
@@ -94,6 +125,8 @@ export async function readAccess(client: pg.ClientBase): Promise<Access> {
     accounts: await readObjects(client, ACCOUNTS),
     memberships: await readObjects(client, MEMBERSHIPS),
     holdings: await readObjects(client, HOLDINGS),
+    defaultGrants: await readObjects(client, DEFAULT_GRANTS),
+    schemaUsers: await readObjects(client, SCHEMA_USERS),
   };
 }
 
@@ -104,7 +137,7 @@ export class RoleGraph {
   private readonly holdings: ReadonlyMap<Oid, readonly Holding[]>;
 
   /** Only holdings on relations that `matter` are considered. */
-  constructor({ accounts, memberships, holdings }: Access, matter: (relation: Oid) => boolean) {
+  constructor({ accounts, memberships, holdings }: Access, matter: (relation: Oid) => boolean = () => false) {
     this.accounts = new Map(accounts.map((account) => [account.oid, account]));
     this.memberships = groupBy(memberships, (membership) => membership.member);
     this.holdings = groupBy(
@@ -113,22 +146,38 @@ export class RoleGraph {
     );
   }
 
-  /** The role itself and every group above it, nearest first. */
-  identities(role: Oid): Account[] {
-    const oids = reach([role], (oid) => this.memberships.get(oid)?.map(({ group }) => group) ?? []);
-    return [...oids].flatMap((oid) => this.accounts.get(oid) ?? []);
+  /** The role itself and every group above it, nearest first. By default every membership counts, as for SET ROLE. */
+  identities(role: Oid, follows: (membership: Membership) => boolean = () => true): Account[] {
+    const groups = (oid: Oid): Oid[] => (this.memberships.get(oid) ?? []).filter(follows).map(({ group }) => group);
+    return [...reach([role], groups)].flatMap((oid) => this.accounts.get(oid) ?? []);
   }
 
   belongsTo(role: Oid, group: string): boolean {
     return this.identities(role).some(({ name }) => name === group);
   }
 
+  isAdmin({ oid, superuser }: Account): boolean {
+    return superuser || this.belongsTo(oid, 'pacsql_admin');
+  }
+
+  /** Having created an analyst does not make one an analyst. */
+  isAnalyst(account: Account): boolean {
+    const groups = this.identities(account.oid, ({ managesOnly }) => !managesOnly);
+    return groups.some(({ name }) => name === 'pacsql_analyst') && !this.isAdmin(account);
+  }
+
   /** Logins that may use the proxy. */
   logins(): (Account & { readonly admin: boolean })[] {
     return [...this.accounts.values()]
       .filter((account) => account.login)
-      .map((account) => ({ ...account, admin: account.superuser || this.belongsTo(account.oid, 'pacsql_admin') }))
-      .filter((account) => account.admin || this.belongsTo(account.oid, 'pacsql_analyst'));
+      .map((account) => ({ ...account, admin: this.isAdmin(account) }))
+      .filter((account) => account.admin || this.isAnalyst(account));
+  }
+
+  /** Every role whose grants some analyst can use, PUBLIC included. */
+  analystIdentities(): Set<Oid> {
+    const analysts = [...this.accounts.values()].filter((account) => this.isAnalyst(account));
+    return new Set([PUBLIC, ...analysts.flatMap(({ oid }) => this.identities(oid).map((group) => group.oid))]);
   }
 
   /**
@@ -154,6 +203,24 @@ export class RoleGraph {
       .filter(({ group }) => !teams.includes(group) && opensAny(group));
     return [...new Set([...[PUBLIC, ...teams].flatMap(direct), ...exits.map(({ undo }) => undo)])];
   }
+}
+
+/** Each default privilege that reaches analysts, with the grants that it may have made. */
+export function defaultGrantsToAnalysts(
+  access: Access,
+  relations: ReadonlyMap<Oid, Pick<Relation, 'schema'>>,
+): (DefaultGrant & { readonly made: readonly Holding[] })[] {
+  if (access.defaultGrants.length === 0) return [];
+  const identities = new RoleGraph(access).analystIdentities();
+  return access.defaultGrants
+    .filter(({ holder }) => identities.has(holder))
+    .map((grant) => ({
+      ...grant,
+      made: access.holdings.filter(
+        ({ holder, relation }) =>
+          holder === grant.holder && (grant.schema === undefined || grant.schema === relations.get(relation)?.schema),
+      ),
+    }));
 }
 
 /** An analyst who holds any privilege on such a relation is turned away. */

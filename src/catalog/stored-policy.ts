@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import type { Oid } from '../sql/values.js';
-import type { Declaration, RoleSetting } from './model.js';
+import type { AggregateGrant, Declaration, RoleSetting } from './model.js';
+import { readHiddenRows, type HiddenRows } from './row-security.js';
 import { readObjects } from './rows.js';
 
 export interface StoredPolicy {
@@ -11,6 +12,9 @@ export interface StoredPolicy {
   readonly descendants: readonly { readonly relation: Oid }[];
   readonly standIns: readonly { readonly relation: Oid }[];
   readonly roleSettings: readonly RoleSetting[];
+  readonly grants: readonly AggregateGrant[];
+  /** Tables of which row-level security may hide rows from the service login. */
+  readonly hiddenRows: readonly HiddenRows[];
 }
 
 const DECLARATIONS = `
@@ -40,6 +44,15 @@ const ROLE_SETTINGS = `
   FROM pacsql.role_settings() s LEFT JOIN pg_roles r ON r.oid = s.role_oid
   ORDER BY 1, 3, s.role_name = r.rolname`;
 
+const GRANTS = `
+  SELECT id AS declaration, 'pacsql_analyst' AS role, to_regrole('pacsql_analyst')::oid::int8 AS holder, NULL AS columns
+  FROM pacsql.declaration WHERE for_analysts AND NOT is_public
+  UNION ALL
+  SELECT declaration, role_name, CASE WHEN column_name IS NULL OR attnum IS NOT NULL THEN role_oid::int8 END,
+    nullif(array_agg(column_name ORDER BY attnum, column_name), '{NULL}')
+  FROM pacsql.aggregate_grants() GROUP BY 1, 2, 3, column_name IS NULL
+  ORDER BY 1, 2, 4 NULLS FIRST`;
+
 export async function readStoredPolicy(client: pg.ClientBase): Promise<StoredPolicy> {
   return {
     declarations: await readObjects(client, DECLARATIONS),
@@ -47,5 +60,7 @@ export async function readStoredPolicy(client: pg.ClientBase): Promise<StoredPol
     descendants: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.descendant'),
     standIns: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.stand_in'),
     roleSettings: await readObjects(client, ROLE_SETTINGS),
+    grants: await readObjects(client, GRANTS),
+    hiddenRows: await readHiddenRows(client),
   };
 }

@@ -2,6 +2,7 @@ import type { Oid } from '../sql/values.js';
 import type { Clause, Declaration, Exposure, Link, TablePolicy } from './model.js';
 import { nameList } from './names.js';
 import type { RelationFacts } from './objects.js';
+import { measurePolicy, restrictionAdvice, type HiddenRows } from './row-security.js';
 import { groupBy, reach } from './rows.js';
 import type { StoredPolicy } from './stored-policy.js';
 
@@ -16,12 +17,14 @@ export class TablePolicies {
   private readonly byTable: ReadonlyMap<Oid | undefined, Declaration>;
   private readonly linksInto: ReadonlyMap<number | undefined, readonly Clause[]>;
   private readonly children: ReadonlyMap<Oid, readonly { readonly child: Oid }[]>;
+  private readonly hiddenRows: ReadonlyMap<Oid, HiddenRows>;
   private readonly settled = new Map<Oid, Governed | undefined>();
 
   constructor(
     private readonly relations: ReadonlyMap<Oid, RelationFacts>,
-    { declarations }: StoredPolicy,
+    { declarations, hiddenRows }: StoredPolicy,
   ) {
+    this.hiddenRows = new Map(hiddenRows.map((hidden) => [hidden.relation, hidden]));
     this.byId = new Map(declarations.map((declaration) => [declaration.id, declaration]));
     this.byTable = new Map(declarations.map((declaration) => [declaration.relation, declaration]));
     const clauses = declarations.flatMap((declaration) => declaration.clauses);
@@ -80,12 +83,8 @@ export class TablePolicies {
       );
     }
     if (!declaration) return undefined;
-    if (table.rowSecurity) {
-      return refused(
-        `${table.display} has row-level security, which a private query would bypass.`,
-        'Disable it on this table, or declare a copy of the rows that analysts may aggregate.',
-      );
-    }
+    const hidden = this.hiddenRows.get(table.oid);
+    if (hidden) return partlyHidden(table.display, hidden);
     if (declaration.relation === table.oid) return this.declared(table, declaration);
     const ancestor = this.exposureOfDeclared(declaration);
     if (ancestor?.kind !== 'private') return ancestor;
@@ -157,6 +156,14 @@ export class TablePolicies {
     );
     return { kind: 'link', columns, parent, references, nullsOwnUnit, enforced: coversScan && agrees };
   }
+}
+
+function partlyHidden(table: string, { missingPolicy, restrictions }: HiddenRows): Refused {
+  const steps = [
+    ...(missingPolicy ? [`Let pacsql measure it: ${measurePolicy(missingPolicy, table)}.`] : []),
+    ...(restrictions.length > 0 ? [restrictionAdvice(restrictions, table)] : []),
+  ];
+  return refused(`Row-level security may hide rows of ${table} from pacsql's service login.`, steps.join(' '));
 }
 
 /** The key or link that decides whose a row is. */

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
 import type { Logger } from 'pino';
-import { serviceLoginName } from '../ddl/roles.js';
+import { serviceLoginName } from '../catalog/names.js';
 import { type ProxyOptions, type RunningProxy, startProxy } from '../proxy/server.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { parseTarget } from '../wire/target.js';

@@ -1,17 +1,11 @@
 import pg from 'pg';
+import { serviceLoginName } from '../catalog/names.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { withLogin } from '../wire/url.js';
 import { requireDirect, withConnection } from './connect.js';
 import { withCurrentSchema } from './migrate.js';
-import {
-  ensureGroups,
-  ensureServiceLogin,
-  grantReading,
-  newPassword,
-  serviceLoginName,
-  shareWithAdmins,
-} from './roles.js';
+import { ensureGroups, ensureServiceLogin, grantReading, newPassword, shareWithAdmins } from './roles.js';
 
 export interface InstallOptions {
   /** Receives what the DBA must know, one paragraph at a time. */

@@ -1,15 +1,9 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import pg from 'pg';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 
 export const GROUPS = ['pacsql_admin', 'pacsql_analyst', 'pacsql_service'] as const;
-
-/** Roles belong to the whole server, so each database gets a login of its own. */
-export function serviceLoginName(database: string): string {
-  const plain = /^[a-z0-9_]{1,48}$/.test(database);
-  return `pacsql_service_${plain ? database : createHash('sha256').update(database).digest('hex').slice(0, 16)}`;
-}
 
 /** An init of another database on the same server may be doing the same thing at this moment. */
 function once(statement: string): string {

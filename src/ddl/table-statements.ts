@@ -23,11 +23,11 @@ const CLAUSE_USAGE =
 const ALTER_USAGE = `ALTER TABLE can ADD or DROP ${CLAUSE_USAGE}, and SET or UNSET PU, PUBLIC or PRIVACY_PATH (columns).`;
 const CREATE_USAGE = `Among its columns, CREATE [PU] TABLE takes ${CLAUSE_USAGE}.`;
 
-function printName({ schema, name }: QualifiedName): string {
+export function printName({ schema, name }: QualifiedName): string {
   return schema === undefined ? quoteName(name) : `${quoteName(schema)}.${quoteName(name)}`;
 }
 
-const printColumns = (names: readonly string[] | undefined): string =>
+export const printColumns = (names: readonly string[] | undefined): string =>
   names ? `ARRAY[${names.map(quoteLiteral).join(', ')}]` : 'NULL';
 
 /** Names resolve as the call is parsed, under the client's own search path. */
@@ -48,7 +48,7 @@ function calls(table: QualifiedName, ifExists: boolean, action: Action): string[
   ];
 }
 
-function columnList(cursor: TokenCursor): string[] {
+export function columnList(cursor: TokenCursor): string[] {
   const location = cursor.location;
   const names = cursor.list(() => cursor.name());
   if (names.length <= MAX_COLUMNS) return names;

@@ -135,11 +135,17 @@ export class TokenCursor {
     throw new Refusal('number is out of range', { sqlstate: SqlState.invalidParameterValue, location });
   }
 
-  /** `( item, item, ... )` with at least one item. */
-  list<T>(item: () => T): T[] {
-    this.expect('(');
+  /** `item, item, ...` with at least one item. */
+  series<T>(item: () => T): T[] {
     const items = [item()];
     while (this.accept(',')) items.push(item());
+    return items;
+  }
+
+  /** A series in parentheses. */
+  list<T>(item: () => T): T[] {
+    this.expect('(');
+    const items = this.series(item);
     this.expect(')');
     return items;
   }

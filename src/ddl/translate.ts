@@ -1,3 +1,4 @@
+import { translateGrant } from './grant-statements.js';
 import { translateReset, translateRoleDefault, translateSet, translateShowSetting } from './setting-statements.js';
 import { showPolicySql } from './show.js';
 import { translateAlterTable, translateCreateTable, translateDropPrivacy } from './table-statements.js';
@@ -5,8 +6,8 @@ import { TokenCursor } from './tokens.js';
 import type { Translation, TranslationContext } from './translation.js';
 
 /** Spares most statements the cost of scanning. A comment may come before the first word. */
-const MAY_BE_OURS = /^\s*(alter|create|drop|set|reset|show|--|\/\*)/i;
-const NAMES_OURS = /privacy|protected|pu|pac|dp_|u&/i;
+const MAY_BE_OURS = /^\s*(alter|create|drop|grant|revoke|set|reset|show|--|\/\*)/i;
+const NAMES_OURS = /grant|revoke|privacy|protected|pu|pac|dp_|u&/i;
 
 /** Restates one privacy statement as SQL, or gives undefined for any other statement. */
 export function translatePrivacyStatement(
@@ -17,6 +18,8 @@ export function translatePrivacyStatement(
   const cursor = new TokenCursor(text);
   if (cursor.accept('set')) return translateSet(cursor, role);
   if (cursor.accept('reset')) return translateReset(cursor);
+  if (cursor.accept('grant')) return translateGrant(cursor, 'GRANT', { catalog, role });
+  if (cursor.accept('revoke')) return translateGrant(cursor, 'REVOKE', { catalog, role });
   if (cursor.accept('show privacy')) {
     return cursor.atEnd ? { statements: [showPolicySql(catalog)], tag: 'SHOW', changesPolicy: false } : undefined;
   }

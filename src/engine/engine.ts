@@ -37,7 +37,7 @@ export function createEngine(services: EngineServices): QueryEngine {
     prepare(request) {
       const { catalog, session, text, parameterTypes } = request;
       const options = compileOptions(session.settings);
-      const key = JSON.stringify([options, session.schemas, parameterTypes, text]);
+      const key = JSON.stringify([options, catalog.rights.keyOf(session.role), session.schemas, parameterTypes, text]);
       const program = programsOf(catalog).get(key) ?? compile(bindRequestOf(request), options);
       programsOf(catalog).set(key, program);
       return new PrivateQuery(program, request, services);

@@ -5,16 +5,17 @@ import type { BindRequest } from '../rewriter/bind/binder.js';
 import { unsupported, type Vetting } from '../rewriter/bind/scope.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteQualified } from '../sql/quote.js';
+import { checkGrants, checkSchema } from './grants.js';
 import type { QueryRequest } from './model.js';
 
 /** The public parts of a private query are held to the rules for an analyst's public statements, whoever asks. */
-function vettingFor(catalog: Catalog): Vetting {
+function vettingFor(catalog: Catalog, asker: string): Vetting {
   const role = ANY_ANALYST;
   return {
     routine: (routine) => checkRoutine(routine, catalog),
     type: ({ oid }) => checkParameterTypes([oid], { catalog, role }),
-    privateView: () => undefined,
-    query: () => undefined,
+    privateView: (view) => checkSchema(view, catalog, asker),
+    query: (query) => checkGrants(query, catalog, asker),
     publicView(view) {
       const text = `SELECT * FROM ${quoteQualified(view)}`;
       for (const { node } of parseStatements(text)) {
@@ -27,5 +28,5 @@ function vettingFor(catalog: Catalog): Vetting {
 }
 
 export function bindRequestOf({ select, parameterTypes, catalog, session }: Omit<QueryRequest, 'text'>): BindRequest {
-  return { select, parameterTypes, catalog, schemas: session.schemas, vetting: vettingFor(catalog) };
+  return { select, parameterTypes, catalog, schemas: session.schemas, vetting: vettingFor(catalog, session.role) };
 }

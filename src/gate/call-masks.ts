@@ -1,7 +1,7 @@
 import type { FuncCall } from '@pgsql/types';
 import type { Catalog } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { EQUALS, isDefinitionClass, isListed, isOwnSession, isPublic } from './conditions.js';
+import { EQUALS, isColumnGranted, isDefinitionClass, isGranted, isOwnSession, isPublic } from './conditions.js';
 import { callExtent } from './extents.js';
 import type { Mask } from './model.js';
 
@@ -72,15 +72,18 @@ const PRIVILEGE_ARGUMENTS = new Map([
   ['has_column_privilege', ['relation', 'attribute', 'privilege']],
 ]);
 
-/** Answers as if SELECT were held on what the proxy answers for, by asking about a role that holds just that. */
+/** Answers as if SELECT were held on what the role may aggregate, by asking about a role that holds just that. */
 export function assumeSelect(name: string, call: FuncCall, catalog: Catalog): Mask | undefined {
   const rest = PRIVILEGE_ARGUMENTS.get(name);
   const extra = (call.args?.length ?? 0) - (rest?.length ?? 0);
   if (!rest || !isPlain(call) || (extra !== 0 && extra !== 1)) return undefined;
   const names = extra ? ['role', ...rest] : rest;
   const list = (columns: readonly string[]): string => columns.map((column) => `s.${column}`).join(', ');
+  const oid = 's.relation::pg_catalog.regclass::pg_catalog.oid';
   const assumed = [
-    isListed('s.relation::pg_catalog.regclass::pg_catalog.oid', catalog),
+    rest.includes('attribute')
+      ? isColumnGranted(oid, 's.attribute::pg_catalog.text', catalog)
+      : isGranted(oid, name === 'has_table_privilege' ? 'whole' : 'any', catalog),
     `pg_catalog.${name}('pg_read_all_data', ${list(rest)})`,
     ...(extra ? [IS_OWN_ROLE] : []),
   ];
@@ -97,7 +100,7 @@ export function assumeSelect(name: string, call: FuncCall, catalog: Catalog): Ma
 }
 
 const IS_OWN_ROLE =
-  `EXISTS (SELECT FROM pg_catalog.pg_roles r WHERE r.rolname ${EQUALS} ANY (ARRAY[SESSION_USER, CURRENT_USER]) AND ` +
+  `EXISTS (SELECT FROM pg_catalog.pg_roles r WHERE r.rolname ${EQUALS} CURRENT_USER AND ` +
   `s.role::pg_catalog.text ${EQUALS} ANY (ARRAY[r.rolname::pg_catalog.text, r.oid::pg_catalog.text]))`;
 
 /** Positional arguments and nothing else. */

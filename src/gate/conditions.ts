@@ -1,4 +1,8 @@
-import type { Catalog, Relation } from '../catalog/model.js';
+import type { Catalog, Relation, Requirement } from '../catalog/model.js';
+import { requirementSql } from '../catalog/rights.js';
+import { groupBy } from '../catalog/rows.js';
+import { quoteLiteral } from '../sql/quote.js';
+import type { Oid } from '../sql/values.js';
 import { perCatalog } from './model.js';
 import { treatmentOf } from './system-relations.js';
 
@@ -10,13 +14,46 @@ function oidArray(catalog: Catalog, belongs: (relation: Relation) => boolean): s
   return `'{${oids.join(',')}}'::pg_catalog.oid[]`;
 }
 
-const listedOids = perCatalog((catalog) =>
-  oidArray(catalog, ({ exposure }) => ['private', 'privateView', 'release'].includes(exposure.kind)),
-);
+/** SQL for: the value is that of an item whose requirement the current role meets. */
+function amongGranted(
+  items: readonly (readonly [Oid | string, Requirement])[],
+  type: string,
+): (value: string) => string {
+  const arrays = [...groupBy(items, ([, requirement]) => requirementSql(requirement))].map(([met, group]) => {
+    const elements = group.map(([item]) => (typeof item === 'string' ? `"${item.replace(/["\\]/g, '\\$&')}"` : item));
+    return { met, array: `${quoteLiteral(`{${elements.join(',')}}`)}::pg_catalog.${type}[]` };
+  });
+  return (value) =>
+    `(${arrays.map(({ met, array }) => `${value} ${EQUALS} ANY (${array}) AND ${met}`).join(' OR ') || 'false'})`;
+}
 
-/** SQL for: analysts can query this relation through the proxy, though Postgres grants them nothing on it. */
-export function isListed(oid: string, catalog: Catalog): string {
-  return `${oid} ${EQUALS} ANY (${listedOids(catalog)})`;
+const granted = perCatalog(({ relations, rights }) => {
+  const listed = [...relations.values()].filter(({ exposure }) => ['private', 'privateView'].includes(exposure.kind));
+  const tables = (part: 'any' | 'whole'): ((oid: string) => string) =>
+    amongGranted(
+      listed.map((relation) => [relation.oid, rights.toUse(relation, part)]),
+      'oid',
+    );
+  const columns = listed
+    .filter((it) => requirementSql(rights.toUse(it, 'any')) !== requirementSql(rights.toUse(it, 'whole')))
+    .flatMap((it) => it.columns.map(({ name }) => [`${it.oid} ${name}`, rights.toUse(it, { column: name })] as const));
+  return { any: tables('any'), whole: tables('whole'), columns: columns.length > 0 && amongGranted(columns, 'text') };
+});
+
+/** SQL for: the current role may aggregate this relation through the proxy, though Postgres grants it nothing. */
+export function isGranted(oid: string, part: 'any' | 'whole', catalog: Catalog): string {
+  return granted(catalog)[part](oid);
+}
+
+/** The same for one column, given as text by its name or its number. */
+export function isColumnGranted(oid: string, column: string, catalog: Catalog): string {
+  const { whole, columns } = granted(catalog);
+  if (!columns) return whole(oid);
+  return (
+    `(${whole(oid)} OR EXISTS (SELECT FROM pg_catalog.pg_attribute g WHERE g.attrelid ${EQUALS} ${oid} ` +
+    `AND ${column} ${EQUALS} ANY (ARRAY[g.attname::pg_catalog.text, g.attnum::pg_catalog.text]) ` +
+    `AND ${columns("pg_catalog.concat(g.attrelid, ' ', g.attname)")}))`
+  );
 }
 
 const publicOids = perCatalog((catalog) =>

@@ -5,6 +5,7 @@ import type { Oid } from '../sql/values.js';
 import { nameParts, tag } from '../sql/walk.js';
 import { vetExplain } from './explain.js';
 import { denied, NEEDS_SCHEMAS, type GateContext, type Mask, type Verdict, type Vetting } from './model.js';
+import { judgePasswordChange } from './passwords.js';
 import { referencesOf, type References } from './references.js';
 import type { Read } from './relations.js';
 import { checkServerSetting } from './server-settings.js';
@@ -61,6 +62,8 @@ function judgeStatement(statement: Node, vetting: Vetting): Outcome {
     case 'VariableShowStmt':
       refusePrivacySetting(node.name ?? '');
       return [];
+    case 'AlterRoleStmt':
+      return judgePasswordChange(node, vetting.role);
     case 'ClosePortalStmt':
     case 'ConstraintsSetStmt':
     case 'DeallocateStmt':

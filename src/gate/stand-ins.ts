@@ -3,7 +3,7 @@ import type { Catalog, Relation } from '../catalog/model.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { unreachable } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
-import { EQUALS, isDefinitionClass, isListed, isOwnSession, isPublic } from './conditions.js';
+import { EQUALS, isColumnGranted, isDefinitionClass, isGranted, isOwnSession, isPublic } from './conditions.js';
 import { relationExtent, skipName, tokenIndex } from './extents.js';
 import type { Mask, Vetting } from './model.js';
 import type { References } from './references.js';
@@ -146,7 +146,7 @@ const GRANT_COLUMNS = new Map([
   ['with_hierarchy', "'YES'"],
 ]);
 
-/** The real grants, and one of SELECT for everything that the proxy answers for. */
+/** The real grants, and one of SELECT for everything that the role may aggregate. */
 function withGrants(relation: Relation, catalog: Catalog): string {
   const values = relation.columns.map(
     ({ name, type }) => `(${GRANT_COLUMNS.get(name) ?? 'NULL'})::${quoteQualified(catalog.types.get(type)!)}`,
@@ -154,8 +154,11 @@ function withGrants(relation: Relation, catalog: Catalog): string {
   const attributes = relation.name.includes('column')
     ? ` JOIN pg_catalog.pg_attribute a ON a.attrelid ${EQUALS} c.oid AND a.attnum OPERATOR(pg_catalog.>) 0 AND NOT a.attisdropped`
     : '';
+  const granted = attributes
+    ? isColumnGranted('c.oid', 'a.attname::pg_catalog.text', catalog)
+    : isGranted('c.oid', 'whole', catalog);
   return (
     `SELECT * FROM ${quoteQualified(relation)} UNION ALL SELECT ${values.join(', ')} FROM ${CLASSES}${attributes} ` +
-    `WHERE ${isListed('c.oid', catalog)} AND NOT pg_catalog.has_table_privilege(c.oid, 'SELECT')`
+    `WHERE ${granted} AND NOT pg_catalog.has_table_privilege(c.oid, 'SELECT')`
   );
 }

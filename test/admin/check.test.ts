@@ -39,7 +39,7 @@ test.each([
   [`${DEFINER} 'BEGIN PERFORM FROM Customer; END'`, 'leak definer-function'],
   [`${DEFINER} $$BEGIN EXECUTE 'SELECT'; END$$`, 'leak definer-function'],
   [`${DEFINER} 'BEGIN END'`, 'warning definer-function'],
-  ['ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO alice', 'warning default-privilege'],
+  ['ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO alice', 'leak default-privilege'],
   ['ALTER ROLE pacsql_analyst SET pac_clip_support = NULL', 'leak loose-setting'],
   ['ALTER ROLE alice SET privacy_seed = 7', 'leak loose-setting'],
   ['ALTER ROLE alice SET dp_epsilon = 2', 'warning loose-setting'],

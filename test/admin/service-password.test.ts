@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { serviceLoginName } from '../../src/catalog/names.js';
 import { install, type InstallOptions } from '../../src/ddl/install.js';
-import { newPassword, serviceLoginName } from '../../src/ddl/roles.js';
+import { newPassword } from '../../src/ddl/roles.js';
 import { withClient } from '../../src/scratch/connect.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 import { restoreFormat1 } from '../upgrade/format-1.js';

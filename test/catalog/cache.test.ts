@@ -119,16 +119,10 @@ test('describes keys, types, functions, operators and casts', async () => {
     CREATE DOMAIN code AS varchar(3) CHECK (VALUE <> '');
     CREATE TABLE keyed (a int, b int, c code, d int UNIQUE DEFERRABLE, UNIQUE (c) INCLUDE (a), PRIMARY KEY (b, a));
     CREATE UNIQUE INDEX ON keyed (a) WHERE b > 0; CREATE UNIQUE INDEX ON keyed (b, abs(a));
-    CREATE FUNCTION pair(OUT int, x int, VARIADIC rest text[] DEFAULT '{}', OUT y text) LANGUAGE sql AS 'SELECT 1, NULL';
-    INSERT INTO nation VALUES (1); INSERT INTO customer VALUES (1); ANALYZE nation, customer`);
+    CREATE FUNCTION pair(OUT int, x int, VARIADIC rest text[] DEFAULT '{}', OUT y text) LANGUAGE sql AS 'SELECT 1, NULL'`);
   const catalog = await loadCatalog(db.database.client);
   const find = (name: string) => findRelation(catalog, { name }, ['pg_catalog', 'public']);
   expect(find('keyed')).toMatchObject({ uniqueKeys: [['b', 'a'], ['c']], primaryKey: ['b', 'a'] });
-  expect([find('nation')?.estimatedRows, find('customer')?.estimatedRows, find('keyed')?.estimatedRows]).toEqual([
-    1,
-    undefined,
-    undefined,
-  ]);
   expect(find('pg_class')?.exposure).toEqual({ kind: 'public' });
   expect(findRelation(catalog, { schema: 'information_schema', name: 'tables' }, [])?.definition).toContain('pg_class');
   expect(catalog.typesByName.get('code')).toMatchObject([

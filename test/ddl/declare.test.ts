@@ -218,7 +218,7 @@ describe('an incomplete or ambiguous policy refuses', () => {
 
   test('row-level security', async () => {
     await db.run(`${SHOP} ALTER TABLE orders ENABLE ROW LEVEL SECURITY`);
-    expect(await db.status('orders')).toMatch(/^refused.*row-level security/);
+    expect(await db.status('orders')).toMatch(/^refused: Row-level security/);
     expect(await db.status('item')).toMatch(/^refused/);
   });
 

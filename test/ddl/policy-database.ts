@@ -36,7 +36,10 @@ export async function policyDatabase(existing?: TestDatabase) {
     let result: pg.QueryResult | pg.QueryResult[] = [];
     for (const { text } of splitStatements(script)) {
       const catalog = /^show privacy/i.test(text) ? await cache.fresh() : ({} as Catalog);
-      result = await client.query(translatePrivacyStatement(text, { catalog, role })?.statements.join(';') ?? text);
+      // A plain GRANT runs as it would past the proxy, so that a test can give analysts too much.
+      const isPlain = /^(grant|revoke) (?!aggregate)/i.test(text);
+      const translation = isPlain ? undefined : translatePrivacyStatement(text, { catalog, role });
+      result = await client.query(translation?.statements.join(';') ?? text);
     }
     return [result].flat().at(-1)?.rows ?? [];
   }

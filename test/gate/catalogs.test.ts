@@ -6,7 +6,7 @@ import { lines, useGate } from './gate.js';
 
 const gate = useGate(`
   CREATE VIEW big_orders AS SELECT * FROM orders WHERE total > 100;
-  CREATE TABLE traffic (country text);
+  CREATE TABLE traffic (country text); GRANT SELECT ON traffic TO pacsql_analyst;
   INSERT INTO pacsql.stand_in VALUES ('traffic');
   CREATE TABLE ungranted (a int);
   CREATE SEQUENCE tickets;

@@ -48,10 +48,13 @@ function describe(relation: Relation, policy: TextRecord, linksIn: readonly Text
     ...namesIn(policy.link_columns).map((name) => [name, 'link'] as const),
     ...namesIn(policy.privacy_key).map((name) => [name, 'key'] as const),
   ]);
+  const usable = policy.limited_to ? namesIn(policy.limited_to) : undefined;
   return {
     ...relation,
     status: policy.status as SchemaTable['status'],
-    columns: relation.columns.map((column) => ({ ...column, role: roles.get(column.name) ?? 'open' })),
+    columns: relation.columns
+      .filter(({ name }) => usable?.includes(name) ?? true)
+      .map((column) => ({ ...column, role: roles.get(column.name) ?? 'open' })),
     unit: policy.unit ?? undefined,
     link: policy.link_table
       ? { table: policy.link_table, columns: policy.link_columns ?? '', references: policy.link_references ?? '' }
