@@ -16,6 +16,13 @@ BEGIN
   END IF;
 END $$;
 
+-- Whether what is granted to this role can be used by some analyst.
+CREATE OR REPLACE FUNCTION pacsql.reaches_analysts(target oid) RETURNS boolean LANGUAGE sql STABLE AS $$
+  SELECT EXISTS (
+    SELECT FROM pg_roles a WHERE pg_has_role(a.oid, 'pacsql_analyst', 'USAGE')
+      AND NOT pg_has_role(a.oid, 'pacsql_admin', 'MEMBER') AND pg_has_role(a.oid, target, 'MEMBER'))
+$$;
+
 -- The table each declaration applies to: its own, or else the only table that now bears one of its names.
 -- A public mark passes to no other table, and lapses on a rename.
 CREATE OR REPLACE FUNCTION pacsql.bindings() RETURNS TABLE (declaration integer, relation oid, same_table boolean)
@@ -116,6 +123,7 @@ BEGIN
   INSERT INTO pacsql.descendant SELECT id, relation FROM family WHERE inherits ON CONFLICT DO NOTHING;
 
   CALL pacsql.remember_grants();
+  CALL pacsql.remember_native_grants();
   UPDATE pacsql.role_setting s SET role_name = r.rolname, role_oid = r.oid, written_in = s.tableoid
   FROM pacsql.role_settings() found JOIN pg_roles r ON r.oid = found.role_oid
   WHERE (found.role_name, found.setting) = (s.role_name, s.setting)

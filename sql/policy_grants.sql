@@ -163,10 +163,7 @@ CREATE OR REPLACE PROCEDURE pacsql.vet_plain_grant(granting boolean, targets reg
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   t record;
-  analysts name[] := ARRAY(
-    SELECT rolname FROM pg_roles r WHERE rolname = ANY (grantees) AND EXISTS (
-      SELECT FROM pg_roles a WHERE pg_has_role(a.oid, 'pacsql_analyst', 'USAGE')
-        AND NOT pg_has_role(a.oid, 'pacsql_admin', 'MEMBER') AND pg_has_role(a.oid, r.oid, 'MEMBER')));
+  analysts name[] := ARRAY(SELECT rolname FROM pg_roles WHERE rolname = ANY (grantees) AND pacsql.reaches_analysts(oid));
   instead text;
 BEGIN
   SELECT oid::regclass AS name, relkind = 'v' AS is_view INTO t FROM pg_class

@@ -188,6 +188,33 @@ BEGIN
   END IF;
 END $$;
 
+-- Protecting a column takes nothing back from what is already published.
+CREATE OR REPLACE PROCEDURE pacsql.mention_listings(target regclass, columns text[]) LANGUAGE plpgsql AS $$
+DECLARE
+  listing record;
+BEGIN
+  FOR listing IN
+    WITH RECURSIVE family AS (
+      SELECT target::oid AS member UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = member
+    ), uses AS NOT MATERIALIZED (
+      SELECT ev_class AS view, refobjid, refobjsubid FROM pg_depend JOIN pg_rewrite r ON r.oid = objid
+      WHERE classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass
+    ), above AS (
+      SELECT view FROM uses JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+      WHERE attrelid IN (TABLE family) AND attname = ANY (mention_listings.columns)
+      UNION SELECT uses.view FROM above JOIN uses ON refobjid = above.view
+    )
+    SELECT DISTINCT relation, source::oid IN (TABLE family) AS surely
+    FROM pacsql.release, jsonb_to_recordset(description -> 'trees') tree (kind text, columns text[])
+    WHERE pacsql.stands(relation) AND tree.kind IN ('hierarchy', 'path', 'ltree')
+      AND (source::oid IN (TABLE family) AND tree.columns && mention_listings.columns OR source::oid IN (TABLE above))
+  LOOP
+    RAISE WARNING 'private release % % values of what is now protected', listing.relation,
+      CASE WHEN listing.surely THEN 'still lists' ELSE 'may still list' END
+      USING HINT = format('pacsql check names the columns. DROP PRIVATE RELEASE %s withdraws it.', listing.relation);
+  END LOOP;
+END $$;
+
 CREATE OR REPLACE PROCEDURE pacsql.alter_table(target regclass, action text, columns text[] DEFAULT NULL,
   parent_table regclass DEFAULT NULL, refs text[] DEFAULT NULL, nulls_own_unit boolean DEFAULT false)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -212,6 +239,7 @@ BEGIN
       INSERT INTO pacsql.clause (declaration, kind) VALUES (own, 'protected') RETURNING id INTO item;
       CALL pacsql.store_columns(item, false, target, ARRAY[column_name]);
     END LOOP;
+    CALL pacsql.mention_listings(target, columns);
   WHEN 'drop privacy_key' THEN
     CALL pacsql.drop_clause(target, 'key', columns, NULL);
   WHEN 'drop privacy_link' THEN

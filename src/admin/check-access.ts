@@ -1,16 +1,20 @@
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import type { Relation } from '../catalog/model.js';
 import { nameList } from '../catalog/names.js';
-import { defaultGrantsToAnalysts, holdsPrivateRows, RoleGraph } from '../catalog/roles.js';
+import { defaultGrantsToAnalysts, holdsPrivateRows, RoleGraph, type Access } from '../catalog/roles.js';
 import { groupBy, readObjects } from '../catalog/rows.js';
 import type { Oid } from '../sql/values.js';
 import { statements, type Finding, type Inspection } from './finding.js';
 import { columnsNamedAfter, isMarkedPublic, looksCopiedFrom, userTables } from './guesses.js';
+import { comment } from './script.js';
 
 interface Grant {
   readonly grantee: Oid;
   readonly undo: string;
 }
+
+/** What Supabase and PostgREST call the roles that requests from the internet run as. */
+const API_ROLES = ['anon', 'authenticated', 'web_anon'];
 
 const GRANTEE = "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END";
 
@@ -62,6 +66,29 @@ export async function grantedDerivatives(inspection: Inspection): Promise<Findin
     const code = kind === 'view' ? 'exposing-view' : kind === 'materialized' ? 'copy' : 'unlinked-table';
     return [
       { severity: 'leak', code, message: `${why} Analysts hold a privilege on it.`, fix: statements(close(relation)) },
+    ];
+  });
+}
+
+/** Row-level security is all that keeps such a table from the public of a REST API. */
+export function publishedTables({ access, catalog }: Inspection): Finding[] {
+  const graph = new RoleGraph(access);
+  const callers = access.accounts.filter(({ name }) => API_ROLES.includes(name));
+  const held = groupBy(access.holdings, ({ relation }) => relation);
+  return [...catalog.relations.values()].flatMap((table): Finding[] => {
+    if (!holdsPrivateRows(table) || table.rowSecurity || table.schema === 'pacsql') return [];
+    const holdings = (role: Oid): Access['holdings'] =>
+      graph.identities(role).flatMap(({ oid }) => held.get(table.oid)?.filter(({ holder }) => holder === oid) ?? []);
+    const reaching = callers.filter(({ oid }) => holdings(oid).length > 0);
+    if (reaching.length === 0) return [];
+    const revoke = new Set(reaching.flatMap(({ oid }) => holdings(oid).map(({ undo }) => undo)));
+    return [
+      {
+        severity: 'leak',
+        code: 'published-table',
+        message: `${table.display} has no row-level security, so callers of the REST API reach every row as ${nameList(reaching.map(({ name }) => name))}.`,
+        fix: `${statements(revoke)}\n${comment('Or enable row-level security, and run pacsql suggest for the policy that pacsql needs.')}`,
+      },
     ];
   });
 }

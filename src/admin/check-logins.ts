@@ -3,7 +3,7 @@ import { nameList, serviceLoginName } from '../catalog/names.js';
 import { RoleGraph, type Account } from '../catalog/roles.js';
 import { readObjects } from '../catalog/rows.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { Finding, Inspection } from './finding.js';
+import { warning, type Finding, type Inspection } from './finding.js';
 
 /** An address range, or with no prefix a host name or a keyword such as `all`. */
 interface Origin {
@@ -101,7 +101,13 @@ export async function loginRules(inspection: Inspection, proxyHosts: readonly st
     roles.map((role) => [role.oid, liveRules(rules.filter((rule) => applies(rule, role, database, graph)))]),
   );
 
-  return rules.flatMap((rule): Finding[] => {
+  // pg_hba.conf counts them as members, though they only manage the groups or one of their roles.
+  const managers = access.accounts.filter(
+    (role) =>
+      role.login && !service.includes(role) && !graph.isAnalyst(role) && graph.belongsTo(role.oid, 'pacsql_analyst'),
+  );
+
+  return rules.flatMap((rule, index): Finding[] => {
     const admitted = (among: readonly Account[]): string =>
       nameList(among.filter(({ oid }) => rulesFor.get(oid)?.includes(rule)).map(({ name }) => name));
     const where = `pg_hba.conf line ${rule.line} (${rule.address}${rule.prefix === undefined ? '' : `/${rule.prefix}`})`;
@@ -115,17 +121,31 @@ export async function loginRules(inspection: Inspection, proxyHosts: readonly st
         fix: 'Change its method to scram-sha-256, and reload.',
       });
     }
+    const isAdmitted = (role: Account): boolean =>
+      rules.slice(0, index).some((it) => it.method !== 'reject' && applies(withoutGroups(it), role, database, graph));
+    const shutOut = managers
+      .filter((role) => rule.method === 'reject' && rule.type !== 'local' && applies(rule, role, database, graph))
+      .filter((role) => !applies(withoutGroups(rule), role, database, graph) && !isAdmitted(role))
+      .map(({ name }) => name);
+    if (shutOut.length > 0) {
+      const message = `${where} also rejects ${nameList(shutOut)}, since admins and whoever created an analyst count as members.`;
+      findings.push(warning('locked-out', message, 'Put a rule for each above it, and reload.'));
+    }
     const isProxy = trusted.some((origin) => contains(origin, rule)) || (proxyHosts.length === 0 && isOneHost(rule));
     if (!isProxy && admitted(analysts)) {
       findings.push({
         severity: 'leak',
         code: 'proxy-bypass',
         message: `${where} lets ${admitted(analysts)} connect without going through the proxy.`,
-        fix: `Put these lines above it, below any for admins who are also in pacsql_analyst, and reload:\n${bypassFix(proxyHosts)}`,
+        fix: `Put these lines above it, below any for ${nameList(managers.map(({ name }) => name)) || 'admins'}, and reload:\n${bypassFix(proxyHosts)}`,
       });
     }
     return findings;
   });
+}
+
+function withoutGroups(rule: Rule): Rule {
+  return { ...rule, users: rule.users.filter((entry) => !['+pacsql_analyst', '+pacsql_service'].includes(entry)) };
 }
 
 function bypassFix(proxyHosts: readonly string[]): string {

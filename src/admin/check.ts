@@ -1,8 +1,16 @@
 import { inCatalogSnapshot, readCatalog } from '../catalog/load.js';
 import { readAccess } from '../catalog/roles.js';
 import { currentDatabase, withConnection } from '../ddl/connect.js';
-import { analystGrants, defaultGrants, definerFunctions, grantedDerivatives, suspectTables } from './check-access.js';
+import {
+  analystGrants,
+  defaultGrants,
+  definerFunctions,
+  grantedDerivatives,
+  publishedTables,
+  suspectTables,
+} from './check-access.js';
 import { blockingCode } from './check-code.js';
+import { lostGrants, openPersonalColumns, protectedListings } from './check-drift.js';
 import { closedSchemas, staleGrants } from './check-grants.js';
 import { loginRules } from './check-logins.js';
 import { linkIndexes, nullLinks, otherUnits, roleSettings, serviceRights, stalePolicy } from './check-policy.js';
@@ -21,6 +29,10 @@ const CHECKS: readonly ((inspection: Inspection) => Finding[] | Promise<Finding[
   definerFunctions,
   suspectTables,
   defaultGrants,
+  publishedTables,
+  protectedListings,
+  openPersonalColumns,
+  lostGrants,
   stalePolicy,
   staleGrants,
   closedSchemas,

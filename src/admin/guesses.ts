@@ -57,20 +57,25 @@ export function isMarkedPublic(table: Relation, catalog: Catalog): boolean {
 const categoryOf = (column: TableColumn, catalog: Catalog): string | undefined =>
   catalog.types.get(column.type)?.category;
 
-/** Columns whose name or type suggests that a value points at one person. */
-export function identifyingColumns(table: Relation, catalog: Catalog, rows: 'unit' | 'linked' | 'unknown'): string[] {
+type Rows = 'unit' | 'linked' | 'unknown';
+
+/** Columns whose name or type suggests personal details or free text. */
+export function personalColumns(table: Relation, catalog: Catalog, rows: Rows): string[] {
   return table.columns
     .filter((column) => {
       const name = snakeCase(column.name);
       const category = categoryOf(column, catalog);
       if (category === 'B' || /_(at|count|type|verified)$/.test(name)) return false;
       if (category === 'I' || PERSONAL.test(name)) return true;
-      if (rows === 'unknown') return false;
-      return (
-        isUniqueOn(table, [column.name]) || FREE_TEXT.test(name) || (rows === 'unit' && PERSONAL_IN_UNIT.test(name))
-      );
+      return rows !== 'unknown' && (FREE_TEXT.test(name) || (rows === 'unit' && PERSONAL_IN_UNIT.test(name)));
     })
     .map(({ name }) => name);
+}
+
+/** Those, and the unique ones. */
+export function identifyingColumns(table: Relation, catalog: Catalog, rows: 'unit' | 'linked'): string[] {
+  const unique = table.columns.map(({ name }) => name).filter((name) => isUniqueOn(table, [name]));
+  return [...personalColumns(table, catalog, rows), ...unique];
 }
 
 function singulars(name: string): string[] {

@@ -5,7 +5,7 @@ import { measurePolicy, readHiddenRows, restrictionAdvice, type HiddenRows } fro
 import { reach } from '../catalog/rows.js';
 import { withConnection } from '../ddl/connect.js';
 import { addLinkAction, comment, optional, paragraph, script } from './script.js';
-import { clausesOf, identifyingColumns, isUniqueOn, userTables } from './guesses.js';
+import { clausesOf, identifyingColumns, isUniqueOn, personalColumns, userTables } from './guesses.js';
 import { planLinks, type CandidateLink, type LinkPlan } from './link-plan.js';
 import { modeAdvice } from './suggest-mode.js';
 import { countUnits, ownerlessRows, type OwnerlessRows } from './surveys.js';
@@ -155,7 +155,7 @@ function remainder(
   catalog: Catalog,
 ): string[][] {
   const notes = tables.map((table) => {
-    const personal = identifyingColumns(table, catalog, 'unknown');
+    const personal = personalColumns(table, catalog, 'unknown');
     const worry =
       faults.get(table) ?? (personal.length > 0 ? `(${nameList(personal)}) may identify people.` : undefined);
     return { table, worry: worry ?? (table.exposure.kind === 'private' ? 'It belongs to another unit.' : undefined) };

@@ -5,7 +5,14 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { withLogin } from '../wire/url.js';
 import { requireDirect, withConnection } from './connect.js';
 import { withCurrentSchema } from './migrate.js';
-import { ensureGroups, ensureServiceLogin, grantReading, newPassword, shareWithAdmins } from './roles.js';
+import {
+  ensureGroups,
+  ensureServiceLogin,
+  grantReading,
+  newPassword,
+  regrantReleases,
+  shareWithAdmins,
+} from './roles.js';
 
 export interface InstallOptions {
   /** Receives what the DBA must know, one paragraph at a time. */
@@ -19,6 +26,10 @@ export interface InstallOptions {
 export const UPSTREAM_WARNING =
   "Upstream must admit analysts from the proxy's host only (pg_hba.conf, or a firewall). " +
   'An analyst who connects directly can read views, functions and activity counters that the proxy would stop.';
+
+const ADMINS_ARE_MEMBERS =
+  'Admins now count as members of pacsql_analyst and pacsql_service, in order to manage them. ' +
+  'If pg_hba.conf rejects those groups, put a rule for +pacsql_admin above that one.';
 
 const OLDEST_SERVER = 140000;
 const INVALID_PASSWORD = '28P01';
@@ -42,10 +53,11 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
     await client.query("SELECT pg_advisory_lock(hashtext('pacsql init'))");
     await ensureGroups(client);
     const stored = await storedPassword(client, login);
-    const { password, readsAll, unshared } = await withCurrentSchema(client, warn, async () => ({
+    const { password, readsAll, unshared, lost } = await withCurrentSchema(client, warn, async () => ({
       password: await ensureServiceLogin(client, login, wanted),
       readsAll: await grantReading(client, login),
       unshared: await shareWithAdmins(client, login),
+      lost: await regrantReleases(client),
     }));
     warn(UPSTREAM_WARNING);
     if (!readsAll) {
@@ -60,6 +72,8 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
           `Have a superuser, or whoever first ran init, run: ${unshared.join('; ')};`,
       );
     }
+    if (lost > 0) warn('Analysts held grants before the restore that they lack now. pacsql check lists them.');
+    if (stored !== undefined) warn(ADMINS_ARE_MEMBERS);
     return { database, login, suffix: await tenantSuffix(client), stored, password };
   });
 

@@ -87,6 +87,18 @@ async function ifAllowed(client: pg.ClientBase, statement: string): Promise<bool
   }
 }
 
+const LOST_RELEASE_GRANTS = `
+  SELECT statement FROM pacsql.lost_grants() JOIN pacsql.stand_in s ON s.relation = lost_grants.relation
+  JOIN pg_class c ON c.oid = s.relation WHERE relacl IS NULL AND pacsql.stands(s.relation)`;
+
+/** pacsql made the grants on releases, so it makes them again after a restore without any. Counts those still lost. */
+export async function regrantReleases(client: pg.ClientBase): Promise<number> {
+  const { rows } = await client.query<{ statement: string }>(LOST_RELEASE_GRANTS);
+  for (const { statement } of rows) await ifAllowed(client, statement);
+  await client.query('CALL pacsql.remember(true)');
+  return (await client.query('SELECT FROM pacsql.lost_grants()')).rowCount ?? 0;
+}
+
 const UNSHARED = `
   SELECT 'ALTER ROLE pacsql_admin NOINHERIT' AS statement FROM pg_roles
   WHERE rolname = 'pacsql_admin' AND rolinherit AND current_setting('server_version_num')::int < 160000

@@ -9,7 +9,7 @@ import { checkGrants, checkSchema } from './grants.js';
 import type { QueryRequest } from './model.js';
 
 /** The public parts of a private query are held to the rules for an analyst's public statements, whoever asks. */
-function vettingFor(catalog: Catalog, asker: string): Vetting {
+export function vettingFor(catalog: Catalog, asker: string): Vetting {
   const role = ANY_ANALYST;
   return {
     routine: (routine) => checkRoutine(routine, catalog),

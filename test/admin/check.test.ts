@@ -44,6 +44,10 @@ test.each([
   ['ALTER ROLE alice SET privacy_seed = 7', 'leak loose-setting'],
   ['ALTER ROLE alice SET dp_epsilon = 2', 'warning loose-setting'],
   ['CREATE ROLE bob; ALTER ROLE bob SET pac_mi = 0.001; DROP ROLE bob', 'warning stale-policy'],
+  ['ALTER TABLE orders ADD "contactEmail" text UNIQUE, ADD origin inet', 'warning personal-column'],
+  ['ALTER TABLE customer ADD name text', 'warning personal-column'],
+  ['CREATE SCHEMA other; ALTER TABLE item SET SCHEMA other', 'warning closed-schema'],
+  ['CREATE ROLE anon; GRANT ALL ON customer TO anon', 'leak published-table'],
   ['DROP INDEX by_customer', 'warning missing-index'],
 ])('finds %s, and its fix works', async (fault, expected) => {
   await db.run(fault);
@@ -119,6 +123,18 @@ test('finds login rules that need no password or bypass the proxy', async () => 
   expect(await withRules([PROXY], { proxyHosts: ['192.0.2.0/24'] })).toEqual([]);
   expect(await withRules([PROXY], { proxyHosts: ['192.0.2.6'] })).toEqual(['leak proxy-bypass']);
   await expect(summary({ proxyHosts: ['192.0.2.6/40'] })).rejects.toThrow('not an address');
+});
+
+test('finds an admin whom the rule for analysts locks out', async () => {
+  const file = path.join(server.directory, 'data/pg_hba.conf');
+  const original = await readFile(file);
+  const withRules = (rules: string) => writeFile(file, rules).then(() => summary());
+  const RULES =
+    'host all +pacsql_analyst 192.0.2.5/32 md5\nhost all +pacsql_analyst all reject\nhost all all all md5\n';
+  await db.run('CREATE ROLE deputy LOGIN IN ROLE pacsql_admin');
+  const found = [await withRules(RULES), await withRules(`host all +pacsql_admin 192.0.2.9/32 md5\n${RULES}`)];
+  await writeFile(file, original);
+  expect(found).toEqual([['warning locked-out'], []]);
 });
 
 test('names cannot steer the terminal or forge a finding', () => {

@@ -15,7 +15,7 @@ const NEEDS = [
   {
     program: 'pg_dump',
     probe: 'command -v pg_dump && [ "$PACSQL_PG_BIN" != embedded ]',
-    files: ['admin/service-password', 'ddl/drift', 'release/restore', 'proxy/outages'],
+    files: ['admin/releases', 'admin/service-password', 'ddl/drift', 'release/restore', 'proxy/outages'],
   },
   { program: 'PgBouncer', probe: 'PATH=$PATH:/usr/sbin command -v pgbouncer', files: ['scale/pooler'] },
   { program: 'psycopg', probe: pythonHas('psycopg'), files: ['clients/psycopg'] },
