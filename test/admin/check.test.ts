@@ -42,7 +42,7 @@ test.each([
   ['ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO alice', 'leak default-privilege'],
   ['ALTER ROLE pacsql_analyst SET pac_clip_support = NULL', 'leak loose-setting'],
   ['ALTER ROLE alice SET privacy_seed = 7', 'leak loose-setting'],
-  ['ALTER ROLE alice SET dp_epsilon = 2', 'warning loose-setting'],
+  ['ALTER ROLE alice SET privacy_timing = off', 'warning loose-setting'],
   ['CREATE ROLE bob; ALTER ROLE bob SET pac_mi = 0.001; DROP ROLE bob', 'warning stale-policy'],
   ['ALTER TABLE orders ADD "contactEmail" text UNIQUE, ADD origin inet', 'warning personal-column'],
   ['ALTER TABLE customer ADD name text', 'warning personal-column'],
