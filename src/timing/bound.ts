@@ -13,6 +13,7 @@ import {
   rowsProbed,
   runsForEachRow,
   subqueriesOf,
+  testsEquality,
 } from './plan-node.js';
 import type { Rows, Scale, Scanned } from './scale.js';
 
@@ -21,6 +22,8 @@ export interface Bound {
   readonly whole: number;
   /** What one unit's rows add by being worked on. */
   readonly unit: number;
+  /** What they add in the proxy, by way of the rows that it is sent. */
+  readonly sent: number;
   /** What one unit could switch on or off, even if the answer is broad. */
   readonly skippable: number;
   /** Some loop goes through a whole input again for each row. */
@@ -29,7 +32,7 @@ export interface Bound {
 
 export interface Planned {
   readonly plan: PlanNode;
-  /** The planner was told to avoid loops, so any that is left has no equality to hash. */
+  /** The planner was told to avoid loops. */
   readonly loopsAreForced: boolean;
   /** Of each parameter that is an array; 0 for the others. */
   readonly lengths: readonly number[];
@@ -76,20 +79,26 @@ interface Load extends Rows {
 
 const ONE: Rows = { all: 1, unit: 0 };
 const NONE: Rows = { all: 0, unit: 0 };
+const AT_THE_TOP: Context = { runs: ONE, optional: false, skippable: false };
 /** Nodes that keep their rows, so that going through them again reads no table. */
-const STORES = /^(Materialize|Function Scan|Values Scan|CTE Scan|Result)$/;
+const STORES = /^(Materialize|Function Scan|Values Scan|CTE Scan)$/;
 
 /** `rowCost` is what the analyst's expressions take for one row, in all. */
 export function boundOf(planned: Planned, scale: Scale, rowCost: number): Bound {
-  const walker = new Walker(planned, scale);
-  const result = walker.rows(planned.plan, { runs: ONE, optional: false, skippable: false });
   const time = (loads: readonly Load[], part: keyof Rows): number =>
     loads.reduce((sum, load) => sum + load[part] * load.perRow, 0) +
     loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * rowCost;
-  const { loads, rescans } = walker;
-  const skippable = loads.filter((load) => load.skippable);
-  const unit = time(loads, 'unit') + result.unit * PER_ROW_SENT;
-  return { whole: time(loads, 'all'), unit, skippable: time(skippable, 'all'), rescans };
+  const [covered, worst] = [new Walker(planned, scale, false), new Walker(planned, scale, true)];
+  const sent = covered.rows(planned.plan, AT_THE_TOP);
+  worst.rows(planned.plan, AT_THE_TOP);
+  const skippable = worst.loads.filter((load) => load.skippable);
+  return {
+    whole: time(worst.loads, 'all'),
+    unit: time(covered.loads, 'unit'),
+    sent: Math.min(sent.unit, scale.mostSent) * PER_ROW_SENT,
+    skippable: time(skippable, 'all'),
+    rescans: covered.rescans,
+  };
 }
 
 class Walker {
@@ -101,6 +110,8 @@ class Walker {
   constructor(
     private readonly planned: Planned,
     private readonly scale: Scale,
+    /** A unit that is looked up may own its whole table. */
+    private readonly isSkewed: boolean,
   ) {}
 
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
@@ -163,7 +174,8 @@ class Walker {
     this.note(context.runs, PER_PROBE * parts.length, context, false);
     const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
     if (probed !== undefined && found.every((part) => part.probed === probed)) {
-      return { all: probed, unit: Math.min(probed, rows.unit) };
+      const skewed = this.isSkewed && probed > 1 ? rows.all / Math.max(1, context.runs.all) : 0;
+      return { all: Math.max(probed, skewed), unit: Math.min(probed, rows.unit) };
     }
     this.rescans ||= context.runs.all > 1;
     return rows;
@@ -184,12 +196,12 @@ class Walker {
       const swept = this.rows(right, beside);
       return { visited: swept, yielded: swept };
     }
-    // With no equality to narrow them, all of the public rows count in the fan-out.
-    const isFannedOut = this.planned.loopsAreForced && outer.unit === 0 && this.readsPrivateRows(right);
-    const passes = this.inAll(isFannedOut ? least(outer, fanOut) : outer, context.runs);
-    const inner = isLoop
-      ? this.rescanned(right, { ...beside, skippable: skippable || context.optional || keepsLeft(node) }, passes)
-      : this.rows(right, beside);
+    // A loop that could not be avoided, and tests no equality, meets only pairs that count in the fan-out.
+    const isFannedOut = this.planned.loopsAreForced && !testsEquality(node);
+    const isCapped = isFannedOut && outer.unit === 0 && this.readsPrivateRows(right);
+    const passes = this.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
+    const looped = { ...beside, skippable: skippable || context.optional || keepsLeft(node) };
+    const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
 
     const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
     const pairs = {
@@ -212,12 +224,12 @@ class Walker {
   }
 
   /** A node that is run `runs` times in all, where its parent is run as `context` says. */
-  private rescanned(node: PlanNode, context: Context, runs: Rows): Rows {
-    if (!STORES.test(node['Node Type'])) return this.rows(node, { ...context, runs });
-    const isOwnList = node['Node Type'] === 'Function Scan' && this.givenLength(node) === 0;
-    const isCorrelated = node['Node Type'] === 'Result';
-    const rows = this.rows(node, isCorrelated ? { ...context, runs } : { ...context, optional: true });
-    const isBounded = this.planned.loopsAreForced || isOwnList;
+  private rescanned(node: PlanNode, context: Context, runs: Rows, isFannedOut = false): Rows {
+    const type = node['Node Type'];
+    if (type === 'Memoize') return this.rescanned(inputsOf(node)[0] as PlanNode, context, runs, isFannedOut);
+    if (!STORES.test(type)) return this.rows(node, { ...context, runs });
+    const rows = this.rows(node, { ...context, optional: true });
+    const isBounded = isFannedOut || (type === 'Function Scan' && this.givenLength(node) === 0);
     const reread = this.inAll(rows, runs);
     this.rescans ||= !isBounded && rows.all > 1 && runs.all > 1;
     this.note(isBounded ? this.capped(reread) : reread, PER_ROW_READ, { ...context, skippable: false }, true);

@@ -6,8 +6,8 @@ import type { Settings } from '../settings/model.js';
 export const TIMING_FEE = 1e-4;
 /** Under a small budget the fee falls, and the delay grows, so that the fee never takes more than this share. */
 const MOST_OF_BUDGET = 1 / 1000;
-/** The rest of the fee covers what the formula for the delay's ρ leaves out, and the noised table sizes. */
-const SHARE_FOR_DELAY = 0.9;
+/** The rest of the fee covers what the formula for ρ below leaves out at high orders. */
+const SHARE_FOR_DELAY = 0.8;
 /**
  * A delay cannot be negative, so it is a gamma variable. With this shape it hides a shift as well as a normal one
  * whose spread is a third of its mean, and it is so seldom near zero that δ stays under 1e-8.

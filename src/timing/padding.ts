@@ -106,9 +106,9 @@ export class Padding {
 }
 
 class PaddedClock implements Clock {
-  /** The most that one unit can have added so far, if the hold does not hide it. */
+  /** The most that one unit can have added so far, beside what the hold hides. */
   unitMs = 0;
-  readonly held = { deadlineMs: 0, spentMs: 0 };
+  held = { deadlineMs: 0, spentMs: 0 };
 
   constructor(
     readonly runner: Snapshot,
@@ -118,32 +118,34 @@ class PaddedClock implements Clock {
 
   async stage<T>(facts: StageFacts, measure: (runner: SqlRunner) => Promise<T>): Promise<T> {
     const { extent, fanOuts, rowCost } = facts;
-    const { runner: snapshot, budget, held } = this;
+    const { runner: snapshot, budget } = this;
     const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot));
-    let [deadlineMs, spentMs, skippableMs] = [0, 0, 0];
+    let [deadlineMs, spentMs, unitMs, skippableMs] = [0, 0, 0, 0];
     const stream: SqlRunner['stream'] = async (statement, onRow) => {
       if (isExplain(statement)) return explainBlindly(snapshot, statement, scale, onRow);
-      const { bound, run } = await planPass(snapshot, statement, scale, rowCost.perRow);
-      if (bound.unit === 0) return run(onRow);
-      const unitMs = this.unitMs + (bound.unit + rowCost.once) / 1000;
-      if (meanDelay(unitMs, budget) > LONGEST_DELAY_MS) throw tooSlowToHide();
-      this.unitMs = unitMs;
-      skippableMs += bound.skippable / 1000;
-      deadlineMs += STARTING_MS + (GENEROSITY * (bound.whole + rowCost.once)) / 1000 + scale.bytes / BYTES_PER_MS;
+      const pass = await planPass(snapshot, statement, scale, rowCost.perRow);
+      const { whole, unit, skippable, sent } = pass.bound;
+      if (unit === 0) return pass.run(onRow);
+      const ownMs = (unit + rowCost.once) / 1000;
+      const dueMs = STARTING_MS + (GENEROSITY * (whole + rowCost.once)) / 1000 + scale.bytes / BYTES_PER_MS;
+      if (Math.min(meanDelay(unitMs + ownMs, budget), deadlineMs + dueMs) > LONGEST_DELAY_MS) throw tooSlowToHide();
+      this.unitMs += sent / 1000;
+      unitMs += ownMs;
+      skippableMs += skippable / 1000;
+      deadlineMs += dueMs;
       const start = performance.now();
-      await run(onRow).finally(() => (spentMs += performance.now() - start));
+      await pass.run(onRow).finally(() => (spentMs += performance.now() - start));
     };
 
-    let mustHold = true;
+    let isHeld = true;
     try {
       const result = await measure({ stream });
-      // Work that can be skipped behind a broad answer is hidden in whichever way is quicker.
-      mustHold = facts.isNarrow() || meanDelay(skippableMs, budget) > deadlineMs;
-      if (!mustHold) this.unitMs += skippableMs;
+      // Behind a broad answer, either way hides what one unit does, so the quicker is taken.
+      isHeld = facts.isNarrow() || meanDelay(unitMs + skippableMs, budget) > deadlineMs;
       return result;
     } finally {
-      if (mustHold) held.deadlineMs += deadlineMs;
-      if (mustHold) held.spentMs += spentMs;
+      if (isHeld) this.held = { deadlineMs: this.held.deadlineMs + deadlineMs, spentMs: this.held.spentMs + spentMs };
+      else this.unitMs += unitMs + skippableMs;
     }
   }
 }

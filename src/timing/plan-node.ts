@@ -14,6 +14,7 @@ export interface PlanNode {
   readonly Alias?: string;
   readonly 'Index Name'?: string;
   readonly 'Index Cond'?: string;
+  readonly 'Join Filter'?: string;
   readonly 'Function Call'?: string;
   /** Read only of a VALUES list, where it is the list's length. */
   readonly 'Plan Rows'?: number;
@@ -31,6 +32,8 @@ export const subqueriesOf = (node: PlanNode): PlanNode[] =>
 /** A name could spell out any syntax, so each quoted name or string is one token. */
 const tokensOf = (sql: string): string[] => sql.match(/"(?:[^"]|"")*"|'(?:[^']|'')*'|\$?\w+|[^\s\w"']/g) ?? [];
 
+const unquoted = (sql: string): string => sql.replace(/"[^"]*"|'[^']*'/g, '?');
+
 const nameOf = (token: string): string => (token.startsWith('"') ? token.slice(1, -1).replaceAll('""', '"') : token);
 
 const EXPRESSION_FIELDS = /^(Output|.*Filter|.* Cond|.* Key|Function Call)$/;
@@ -39,8 +42,11 @@ const EXPRESSION_FIELDS = /^(Output|.*Filter|.* Cond|.* Key|Function Call)$/;
 export function runsForEachRow(subquery: PlanNode, node: PlanNode): boolean {
   if (subquery['Parent Relationship'] === 'InitPlan') return false;
   const expressions = Object.entries(node).flatMap(([field, value]) => (EXPRESSION_FIELDS.test(field) ? value : []));
-  const unquoted = tokensOf(expressions.join(' ')).filter((token) => !/^["']/.test(token));
-  return !`${unquoted.join(' ')} `.includes(`hashed ${subquery['Subplan Name']} `);
+  return !`${unquoted(expressions.join(' ')).replaceAll(')', ' ')} `.includes(`hashed ${subquery['Subplan Name']} `);
+}
+
+export function testsEquality(join: PlanNode): boolean {
+  return unquoted(join['Join Filter'] ?? '').includes(' = ');
 }
 
 /** The numbers of the parameters that a function in FROM is called with. */

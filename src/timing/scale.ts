@@ -24,6 +24,8 @@ export interface Scale extends Pick<Extent, 'hasArms'> {
   readonly joined: Rows;
   /** The most public or released rows that one private row is paired with. */
   readonly fanOut: number;
+  /** The most rows of a result that one unit changes. */
+  readonly mostSent: number;
   readonly bytes: number;
   readonly isPartitioned: boolean;
   scanned(schema: string | undefined, name: string | undefined): Scanned | undefined;
@@ -32,6 +34,8 @@ export interface Scale extends Pick<Extent, 'hasArms'> {
 /** The delay covers a unit with up to this many times the mean number of rows, and in any case the least. */
 const TIMES_THE_MEAN = 4;
 const LEAST_ROWS = 16;
+/** A search for a quantile sends a row for each of a group's bins. */
+const SENT_FOR_ONE_GROUP = 64;
 
 export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], sizes: ReadonlyMap<Oid, Table>): Scale {
   const sizeOf = (oid: Oid): Table => sizes.get(oid) as Table;
@@ -74,6 +78,7 @@ export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], size
     ...extent,
     joined: { all: Math.max(largest, privateRows * Math.max(fanOut, unit / longestList)), unit },
     fanOut,
+    mostSent: extent.oneGroupEach ? SENT_FOR_ONE_GROUP : Infinity,
     bytes: all.reduce((sum, { bytes }) => sum + bytes, 0),
     isPartitioned: all.some(({ members }) => members.length > 1),
     scanned: (schema, name) => byName.get(JSON.stringify([schema, name])),

@@ -29,6 +29,7 @@ export interface Extent {
   readonly tables: readonly StageTable[];
   /** It has a set operation, so a broad answer does not show that every part had rows. */
   readonly hasArms: boolean;
+  readonly oneGroupEach: boolean;
 }
 
 export interface Stage {

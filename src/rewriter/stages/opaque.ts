@@ -1,6 +1,8 @@
 import type { Expr, Plan } from '../plan/nodes.js';
 import { isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
+import { isType } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
+import type { Value } from '../print/value.js';
 
 /** Up to this length, going through a list is as quick as hashing it, and an index can serve it. */
 const SHORT_LIST = 16;
@@ -27,7 +29,7 @@ export function withOpaqueConstants(dialect: Dialect, measured: Plan): Dialect {
     },
 
     operation(expr, args) {
-      const value = dialect.operation(expr, args);
+      const value = dialect.operation(expr, hashableTimes(expr, args));
       const membership = longMembership(expr);
       const list = args[1]?.sql;
       if (!membership || !list) return value;
@@ -39,6 +41,21 @@ export function withOpaqueConstants(dialect: Dialect, measured: Plan): Dialect {
       return { ...value, sql: `CASE WHEN ${list} IS NOT NULL THEN ${hashed} END` };
     },
   };
+}
+
+const TIMES = ['date', 'timestamp', 'timestamptz'];
+
+/** Times of two types can be merged but not hashed, and there are no merge joins. So one is cast to the other's type. */
+function hashableTimes(expr: Expr, args: readonly Value[]): readonly Value[] {
+  if (expr.kind !== 'call' || expr.operator?.name !== '=' || expr.args.some(isConstant)) return args;
+  const ranks = expr.args.map(({ type }) => TIMES.findIndex((name) => isType(type, name)));
+  if (ranks.includes(-1)) return args;
+  const widest = Math.max(...ranks);
+  return args.map((arg, index) => {
+    const fits = `${arg.sql} BETWEEN '4700-01-01 BC' AND '294000-01-01' OR NOT pg_catalog.isfinite(${arg.sql})`;
+    const sql = `(CASE WHEN ${fits} THEN ${arg.sql} END)::pg_catalog.${TIMES[widest]}`;
+    return ranks[index] === widest ? arg : { ...arg, sql };
+  });
 }
 
 function longMembership(expr: Expr): { readonly written: string; readonly hashed: string } | undefined {

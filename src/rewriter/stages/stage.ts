@@ -110,7 +110,7 @@ export function printStage(
     places,
     fanOuts: fanOuts.map(spelled),
     work: workOf(measured, dialect),
-    extent: extentOf(measured, types.catalog),
+    extent: extentOf(measured, unit.oneGroupEach, types.catalog),
   };
 }
 

@@ -1,0 +1,235 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { seededRandom } from '../../src/mechanisms/random.js';
+import type { StageTable } from '../../src/rewriter/stages/model.js';
+import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
+import type { SessionState } from '../../src/settings/model.js';
+import { allRows, type Parameter, textParameter, TypeOid } from '../../src/sql/values.js';
+import type { Bound } from '../../src/timing/bound.js';
+import { Padding, type PaddingOptions } from '../../src/timing/padding.js';
+import { pinPlanner, planPass } from '../../src/timing/planner.js';
+import { scaleOf } from '../../src/timing/scale.js';
+import { Tables } from '../../src/timing/tables.js';
+import { MeasureFault } from '../../src/wire/measure-fault.js';
+import { ServicePool } from '../../src/wire/service-pool.js';
+import { createDatabase, type TestDatabase } from '../support/database.js';
+
+const SETUP = `
+  CREATE TABLE people AS SELECT id, id AS pay, id % 500 AS town FROM generate_series(1, 5000) id;
+  CREATE TABLE clicks AS SELECT id AS person, page, id * 10 + page AS at FROM people, generate_series(1, 10) page;
+  CREATE TABLE visits AS TABLE clicks;
+  CREATE TABLE "odd ""hashed SubPlan 1"" name" AS SELECT person AS "a = b", page AS "hashed SubPlan 1 " FROM clicks;
+  CREATE TABLE towns AS SELECT code, code % 5 AS zone FROM generate_series(0, 499) code;
+  CREATE TABLE products AS SELECT code, code % 1000 AS kind FROM generate_series(1, 2000) code;
+  CREATE TABLE parts (LIKE clicks) PARTITION BY LIST (page);
+  ${[1, 2, 3, 4, 5, 6, 7, 8, 9, 10].map((n) => `CREATE TABLE part${n} PARTITION OF parts FOR VALUES IN (${n});`).join('')}
+  INSERT INTO parts TABLE clicks;
+  ALTER TABLE people ADD PRIMARY KEY (id);
+  ALTER TABLE products ADD PRIMARY KEY (code);
+  CREATE INDEX ON people (pay);
+  CREATE INDEX ON visits (person);
+  CREATE INDEX ON visits (at);
+  ANALYZE`;
+
+let database: TestDatabase;
+let pool: ServicePool;
+let tables: StageTable[];
+beforeAll(async () => {
+  database = await createDatabase();
+  await database.client.query(SETUP);
+  const oidOf = async (name: string): Promise<number> =>
+    (await database.client.query('SELECT oid FROM pg_class WHERE relname = $1', [name])).rows[0].oid;
+  const unitTable = await oidOf('people');
+  tables = [{ oid: unitTable, owner: { kind: 'key', columns: ['id'], unique: true } }];
+  for (const name of ['clicks', 'visits', 'parts', 'odd "hashed SubPlan 1" name']) {
+    tables.push({ oid: await oidOf(name), owner: { kind: 'link', columns: ['person'], parent: unitTable, unitTable } });
+  }
+  for (const name of ['towns', 'products']) tables.push({ oid: await oidOf(name) });
+  pool = new ServicePool(database.url, { size: 1 });
+});
+afterAll(async () => {
+  await pool.close();
+  await database.close();
+});
+
+const never = new AbortController().signal;
+const session = { loginRole: 'analyst', admin: false, settings: DEFAULT_SETTINGS, statementTimeout: 0 };
+const analyst = { ...session, locale: { search_path: 'public' } } as unknown as SessionState;
+const int = (value: number) => textParameter(TypeOid.int4, String(value));
+const fanOuts = () => [{ rowsOf: tables[1]!.oid, perParent: false }];
+
+describe('the bound on a plan', () => {
+  const boundFor = (sql: string, parameters: Parameter[] = []): Promise<Bound> =>
+    pool.withSnapshot(analyst, never, async (snapshot) => {
+      const random = seededRandom('bounds');
+      pinPlanner(snapshot, random);
+      const extent = { tables, hasArms: sql.includes('UNION'), oneGroupEach: true };
+      const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
+      return (await planPass(snapshot, { sql: `SELECT count(*) FROM ${sql}`, parameters }, scale, 0)).bound;
+    });
+
+  // In microseconds. A scan of 50,000 rows is put at about 3,600, and a unit's 40 rows in it at about 3.
+  const [A_SCAN, A_UNIT] = [2000, 200];
+
+  test.for([
+    'people JOIN clicks ON person = id',
+    'people LEFT JOIN clicks ON person = id',
+    'people WHERE NOT EXISTS (SELECT FROM clicks WHERE person = id)',
+    'people WHERE pay > (SELECT count(*) FROM visits WHERE person = id)',
+    '(SELECT person FROM clicks UNION ALL SELECT person FROM visits) both_tables',
+    // Estimated at one row, for which the planner would scan the towns again for each person.
+    'people JOIN towns ON code = town WHERE id + 0 = id AND id * 1 = id',
+    'parts WHERE page > $1',
+  ])('one unit decides little of %s', async (sql) => {
+    const bound = await boundFor(sql, sql.includes('$1') ? [int(0)] : []);
+    expect(bound).toMatchObject({ skippable: 0, rescans: false });
+    expect(bound.unit).toBeGreaterThan(0);
+    expect(bound.unit).toBeLessThan(A_UNIT);
+    expect(bound.whole).toBeLessThan(50 * A_SCAN);
+  });
+
+  test.for([
+    '(SELECT id FROM people UNION ALL SELECT id FROM people JOIN clicks ON person = id WHERE pay = 7) arms',
+    'people a LEFT JOIN (people b JOIN clicks ON person = b.id AND b.pay > 7) ON b.id = a.id',
+    'people WHERE CASE WHEN pay = 7 THEN id IN (SELECT person FROM clicks) END',
+    'people WHERE pay <> 7 OR town < (SELECT max(page) FROM clicks)',
+  ])('one unit can switch a scan off in %s', async (sql) => {
+    expect((await boundFor(sql)).skippable).toBeGreaterThan(A_SCAN);
+  });
+
+  test.for([
+    'people WHERE pay > (SELECT count(*) FROM clicks WHERE person = id)',
+    'people WHERE pay > (SELECT count(*) FROM visits WHERE person + 0 = id AND at > pay)',
+    'people WHERE "pay" > (SELECT count(*) FROM "odd ""hashed SubPlan 1"" name" WHERE "a = b" = id)',
+    '"odd ""hashed SubPlan 1"" name" WHERE "hashed SubPlan 1 " > (SELECT count(*) FROM clicks WHERE person = "a = b")',
+    // This equality cannot be hashed, so each person meets every click.
+    'people JOIN clicks ON person::money = id::money',
+  ])('each unit causes a scan in %s', async (sql) => {
+    expect((await boundFor(sql)).unit).toBeGreaterThan(A_SCAN);
+  });
+
+  test('a unit that is looked up may own the whole table', async () => {
+    const { whole, unit } = await boundFor('visits WHERE person = $1', [int(7)]);
+    expect(whole).toBeGreaterThan(A_SCAN);
+    expect(unit).toBeLessThan(A_UNIT);
+  });
+
+  test('an index still serves a join to a few public rows', async () => {
+    const sql = 'products JOIN visits ON at = code WHERE kind = $1';
+    const [looked, hashed] = [await boundFor(sql, [int(7)]), await boundFor(sql.replace('visits', 'clicks'), [int(7)])];
+    expect([looked.rescans, hashed.rescans]).toEqual([false, false]);
+    const plan = await pool.withSnapshot(analyst, never, async (snapshot) => {
+      const random = seededRandom('index');
+      pinPlanner(snapshot, random);
+      const extent = { tables, hasArms: false, oneGroupEach: true };
+      const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
+      const scans = `SELECT pg_stat_get_xact_numscans('visits_at_idx'::regclass)::int4`;
+      const count = async () => (await allRows(snapshot, { sql: scans, parameters: [] }))[0]![0]!.readInt32BE();
+      const pass = await planPass(snapshot, { sql: `SELECT count(page) FROM ${sql}`, parameters: [int(7)] }, scale, 0);
+      const before = await count();
+      await pass.run(() => undefined);
+      return (await count()) - before;
+    });
+    expect(plan).toBe(2);
+  });
+});
+
+describe('the padded clock', () => {
+  interface Trial extends PaddingOptions {
+    readonly narrow?: boolean;
+    readonly who?: Partial<SessionState>;
+    readonly signal?: AbortSignal;
+    readonly parameters?: Parameter[];
+    readonly padding?: Padding;
+  }
+  function measure(sql: string, { narrow = true, who, signal = never, parameters = [], ...options }: Trial) {
+    const padding = options.padding ?? new Padding(pool, { random: seededRandom('clock'), ...options });
+    const extent = { tables, hasArms: false, oneGroupEach: true };
+    const facts = { extent, fanOuts: fanOuts(), rowCost: { perRow: 0, once: 0 }, isNarrow: () => narrow };
+    return padding.withClock({ session: { ...analyst, ...who }, signal, budget: { rho: 1 } }, (clock) =>
+      clock.stage(facts, (runner) => allRows(runner, { sql, parameters })),
+    );
+  }
+  const spy = () => {
+    const waits: number[] = [];
+    return { waits, wait: async (milliseconds: number) => void waits.push(milliseconds) };
+  };
+  const CORRELATED = 'SELECT (SELECT count(*) FROM clicks WHERE person = id) FROM people WHERE id + 0 = 0';
+
+  test('a broad answer is only delayed, and a narrow one is held', async () => {
+    const { waits, wait } = spy();
+    await measure(CORRELATED, { wait, narrow: false });
+    await measure(CORRELATED, { wait, narrow: true });
+    const [delay, hold] = waits as [number, number];
+    // One person causes one scan of the clicks, and all of them 5,000.
+    expect(delay).toBeGreaterThan(200);
+    expect(hold).toBeGreaterThan(20 * delay);
+  });
+
+  test('admins and trusted roles do not wait', async () => {
+    const { waits, wait } = spy();
+    await measure(CORRELATED, { wait, who: { admin: true } });
+    await measure(CORRELATED, { wait, who: { settings: { ...DEFAULT_SETTINGS, privacy_timing: false } } });
+    expect(waits).toEqual([]);
+  });
+
+  test('the connection is busy, and its locks are held, until the reply', async () => {
+    const locks = `SELECT FROM pg_locks WHERE relation = 'clicks'::regclass AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;
+    let seen;
+    const wait = async () => void (seen = [pool.use.busy, (await database.client.query(locks)).rowCount]);
+    await measure(CORRELATED, { wait });
+    expect(seen).toEqual([1, 1]);
+  });
+
+  test('an error is held too, and a cancel during the hold does not hide a fault', async () => {
+    const controller = new AbortController();
+    const { waits, wait } = spy();
+    const cancelling = (milliseconds: number) => wait(milliseconds).then(() => controller.abort(new Error('enough')));
+    const failing = `${CORRELATED} OR 1 / (pay - 1) = 5`;
+    const failed = measure(failing, { wait: cancelling, narrow: false, signal: controller.signal });
+    await expect(failed).rejects.toBeInstanceOf(MeasureFault);
+    expect(waits[0]).toBeGreaterThan(10_000);
+  });
+
+  test('a cancel ends the hold, and the connection is not used again whether or not its work was done', async () => {
+    const pid = async () => (await measure('SELECT pg_backend_pid()', spy()))[0]![0]!.readInt32BE();
+    const before = await pid();
+    const controller = new AbortController();
+    const wait = async () => controller.abort(new Error('enough'));
+    await expect(measure(CORRELATED, { wait, signal: controller.signal })).rejects.toThrow('enough');
+    expect(await pid()).not.toBe(before);
+  });
+
+  test("an overrun is reported, and doubles that role's deadlines", async () => {
+    const { waits, wait } = spy();
+    const overran: string[] = [];
+    const padding = new Padding(pool, { wait, onOverrun: (role) => overran.push(role), random: seededRandom('over') });
+    await measure(CORRELATED, { padding });
+    await measure('SELECT pg_sleep(0.2) FROM people WHERE id = 1', { padding });
+    await measure(CORRELATED, { padding });
+    await measure(CORRELATED, { padding, who: { loginRole: 'another' } });
+    expect(overran).toEqual(['analyst']);
+    expect(waits[2]! / waits[0]!).toBeCloseTo(2, 1);
+    expect(waits[3]! / waits[0]!).toBeCloseTo(1, 1);
+  });
+
+  test('no parameter moves an estimate, even in an EXPLAIN, and nothing is merged', async () => {
+    const sql = 'EXPLAIN (FORMAT JSON) SELECT FROM people JOIN visits ON person = id WHERE pay > $1 ORDER BY id';
+    const planFor = async (pay: number, who = {}) =>
+      String(await measure(sql, { ...spy(), who, parameters: [int(pay)] }));
+    expect(await planFor(4999, { admin: true })).not.toBe(await planFor(1, { admin: true }));
+    expect(await planFor(1, { admin: true })).toContain('Merge Join');
+    expect(await planFor(4999)).toBe(await planFor(1));
+    expect(await planFor(1)).not.toContain('Merge Join');
+  });
+
+  test('sizes of private tables are noised once, and those of public ones are exact', async () => {
+    const read = (sizes: Tables) => pool.withSnapshot(analyst, never, (snapshot) => sizes.read(tables, snapshot));
+    const [first, second] = [new Tables(seededRandom('a')), new Tables(seededRandom('b'))];
+    const [once, again, other] = [await read(first), await read(first), await read(second)];
+    expect(again).toEqual(once);
+    const [clicks, parts, towns] = [1, 3, 5].map((at) => [once, other].map((each) => each.get(tables[at]!.oid)!.rows));
+    expect(towns!.map(Math.round)).toEqual([500, 500]);
+    expect(clicks![0]).not.toBe(clicks![1]);
+    for (const rows of [...clicks!, ...parts!]) expect(Math.abs(Math.log(rows / 60_000))).toBeLessThan(0.7);
+  });
+});
