@@ -1,28 +1,5 @@
 -- What the proxy calls before and after each private query. The requests and results are typed in src/ledger.
 
--- Bounds what a role can store without paying: 64 MB of answers, and 10,000 entries for replays.
-CREATE OR REPLACE FUNCTION pacsql.trim_ledger(budget bigint) RETURNS void
-LANGUAGE sql AS $$
-  DELETE FROM pacsql.stored_answer WHERE (asker, fingerprint) IN (
-    SELECT asker, fingerprint FROM pacsql.stored_answer
-    WHERE expires_at < clock_timestamp() OR (asker, fingerprint) IN (
-      SELECT asker, fingerprint
-      FROM (
-        SELECT asker, fingerprint, sum(octet_length(answer) + 128) OVER (ORDER BY answered_at DESC) AS bytes
-        FROM pacsql.stored_answer WHERE asker = budget
-      ) newest_first
-      WHERE bytes > 64 << 20
-    )
-    FOR UPDATE SKIP LOCKED
-  );
-  DELETE FROM pacsql.query_log WHERE id IN (
-    SELECT id FROM pacsql.query_log WHERE id IN (
-      SELECT id FROM pacsql.query_log WHERE asker = budget AND outcome = 'replayed' ORDER BY id DESC OFFSET 10000
-    )
-    FOR UPDATE SKIP LOCKED
-  );
-$$;
-
 CREATE OR REPLACE FUNCTION pacsql.accounts(budgets bigint[]) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -48,7 +25,7 @@ DECLARE
   payment jsonb := request -> 'payment';
   ttl float8 := request -> 'ttl';
   entry pacsql.query_log := jsonb_populate_record(NULL::pacsql.query_log, request -> 'entry');
-  person name := pacsql.asker(entry.login, entry.role_name);
+  key bytea := decode(request ->> 'key', 'hex');
   binding bigint[];
   accounts jsonb;
   terms text;
@@ -56,15 +33,10 @@ DECLARE
   age float8;
   short integer;
 BEGIN
-  entry.asker := pacsql.open_budget(person);
-  IF person <> entry.login THEN PERFORM pacsql.open_budget(entry.login); END IF;
-  SELECT array_agg(id ORDER BY id), array_agg(id ORDER BY id) FILTER (WHERE binds) INTO entry.payers, binding
-  FROM pacsql.payers(entry.login, person);
-
-  SELECT s.answer, greatest(0, extract(epoch FROM clock_timestamp() - s.answered_at)) INTO answer, age
-  FROM pacsql.stored_answer s
-  WHERE s.asker = entry.asker AND s.fingerprint = decode(request ->> 'key', 'hex')
-    AND ttl > 0 AND extract(epoch FROM clock_timestamp() - s.answered_at) < ttl AND s.expires_at > clock_timestamp();
+  SELECT * INTO entry.asker, entry.payers, binding FROM pacsql.reader(entry.login, entry.role_name);
+  -- The asker's own comes first, so that it stays the same when a teammate asks afresh.
+  SELECT s.answer, pacsql.age_of(s.answered_at) INTO answer, age FROM pacsql.readable_answers(binding, ttl) s
+  WHERE s.fingerprint = key ORDER BY s.asker <> entry.asker, s.answered_at DESC LIMIT 1;
   IF answer IS NULL AND payment IS NOT NULL THEN
     PERFORM FROM pacsql.spending WHERE budget = ANY (entry.payers) ORDER BY budget FOR NO KEY UPDATE;
   END IF;
@@ -78,10 +50,7 @@ BEGIN
     result := result || jsonb_build_object('kind', 'suspended', 'by', stopped_by);
     RETURN;
   ELSIF answer IS NOT NULL THEN
-    PERFORM pacsql.commit_durably(false);
-    entry.outcome := 'replayed';
-    PERFORM pacsql.append_to_log(entry);
-    IF random() < 1.0 / 512 THEN PERFORM pacsql.trim_ledger(entry.asker); END IF;
+    PERFORM pacsql.append_replay(entry);
     result := result || jsonb_build_object('kind', 'replayed', 'age', age);
     RETURN;
   ELSIF payment ->> 'terms' IS DISTINCT FROM terms THEN
@@ -140,12 +109,16 @@ BEGIN
       -- An answer asked afresh is kept too, so that it supersedes an older one.
       INSERT INTO pacsql.stored_answer
       SELECT paid.asker, decode(request ->> 'key', 'hex'), moment,
-        moment + make_interval(secs => greatest((request -> 'ttl')::float8, 3600)), fresh
+        moment + make_interval(secs => greatest((request -> 'ttl')::float8, 3600)), fresh,
+        paid.id, paid.payers, ARRAY(SELECT jsonb_array_elements_text(request -> 'scopes')), request ->> 'labels'
       FROM clock_timestamp() moment
       ON CONFLICT ON CONSTRAINT stored_answer_pkey DO UPDATE
-      SET answered_at = excluded.answered_at, expires_at = excluded.expires_at, answer = excluded.answer;
+      SET (answered_at, expires_at, answer, entry, payers, scopes, labels) = (excluded.answered_at,
+        excluded.expires_at, excluded.answer, excluded.entry, excluded.payers, excluded.scopes, excluded.labels);
       -- About once for each 4 MB stored, and each 512 answers.
-      IF random() < (octet_length(fresh) + 8192.0) / (4 << 20) THEN PERFORM pacsql.trim_ledger(paid.asker); END IF;
+      IF random() < (octet_length(fresh) + pg_column_size(request) + 8192.0) / (4 << 20) THEN
+        PERFORM pacsql.trim_ledger(paid.asker);
+      END IF;
     END IF;
     PERFORM FROM pacsql.spending WHERE budget = ANY (paid.payers) ORDER BY budget FOR NO KEY UPDATE;
     -- A period that has begun since the payment gets none of it.
@@ -167,6 +140,6 @@ BEGIN
 END $$;
 
 REVOKE ALL ON FUNCTION
-  pacsql.trim_ledger, pacsql.accounts, pacsql.commit_durably, pacsql.begin_query, pacsql.end_query, pacsql.suspend
+  pacsql.accounts, pacsql.commit_durably, pacsql.begin_query, pacsql.end_query, pacsql.suspend
 FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION pacsql.begin_query, pacsql.end_query, pacsql.suspend TO pacsql_service;

@@ -105,6 +105,32 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
   SELECT pacsql.account(pacsql.budget_of(quote_ident(role_name)::regrole, role_name), role_name);
 $$;
 
+-- For each privacy unit, the price of all that is published and that somebody under this budget can read. What cannot
+-- be traced to a table that still exists may have been read, so it counts.
+CREATE OR REPLACE FUNCTION pacsql.published_to(holder oid) RETURNS jsonb
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN (
+    WITH RECURSIVE below (role) AS (
+      SELECT holder UNION SELECT m.member FROM below JOIN pg_auth_members m ON m.roleid = role
+    ), readers (role) AS (
+      SELECT role FROM below WHERE role = holder OR NOT pg_has_role(role, 'pacsql_admin', 'MEMBER')
+      UNION SELECT m.roleid FROM readers JOIN pg_auth_members m ON m.member = role
+    ), closed AS MATERIALIZED (
+      SELECT oid FROM pg_class c WHERE oid IN (SELECT published FROM pacsql.release_spending)
+        AND NOT EXISTS (SELECT FROM readers WHERE has_any_column_privilege(role, c.oid, 'SELECT'))
+    )
+    SELECT coalesce(jsonb_agg(total), '[]') FROM (
+      SELECT jsonb_build_object(
+        'price', jsonb_build_object('rho', coalesce(sum(rho), 0), 'delta', coalesce(sum(key_delta), 0)),
+        'epsilon', coalesce(sum(epsilon) FILTER (WHERE rho IS NULL), 0),
+        'delta', coalesce(sum(delta) FILTER (WHERE rho IS NULL), 0)) AS total
+      FROM pacsql.release_spending s WHERE NOT EXISTS (SELECT FROM closed WHERE oid = s.published)
+      GROUP BY coalesce((SELECT oid::regclass::text FROM pg_class WHERE oid = s.unit), unit_name)
+    ) by_unit
+  );
+END $$;
+
 -- The accounts that bind the caller or the role named. An admin who names none gets every analyst's and team's.
 CREATE OR REPLACE FUNCTION pacsql.show_budget(named name) RETURNS jsonb
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -112,12 +138,11 @@ DECLARE
   caller record := pacsql.ledger_subject(named);
 BEGIN
   RETURN (
-    SELECT coalesce(jsonb_agg(pacsql.account(id, role_name) || jsonb_build_object('declared', (
-      SELECT pacsql.declared_terms(b) FROM pacsql.budget b WHERE b.id = binding.id
-    ), 'shared', EXISTS (
-      SELECT FROM pacsql.budget b, pg_auth_members m
-      WHERE b.id = binding.id AND b.declared AND m.roleid = to_regrole(quote_ident(binding.role_name))
-    )) ORDER BY role_name), '[]')
+    SELECT coalesce(jsonb_agg(pacsql.account(binding.id, binding.role_name) || jsonb_build_object(
+      'declared', pacsql.declared_terms(b),
+      'shared', b.declared IS TRUE AND EXISTS (SELECT FROM pg_auth_members m WHERE m.roleid = holder),
+      'published', pacsql.published_to(holder)
+    ) ORDER BY binding.role_name), '[]')
     FROM (
       SELECT p.id, min(p.role_name::text)::name AS role_name
       FROM pg_roles r, pacsql.payers(CASE WHEN caller.admin THEN r.rolname ELSE session_user END, r.rolname) p
@@ -130,7 +155,8 @@ BEGIN
       ))
       GROUP BY p.id, CASE WHEN p.id IS NULL THEN p.role_name END
     ) binding
+    LEFT JOIN pacsql.budget b USING (id), to_regrole(quote_ident(binding.role_name)) holder
   );
 END $$;
 
-REVOKE ALL ON FUNCTION pacsql.check_interval, pacsql.modes_under FROM PUBLIC;
+REVOKE ALL ON FUNCTION pacsql.check_interval, pacsql.modes_under, pacsql.published_to FROM PUBLIC;

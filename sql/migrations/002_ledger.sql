@@ -3,6 +3,16 @@
 
 -- A stored answer is readable only by the release that packed it.
 DELETE FROM pacsql.stored_answer;
+ALTER TABLE pacsql.stored_answer
+  -- The log entry that paid for it, and the budgets that did.
+  ADD entry bigint NOT NULL UNIQUE,
+  ADD payers bigint[] NOT NULL,
+  -- Which other questions its cells may serve.
+  ADD scopes text[] NOT NULL,
+  ADD labels text;
+CREATE INDEX stored_answer_by_fingerprint ON pacsql.stored_answer (fingerprint);
+CREATE INDEX stored_answer_by_scope ON pacsql.stored_answer USING gin (scopes) WITH (fastupdate = off);
+
 DELETE FROM pacsql.role_setting WHERE setting = 'pac_hash_repair';
 DELETE FROM pacsql.budget WHERE id = 0;
 

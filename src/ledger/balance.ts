@@ -1,4 +1,5 @@
-import { budgetOf, guaranteeOf, shareOf } from '../mechanisms/currency.js';
+import { budgetOf, guaranteeOf, natsOf, shareOf } from '../mechanisms/currency.js';
+import { addPrices, type Price } from '../mechanisms/price.js';
 import { quoteName } from '../sql/quote.js';
 import { allRows, textParameter, TypeOid, type SqlRunner, type Statement } from '../sql/values.js';
 import { leftIn, type Account } from './accounts.js';
@@ -7,6 +8,8 @@ interface ShownAccount extends Account {
   readonly shared: boolean;
   /** As SET PRIVACY BUDGET takes it. Null for the default. */
   readonly declared: string | null;
+  /** For each privacy unit: views in the one currency, and releases and learned rules as (ε, δ). */
+  readonly published: readonly { readonly price: Price; readonly epsilon: number; readonly delta: number }[];
 }
 
 /** With less than this share left, the ceilings of ordinary queries begin not to fit. */
@@ -29,6 +32,9 @@ const COLUMNS = {
   refill_every: 'interval',
   next_refill: 'timestamptz',
   declared: 'text',
+  published: 'float8',
+  epsilon_total: 'float8',
+  delta_total: 'float8',
 } as const;
 
 const selectFrom = (json: string): string =>
@@ -53,6 +59,10 @@ function rowOf(account: ShownAccount): Record<keyof typeof COLUMNS, unknown> {
   const whole = guaranteeOf(budget, budget);
   const spent = guaranteeOf(account.spent, budget, account.spentOrder ?? Infinity);
   const used = budget.rho === 0 ? 1 : Math.min(1, shareOf(account.spent, budget));
+  const totals = account.published.map(({ price, epsilon, delta }) => {
+    const together = guaranteeOf(addPrices(account.spent, price), budget, account.spentOrder ?? Infinity);
+    return { epsilon: together.epsilon + epsilon, delta: together.delta + delta };
+  });
   return {
     role: account.role,
     shared: account.shared,
@@ -70,6 +80,9 @@ function rowOf(account: ShownAccount): Record<keyof typeof COLUMNS, unknown> {
     refill_every: account.refillEvery,
     next_refill: account.nextRefill,
     declared: account.declared,
+    published: figure(natsOf(Math.max(0, ...account.published.map(({ price }) => price.rho))), 12),
+    epsilon_total: figure(Math.max(spent.epsilon, ...totals.map(({ epsilon }) => epsilon))),
+    delta_total: figure(Math.max(spent.delta, ...totals.map(({ delta }) => delta))),
   };
 }
 

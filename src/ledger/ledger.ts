@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { LRUCache } from 'lru-cache';
 import type pg from 'pg';
@@ -11,13 +10,14 @@ import { chargeOf, entryOf, orderHeld } from './entries.js';
 import { Log, reasonOf } from './log.js';
 import { budgetRefusal, emptyBudget, suspended } from './refusals.js';
 import { call } from './routines.js';
+import { MAX_STORED_ANSWER_BYTES, packLabels, replayKey, scopeKeys, type Labels, type StoredAnswer } from './stored.js';
 import { Suspensions, type SuspensionListener } from './suspensions.js';
 
 export interface Question {
   readonly session: SessionState;
   /** The statement, for the log. */
   readonly question: string;
-  /** Equal for the same plan, parameters and policy. The ledger adds the role, locale and settings. */
+  /** Equal for the same plan, parameters and policy. The ledger adds the locale and settings. */
   readonly fingerprint: string | Buffer;
   /** The most that the question can cost, from the statement alone. It may throw a Refusal, and be called twice. */
   readonly ceiling: (budget: Budget) => Price;
@@ -26,7 +26,13 @@ export interface Question {
 }
 
 /** `signal` aborts with the question's own, or when the budget is suspended. */
-export type Work = (budget: Budget, signal: AbortSignal) => Promise<{ readonly answer: Buffer; readonly price: Price }>;
+export type Work = (budget: Budget, signal: AbortSignal) => Promise<Fresh>;
+
+export interface Fresh {
+  readonly answer: Buffer;
+  readonly price: Price;
+  readonly labels?: Labels;
+}
 
 export interface PaidAnswer {
   readonly answer: Buffer;
@@ -76,8 +82,6 @@ interface Settlement {
   readonly suspendedBy: string | null;
 }
 
-/** A larger answer is not stored, so asking again pays again. */
-export const MAX_STORED_ANSWER_BYTES = 16 << 20;
 /** A price is a sum of doubles, which may pass the ceiling that it was cut from by rounding. */
 const ROUNDING = 1 + 1e-12;
 
@@ -105,28 +109,51 @@ export class Ledger {
   async answer(asked: Question, work: Work): Promise<PaidAnswer> {
     const { session, signal } = asked;
     if (session.admin) return this.answerAdmin(asked, work);
-    const key = replayKey(asked);
+    const key = replayKey(session, asked.fingerprint);
     if (session.settings.privacy_answer_ttl === 0) return this.answerAnalyst(asked, key, work);
 
-    // The same question is being answered: wait for its stored answer, and read nothing meanwhile.
-    const twin = `${session.role}\0${key}`;
-    while (this.inFlight.has(twin)) {
+    // If the same question is being answered on the same budgets, wait for its stored answer and read nothing.
+    const sharers = [whoAsks(session), this.bindings.get(whoAsks(session))?.terms];
+    const twins = sharers.filter((sharer) => sharer !== undefined).map((sharer) => `${sharer}\0${key}`);
+    for (let twin; (twin = twins.find((each) => this.inFlight.has(each)));) {
       await once(this.landings, twin, { signal }).catch(() => signal?.throwIfAborted());
     }
-    this.inFlight.add(twin);
+    for (const twin of twins) this.inFlight.add(twin);
     try {
       return await this.answerAnalyst(asked, key, work);
     } finally {
-      this.inFlight.delete(twin);
-      this.landings.emit(twin);
+      for (const twin of twins) this.inFlight.delete(twin);
+      for (const twin of twins) this.landings.emit(twin);
     }
+  }
+
+  /** The answers in any of these scopes that the session may read for nothing: the newest 200, oldest first. */
+  async storedFor(session: SessionState, scopes: readonly string[]): Promise<StoredAnswer[]> {
+    if (session.admin || session.settings.privacy_answer_ttl === 0) return [];
+    const request = { ...readerOf(session), scopes: scopeKeys(session, scopes) };
+    const { result } = await call<(StoredAnswer & { labels: string })[]>(this.pool, 'list_stored', request);
+    return result.map(({ id, ageSeconds, labels }) => ({ id, ageSeconds, content: JSON.parse(labels) as unknown }));
+  }
+
+  /** `id` is from `storedFor`. Undefined if that answer has since gone, or may no longer be read. */
+  async readStored(session: SessionState, id: string): Promise<Buffer | undefined> {
+    return (await call(this.pool, 'read_stored', { ...readerOf(session), id })).answer ?? undefined;
+  }
+
+  /** To be called before an answer leaves that was made from a view or from stored cells. It may throw a Refusal. */
+  async replayed(session: SessionState, question: string): Promise<void> {
+    const entry = entryOf(session, question);
+    if (session.admin) return this.log.write(entry, 'replayed');
+    await this.suspensions.record();
+    const { result: by } = await call<string | null>(this.pool, 'log_replay', entry);
+    if (by !== null) throw await this.log.refusal(entry, suspended(by));
   }
 
   private async answerAnalyst(asked: Question, key: string, work: Work): Promise<PaidAnswer> {
     const { session } = asked;
     const { privacy_answer_ttl: ttl, privacy_mode: mode } = session.settings;
     const entry = entryOf(session, asked.question);
-    const who = `${session.loginRole}\0${session.role}`;
+    const who = whoAsks(session);
     await this.suspensions.record();
 
     for (let binding = this.bindings.get(who); ;) {
@@ -164,10 +191,10 @@ export class Ledger {
       return result.accounts;
     };
 
-    let answer, price;
+    let answer, price, labels;
     try {
       const fresh = await this.suspensions.watch(payers, asked.signal, (signal) => work(budget, signal));
-      [answer, price] = [fresh.answer, heldTo(ceiling, fresh.price)];
+      [answer, price, labels] = [fresh.answer, heldTo(ceiling, fresh.price), packLabels(asked.session, fresh.labels)];
     } catch (error) {
       if (error instanceof MeasureFault) await this.suspensions.suspend({ role, entry, payers });
       const failure = error instanceof MeasureFault ? suspended(role) : error;
@@ -176,7 +203,7 @@ export class Ledger {
     }
     const charge = chargeOf(price, budget, settings.privacy_mode);
     const stored = answer.length <= MAX_STORED_ANSWER_BYTES ? answer : null;
-    const accounts = await settle({ charge, ttl: settings.privacy_answer_ttl }, stored);
+    const accounts = await settle({ charge, ...labels, ttl: settings.privacy_answer_ttl }, stored);
     return { answer, price, budget, left: leftIn(accounts) };
   }
 
@@ -219,10 +246,8 @@ function heldTo(ceiling: Price, price: Price): Price {
   return { rho: part('rho'), delta: part('delta') };
 }
 
-/** With the login, so that an answer paid for behind one login is not free behind another. */
-function replayKey({ session, fingerprint }: Question): string {
-  const settings = { ...session.settings, privacy_answer_ttl: undefined, privacy_notice: undefined };
-  const context = [settings, session.locale].map((values) => Object.entries(values).sort());
-  const hash = createHash('sha256').update(JSON.stringify([session.loginRole, session.role, context]));
-  return hash.update(fingerprint).digest('hex');
+function readerOf({ loginRole, role, settings }: SessionState): object {
+  return { login: loginRole, role, ttl: settings.privacy_answer_ttl };
 }
+
+const whoAsks = ({ loginRole, role }: SessionState): string => `${loginRole}\0${role}`;

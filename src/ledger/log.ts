@@ -21,7 +21,11 @@ export class Log {
 
   constructor(private readonly pool: pg.Pool) {}
 
-  async write(entry: Entry, outcome: 'answered' | 'failed' | 'refused' | 'exact', reason?: string): Promise<void> {
+  async write(
+    entry: Entry,
+    outcome: 'answered' | 'replayed' | 'failed' | 'refused' | 'exact',
+    reason?: string,
+  ): Promise<void> {
     await call(this.pool, 'log_entry', { ...entry, outcome, reason });
   }
 

@@ -1,11 +1,12 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { Ledger, MAX_STORED_ANSWER_BYTES } from '../../src/ledger/ledger.js';
+import { Ledger } from '../../src/ledger/ledger.js';
+import { MAX_STORED_ANSWER_BYTES } from '../../src/ledger/stored.js';
 import { DEFAULT_BUDGET } from '../../src/mechanisms/currency.js';
 import { FREE, type Budget } from '../../src/mechanisms/price.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { MeasureFault } from '../../src/wire/measure-fault.js';
 import { uniqueName } from '../support/database.js';
-import { type Books, fail, held, openBooks } from './support.js';
+import { type Books, fail, held, openBooks, sessionOf } from './support.js';
 
 let books: Books;
 beforeAll(async () => void (books = await openBooks()));
@@ -258,6 +259,73 @@ describe('replay', () => {
       { outcome: 'refused', count: 1 },
       { outcome: 'replayed', count: 10000 },
     ]);
+  });
+});
+
+describe('sharing stored answers', () => {
+  const content = { cells: 'any text: \0 \ud800' };
+  const labelled = { fingerprint: 'same', labels: { scopes: ['sales', 'x'.repeat(5000)], content } };
+
+  async function teammates() {
+    const team = await books.newTeam('1');
+    return { team, alice: await books.newAnalyst(team), bob: await books.newAnalyst(team) };
+  }
+
+  test('a teammate gets the answer and its cells for nothing, and keeps their own when another asks afresh', async () => {
+    const { team, alice, bob } = await teammates();
+    const { answer } = await books.ask(alice, 0.1, labelled);
+    expect(await books.ask(bob, 0.1, { ...labelled, during: fail })).toMatchObject({ answer, price: FREE });
+    const stored = await books.ledger.storedFor(sessionOf(bob), ['towns', 'sales']);
+    expect(stored).toEqual([{ id: expect.any(String), ageSeconds: expect.any(Number), content }]);
+    expect(await books.ledger.readStored(sessionOf(bob), stored[0]!.id)).toEqual(answer);
+    await books.ledger.replayed(sessionOf(bob), 'from cells');
+    expect([await outcomesOf(bob), await books.spent(team)]).toEqual([['replayed', 'replayed'], 0.1]);
+
+    const afresh = { ...labelled, settings: { privacy_answer_ttl: 0 } };
+    await books.ask(bob, 0.1, afresh);
+    expect(await books.ask(alice, 0.1, labelled)).toMatchObject({ answer });
+    await books.ask(alice, 0.1, afresh);
+    expect(await books.ledger.readStored(sessionOf(bob), stored[0]!.id)).toBeUndefined();
+  });
+
+  test('teammates who ask at once pay once', async () => {
+    const { team, alice, bob } = await teammates();
+    for (const role of [alice, bob]) await books.ask(role, 0);
+    await Promise.all([alice, bob, alice, bob].map((role) => books.ask(role, 0.1, labelled)));
+    expect(await books.spent(team)).toBe(0.1);
+  });
+
+  test('nobody gets one unless every budget that binds them paid for it', async () => {
+    const { team, alice } = await teammates();
+    const capped = await books.newAnalyst(team);
+    await books.run(`ALTER ROLE ${capped} SET PRIVACY BUDGET 0.1`);
+    const inTwo = await books.newAnalyst(`${team}, ${await books.newTeam('1')}`);
+    const login = await books.newAnalyst(alice);
+    await books.run(`ALTER ROLE ${login} SET PRIVACY BUDGET 0.1`);
+    await books.ask(alice, 0.1, labelled);
+    const [stored] = await books.ledger.storedFor(sessionOf(alice), ['sales']);
+    const outsiders = [capped, inTwo, await books.newAnalyst()].map((role) => sessionOf(role));
+    for (const session of [...outsiders, { ...sessionOf(login), role: alice }]) {
+      expect(await books.ledger.storedFor(session, ['sales'])).toEqual([]);
+      expect(await books.ledger.readStored(session, stored!.id)).toBeUndefined();
+      const asked = books.ask(session.loginRole, 0.01, { ...labelled, session, during: fail });
+      await expect(asked).rejects.toThrow('upstream failed');
+    }
+  });
+
+  test('none is offered in another scope, under other settings, past the ttl, or while suspended', async () => {
+    const { alice, bob } = await teammates();
+    await books.ask(alice, 0.1, labelled);
+    await books.sql(`UPDATE pacsql.stored_answer SET answered_at = answered_at - interval '100 s'`);
+    expect(await books.ledger.storedFor(sessionOf(bob), ['towns'])).toEqual([]);
+    for (const settings of [{ pac_mi: 0.001 }, { privacy_answer_ttl: 60 }, { privacy_answer_ttl: 0 }]) {
+      expect(await books.ledger.storedFor(sessionOf(bob, settings), ['sales'])).toEqual([]);
+    }
+    const [stored] = await books.ledger.storedFor(sessionOf(bob), ['sales']);
+    await books.ask(alice, 0, { during: () => Promise.reject(new MeasureFault()) }).catch(String);
+    expect(await books.ledger.storedFor(sessionOf(bob), ['sales'])).toEqual([]);
+    expect(await books.ledger.readStored(sessionOf(bob), stored!.id)).toBeUndefined();
+    await expect(books.ledger.replayed(sessionOf(bob), 'from a view')).rejects.toThrow('suspended');
   });
 });
 

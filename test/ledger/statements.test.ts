@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { exportBudgets } from '../../src/ledger/export.js';
 import { translateBudgetStatement } from '../../src/ledger/statements.js';
 import { parseStatements } from '../../src/sql/parse.js';
@@ -207,6 +207,7 @@ describe('an analyst', () => {
         ...{ budget: 0.25, spent: 0.0075, remaining: 0.2425, used_percent: 3 },
         ...{ epsilon_budget: expect.closeTo(7.09, 2), epsilon_spent: epsilon },
         ...{ delta_budget: 1e-4, delta_spent: 1.001e-5, refill_every: null, next_refill: null, declared: null },
+        ...{ published: 0, epsilon_total: epsilon, delta_total: 1.001e-5 },
       },
     ]);
     expect(await books.run('SHOW PRIVACY LOG', client)).toMatchObject([
@@ -229,6 +230,30 @@ describe('an analyst', () => {
     expect(await books.run('SHOW PRIVACY LOG', client)).toMatchObject([{ role: people[0], login: login.user }]);
   });
 
+  test('sees a guarantee that counts what is published to them, for the unit that it tells most about', async () => {
+    const team = await books.newTeam('1');
+    const [alice, bob] = [await books.newAnalyst(), await books.newAnalyst(team)];
+    await books.sql(`
+      CREATE TABLE people (); CREATE TABLE shops (); CREATE TABLE for_all (a int); CREATE TABLE for_one (a int);
+      GRANT SELECT ON for_all TO pacsql_analyst; GRANT SELECT (a) ON for_one TO ${bob};
+      INSERT INTO pacsql.release_spending (role_name, unit, unit_name, purpose, epsilon, delta, published, rho, key_delta)
+      SELECT '', unit::regclass, unit, '', 2, 1e-6, published::regclass, rho, rho * 1e-6 FROM (VALUES
+        ('people', 'for_all', 0.5), ('shops', 'for_all', 0.5), ('people', NULL, 0.25), ('people', 'for_one', 1),
+        ('people', NULL, NULL)) v (unit, published, rho)`);
+    onTestFinished(async () => void (await books.sql('DELETE FROM pacsql.release_spending')));
+    await books.ask(alice, 0.25);
+    // Her own and the views' come to one default budget, of 7.09, and the release adds 2.
+    expect(await books.balance(alice)).toMatchObject({
+      used_percent: 25,
+      published: 0.1875,
+      epsilon_total: expect.closeTo(9.09, 2),
+      delta_total: 1.175e-5,
+    });
+    expect(await books.balance(bob)).toMatchObject({ role: team, published: 0.4375 });
+    await books.sql('DROP TABLE for_one');
+    expect(await books.balance(alice)).toMatchObject({ published: 0.4375 });
+  });
+
   test('is refused by the proxy and again by Postgres', async () => {
     const [alice, bob] = [await books.analyst(), await books.newAnalyst()];
     const [proxied, direct] = [await books.through(alice.url), await books.database.connect(alice.url)];
@@ -246,7 +271,14 @@ describe('an analyst', () => {
     }
     await expect(proxied.query(`SHOW PRIVACY BUDGET FOR ${bob}`)).rejects.toMatchObject(denied);
     const tables = ['budget', 'spending', 'suspension', 'query_log', 'stored_answer'];
-    const routines = [`end_query('{}', NULL)`, `log_entry('{}')`, `suspend('{}')`, `own_account('${bob}')`];
+    const routines = [
+      `end_query('{}', NULL)`,
+      `log_entry('{}')`,
+      `suspend('{}')`,
+      `read_stored('{}')`,
+      `list_stored('{}')`,
+      `own_account('${bob}')`,
+    ];
     for (const source of [...tables, ...routines]) {
       await expect(direct.query(`SELECT * FROM pacsql.${source}`)).rejects.toMatchObject(denied);
     }

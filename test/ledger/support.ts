@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { install } from '../../src/ddl/install.js';
 import { Ledger, type Question } from '../../src/ledger/ledger.js';
+import type { Labels } from '../../src/ledger/stored.js';
 import type { Suspension } from '../../src/ledger/suspensions.js';
 import type { Budget, Price } from '../../src/mechanisms/price.js';
 import { startProxy } from '../../src/proxy/server.js';
@@ -31,6 +32,7 @@ export interface Asking extends Partial<Pick<Question, 'fingerprint' | 'signal'>
   settings?: Partial<Settings>;
   session?: Partial<SessionState>;
   answer?: Buffer;
+  labels?: Labels;
   ledger?: Ledger;
   during?: (budget: Budget, signal: AbortSignal) => Promise<unknown>;
 }
@@ -67,7 +69,7 @@ export async function openBooks() {
     };
     return (asking.ledger ?? ledger).answer(question, async (budget, stop) => {
       await during?.(budget, stop);
-      return { answer: asking.answer ?? Buffer.from(`answer ${number}`), price: { rho, delta } };
+      return { answer: asking.answer ?? Buffer.from(`answer ${number}`), price: { rho, delta }, labels: asking.labels };
     });
   }
 
