@@ -15,6 +15,7 @@ import {
 } from '../mechanisms/pipeline/shape.js';
 import { SKETCH_WEIGHT, type Sketched } from '../mechanisms/pipeline/sketch.js';
 import { Weight } from '../mechanisms/pipeline/weights.js';
+import { sigmaAt } from '../mechanisms/primitives/gaussian.js';
 import { Batches, type Decide, type FirstBatch } from './batches.js';
 import { isExact, type Job, type Shown } from './job.js';
 import { Lanes, type GivenBounds, type MeasuredLane } from './lanes.js';
@@ -29,11 +30,13 @@ const SKETCH_SCALE = 0.6;
 /** Of two looks at the centres and two centred passes, without their last step. */
 export const CENTRING_WEIGHT = 2 * (Weight.centre + SKETCH_SCALE * SKETCH_WEIGHT);
 
-const CENTRE_ACCURACY = 0.002;
+const CENTRE_ACCURACY = 0.015;
 /** Values are much alike if this share of the units' means is within a factor of four. */
-const ALIKE = 0.88;
+const ALIKE = 0.85;
 /** The error from bounds that is worth a further pass, where a unit has one row and where it may have several. */
 const WORTH_A_PASS = { oneRow: 0.0005, several: 0.005 };
+/** A group needs this many times the noise of a rough mean, or its deviations are too few to bound. */
+const WORTH_CENTRING = 20;
 /** A centre whose error is over this share of the mean deviation is found again. */
 const ROUGH = 0.4;
 /** No input is larger, and no centre may be, or their squares could overflow. Likewise for the smallest. */
@@ -56,10 +59,12 @@ export function chooseCentring(job: Job, { groups }: FirstBatch): Centring {
   const direct: Slotted<Mean>[] = [];
   for (const moment of schedule.moments) {
     const mean = schedule.means.get(inputsOf(moment)[0])!;
-    const isAlike = typical(({ shapes }) => concentrationOf(shapes[mean.values]!)) > ALIKE;
+    const isAlike = typical(({ shapes }) => concentrationOf(shapes[mean.values]!, shapes[mean.over!]!)) > ALIKE;
     const floorError = (group: Sketched): number =>
       lastStep.floorError(terms, schedule.lanes[mean.lane]!, group, mean.lane);
-    const isSwamped = isAlike && given.sum === null && terms.fewestUnits !== null && typical(floorError) > worth;
+    const isLarge = typical(({ weight }) => weight) > WORTH_CENTRING * sigmaAt(terms, Weight.centre * terms.portion);
+    const isSwamped =
+      isAlike && isLarge && given.sum === null && terms.fewestUnits !== null && typical(floorError) > worth;
     if (isSwamped || moment.kind !== 'avg') centred.push(moment);
     else direct.push({ ...mean, slot: moment.slot, accuracy: isAlike ? worth / 2 : undefined });
   }

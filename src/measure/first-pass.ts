@@ -1,5 +1,5 @@
 /** The pass that counts the units, selects the groups and tallies their lanes, in one statement. */
-import { KeySelector, lightestGroup } from '../mechanisms/pipeline/keys.js';
+import { KeySelector, lightestGroup, type Selected } from '../mechanisms/pipeline/keys.js';
 import { countUnits, type Size } from '../mechanisms/pipeline/size.js';
 import { seal, sumOf, type Exact } from '../mechanisms/primitives/exact.js';
 import { Tally } from '../mechanisms/primitives/tally.js';
@@ -18,12 +18,10 @@ import { bestSliced } from './slices.js';
 const MOST_GROUPS = 250_000;
 const MOST_CELLS = 1_000_000;
 
-export interface FirstPass {
+export interface FirstPass extends Omit<Selected<never>, 'groups'> {
   readonly size: Size;
   /** In order of their keys. */
   readonly groups: readonly Shown[];
-  /** The noised number of units in groups that are not shown. */
-  readonly hidden: number;
 }
 
 export function firstProbe(lanes: readonly MeasuredLane[], lightest: number = 0, slices: number = 1): ProbeSql {
@@ -73,7 +71,7 @@ async function readWhole(job: Job, prober: Prober, decide: Decide): Promise<Firs
   const size = countUnits(job.terms, units);
   const groups = size.isShown ? [shownGroup([], size.units)] : [];
   if (size.isShown && lanes.length > 0) new Batches(job, lanes, groups, decide).close([tallies]);
-  return { size, groups, hidden: 0 };
+  return { size, groups, hidden: 0, threshold: 0 };
 }
 
 /** Takes the rows of the first two sections, and then says which groups are shown. */
@@ -105,9 +103,9 @@ function keyReader(job: Job, known: readonly (readonly Field[])[] | undefined, l
       const { size, units, selector } = started;
       for (const key of known ?? [])
         selector.offer(...(found.get(nameOf(key)) ?? ([seal(0), seal(0)] as const)), () => key);
-      const { groups, hidden } = selector.select(units);
+      const { groups, ...rest } = selector.select(units);
       if (groups.length > most) throw tooManyGroups();
-      return { size, hidden, groups: groups.map(({ key, weight }) => shownGroup(key, weight)) };
+      return { size, ...rest, groups: groups.map(({ key, weight }) => shownGroup(key, weight)) };
     },
   };
 }

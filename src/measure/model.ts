@@ -124,6 +124,8 @@ export interface Finding {
   readonly isBroad: boolean;
   /** The noised share of its units that are in groups that are not shown. */
   readonly hiddenShare: number;
+  /** The weight that a group needed to be shown. */
+  readonly threshold: number;
   /** How many times smaller its errors would be in `dp_standard` at the same price. */
   readonly gainInDp?: number | undefined;
 }

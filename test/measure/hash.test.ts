@@ -51,6 +51,15 @@ test.each<[string, [string, number][]]>([
   expect(chiSquare).toBeLessThan(210);
 });
 
+test.each([
+  ['numeric', TypeOid.numeric, '17', '-17'],
+  ['timestamp', TypeOid.timestamp, '2000-01-01 00:00:00.000001', '2000-01-01 01:11:34.967296'],
+])('two %s keys that PostgreSQL hashes alike under every seed are told apart', async (name, type, one, other) => {
+  expect(await query(`SELECT ${hash([`'${one}'::${name}`, type])} = ${hash([`'${other}'::${name}`, type])}`)).toEqual([
+    [false],
+  ]);
+});
+
 test('every power of two ends a level, for either sign', async () => {
   const rows = await query(`
     SELECT k, sign, ${bandSql('v', undefined)}::int, ${bandSql('past', undefined)}::int, ${bandSql('v', '4')}::int

@@ -147,6 +147,11 @@ describe('cells', () => {
     expect(Math.min(...values(2))).toBe(0);
   });
 
+  test('values spread too thinly for any band to show give no answer', async () => {
+    const source = 'SELECT u, 2::float8 ^ (u % 389 - 194) AS x FROM people WHERE u <= 3000';
+    expect((await repeat(20, measurementOf(source, [SUM], { oneRowEach: true }))).flat()).toEqual(Array(20).fill(null));
+  });
+
   test('intervals allow for what is clipped from a heavy tail', async () => {
     const source = 'SELECT u, exp((born - 1980) / 15.0)::float8 AS x FROM people WHERE u <= 4000';
     const [[sum, average]] = (await query(`SELECT sum(x), avg(x) FROM (${source}) s`)) as [[number, number]];

@@ -133,6 +133,15 @@ describe('the PAC primitive', () => {
     return worst / terms.account.spent.rho;
   }
 
+  test.each([-900, -560, 0, 510, 900])('has the same noise, in bounds, at a bound of 2^%d', (level) => {
+    const world = new SecretWorld(termsOf('scale'), 1 / 128, [1 / 32]);
+    const bound = 2 ** level;
+    const cell = [
+      { tally: tallyOf(times(2, (bucket) => ({ bucket, total: 4 * bound }))), clip: { limit: Infinity }, factor: 1 },
+    ];
+    expect(lawOf(() => world.noised(0, cell, bound) / bound).sigma).toBeCloseTo(64, 3);
+  });
+
   test.each([
     { mi: 1 / 128, order: 4, rho: 0.0026, outputs: 1, groups: 1 },
     { mi: 1 / 128, order: 4, rho: 0.0026, outputs: 1, groups: 32 },

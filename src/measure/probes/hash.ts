@@ -7,9 +7,10 @@ const VARBIT = 1562;
 const TSVECTOR = 3614;
 const TSQUERY = 3615;
 
-/** Strings, and the built-in types that can be grouped but have no hash function. */
+/** Strings, built-in types that have no hash function, and times, of which some pairs hash alike under every seed. */
 const HASHED_AS_TEXT: ReadonlySet<Oid> = new Set([
   ...[TypeOid.text, TypeOid.varchar, TypeOid.bpchar, TypeOid.name],
+  ...[TypeOid.timestamp, TypeOid.timestamptz, TypeOid.time],
   ...[TypeOid.money, BIT, VARBIT, TSVECTOR, TSQUERY],
 ]);
 
@@ -19,6 +20,8 @@ function hashOf(column: string, type: Oid, seed: string): string {
   // Postgres XORs the two halves before seeding, so the upper one goes in the seed too. It adds 0 in int4's range.
   if (type === TypeOid.int8) return `hashint8extended(${column}, ${seed} # (((${column} >> 31) + 1) >> 1))`;
   if (HASHED_AS_TEXT.has(type)) return `hashtextextended(${column}::text, ${seed})`;
+  // Its own hash leaves out the sign.
+  if (type === TypeOid.numeric) return `hashtextextended(trim_scale(${column})::text, ${seed})`;
   // Hashed again, because some types mix part of their value in after the seed.
   return `CASE WHEN num_nulls(${column}) = 0 THEN hashint8extended(hash_record_extended(ROW(${column}), ${seed}), ${seed}) END`;
 }

@@ -55,11 +55,12 @@ export class SecretWorld {
     const totals = buckets.map(unseal);
     if (this.terms.noise !== 'on') return totals.reduce((sum, total) => sum + total, 0);
 
-    const worlds = foldWorlds(totals);
-    const floor = bound ** 2 / this.shares[output]!;
+    // Counted in bounds, so that no square underflows or overflows, however extreme the values are.
+    const [scale, floor] = this.terms.fewestUnits === null ? [1, 0] : [bound, 1 / this.shares[output]!];
+    const worlds = foldWorlds(totals).map((total) => total / scale);
     const sigma = Math.sqrt((varianceAcross(worlds) + floor) / (2 * this.mi));
     const value = worlds[this.#world]! + sigma * normal(this.terms.random);
-    const step = 10 ** Math.floor(Math.log10(Math.sqrt(floor / (2 * this.mi)) / GRID));
-    return step > 0 ? Math.round(value / step) * step : value;
+    const step = 2 ** Math.floor(Math.log2(Math.sqrt(floor / (2 * this.mi)) / GRID));
+    return scale * (step > 0 ? Math.round(value / step) * step : value);
   }
 }

@@ -2,15 +2,17 @@
 import { bandOf, type Band } from '../primitives/tally.js';
 import type { Lane } from './shape.js';
 
-/** In standard deviations: a band anywhere, the heaviest of a lane that must have one, and the neighbour of either. */
+/** In standard deviations: a band anywhere, the heaviest of the likely ones, and the neighbour of either. */
 const ANYWHERE = 5.8;
-const HEAVIEST = 3.2;
+const HEAVIEST = 4.1;
 const NEIGHBOUR = 2;
 
 /** Totals from about 1e-21 to 1e30 are looked for first, and the rest only if much weight is still missing. */
 const USUAL_LEVELS = [-70, 100] as const;
-const ALL_LEVELS = [-560, 500] as const;
+const ALL_LEVELS = [-480, 480] as const;
 const COUNT_LEVELS = [0, 56] as const;
+/** A lane whose units have values must have some band, so one of an everyday size needs less evidence. */
+const LIKELY_BANDS = bandsBetween([-8, 32], [1]);
 const MISSING = 1 / 4;
 
 /** An unseen tail keeps at most this share of its weight from each level to the next, and starts under this much noise. */
@@ -81,8 +83,10 @@ export function occupiedBands(
     const clear = bands.filter((band) => at(band) > ANYWHERE * sigma);
     if (clear.length > 0 || !(valued > Math.max(whole / 2, HEAVIEST * sigma))) return grownFrom(clear);
     const around = (band: Band): number => at(band) + (at(band - 1) + at(band + 1)) / 2;
-    const heaviest = bands.reduce((best, band) => (around(band) > around(best) ? band : best));
-    return grownFrom(around(heaviest) > HEAVIEST * sigma * Math.sqrt(1.5) && at(heaviest) > 0 ? [heaviest] : []);
+    const heaviest = LIKELY_BANDS.reduce((best, band) => (around(band) > around(best) ? band : best));
+    return grownFrom(
+      around(heaviest) > Math.max(HEAVIEST * sigma * Math.sqrt(1.5), valued / 4) && at(heaviest) > 0 ? [heaviest] : [],
+    );
   };
 
   read(lane.range === 'real' ? bandsBetween(USUAL_LEVELS, [1, -1]) : bandsBetween(COUNT_LEVELS, [1]));

@@ -39,6 +39,8 @@ export interface Selected<Key> {
   readonly groups: readonly { readonly key: Key; readonly weight: number }[];
   /** The noised number of units in the other groups, each counted by its share of them; 0 if there seem to be none. */
   readonly hidden: number;
+  /** The weight that a group needed in the last round. */
+  readonly threshold: number;
 }
 
 export class KeySelector<Key> {
@@ -69,8 +71,9 @@ export class KeySelector<Key> {
   select(units: Exact): Selected<Key> {
     const { terms } = this;
     const weights = new Map<Candidate<Key>, number>();
-    let hidden = 0;
+    let [hidden, threshold] = [0, 0];
     for (const round of this.#rounds) {
+      ({ threshold } = round);
       for (const { item, weight } of round.open()) weights.set(item, weight);
       const noise = gaussian(terms, (dearestRound(terms) * Weight.hidden) / Weight.keys);
       const noised = noise.add(differenceOf(units, sumOf([...weights.keys()].map(({ mass }) => mass))));
@@ -78,6 +81,6 @@ export class KeySelector<Key> {
       if (hidden === 0 && weights.size > 0) break;
     }
     const groups = [...weights].sort(([one], [other]) => one.place - other.place);
-    return { groups: groups.map(([{ key }, weight]) => ({ key, weight })), hidden };
+    return { groups: groups.map(([{ key }, weight]) => ({ key, weight })), hidden, threshold };
   }
 }

@@ -132,18 +132,19 @@ export function withLosses(ratio: Cell, above: Clipping, below: Clipping, denomi
   return corrected(wide, (ratio.value * denominator + above.seenLoss) / whole - ratio.value);
 }
 
-/** The share of the weight that lies in the heaviest two neighbouring bands. */
-export function concentrationOf(shape: Shape): number {
+const wholeWeight = (layers: Shape): number => layers.reduce((sum, { weight }) => sum + weight, 0);
+
+/** The share of the weight in the heaviest two neighbouring bands. `rows` counts the units that thinner bands hide. */
+export function concentrationOf(shape: Shape, rows: Shape): number {
   const weightOf = (wanted: Band): number => shape.find(({ band }) => band === wanted)?.weight ?? 0;
   const heaviest = Math.max(...shape.map(({ band, weight }) => weight + weightOf(band + 1)));
-  return heaviest / shape.reduce((sum, { weight }) => sum + weight, 0);
+  return heaviest / Math.max(wholeWeight(shape), wholeWeight(rows));
 }
 
 /** Whether more than a few units lie far above the mean size, so that a sum of squares rests on ones that are clipped. */
 export function isHeavyTailed(shape: Shape): boolean {
-  const weightOf = (layers: Shape): number => layers.reduce((sum, { weight }) => sum + weight, 0);
-  const mean = clippingOf(shape, UNCLIPPED).kept / weightOf(shape);
-  return weightOf(shape.filter(({ band }) => topOf(band) / 2 >= 3 * mean)) > weightOf(shape) / 200;
+  const mean = clippingOf(shape, UNCLIPPED).kept / wholeWeight(shape);
+  return wholeWeight(shape.filter(({ band }) => topOf(band) / 2 >= 3 * mean)) > wholeWeight(shape) / 200;
 }
 
 /** Where the units' totals lie, as far as is known. It always holds zero. */

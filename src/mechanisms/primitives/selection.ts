@@ -70,6 +70,10 @@ export class SealedRound<Item> {
     this.#test = unpaidTest(terms, rho, items);
   }
 
+  get threshold(): number {
+    return thresholdFor(this.terms, this.rho, this.items);
+  }
+
   offer(exact: Exact, make: () => Item): void {
     const weight = this.#test(exact);
     if (weight !== undefined && this.#passed.length < this.most) this.#passed.push({ item: make(), weight });
