@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { auditTiming, timingStrategies } from '../../src/audit/timing/timing.js';
 import { wait } from '../../src/timing/wait.js';
 import { type Stack, startStack } from '../support/stack.js';
 
@@ -88,12 +87,3 @@ test('a query whose delay would take minutes is refused at once', async () => {
     message: "one individual's rows could slow this query too much",
   });
 });
-
-test.runIf(process.env.PACSQL_TIMING_AUDIT)(
-  'no stopwatch or timeout finds the target',
-  { timeout: 3.6e6 },
-  async () => {
-    const passes = await auditTiming({ strategies: timingStrategies(() => true), print: console.log });
-    expect(passes).not.toContain(false);
-  },
-);

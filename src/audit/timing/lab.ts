@@ -8,9 +8,10 @@ import { changeUrl } from '../../scratch/url.js';
 import { SqlState } from '../../sql/refusal.js';
 import { addTarget, POLICY, REMOVE_TARGET, STRATEGIES, type Strategy, TABLES } from './strategies.js';
 
-/** A tenth of the default budget, and queries so dear that four of them spend it. Otherwise a trial would take hours. */
+/** A tenth of the default budget, and queries so dear that about four of them spend it. Otherwise a trial would take hours. */
 export const BUDGET_NATS = 0.025;
-const DEAR = ["privacy_mode = 'dp_standard'", 'dp_epsilon = 1', 'dp_delta = 1e-6', 'privacy_answer_ttl = 0'];
+const DEAR = ["privacy_mode = 'dp_standard'", 'dp_delta = 1e-6', 'privacy_answer_ttl = 0'];
+const EPSILON = { broad: 1, narrow: 1.75 };
 
 export interface Attempt {
   readonly milliseconds: number;
@@ -18,7 +19,7 @@ export interface Attempt {
 }
 
 /** Asks one query again and again, from a full budget until that is spent. A timeout of 0 is none. */
-export type Seat = (sql: string, timeoutMs: number) => Promise<Attempt[]>;
+export type Seat = (strategy: Strategy, timeoutMs: number) => Promise<Attempt[]>;
 
 export interface TimingLab {
   seats(count: number, padded: boolean): Promise<Seat[]>;
@@ -34,14 +35,16 @@ export async function withTimingLab<T>(work: (lab: TimingLab) => Promise<T>): Pr
     return client;
   };
   try {
-    const server = await startScratchServer({ settings: { jit: 'off', max_parallel_workers_per_gather: 0 } });
+    // Random pages are as cheap as on an SSD, which favours merge joins.
+    const settings = { jit: 'off', max_parallel_workers_per_gather: 0, random_page_cost: 1.1 };
+    const server = await startScratchServer({ settings });
     cleanups.push(() => server.stop());
     const { serviceUrl } = await install(server.url);
     const direct = await open(server.url);
     await direct.query(TABLES);
     await direct.query('VACUUM ANALYZE');
     const servicePool = Math.max(...STRATEGIES.map(({ together }) => together));
-    const proxy = await startProxy({ upstream: serviceUrl, port: 0, limits: { servicePool } });
+    const proxy = await startProxy({ upstream: serviceUrl, port: 0, limits: { servicePool, connections: 100 } });
     cleanups.push(() => proxy.close());
     const adminUrl = changeUrl(server.url, { port: proxy.port });
     const admin = await open(adminUrl);
@@ -50,11 +53,17 @@ export async function withTimingLab<T>(work: (lab: TimingLab) => Promise<T>): Pr
     const takeSeat = async (padded: boolean): Promise<Seat> => {
       const [user, password] = [`analyst_${randomBytes(6).toString('hex')}`, randomBytes(16).toString('hex')];
       await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE pacsql_analyst`);
-      const terms = [...DEAR, `privacy_timing = ${padded}`, `PRIVACY BUDGET ${BUDGET_NATS} NATS`];
+      const terms = [
+        ...DEAR,
+        `dp_epsilon = ${EPSILON.narrow}`,
+        `privacy_timing = ${padded}`,
+        `PRIVACY BUDGET ${BUDGET_NATS} NATS`,
+      ];
       await admin.query(terms.map((term) => `ALTER ROLE ${user} SET ${term};`).join('\n'));
       const client = await open(changeUrl(adminUrl, { user, password }));
-      return async (sql, timeoutMs) => {
+      return async ({ sql, narrow }, timeoutMs) => {
         await admin.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`);
+        await client.query(`SET dp_epsilon = ${narrow ? EPSILON.narrow : EPSILON.broad}`);
         return untilSpent(client, sql, timeoutMs);
       };
     };

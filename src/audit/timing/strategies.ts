@@ -4,14 +4,15 @@ const PEOPLE = 20_000;
 const ROWS_EACH = 15;
 /** Above every other key. */
 const TARGET = 1_000_000;
+const TARGET_PAY = 1e9;
 
 /** `click` has no index on its link, and `visit` has one. `town` is public, and has none. */
 export const TABLES = `
   CREATE TABLE person (id int PRIMARY KEY, pay int NOT NULL, town int NOT NULL) WITH (autovacuum_enabled = off);
   CREATE TABLE click (person int NOT NULL, page int NOT NULL) WITH (autovacuum_enabled = off);
   CREATE TABLE visit (person int NOT NULL, page int NOT NULL) WITH (autovacuum_enabled = off);
-  CREATE TABLE town AS SELECT code, code % 5 AS zone FROM generate_series(1, 2000) code;
-  INSERT INTO person SELECT id, id, 1 + id % 2000 FROM generate_series(1, ${PEOPLE}) id;
+  CREATE TABLE town AS SELECT code FROM generate_series(1, 2000) code;
+  INSERT INTO person SELECT id, id, 2000 - id % 1000 FROM generate_series(1, ${PEOPLE}) id;
   INSERT INTO click SELECT id, page FROM person, generate_series(1, ${ROWS_EACH}) page ORDER BY id;
   INSERT INTO visit TABLE click;
   CREATE INDEX ON person (pay);
@@ -25,7 +26,7 @@ export const POLICY = `
   ALTER TABLE visit ADD PRIVACY_LINK (person) REFERENCES person (id)`;
 
 export const addTarget = ({ visits = ROWS_EACH }: Strategy): string => `
-  INSERT INTO person VALUES (${TARGET}, 1000000000, 1);
+  INSERT INTO person VALUES (${TARGET}, ${TARGET_PAY}, 1);
   INSERT INTO visit SELECT ${TARGET}, page FROM generate_series(1, ${visits}) page`;
 
 export const REMOVE_TARGET = `DELETE FROM person WHERE id = ${TARGET}; DELETE FROM visit WHERE person = ${TARGET}`;
@@ -35,6 +36,8 @@ export interface Strategy {
   readonly sql: string;
   /** The target's rows in `visit`, if not as many as anyone's. */
   readonly visits?: number;
+  /** It has few units, and so costs far less than its ceiling. */
+  readonly narrow?: true;
   /** Padded trials that run at once. They mostly wait. */
   readonly together: number;
   /** The padding does not promise to hide it, so it is only measured. */
@@ -43,24 +46,25 @@ export interface Strategy {
 
 const HIM = `id = ${TARGET}`;
 const MANY = `(id <= 1000 OR ${HIM})`;
-const SLOW_ROW = `length(md5(md5(md5(md5(page::text)))))`;
+const SLOW_ROW = `length(md5(md5(page::text)))`;
 
 export const STRATEGIES: readonly Strategy[] = [
   {
     name: 'amplified work',
     sql: `SELECT count(*) FROM person, generate_series(1, 20) g WHERE ${MANY}
       AND (CASE WHEN ${HIM} AND g > 0 THEN repeat('a', 1800) END LIKE '%' || repeat('a', 900) || 'b') IS NOT TRUE`,
-    together: 16,
+    together: 32,
   },
   {
     name: 'a skipped scan',
-    sql: `SELECT count(*) FROM person JOIN click ON person = id WHERE ${HIM} AND ${SLOW_ROW} > 0`,
+    sql: `SELECT count(*) FROM person JOIN click ON person = id WHERE pay = ${TARGET_PAY}`,
+    narrow: true,
     together: 8,
   },
   {
     name: 'a skipped branch',
     sql: `SELECT count(*) FROM (
-      SELECT id FROM person WHERE id <= 1000 UNION ALL SELECT id FROM person JOIN click ON person = id WHERE ${HIM}) s`,
+      SELECT id FROM person WHERE id <= 1000 UNION ALL SELECT id FROM person JOIN click ON person = id WHERE pay = ${TARGET_PAY}) s`,
     together: 8,
   },
   {
@@ -71,20 +75,22 @@ export const STRATEGIES: readonly Strategy[] = [
   },
   {
     name: 'one far key in a broad join',
-    sql: `SELECT count(*) FROM person JOIN visit ON person = id WHERE (id <= 1000 OR ${HIM} OR id + 0 < 0)`,
+    sql: `SELECT sum(pages) FROM person JOIN (SELECT person, count(DISTINCT page) pages FROM visit GROUP BY 1) v ON person = id
+      WHERE id + 0 <= 1000 OR id + 0 >= ${TARGET}`,
     together: 1,
   },
   {
     name: 'a tipped plan',
-    sql: `SELECT sum(zone) FROM person JOIN town ON code = town
-      WHERE pay > 1000000 OR (id + 0 = id AND id * 1 = id AND id <= 1000)`,
+    sql: `SELECT count(*) FROM person WHERE (pay > 1000000 OR (id + 0 = id AND id * 1 = id AND id <= 1000))
+      AND town IN (SELECT code FROM town)`,
     together: 1,
   },
   {
     name: 'a target with 10,000 rows',
     sql: `SELECT sum(${SLOW_ROW}) FROM visit WHERE person = ${TARGET}`,
     visits: 10_000,
-    together: 8,
+    narrow: true,
+    together: 16,
   },
   {
     name: '10,000 rows among 1,000 people',

@@ -1,47 +1,39 @@
 /** Membership tests by stopwatch and by timeout, each with the padding, and without it as a control. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Claim, Observation, Sample } from '../model.js';
-import { heading, line, result } from '../report.js';
+import type { Observation, Sample } from '../model.js';
 import { mean, quantile } from '../statistics.js';
-import { judgeClaim } from '../verdict.js';
 import { type Attempt, BUDGET_NATS, type TimingLab, withTimingLab } from './lab.js';
-import { STRATEGIES, type Strategy } from './strategies.js';
+import type { Strategy } from './strategies.js';
 
 export const TIMING_TITLE = `Timing, until a budget of ${BUDGET_NATS} nats ends`;
-const TRIALS = 32;
+/** Padded trials are slow. A control needs more, to prove that it is past the bound. */
+const TRIALS = { padded: 32, control: 64 };
 /** Trials that run at once start this far apart, so that their work seldom overlaps. */
 const STAGGER_MS = 200;
 
-export interface TimingOptions {
-  readonly strategies: readonly Strategy[];
-  readonly trials?: number;
-  readonly print: (line: string) => void;
+export interface TimingResult {
+  readonly name: string;
+  readonly sample: Sample;
+  /** Whether the observer must fail, must succeed, or is only measured. */
+  readonly kind: 'covered' | 'control' | 'uncovered';
 }
 
-export const timingStrategies = (wanted: (...names: string[]) => boolean): Strategy[] =>
-  STRATEGIES.filter(({ name }) => wanted(TIMING_TITLE, name));
-
-/** Gives whether each test passed. */
-export function auditTiming({ strategies, trials = TRIALS, print }: TimingOptions): Promise<boolean[]> {
+export function runTimingTests(
+  strategies: readonly Strategy[],
+  trials: number | undefined,
+  report: (result: TimingResult) => void,
+): Promise<void> {
   return withTimingLab(async (lab) => {
-    print(heading(TIMING_TITLE, 'accuracy'));
-    const passes: boolean[] = [];
     for (const strategy of strategies) {
-      for (const padded of strategy.uncovered ? [true] : [true, false]) {
-        const claim: Claim = strategy.uncovered ? { kind: 'none' } : { kind: 'accuracy', nats: BUDGET_NATS };
-        const report = (clock: string, sample: Sample): void => {
-          const verdict = judgeClaim(claim, sample);
-          print(result(`${padded ? '' : 'padding off: '}${strategy.name}, ${clock}`, trials, verdict, !padded));
-          passes.push(verdict.broken !== padded);
-        };
-        await testStrategy({ lab, strategy, padded, trials }, report).catch((error: unknown) => {
-          print(line(`  ${strategy.name}`, '', '', '', '', `ERROR ${error instanceof Error ? error.message : ''}`));
-          passes.push(false);
-        });
-      }
+      const { name, uncovered } = strategy;
+      await testStrategy({ lab, strategy, padded: true, trials: trials ?? TRIALS.padded }, (clock, sample) =>
+        report({ name: `${name}, ${clock}`, sample, kind: uncovered ? 'uncovered' : 'covered' }),
+      );
+      if (uncovered) continue;
+      await testStrategy({ lab, strategy, padded: false, trials: trials ?? TRIALS.control }, (clock, sample) =>
+        report({ name: `padding off: ${name}, ${clock}`, sample, kind: 'control' }),
+      );
     }
-    print('');
-    return passes;
   });
 }
 
@@ -85,7 +77,7 @@ async function play({ lab, strategy, padded, trials }: Test, timeoutMs: number):
     await lab.load(strategy, side === 'present');
     const playing = seats.slice(0, trials - plays[side].length).map(async (seat, index) => {
       await sleep(index * STAGGER_MS);
-      return seat(strategy.sql, timeoutMs);
+      return seat(strategy, timeoutMs);
     });
     plays[side].push(...(await Promise.all(playing)));
   }
