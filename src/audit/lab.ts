@@ -12,7 +12,7 @@ export interface Seat extends Analyst {
   refill(): Promise<void>;
 }
 
-type Terms = Pick<Experiment, 'settings' | 'budgeted'>;
+type Terms = Pick<Experiment, 'settings' | 'budgeted' | 'admin'>;
 
 /** A throwaway database behind a real proxy. */
 export interface Lab {
@@ -52,8 +52,8 @@ export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
     const seated = new Map<string, Seat[]>();
     return await work({
       load: (experiment, withTarget) => loadPopulation(direct, experiment, withTarget),
-      async seatsFor({ settings, budgeted }) {
-        const terms = { settings, budgeted };
+      async seatsFor(wanted) {
+        const terms = { settings: wanted.settings, budgeted: wanted.budgeted, admin: wanted.admin };
         const seats = seated.get(JSON.stringify(terms)) ?? [await takeSeat(terms), await takeSeat(terms)];
         seated.set(JSON.stringify(terms), seats);
         return seats;
@@ -66,11 +66,11 @@ export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
 
 async function createAnalyst(
   admin: pg.Client,
-  { settings, budgeted }: Terms,
+  { settings, budgeted, admin: isAdmin }: Terms,
 ): Promise<{ user: string; password: string }> {
   const user = `analyst_${randomBytes(6).toString('hex')}`;
   const password = randomBytes(16).toString('hex');
-  await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE pacsql_analyst`);
+  await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE pacsql_${isAdmin ? 'admin' : 'analyst'}`);
   const changes = Object.entries({ privacy_answer_ttl: '0', ...settings }).map(([name, value]) => `${name} = ${value}`);
   if (!budgeted) changes.push(`PRIVACY BUDGET ${AMPLE_BUDGET}`);
   await admin.query(changes.map((change) => `ALTER ROLE ${user} SET ${change};`).join('\n'));

@@ -49,6 +49,8 @@ export interface Experiment extends Population {
   readonly claim: Claim;
   /** The protection is weakened on purpose, and the audit fails unless it finds the claim broken. */
   readonly control?: boolean;
+  /** The observer is an admin, since only admins may learn a rule. It asks nothing else. */
+  readonly admin?: boolean;
   /** What the DBA has set for the analyst, as SQL values. */
   readonly settings?: Readonly<Record<string, string>>;
   /** Each play starts with the default budget. Otherwise there is so much that nothing is withheld. */

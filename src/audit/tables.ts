@@ -6,7 +6,8 @@ export const TABLES = `
     id int PRIMARY KEY, copy int NOT NULL, is_target boolean NOT NULL, x float8, tag text, price numeric
   ) WITH (autovacuum_enabled = off);
   CREATE UNLOGGED TABLE purchase (person_id int NOT NULL, copy int NOT NULL, kind int NOT NULL, amount float8)
-  WITH (autovacuum_enabled = off);`;
+  WITH (autovacuum_enabled = off);
+  CREATE TABLE topic (id text, parent text);`;
 
 export const POLICY = `
   ALTER TABLE person ADD PRIVACY_KEY (id);

@@ -1,6 +1,7 @@
 import type { Experiment, Section } from '../model.js';
 import { DP_ELASTIC, DP_STANDARD } from './dp.js';
 import { ERROR_BARS, NOISE_SIZE, OTHER_AGGREGATES, PREDICATES, SMALL_GROUPS } from './guards.js';
+import { LEARNERS } from './releases.js';
 import { TIMING, WORDING } from './side-channels.js';
 import { ONE_LARGE_QUERY, UNTIL_REFUSAL } from './strategies.js';
 
@@ -36,5 +37,6 @@ export function sections(clipping: boolean): readonly Section[] {
     { title: 'Timing, which is not protected', experiments: TIMING },
     { title: 'Differential privacy for a unit', experiments: DP_STANDARD },
     { title: 'Differential privacy for a row', experiments: DP_ELASTIC },
+    { title: 'Learned rules', experiments: LEARNERS },
   ];
 }
