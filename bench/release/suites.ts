@@ -14,6 +14,7 @@ import type { Bench, Site } from '../harness/site.js';
 import { perLevelError, Score, scoreLevels, subtreeCounts } from './errors.js';
 import { drawTuples, productError, scoreGates } from './gates.js';
 import { learnerSuite, majoritySuite, selectorSuite } from './learner-suites.js';
+import { stderrSuite } from './stderr-suite.js';
 import { columnsOf, exported, inTurn, loadTable, treeOf, whole, withPeople, withRelease } from './tables.js';
 import { chain, correlated, deep, geo, urls, type Planted, type Trait } from './workloads.js';
 
@@ -229,6 +230,7 @@ export const RELEASE_SUITES: Readonly<Record<string, Suite>> = {
   'release-trees': treesSuite,
   'release-unlisted': unlistedSuite,
   'release-boolean': booleanSuite,
+  'release-stderr': stderrSuite,
   'release-learner': learnerSuite,
   'release-majority': majoritySuite,
   'release-selector': selectorSuite,

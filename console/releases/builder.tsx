@@ -1,6 +1,6 @@
 import { Parentheses, X } from 'lucide-preact';
 import type { VNode } from 'preact';
-import type { Estimate } from '../../src/http/releases-model.js';
+import type { Answer } from '../../src/http/releases-model.js';
 import type { ErrorBody } from '../../src/http/model.js';
 import { ApiError, post } from '../common/api.js';
 import { intervalText } from '../common/chart.js';
@@ -40,8 +40,8 @@ const OPERATORS = [
 
 const CAPTIONS = { leaf: ['in', 'not in'], group: ['Match', 'Exclude'] };
 
-async function ask(release: string, where: string | undefined, signal: AbortSignal): Promise<Estimate> {
-  const { answers } = await post<{ answers: [Estimate | { error: ErrorBody }] }>(
+async function ask(release: string, where: string | undefined, signal: AbortSignal): Promise<Answer> {
+  const { answers } = await post<{ answers: [Answer | { error: ErrorBody }] }>(
     `${releasePath(release)}/query`,
     { questions: [{ where }] },
     signal,
@@ -50,18 +50,33 @@ async function ask(release: string, where: string | undefined, signal: AbortSign
   return answers[0];
 }
 
+function likely({ count, stderr, low, high }: Answer): Pick<Answer, 'low' | 'high'> {
+  return { low: Math.max(low, Math.floor(count - 2 * stderr)), high: Math.min(high, Math.ceil(count + 2 * stderr)) };
+}
+
 export function Builder({ release, ...editing }: Editing & { readonly release: string }): VNode {
   const { openInEditor } = useWorkspace();
   const { root } = editing.question;
   const where = sqlOf(root);
   const answer = useLoaded((signal) => ask(release, where, signal), [release, where]);
-  const sql = `SELECT count(*) FROM ${release}${where ? `\nWHERE ${where}` : ''};`;
+  const sql = `SELECT count(*), pacsql.stderr(count(*))\nFROM ${release}${where ? `\nWHERE ${where}` : ''};`;
   return (
     <section class="card builder" aria-label="Question">
       <div role="status" class="outcome" aria-busy={answer.running}>
         <Loaded outcome={answer}>
           {(estimate) => (
-            <Stat label="Units that match" value={rounded(estimate.count)} note={`95%: ${intervalText(estimate)}`} />
+            <>
+              <Stat
+                label="Units that match"
+                value={rounded(estimate.count)}
+                note={`standard error ${rounded(estimate.stderr)}`}
+              />
+              <p class="muted">
+                Likely {intervalText(likely(estimate))}, within two standard errors.
+                <br />
+                Bounds that hold for all questions at once, with 95%: {intervalText(estimate)}.
+              </p>
+            </>
           )}
         </Loaded>
       </div>

@@ -56,7 +56,8 @@ export function append(root: Group, groupId: number, item: Condition): Group {
 /** Undefined for a group with nothing in it yet, which takes no part in the question. */
 export function sqlOf(condition: Condition): string | undefined {
   const sql = condition.kind === 'leaf' ? condition.predicate : joined(condition);
-  return sql !== undefined && condition.negated ? `NOT (${sql})` : sql;
+  // NOT would also leave out the units whose value is NULL.
+  return sql !== undefined && condition.negated ? `(${sql}) IS NOT TRUE` : sql;
 }
 
 function joined({ items, operator }: Group): string | undefined {

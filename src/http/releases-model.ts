@@ -8,6 +8,11 @@ export interface Estimate {
   readonly high: number;
 }
 
+export interface Answer extends Estimate {
+  /** For this one question. */
+  readonly stderr: number;
+}
+
 export interface ReleaseListing {
   /** As written in SQL, with its schema. */
   readonly name: string;
@@ -56,5 +61,5 @@ export interface QuestionBatch {
 }
 
 export interface AnswerBatch {
-  readonly answers: readonly (Estimate | { readonly error: ErrorBody })[];
+  readonly answers: readonly (Answer | { readonly error: ErrorBody })[];
 }

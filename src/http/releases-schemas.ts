@@ -70,8 +70,8 @@ export const BROWSE = route(
 );
 
 export const QUERY = route(
-  'A count with 95% bounds, or an error, for each question',
-  record({ answers: listOf({ anyOf: [record(estimate), { $ref: 'Error#' }] }) }),
+  'A count with its standard error and 95% bounds, or an error, for each question',
+  record({ answers: listOf({ anyOf: [record({ ...estimate, stderr: number }), { $ref: 'Error#' }] }) }),
   {
     params: record({ name }),
     body: record({

@@ -9,8 +9,8 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { errorOf, isSqlError } from './errors.js';
 import { connectionOf } from './login.js';
 import type {
+  Answer,
   AnswerBatch,
-  Estimate,
   QuestionBatch,
   ReleaseDescription,
   ReleaseListing,
@@ -85,15 +85,16 @@ function browse(release: OpenedRelease, treeName: string, id: string): TreePage 
   };
 }
 
-async function ask(request: FastifyRequest<Named>, release: string, where: string): Promise<Estimate> {
+async function ask(request: FastifyRequest<Named>, release: string, where: string): Promise<Answer> {
   const cursor = new TokenCursor(where);
   const condition = cursor.textUntil();
   cursor.expectEnd();
-  const { rows } = await connectionOf(request).query<Record<keyof Estimate, string>>(
-    `SELECT count(*), pacsql.low(count(*)), pacsql.high(count(*)) FROM ${release} WHERE (${condition || 'true'})`,
+  const { rows } = await connectionOf(request).query<Record<keyof Answer, string>>(
+    `SELECT count(*), pacsql.stderr(count(*)), pacsql.low(count(*)), pacsql.high(count(*))
+     FROM ${release} WHERE (${condition || 'true'})`,
   );
-  const { count, low, high } = rows[0]!;
-  return { count: Number(count), low: Number(low), high: Number(high) };
+  const { count, stderr, low, high } = rows[0]!;
+  return { count: Number(count), stderr: Number(stderr), low: Number(low), high: Number(high) };
 }
 
 async function askAll(request: FastifyRequest<Named<{ Body: QuestionBatch }>>): Promise<AnswerBatch> {

@@ -125,10 +125,13 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await press(/^Open [2-6]\d/);
     await expect.poll(() => page.getByRole('navigation', { name: 'Path' }).getByRole('button').count(), WAIT).toBe(2);
     await press(/^Add [2-6]\d/);
-    await textOf(page, 'region', 'Question').toMatch(/WHERE NOT \(.*'Bude'.*\) AND \(.*age/);
+    await textOf(page, 'region', 'Question').toMatch(/WHERE \(.*'Bude'.*\) IS NOT TRUE AND \(.*age/);
 
     const { rows } = await stack.analyst.query(await page.locator('.builder pre').innerText());
     await expect.poll(estimate, WAIT).toBe(Number(rows[0].count).toLocaleString('en'));
+    await visit(page, 'Schema');
+    await visit(page, 'Releases');
+    await textOf(page, 'region', 'Question').toMatch(/standard error \d[^]*all questions at once[^]*'Bude'/);
     await Promise.all([page.waitForEvent('download'), press('Export')]);
   });
 

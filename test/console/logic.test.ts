@@ -141,8 +141,8 @@ test('the builder writes conditions that keep their grouping', () => {
   });
   expect([sqlOf(NO_CONDITION), sqlOf(root)]).toEqual([undefined, 'a OR b']);
   root = append(append(root, 2, leaf(3, 'c')), 2, leaf(4, 'd AND e', true));
-  expect(sqlOf(root)).toBe('(a OR b) AND NOT ((c) OR NOT (d AND e))');
-  expect(sqlOf(replace(remove(root, 3), leaf(4, 'f')))).toBe('(a OR b) AND NOT (f)');
+  expect(sqlOf(root)).toBe('(a OR b) AND ((c) OR (d AND e) IS NOT TRUE) IS NOT TRUE');
+  expect(sqlOf(replace(remove(root, 3), leaf(4, 'f')))).toBe('(a OR b) AND (f) IS NOT TRUE');
   expect(sqlOf(append(remove(root, 2), 2, leaf(5, 'g')))).toBe('(a OR b) AND (g)');
 });
 

@@ -56,6 +56,7 @@ test('answers a batch, with an error in place of each bad question', async () =>
   expect(answers.slice(1)).toEqual([
     {
       count: await countOf(stack.analyst, `SELECT count(*) FROM traffic WHERE ${where}`),
+      stderr: expect.any(Number),
       low: expect.any(Number),
       high: expect.any(Number),
     },

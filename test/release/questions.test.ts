@@ -136,6 +136,19 @@ describe('a release reads like a table', () => {
     'SELECT percentile_disc(0.6) WITHIN GROUP (ORDER BY joined) FROM times',
     'SELECT count(*), percentile_disc(0.5) WITHIN GROUP (ORDER BY age) FROM traffic WHERE false',
     'SELECT * FROM (SELECT country, region, url, age FROM traffic WHERE 1 <> 1) probe',
+    "SELECT name, count(*), count(age) FROM traffic JOIN countries ON countries.code = country WHERE pacsql.under(url, '/shop') GROUP BY 1 ORDER BY 1",
+    "SELECT name, count(*), count(name), count(*) FILTER (WHERE age > 25 AND name < 'G') FROM traffic LEFT JOIN countries ON countries.code = country AND region = 'north' GROUP BY 1 ORDER BY 1",
+    "SELECT c, count(*), count(country) FROM (VALUES ('DE'), ('XX')) v (c) LEFT JOIN traffic ON c = country AND pacsql.under(url, '/admin') GROUP BY 1 ORDER BY 1",
+    "SELECT c FROM (VALUES ('DE'), ('XX')) v (c) LEFT JOIN traffic ON c = country WHERE country IS NULL GROUP BY 1",
+    "SELECT c, count(*) FROM traffic FULL JOIN (VALUES ('DE'), ('XX')) v (c) ON c = country GROUP BY 1 ORDER BY 1",
+    'SELECT low, count(*) FROM generate_series(0, 60, 30) low, traffic WHERE age >= low GROUP BY 1 ORDER BY 1',
+    'SELECT name, (SELECT count(*) FROM traffic WHERE country = countries.code AND age < 30) FROM countries ORDER BY 1',
+    'SELECT count(*) FROM traffic WHERE country NOT IN (SELECT code FROM countries) AND age > (SELECT 20)',
+    'SELECT count(*) FROM traffic WHERE age > (SELECT percentile_disc(0.4) WITHIN GROUP (ORDER BY age) FROM traffic)',
+    'WITH young AS (SELECT country AS c, age < 26 AS is_young, url FROM traffic ORDER BY age) SELECT c, count(*) FROM young WHERE is_young GROUP BY 1 ORDER BY 1',
+    'SELECT country, region, count(*) FROM traffic GROUP BY ROLLUP (1, 2) ORDER BY grouping(country, region), 1, 2',
+    'SELECT round(1e4 * count(*) FILTER (WHERE age > 25) / count(*)) FROM traffic',
+    "SELECT 'all' FROM traffic WHERE country = 'Atlantis' GROUP BY 1",
   ])('%s', async (sql) => {
     const [actual, expected] = await Promise.all([
       stack.analyst.query({ text: sql, rowMode: 'array' }),
@@ -164,6 +177,24 @@ describe('a release reads like a table', () => {
       `SELECT pacsql.ancestor(${args}), count(*) FROM ${release} GROUP BY pacsql.ancestor(${args}) ORDER BY 1`,
     );
     expect(rows.map((row) => row.ancestor)).toEqual(nodes);
+  });
+
+  test('to a probe around a question that Postgres could not run itself', async () => {
+    const question = 'SELECT pacsql.ancestor(ip, 8), count(*) FROM places WHERE pacsql.under(dept, 1) GROUP BY 1';
+    expect((await stack.analyst.query(`SELECT * FROM (${question}) probe LIMIT 0`)).fields).toHaveLength(2);
+  });
+
+  test('with a standard error, of a count, of an expression and of a percentile', async () => {
+    const [count, scaled, width, median] = (
+      await rowsOf(
+        stack.analyst,
+        `SELECT pacsql.stderr(count(*)), pacsql.stderr(count(*) / 10.0), pacsql.high(count(*)) - pacsql.low(count(*)),
+           pacsql.stderr(percentile_disc(0.5) WITHIN GROUP (ORDER BY age))
+         FROM traffic WHERE country = 'DE' AND age > 20`,
+      )
+    )[0]!;
+    expect([count > 0, 8 * count < width, median]).toEqual([true, true, 0]);
+    expect(scaled).toBeCloseTo(count / 10, 6);
   });
 
   test('by its full name, and to a probe for its columns', async () => {
@@ -250,34 +281,37 @@ test.each([
   ["SELECT count(*) FROM traffic WHERE country > 'D'", /^0A000 .*this condition on "country"/],
   ['SELECT count(*) FROM traffic WHERE age % 2 = 0', /^0A000 .*cannot answer this condition/],
   ['SELECT count(*) FROM traffic WHERE country = region', /^0A000 .*cannot answer this condition/],
-  ["SELECT count(*) FROM traffic WHERE email = 'x'", /^42703 .*country, region, url, age/],
+  ["SELECT count(*) FROM traffic WHERE email = 'x'", /^42703 column "email"/],
   ["SELECT count(*) FROM traffic WHERE pacsql.under(url, '/a/b/c/d')", /^0A000 tree "page" has only 3 levels/],
   ["SELECT count(*) FROM traffic WHERE pacsql.under(url, 'a.b', '.')", /^22023 .*another delimiter/],
   ["SELECT count(*) FROM traffic WHERE age = 'old'", /^22P02 /],
-  ['SELECT count(*) FROM traffic WHERE age > (SELECT 1)', /^0A000 .*cannot work out/],
   ["SELECT count(*) FROM wide WHERE ip <<= '10.1.2.0/24'", /^0A000 .*up to 16 bits/],
   ['SELECT count(*) FROM places WHERE dept = 99', /^22023 tree "dept" has no node 99/],
   ['SELECT url, count(*) FROM traffic GROUP BY 1', /^0A000 .*pacsql.ancestor\(url, depth\)/],
   ['SELECT country, count(*) FROM traffic', /^42803 /],
   ['SELECT avg(age) FROM traffic', /^0A000 .*avg \| Use count/],
-  ['SELECT count(*), (SELECT max(age)) FROM traffic', /^0A000 .*max/],
+  ['SELECT count(*), (SELECT max(age)) FROM traffic', /^0A000 an aggregate of an outer/],
   ['SELECT count(DISTINCT country) FROM traffic', /^0A000 /],
-  ['SELECT count(*), (SELECT max(age) FROM countries LIMIT 1) FROM traffic', /^0A000 a subquery cannot aggregate/],
-  [
-    'SELECT DISTINCT country, count(*) OVER (PARTITION BY country) FROM traffic',
-    /^0A000 .*count \| Count with GROUP BY/,
-  ],
-  ['SELECT count(*) FROM traffic WHERE random() < 0.5', /^0A000 .*work out random/],
-  ['SELECT count(*) FILTER (WHERE age > 100 * random()) FROM traffic', /^0A000 .*work out random/],
-  ['SELECT count(*) FROM traffic GROUP BY random() < 0.5', /^0A000 .*work out random/],
-  ['SELECT count(*) FROM traffic WHERE age = generate_series(18, 30)', /^0A000 .*work out generate_series/],
-  ["SELECT 'all' FROM traffic GROUP BY 1", /^0A000 private release "traffic" has no rows/],
+  ['SELECT count(*), (SELECT max(age) FROM countries LIMIT 1) FROM traffic', /^0A000 an aggregate of an outer/],
+  ['SELECT DISTINCT country, count(*) OVER (PARTITION BY country) FROM traffic', /^0A000 .*no rows .*before a window/],
+  ['SELECT count(*) FROM traffic WHERE random() < 0.5', /^0A000 .*volatile function random/],
+  ['SELECT count(*) FILTER (WHERE age > 100 * random()) FROM traffic', /^0A000 .*volatile function random/],
+  ['SELECT count(*) FROM traffic GROUP BY random() < 0.5', /^0A000 .*volatile function random/],
+  ['SELECT count(*) FROM traffic WHERE age = generate_series(18, 30)', /^0A000 set-returning/],
   ['SELECT age >= 30, count(*) FROM coarse GROUP BY 1', /^0A000 .*outside its range.*WHERE age >= 20 AND age < 60/],
-  ['SELECT count(*) FROM traffic GROUP BY ROLLUP (country)', /^0A000 .*ROLLUP/],
   ['SELECT pacsql.high(count(*)) FROM traffic GROUP BY age / 10', /^0A000 bounds and percentiles/],
   ["SELECT count(*) FROM times GROUP BY date_trunc('day', seen)", /^0A000 .*too many values/],
   ['SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY country) FROM traffic', /^0A000 .*percentile of "country"/],
-  ['SELECT count(*) FROM traffic JOIN countries ON code = country', /^0A000 .*stand alone/],
+  ['SELECT count(*) FROM traffic, numbers', /^0A000 .*"numbers" has no rows/],
+  ['SELECT count(*) FROM (SELECT * FROM traffic LIMIT 5) few', /^0A000 .*has no rows/],
+  ['SELECT count(*) FROM numbers WHERE score::int = 1', /^0A000 .*cannot answer this condition/],
+  ['SELECT count(*) FROM traffic WHERE age >= ALL (ARRAY[18, 30])', /^0A000 .*cannot answer this condition/],
+  ['SELECT count(*) FROM places JOIN countries ON pacsql.under(topic, code)', /^0A000 .*pacsql.under here/],
+  ['SELECT pacsql.ancestor(dept, 1), count(*) FROM places GROUP BY dept', /^0A000 .*before it is grouped/],
+  ['SELECT pacsql.low(count(*)) FROM traffic JOIN countries ON code = country', /^0A000 bounds and percentiles/],
+  ['SELECT pacsql.stderr(1.0 * count(age) / count(*)) FROM traffic', /^0A000 .*a ratio/],
+  ['SELECT pacsql.stderr(percentile_disc(0.5) WITHIN GROUP (ORDER BY joined)) FROM times', /^0A000 /],
+  ['SELECT percentile_disc(1.5) WITHIN GROUP (ORDER BY age) FROM traffic', /^22023 /],
   ['SELECT count(*), (SELECT count(*) FROM signups) FROM traffic', /^(0A000|42501) /],
   ["SELECT count(*), pg_read_file('x') FROM traffic", /^42501 /],
   ["SELECT count(*) FROM traffic WHERE age < pg_relation_size('signups')", /^(0A000|42501) /],

@@ -126,6 +126,38 @@ export class Cdf {
     return clear(this.top);
   }
 
+  /**
+   * The variance of a sum in which the units from `starts[i]` on weigh `weights[i]`. Least squares shares a cell's error
+   * among its children by their variances, and adds errors that sum to nothing, so the two parts are independent.
+   */
+  varianceOf(starts: readonly number[], weights: readonly number[]): number {
+    let variance = 0;
+    const add = (parts: readonly (readonly [weight: number, size: number])[], scale: number): number => {
+      const mean = sumOf(parts, ([weight, size]) => weight * size) / sumOf(parts, ([, size]) => size);
+      variance += scale * sumOf(parts, ([weight, size]) => size * (weight - mean) ** 2);
+      return mean;
+    };
+    const weightOf = ({ from, to, children, estimate }: Cell): number => {
+      const first = lastAtMost(starts, from);
+      if (!(starts[first + 1]! < to)) return weights[first]!;
+      if (children.length > 0)
+        return add(
+          children.map((child) => [weightOf(child), child.variance]),
+          this.sigma ** 2,
+        );
+      const parts: [number, number][] = [];
+      for (let piece = first; starts[piece]! < to; piece++)
+        parts.push([
+          weights[piece]!,
+          (Math.min(to, starts[piece + 1] ?? to) - Math.max(from, starts[piece]!)) / (to - from),
+        ]);
+      // Nothing is known of how a cell's units lie in it. For a cut in the middle, this allows any split alike.
+      return add(parts, estimate ** 2 / 3);
+    };
+    const top = sumOf(this.top, (cell) => cell.variance * weightOf(cell) ** 2);
+    return variance + this.sigma ** 2 * top;
+  }
+
   /** The lower bound comes from the raw cells inside the range, the upper from those that touch it. */
   between(from: number, to: number): Estimate {
     const inside = { sum: 0, cells: 0 };

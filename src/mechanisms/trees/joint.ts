@@ -16,10 +16,10 @@ interface Share {
 }
 
 /** Some atoms of one tree, and how much of each. */
-type Shares = readonly Share[];
+export type Shares = readonly Share[];
 
 /** One tree's part in a gate. */
-interface Axis {
+export interface Axis {
   /** `proxy` holds the whole atoms that stand in for the region in the bounds. */
   readonly regions: ReadonlyMap<Region, { readonly shares: Shares; readonly proxy: Shares }>;
   /** At most this many units lie in one region and in the proxy of another. */
@@ -29,7 +29,7 @@ interface Axis {
 }
 
 /** The proxy map: an atom stands in for the region that holds most of it. */
-function axisOf(pieces: readonly Piece[], atomCount: number): Axis {
+export function axisOf(pieces: readonly Piece[], atomCount: number): Axis {
   const byAtom = Array.from({ length: atomCount }, () => new Map<Region, number>());
   for (const { atom, region, units } of pieces)
     byAtom[atom]!.set(region, (byAtom[atom]!.get(region) ?? 0) + units.count);
@@ -54,10 +54,12 @@ function axisOf(pieces: readonly Piece[], atomCount: number): Axis {
 
 export class JointTable {
   private readonly raw: Float64Array;
-  private readonly shifted: Float64Array;
-  private readonly strides: readonly number[];
-  private readonly whole: readonly Shares[];
-  private readonly sigma: number;
+  /** The cells, moved so that each tree's slices add up to its own estimates. */
+  readonly shifted: Float64Array;
+  readonly strides: readonly number[];
+  /** Every atom of each tree. */
+  readonly whole: readonly Shares[];
+  readonly sigma: number;
 
   /** `margins` holds each tree's own estimates of its atoms, with equal totals. */
   constructor(

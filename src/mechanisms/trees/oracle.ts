@@ -5,6 +5,7 @@ import { testsOf, type Gate } from './gate.js';
 import { JointTable } from './joint.js';
 import { rangeCutters, subtreeCutter, type Cutter, type Piece } from './pieces.js';
 import { marginalOf, unitsIn, type Marginal, type Summary } from './summary.js';
+import { jointVariance, treeVariance } from './variance.js';
 
 const ONE_ATOM = [0];
 /** Bounds the work of one answer: combinations of one region from each tree. */
@@ -70,5 +71,31 @@ export class Oracle {
       new Map(cuts.map(({ tree, cut }) => [tree, cut(this.summary.trees[tree]!.atoms)])),
     );
     return narrowest(together.count, [...alone, together]);
+  }
+
+  /** The standard error of `count(gate)`, for this one question. */
+  stderr(gate: Gate): number {
+    const { marginals, cutters, joint, summary } = this;
+    const { low, high } = this.count(gate);
+    const mentioned = new Set(testsOf(gate).map(({ tree }) => tree));
+    const variance =
+      joint && mentioned.size > 1
+        ? jointVariance(
+            joint,
+            gate,
+            marginals,
+            cutters.map((cutter, tree) => cutter(gate)(summary.trees[tree]!.atoms)),
+          )
+        : sumOf(mentioned.size > 0 ? mentioned : marginals.keys(), (tree) => {
+            // The total is the mean of the trees' totals.
+            const weight = mentioned.size > 0 ? 1 : 1 / marginals.length;
+            const pieces = cutters[tree]!(gate)(ONE_ATOM);
+            return treeVariance(
+              marginals[tree]!,
+              pieces,
+              pieces.map(({ region }) => (region.rest === true ? weight : 0)),
+            );
+          });
+    return Math.min(Math.sqrt(variance), (high - low) / 2);
   }
 }

@@ -12,6 +12,12 @@ export interface Piece {
   readonly units: Estimate;
   /** At most this many units, under labels that were not reported, may belong to another region. */
   readonly doubt: number;
+  /** An estimate of those units. */
+  readonly unlisted: number;
+  /** Its first position, or its top node. */
+  readonly start: number;
+  /** In a tree of nodes, the index of the piece that this one was cut from. */
+  readonly outer?: number;
 }
 
 /** Cuts along the given atoms as well: the starts of ranges, or kept nodes. Both begin with 0. */
@@ -51,6 +57,8 @@ function rangeCutter(gate: Gate, tree: number, size: number, between: Cdf['betwe
       atom: lastAtMost(atoms, start),
       units: between(start, starts[index + 1] ?? size),
       doubt: 0,
+      unlisted: 0,
+      start,
     }));
 }
 
@@ -69,6 +77,7 @@ function wantedAt(test: Test, depth: number): ReadonlySet<Label> | undefined {
 interface Mark {
   readonly region: Region;
   doubt: number;
+  unlisted: number;
 }
 
 /** Walks down only where some test is still open. */
@@ -76,7 +85,7 @@ function markRegions(counts: Reconstruction, gate: Gate, tree: number): Map<numb
   const { trie } = counts;
   const regionOf = regionFinder(gate, tree);
   const ownTests = (part: Gate): Test[] => testsOf(part).filter((test) => test.tree === tree);
-  const marks = new Map<number, Mark>([[ROOT, { region: regionOf([]), doubt: 0 }]]);
+  const marks = new Map<number, Mark>([[ROOT, { region: regionOf([]), doubt: 0, unlisted: 0 }]]);
   const pending = [{ node: ROOT, open: gate, passed: [] as readonly Test[], mark: marks.get(ROOT)! }];
 
   for (let visit = pending.pop(); visit; visit = pending.pop()) {
@@ -90,7 +99,10 @@ function markRegions(counts: Reconstruction, gate: Gate, tree: number): Map<numb
 
     const absent = named.filter(({ child }) => child === undefined);
     const doubt = anyLabelMatters ? Infinity : sumOf(absent, ({ test }) => counts.absentHigh(node, depthOf(test)));
-    if (doubt > 0) mark.doubt += Math.min(doubt, counts.remainderHigh(node));
+    if (doubt > 0) {
+      mark.doubt += Math.min(doubt, counts.remainderHigh(node));
+      mark.unlisted += Math.min(doubt, counts.remainder(node));
+    }
 
     for (const child of anyLabelMatters ? trie.children(node) : new Set(named.flatMap(({ child }) => child ?? []))) {
       const decide = (test: Test): boolean | undefined => {
@@ -99,7 +111,7 @@ function markRegions(counts: Reconstruction, gate: Gate, tree: number): Map<numb
       };
       const nowPassed = [...passed, ...[...wanted.keys()].filter(decide)];
       const region = nowPassed.length > passed.length ? regionOf(nowPassed) : mark.region;
-      if (region !== mark.region) marks.set(child, { region, doubt: 0 });
+      if (region !== mark.region) marks.set(child, { region, doubt: 0, unlisted: 0 });
       pending.push({ node: child, open: restrict(open, decide), passed: nowPassed, mark: marks.get(child) ?? mark });
     }
   }
@@ -109,29 +121,28 @@ function markRegions(counts: Reconstruction, gate: Gate, tree: number): Map<numb
 export function subtreeCutter(counts: Reconstruction, gate: Gate, tree: number): Cutter {
   const marks = markRegions(counts, gate, tree);
   return (atoms) => {
-    const pieces: { node: number; region: Region; atom: number; units: Estimate; doubt: number }[] = [];
+    const pieces: (Piece & { units: Estimate; readonly index: number })[] = [];
     const enclosing: typeof pieces = [];
     for (const node of ascending([...marks.keys(), ...atoms])) {
-      while (enclosing.length > 0 && !counts.contains(enclosing.at(-1)!.node, node)) enclosing.pop();
+      while (enclosing.length > 0 && !counts.contains(enclosing.at(-1)!.start, node)) enclosing.pop();
       const outer = enclosing.at(-1);
       const mark = marks.get(node);
       const nearest = lastAtMost(atoms, node);
       const piece = {
-        node,
+        index: pieces.length,
+        start: node,
+        outer: outer?.index,
         region: mark?.region ?? outer!.region,
         atom: atoms[nearest] === node ? nearest : outer!.atom,
         units: counts.under(node),
         doubt: mark?.doubt ?? 0,
+        unlisted: mark?.unlisted ?? 0,
       };
       if (outer) outer.units = without(outer.units, piece.units);
       pieces.push(piece);
       enclosing.push(piece);
     }
-    return pieces.map(({ region, atom, doubt, units: { count, low, high } }) => ({
-      region,
-      atom,
-      units: bounded(count, low, high),
-      doubt,
-    }));
+    for (const piece of pieces) piece.units = bounded(piece.units.count, piece.units.low, piece.units.high);
+    return pieces;
   };
 }

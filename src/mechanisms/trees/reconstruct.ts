@@ -79,6 +79,9 @@ export class Reconstruction {
   private readonly highs: Float64Array;
   private readonly levels: readonly number[];
   private readonly unreportedHigh: number;
+  private readonly noisy: LevelCounts['counts'];
+  readonly sigma: number;
+  readonly cutoff: number;
 
   /** With probability 1 − `beta`, all bounds hold at once, however badly the levels were chosen. */
   constructor({ sigma, cutoff, levels, parents, labels, counts }: LevelCounts, beta: number) {
@@ -86,6 +89,9 @@ export class Reconstruction {
     for (let node = 1; node < parents.length; node++) trie.extend(parents[node]!, labels[node]!);
     const skeleton = skeletonOf(trie, new Set(levels));
     this.levels = levels;
+    this.noisy = counts;
+    this.sigma = sigma;
+    this.cutoff = cutoff;
     this.sizes = rollUp(parents, new Float64Array(trie.size).fill(1));
     this.estimates = consistentCounts(counts, skeleton);
     fillGaps(this.estimates, trie, skeleton, levels);
@@ -117,6 +123,18 @@ export class Reconstruction {
 
   under(node: number): Estimate {
     return bounded(this.estimates[node]!, this.lows[node]!, this.highs[node]!);
+  }
+
+  /** A node that was not measured is taken to lie anywhere between its bounds. */
+  varianceAt(node: number): number {
+    return this.noisy[node] === null ? (this.highs[node]! - this.lows[node]!) ** 2 / 12 : this.sigma ** 2;
+  }
+
+  /** The units under `node` and under none of its children here, less what noise could pass for. */
+  remainder(node: number): number {
+    const children = this.trie.children(node);
+    const noise = this.sigma * Math.sqrt(1 + children.length);
+    return Math.max(0, this.estimates[node]! - sumOf(children, (child) => this.estimates[child]!) - noise);
   }
 
   /** The most units that can lie under `node` and under none of its children here. */

@@ -17,10 +17,14 @@ interface Spelling {
   groups(keys: readonly GroupKey[], pathsAt: (depth: number) => Label[][]): Group[] | undefined;
 }
 
+/** A label that could pass for NULL, for nothing or for a quoted one is quoted. */
+const shown = (label: Label): string =>
+  label === null ? 'NULL' : /^(null$|'|\s*$)/i.test(label) ? labelLiteral(label) : label;
+
 function viewOf(marginal: Marginal, tree: number, spelling: Spelling): TreeView {
   const { trie, estimates } = marginal as Reconstruction;
   const branch = (node: number): Branch => ({
-    label: node === ROOT ? 'all' : (trie.labels[node] ?? 'NULL'),
+    label: node === ROOT ? 'all' : shown(trie.labels[node]!),
     name: spelling.name && (() => spelling.name!(trie.pathTo(node))),
     weight: estimates[node]!,
     gate: () => under(tree, trie.pathTo(node)),

@@ -1,194 +1,145 @@
-/** Reads a WHERE or FILTER clause. What its comparisons mean is left until the release is open. */
-import type { A_Expr, FuncCall, Node } from '@pgsql/types';
-import { TypeOid } from '../../sql/values.js';
-import { nameParts, tag } from '../../sql/walk.js';
-import type { TypedColumn } from '../column-types.js';
+/** Turns bound conditions into gates, with SQL's three truth values. */
+import { allOf, anyOf, not, type Gate } from '../../mechanisms/trees/gate.js';
+import { firstArgument, form } from '../../rewriter/plan/build.js';
+import type { Column, Expr } from '../../rewriter/plan/nodes.js';
+import { columnsRead } from '../../rewriter/plan/traverse.js';
+import type { Types } from '../../rewriter/plan/types.js';
+import type { Condition, Operand } from '../answer/model.js';
 import type { Operator } from '../domains/model.js';
-import { locationOf, printConstant, readsColumns } from './constants.js';
+import { invalid } from '../refusals.js';
+import { isTreeCall } from './calls.js';
 
-export interface Comparison {
-  readonly kind: 'compare';
-  readonly column: TypedColumn;
-  readonly operator: Operator;
-  /** SQL for each value, or for one array of them. */
-  readonly values: readonly string[];
-  readonly inArray?: boolean;
-  readonly delimiter?: string;
-  readonly location?: number;
-}
-
-export interface Constant {
-  readonly kind: 'constant';
-  readonly values: readonly [string];
-}
-
-export type Condition =
-  | Comparison
-  | Constant
-  | { readonly kind: 'isNull'; readonly column: TypedColumn }
-  | { readonly kind: 'and' | 'or'; readonly parts: readonly Condition[] }
-  | { readonly kind: 'not'; readonly part: Condition }
-  /** Never NULL: whether the part is true, false or NULL. */
-  | { readonly kind: 'is'; readonly part: Condition; readonly truth: boolean | null }
-  | { readonly kind: 'unanswerable'; readonly location?: number };
-
-export const ALWAYS: Condition = { kind: 'and', parts: [] };
-export const NEVER: Condition = { kind: 'or', parts: [] };
-
-/** The release's column that a node names, if it is a column reference. */
-export type ColumnFinder = (node: Node | undefined) => TypedColumn | undefined;
-
-/** By the symbol as read with the column on its left. */
-const OPERATORS = new Map<string, Operator>([
-  ...(['=', '<', '<=', '>', '>='] as const).map((symbol) => [symbol, symbol] as const),
-  ['<<=', 'under'],
-  ['<@', 'under'],
-  ['<<', 'strictly under'],
-]);
-const MIRRORED: Readonly<Record<string, string>> = {
-  '=': '=',
-  '<>': '<>',
-  '<': '>',
-  '<=': '>=',
-  '>': '<',
-  '>=': '<=',
-  '>>=': '<<=',
-  '>>': '<<',
-  '@>': '<@',
+/** What each symbol means with the column on its left, and on its right. */
+const OPERATORS: Readonly<Record<string, readonly (Operator | undefined)[]>> = {
+  '=': ['=', '='],
+  '<>': ['=', '='],
+  '<': ['<', '>'],
+  '<=': ['<=', '>='],
+  '>': ['>', '<'],
+  '>=': ['>=', '<='],
+  '<<=': ['under'],
+  '<@': ['under'],
+  '<<': ['strictly under'],
+  '>>=': [undefined, 'under'],
+  '@>': [undefined, 'under'],
+  '>>': [undefined, 'strictly under'],
 };
 
-const negated = (part: Condition, negate = true): Condition => (negate ? { kind: 'not', part } : part);
+const certain = (yes: Gate): ReturnType<Condition> => ({ yes, no: not(yes) });
 
-export function isPacsqlCall({ funcname }: FuncCall, name: string): boolean {
-  return nameParts(funcname).join('.') === `pacsql.${name}`;
+function negated(part: Condition, negate = true): Condition {
+  return (facts) => {
+    const { yes, no } = part(facts);
+    return negate ? { yes: no, no: yes } : { yes, no };
+  };
 }
 
-/** Postgres reads a string in the column's type, so against a date it drops the time of day. */
-function printOperand(operand: Node, { type }: TypedColumn, isArray: boolean): string {
-  const sql = printConstant(operand);
-  const isDate = type.oid === TypeOid.date && 'A_Const' in operand && operand.A_Const.sval;
-  return isDate ? `CAST(${sql} AS pg_catalog.date${isArray ? '[]' : ''})` : sql;
+export function joined(word: 'and' | 'or', parts: readonly Condition[]): Condition {
+  const [forYes, forNo] = word === 'and' ? [allOf, anyOf] : [anyOf, allOf];
+  return (facts) => {
+    const truths = parts.map((part) => part(facts));
+    return { yes: forYes(truths.map(({ yes }) => yes)), no: forNo(truths.map(({ no }) => no)) };
+  };
 }
 
-function readOperator({ kind, name, lexpr, rexpr, location }: A_Expr, columnOf: ColumnFinder): Condition | undefined {
-  const written = nameParts(name).at(-1)!;
-  const mirrored = !columnOf(lexpr) && ['AEXPR_OP', 'AEXPR_DISTINCT', 'AEXPR_NOT_DISTINCT'].includes(kind!);
-  const [subject, object, symbol] = mirrored ? [rexpr, lexpr, MIRRORED[written]] : [lexpr, rexpr, written];
-  const column = columnOf(subject);
-  if (!column || !object || readsColumns(object)) return undefined;
+/** Reads conditions on one release, and gathers the values that they need. */
+export class Conditions {
+  readonly operands: Operand[] = [];
 
-  const values = ('List' in object ? object.List.items! : [object]).map((operand) =>
-    printOperand(operand, column, kind === 'AEXPR_OP_ANY' || kind === 'AEXPR_OP_ALL'),
-  );
-  const compare = (operator: Operator, own = values, inArray = false): Condition => ({
-    kind: 'compare',
-    column,
-    operator,
-    values: own,
-    inArray,
-    location,
-  });
-  const between = (low: string, high: string): Condition => ({
-    kind: 'and',
-    parts: [compare('>=', [low]), compare('<=', [high])],
-  });
-  const operator = OPERATORS.get(symbol ?? '');
-  const [first = '', second = ''] = values;
-  switch (kind) {
-    case 'AEXPR_OP':
-    case 'AEXPR_IN':
-      return symbol === '<>' ? negated(compare('=')) : operator && compare(operator);
-    case 'AEXPR_OP_ANY':
-      return operator && compare(operator, values, true);
-    case 'AEXPR_OP_ALL':
-      return symbol === '<>' ? negated(compare('=', values, true)) : undefined;
-    case 'AEXPR_BETWEEN':
-    case 'AEXPR_NOT_BETWEEN':
-      return negated(between(first, second), kind === 'AEXPR_NOT_BETWEEN');
-    case 'AEXPR_BETWEEN_SYM':
-    case 'AEXPR_NOT_BETWEEN_SYM':
-      return negated(
-        { kind: 'or', parts: [between(first, second), between(second, first)] },
-        kind === 'AEXPR_NOT_BETWEEN_SYM',
-      );
-    case 'AEXPR_DISTINCT':
-    case 'AEXPR_NOT_DISTINCT': {
-      const bothNull: Condition = {
-        kind: 'and',
-        parts: [
-          { kind: 'isNull', column },
-          { kind: 'constant', values: [`(${first} IS NULL)`] },
-        ],
-      };
-      return negated(
-        { kind: 'or', parts: [{ kind: 'is', part: compare('='), truth: true }, bothNull] },
-        kind === 'AEXPR_DISTINCT',
-      );
-    }
-    default:
-      return undefined;
+  constructor(private readonly types: Types) {}
+
+  /** Looks through the casts that Postgres makes unasked. */
+  columnIn(expr: Expr | undefined): Column | undefined {
+    if (expr?.kind !== 'cast') return expr?.kind === 'column' ? expr.column : undefined;
+    const { type } = firstArgument(expr);
+    const isImplicit = type.category === expr.type.category && this.types.cast(type, expr.type)?.context === 'i';
+    return isImplicit && expr.typmod === -1 ? this.columnIn(firstArgument(expr)) : undefined;
   }
-}
 
-const fieldsOf = (node: Node | undefined): readonly Node[] =>
-  node && 'RowExpr' in node ? (node.RowExpr.args ?? []) : [];
+  operand(value: Expr, column?: Column, isArray = false): Operand {
+    const array = isArray ? value : form('array', this.types.arrayOf(value.type) ?? value.type, [value]);
+    return this.operands[this.operands.push({ array, column }) - 1]!;
+  }
 
-/** `(a, b) = (x, y)`, and the same with IN, name nodes of a hierarchy. */
-function readRows({ kind, name, lexpr, rexpr, location }: A_Expr, columnOf: ColumnFinder): Condition | undefined {
-  const symbol = nameParts(name).at(-1);
-  const columns = fieldsOf(lexpr);
-  const rows = (rexpr && 'List' in rexpr ? rexpr.List.items! : [rexpr]).map(fieldsOf);
-  const fits = (kind === 'AEXPR_OP' || kind === 'AEXPR_IN') && (symbol === '=' || symbol === '<>');
-  if (!fits || rows.some(({ length }) => length !== columns.length)) return undefined;
-  const equals = (column: Node, value: Node | undefined): Condition =>
-    readCondition(
-      { A_Expr: { kind: 'AEXPR_OP', name: [{ String: { sval: '=' } }], lexpr: column, rexpr: value, location } },
-      columnOf,
+  /** `expr` reads no columns but the release's. What it cannot answer is refused once it is open, with what it can. */
+  read(expr: Expr): Condition {
+    return (
+      this.known(expr) ??
+      (({ release }) => {
+        throw release.cannotAnswer('this condition', expr.location);
+      })
     );
-  const parts = rows.map((row): Condition => ({
-    kind: 'and',
-    parts: columns.map((column, index) => equals(column, row[index])),
-  }));
-  return negated({ kind: 'or', parts }, symbol === '<>');
-}
-
-function readUnder({ args = [], location }: FuncCall, columnOf: ColumnFinder): Condition | undefined {
-  const [subject, ancestor, third, ...more] = args;
-  const column = columnOf(subject);
-  const delimiter = third && 'A_Const' in third ? third.A_Const.sval?.sval : undefined;
-  if (!column || !ancestor || readsColumns(ancestor) || (third && delimiter === undefined) || more.length > 0)
-    return undefined;
-  return { kind: 'compare', column, operator: 'under', values: [printConstant(ancestor)], delimiter, location };
-}
-
-function readKnownForm(condition: Node, columnOf: ColumnFinder): Condition | undefined {
-  const { kind, node } = tag(condition);
-  if (kind === 'BoolExpr') {
-    const parts = node.args!.map((part) => readCondition(part, columnOf));
-    return node.boolop === 'NOT_EXPR' ? negated(parts[0]!) : { kind: node.boolop === 'AND_EXPR' ? 'and' : 'or', parts };
   }
-  if (kind === 'BooleanTest') {
-    const test = node.booltesttype!;
-    const truth = test.endsWith('UNKNOWN') ? null : test.endsWith('TRUE');
-    return negated({ kind: 'is', part: readCondition(node.arg!, columnOf), truth }, test.startsWith('IS_NOT'));
+
+  private known(expr: Expr): Condition | undefined {
+    const [first, second, third] = expr.args;
+    if (columnsRead(expr).length === 0) {
+      const operand = this.operand(expr);
+      return ({ values }) => ({ yes: values.get(operand)![0] === 'true', no: values.get(operand)![0] === 'false' });
+    }
+    if (expr.kind === 'form') return this.form(expr.form, expr.args);
+    if (expr.kind === 'column') return this.compare(expr, expr, '=', { ...expr, kind: 'literal', text: 'true' });
+    if (isTreeCall(expr, 'under') && (!third || third.kind === 'literal'))
+      return this.compare(expr, first!, 'under', second!, { delimiter: third?.text });
+    if (expr.kind !== 'call' || !expr.operator || !second) return undefined;
+    const { name, quantifier } = expr.operator;
+    if (quantifier && (quantifier === 'ALL') !== (name === '<>')) return undefined;
+    const side = quantifier || this.columnIn(first) ? 0 : 1;
+    const operator = OPERATORS[name]?.[side];
+    const holds =
+      operator && this.compare(expr, expr.args[side]!, operator, expr.args[1 - side]!, { isArray: !!quantifier });
+    return holds && negated(holds, name === '<>');
   }
-  if (!readsColumns(condition)) return { kind: 'constant', values: [printConstant(condition)] };
-  if (kind === 'A_Expr') return (fieldsOf(node.lexpr).length > 0 ? readRows : readOperator)(node, columnOf);
-  if (kind === 'FuncCall') return isPacsqlCall(node, 'under') ? readUnder(node, columnOf) : undefined;
-  const column = columnOf(kind === 'NullTest' ? node.arg : condition);
-  if (column && kind === 'NullTest') return negated({ kind: 'isNull', column }, node.nulltesttype === 'IS_NOT_NULL');
-  return column?.type.name === 'bool'
-    ? { kind: 'compare', column, operator: '=', values: ['true'], location: locationOf(condition) }
-    : undefined;
-}
 
-export function readCondition(condition: Node, columnOf: ColumnFinder): Condition {
-  return readKnownForm(condition, columnOf) ?? { kind: 'unanswerable', location: locationOf(condition) };
-}
+  private form(name: string, args: readonly Expr[]): Condition | undefined {
+    if (name === 'and' || name === 'or')
+      return joined(
+        name,
+        args.map((arg) => this.read(arg)),
+      );
+    const [subject, other] = args[1] && this.columnIn(args[1]) ? args.toReversed() : args;
+    if (name === 'not') return negated(this.read(subject!));
+    const column = this.columnIn(subject);
+    const isNull: Condition = ({ release }) => certain(release.treeOf(column!.name).domain.isNull(column!.name));
+    if (name === 'is distinct from') {
+      const equal = this.compare(subject!, subject!, '=', other!);
+      const bothNull = equal && joined('and', [isNull, this.read(form('is null', this.types.bool, [other!]))]);
+      return bothNull && ((facts) => certain(not(anyOf([equal(facts).yes, bothNull(facts).yes]))));
+    }
+    const [, negation, truth] = /^is (not )?(null|true|false)$/.exec(name) ?? [];
+    if (!truth) return undefined;
+    if (column && truth === 'null') return negated(isNull, !!negation);
+    if (subject!.type !== this.types.bool) return undefined;
+    const part = this.read(subject!);
+    const is: Condition = (facts) => {
+      const { yes, no } = part(facts);
+      return certain(truth === 'null' ? not(anyOf([yes, no])) : truth === 'true' ? yes : no);
+    };
+    return negated(is, !!negation);
+  }
 
-/** The parts whose values Postgres must work out. */
-export function operandsOf(condition: Condition): (Comparison | Constant)[] {
-  if ('values' in condition) return [condition];
-  if ('parts' in condition) return condition.parts.flatMap(operandsOf);
-  return 'part' in condition ? operandsOf(condition.part) : [];
+  private compare(
+    { location }: Expr,
+    subject: Expr,
+    operator: Operator,
+    value: Expr,
+    { isArray, delimiter }: { readonly isArray?: boolean; readonly delimiter?: string | null } = {},
+  ): Condition | undefined {
+    const column = this.columnIn(subject);
+    if (!column || columnsRead(value).length > 0) return undefined;
+    const operand = this.operand(value, column, isArray);
+    return ({ release, values }) => {
+      const { name, domain } = release.treeOf(column.name);
+      if (delimiter !== undefined && delimiter !== domain.delimiter)
+        throw invalid(`tree "${name}" has another delimiter`, 'Leave out the third argument.', location);
+      const all = values.get(operand)!;
+      const yes = domain.condition(
+        column.name,
+        operator,
+        all.filter((each) => each !== null),
+      );
+      if (yes === undefined) throw release.cannotAnswer(`this condition on "${column.name}"`, location);
+      return { yes, no: all.length === 0 || (!all.includes(null) && not(anyOf([yes, domain.isNull(column.name)]))) };
+    };
+  }
 }

@@ -1,144 +1,144 @@
-import type { RangeVar, SelectStmt } from '@pgsql/types';
-import { findRelation } from '../../catalog/names.js';
+/** A SELECT over private releases goes through the ordinary binder and printer, with each release as a leaf. */
 import type { Answer, Execution, PreparedQuery, QueryRequest } from '../../engine/model.js';
-import { judge } from '../../gate/judge.js';
-import { referencesOf } from '../../gate/references.js';
-import { parseStatements, scanTokens } from '../../sql/parse.js';
-import { quoteQualified } from '../../sql/quote.js';
-import { splice } from '../../sql/text.js';
+import { linesAsAnswer } from '../../engine/explain.js';
+import { bindRequestOf } from '../../engine/vetting.js';
+import { bind } from '../../rewriter/bind/binder.js';
+import type { Binder } from '../../rewriter/bind/scope.js';
+import { isPlainlyEmpty } from '../../rewriter/emptiness.js';
+import { ref, SINGLE_ROW } from '../../rewriter/plan/build.js';
+import type { Expr, Plan, Query, Scan } from '../../rewriter/plan/nodes.js';
+import { prune } from '../../rewriter/plan/prune.js';
+import { mapOwnExprs, operatorsOf, rewrite, transform } from '../../rewriter/plan/traverse.js';
+import { clientDialect } from '../../rewriter/print/client-dialect.js';
+import { Printer } from '../../rewriter/print/printer.js';
+import { castSql } from '../../rewriter/print/spell.js';
 import { arrayParameter } from '../../sql/arrays.js';
-import { allRows, textParameter, TypeOid, type Oid, type Parameter, type SqlRunner } from '../../sql/values.js';
-import { forEachNode } from '../../sql/walk.js';
-import type { ReleaseDocument } from '../model.js';
-import type { OpenedRelease, ReleaseCache } from '../opened.js';
-import { tooLarge, unsupported, withoutLocation } from '../refusals.js';
-import { answerQuestion } from './answer.js';
-import { operandsOf } from './conditions.js';
-import { Effort } from './effort.js';
-import { questionEdits, unwrapEdits } from './finish.js';
-import { checkValueCount } from './gates.js';
-import { parameterTypesOf } from './parameters.js';
-import { readQuestion, type Question } from './read.js';
-import { refuseOuterAggregates } from './rowwise.js';
+import { quoteName } from '../../sql/quote.js';
+import { allRows, TypeOid } from '../../sql/values.js';
+import { answerQuestion } from '../answer/answer.js';
+import { Effort } from '../answer/effort.js';
+import type { Facts, Question } from '../answer/model.js';
+import type { ReleaseCache } from '../opened.js';
+import { tooLarge, unsupported } from '../refusals.js';
+import { bindTreeCall, refuseTreeCalls } from './calls.js';
+import { Leaf, spineOf } from './leaf.js';
 
 const MAX_LISTS = 1000;
+const MAX_VALUES = 1000;
 const NOTICE = 'counts from a private release are estimates, and groups too small to report are left out';
 
-function findQuestions({ select, catalog, session }: QueryRequest): Question[] {
-  const selects = new Map<RangeVar, SelectStmt>();
-  forEachNode({ SelectStmt: select }, ({ kind, node }) => {
-    const [only, ...others] = (kind === 'SelectStmt' && node.fromClause) || [];
-    if (kind === 'SelectStmt' && only && 'RangeVar' in only && others.length === 0) selects.set(only.RangeVar, node);
-  });
-  return referencesOf({ SelectStmt: select }).relations.flatMap((reference) => {
-    const relation = findRelation(catalog, { schema: reference.schemaname, name: reference.relname! }, session.schemas);
-    if (relation?.exposure.kind !== 'release') return [];
-    const own = selects.get(reference);
-    if (own && !reference.alias?.colnames) return readQuestion(own, reference, relation, catalog);
-    throw unsupported(
-      `private release "${relation.name}" must stand alone in its FROM clause, with its own column names`,
-      'Count it in a subquery, and join or rename the result.',
-      reference.location,
-    );
-  });
+const isRelease = (plan: Plan): plan is Scan => plan.kind === 'scan' && plan.relation.exposure.kind === 'release';
+
+const DIALECT = clientDialect(() => {
+  throw new Error('a question about a release reads no private rows');
+});
+
+/** Where no row is wanted, as in a tool's probe for the columns, the release's own empty table serves. */
+function withProbesEmptied(plan: Plan): Plan {
+  const emptied = (scan: Plan): Plan =>
+    isRelease(scan) ? { ...scan, relation: { ...scan.relation, exposure: { kind: 'public' } } } : scan;
+  return transform(plan, (part) => (isPlainlyEmpty(part) ? transform(part, emptied) : part));
 }
 
-/** What is left of the client's text runs on its own connection, so it must pass as a public statement would. */
-function asPublic(sql: string, { catalog, session }: QueryRequest): string {
-  try {
-    const context = { catalog, role: catalog.roles.get(session.loginRole)!, schemas: session.schemas };
-    const verdict = judge(parseStatements(sql)[0]!.node, sql, context);
-    if (verdict.kind === 'public') return verdict.sql;
-  } catch (error) {
-    throw withoutLocation(error);
-  }
-  throw unsupported('a question about a private release can read public tables only', 'Ask in separate statements.');
-}
-
-function checkOperands(questions: readonly Question[], request: QueryRequest): void {
-  const conditions = questions.flatMap(({ where, measures }) => [where, ...measures.map(({ filter }) => filter)]);
-  const values = conditions.flatMap(operandsOf).flatMap((operand) => operand.values);
-  checkValueCount(values.length);
-  const sql = `SELECT ${values.join(', ')}`;
-  if (asPublic(sql, request) === sql) return;
-  throw unsupported('a private release cannot work out this value', 'Select it first, and pass it as a parameter.');
-}
-
-function shapeOf(sql: string, types: readonly Oid[], { catalog }: QueryRequest): string {
-  const nulls = scanTokens(sql)
-    .filter(({ tokenName }) => tokenName === 'PARAM')
-    .map(({ start, end, text }) => {
-      const type = catalog.types.get(types[Number(text.slice(1)) - 1] ?? 0);
-      return { start, end, text: type ? `(NULL::${quoteQualified(type)})` : 'NULL' };
+/** A ratio is plain arithmetic. An error bar is the release's, or NULL for what is made from its counts. */
+function withErrorBars(plan: Plan): Plan {
+  const aggregates = operatorsOf(plan).filter((part) => part.kind === 'aggregate');
+  const settle = (expr: Expr): Expr =>
+    rewrite(expr, (part) => {
+      if (part.kind !== 'ifNoised') return undefined;
+      const { input } = aggregates.find(({ outputs }) => outputs.some(({ column }) => column === part.witness))!;
+      const [exact, own, derived] = part.args;
+      return settle(!derived || !operatorsOf(input).some(isRelease) ? exact! : spineOf(input) ? own! : derived);
     });
-  return `SELECT * FROM (${splice(sql, nulls)}\n) shape LIMIT 0`;
+  return transform(plan, (part) => mapOwnExprs(part, settle));
 }
 
-/** Asks as the client, so that Postgres checks its right to the release and shows it its own uncommitted refresh. */
-async function openRelease({ relation }: Question, client: SqlRunner, cache: ReleaseCache): Promise<OpenedRelease> {
-  const ask = async (what: 'build' | 'document'): Promise<string> => {
-    const parameters = [textParameter(TypeOid.oid, String(relation.oid))];
-    return String((await allRows(client, { sql: `SELECT pacsql.release_${what}($1)`, parameters }))[0]![0]);
-  };
-  return cache.open(await ask('build'), async () => JSON.parse(await ask('document')) as ReleaseDocument);
+/** Inner questions come first, so that an outer one can compare with their answers. */
+function withLeaves({ plan, fields }: Query, binder: Binder, reserved: number): { plan: Plan; questions: Question[] } {
+  const questions: Question[] = [];
+  let lists = 0;
+  const restated = transform(prune({ plan: withErrorBars(plan), fields }).plan, (part) => {
+    const spine = part.kind === 'aggregate' && spineOf(part.input);
+    if (!spine) return part;
+    const { plan: leaf, question } = new Leaf(part, spine, binder, reserved + lists + 1);
+    questions.push(question);
+    lists += question.keys.length + question.measures.length;
+    if (lists <= MAX_LISTS) return leaf;
+    throw tooLarge(`a question may have ${MAX_LISTS} aggregates at most`, 'Split it into several.');
+  });
+  const operands = questions.flatMap((question) => question.operands.map(({ array }) => array));
+  const whole = withProbesEmptied(restated);
+  const operators = operatorsOf({ kind: 'filter', input: whole, conjuncts: operands });
+  const scan = operators.find(isRelease);
+  if (scan) {
+    const hint =
+      'Select count(*), with WHERE and GROUP BY. Count it before a window, LIMIT, UNION ALL or another release.';
+    throw unsupported(`private release "${scan.relation.name}" has no rows to return`, hint, scan.location);
+  }
+  refuseTreeCalls(operators);
+  return { plan: whole, questions };
 }
 
-function textArray(texts: readonly (string | null)[]): Parameter {
-  const fields = texts.map((text) => (text === null ? null : Buffer.from(text)));
-  return arrayParameter({ oid: TypeOid.text, array: TypeOid.textArray }, fields);
-}
-
-function explanation(questions: readonly Question[], sql: string): Answer {
-  const lines = [
-    ...new Set(questions.map(({ relation }) => `Private release: ${relation.display}`)),
-    'Cost: none. The answer comes from stored counts, and the source is not read.',
-    `Finish: ${sql}`,
-  ];
-  return {
-    finish: { sql: 'SELECT pg_catalog.unnest($1) AS "QUERY PLAN"', parameters: [textArray(lines)] },
-    notices: [],
-  };
+/** The client's own connection works out the values, so that they mean what they do anywhere else. */
+async function factsFor(
+  { relation, operands }: Question,
+  { client, parameters }: Execution,
+  cache: ReleaseCache,
+): Promise<Facts> {
+  const release = await cache.openFor(relation, client);
+  if (operands.length === 0) return { release, values: new Map() };
+  const sql = new Printer(DIALECT).select(SINGLE_ROW, [], (row) =>
+    operands.map(({ array, column }, index) => {
+      const reader = column && release.treeOf(column.name).domain.operand(column.type);
+      const text = reader ? reader.text(`CAST(item AS ${reader.cast})`) : 'item::pg_catalog.text';
+      const items = `pg_catalog.unnest(COALESCE(${row.sql(array)}, '{NULL}')) item LIMIT ${MAX_VALUES + 1}`;
+      return { sql: `pg_catalog.to_json(ARRAY(SELECT ${text} FROM ${items}))`, name: `c${index}` };
+    }),
+  );
+  const [row = []] = operands.length > MAX_VALUES ? [] : await allRows(client, { sql, parameters });
+  const lists = row.map((field) => JSON.parse(String(field)) as (string | null)[]);
+  if (Math.max(operands.length, lists.flat().length) > MAX_VALUES)
+    throw tooLarge(`a question may compare with ${MAX_VALUES} values at most`, 'Split it into several.');
+  return { release, values: new Map(operands.map((operand, index) => [operand, lists[index]!])) };
 }
 
 export function prepareQuestion(request: QueryRequest, cache: ReleaseCache): PreparedQuery {
-  const { select, text, catalog, session } = request;
-  const questions = findQuestions(request);
-  refuseOuterAggregates(questions, catalog);
-  const parameterTypes = parameterTypesOf(select, request.parameterTypes, questions, catalog);
-  checkOperands(questions, request);
-
-  const tokens = scanTokens(text);
-  const end = Buffer.byteLength(text);
-  const edits = unwrapEdits(tokens, end);
-  let lists = 0;
-  for (const question of questions) {
-    edits.push(...questionEdits(question, tokens, parameterTypes.length + lists + 1, end));
-    lists += question.keys.length + question.measures.length;
-  }
-  if (lists > MAX_LISTS)
-    throw tooLarge(`a question may have ${MAX_LISTS} aggregates at most`, 'Split it into several.');
-  const sql = asPublic(splice(text, edits), request);
-
-  async function run(execution: Execution): Promise<Answer> {
-    const effort = new Effort(execution.signal, session.statementTimeout);
-    const parameters = [...execution.parameters];
-    for (const question of questions) {
-      const release = await openRelease(question, execution.client, cache);
-      parameters.push(...(await answerQuestion(question, release, execution, effort)).map(textArray));
-    }
-    return { finish: { sql, parameters }, notices: session.settings.privacy_notice ? [NOTICE] : [] };
-  }
-
+  const { session } = request;
+  const { query, parameterTypes, binder } = bind({ ...bindRequestOf(request), releaseCalls: bindTreeCall });
+  const { plan, questions } = withLeaves(query, binder, parameterTypes.length);
+  const fields = query.fields.map(({ name, column }) => ({ name: quoteName(name), column, expr: ref(column) }));
+  const sql = new Printer(DIALECT).select(
+    plan,
+    fields.map(({ expr }) => expr),
+    (row) => fields.map(({ name, expr }) => ({ sql: row.sql(expr), name })),
+  );
   return {
-    parameterTypes,
-    shape: shapeOf(sql, parameterTypes, request),
-    run,
+    parameterTypes: parameterTypes.map(({ oid }) => oid),
+    shape: `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${name}`).join(', ')} WHERE false`,
+    async run(execution): Promise<Answer> {
+      const effort = new Effort(execution.signal, session.statementTimeout);
+      const parameters = [...execution.parameters];
+      for (const question of questions) {
+        const facts = await factsFor(question, { ...execution, parameters }, cache);
+        for (const texts of await answerQuestion(question, facts, effort)) {
+          const list = texts.map((text) => (text === null ? null : Buffer.from(text)));
+          parameters.push(arrayParameter({ oid: TypeOid.text, array: TypeOid.textArray }, list));
+        }
+      }
+      return { finish: { sql, parameters }, notices: session.settings.privacy_notice ? [NOTICE] : [] };
+    },
     async explain(_, { utility }) {
-      if (!utility) return explanation(questions, sql);
-      throw unsupported(
-        'a private release has no exact answer to compare with',
-        'Select pacsql.low and pacsql.high beside the count.',
-      );
+      if (utility)
+        throw unsupported(
+          'a private release has no exact answer to compare with',
+          'Select pacsql.stderr beside the count.',
+        );
+      const names = new Set(questions.map(({ relation }) => `Private release: ${relation.display}`));
+      return linesAsAnswer([
+        ...names,
+        'Cost: none. The answer comes from stored counts, and the source is not read.',
+        `Finish: ${sql}`,
+      ]);
     },
   };
 }

@@ -46,10 +46,10 @@ export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr
   });
   const zero = literal(float8, '0');
   if (part === 'stderr' && noised.kind === 'column') return either(zero, cell(part));
-  const ends = (['low', 'high'] as const).map((end) =>
-    rewrite(noised, (each) => (each.kind === 'column' && each.column === output.column ? cell(end) : undefined)),
-  );
-  if (part !== 'stderr') return either(exact, form(part === 'low' ? 'least' : 'greatest', noised.type, ends));
+  const at = (value: Expr): Expr =>
+    rewrite(noised, (each) => (each.kind === 'column' && each.column === output.column ? value : undefined));
+  const ends = (): Expr[] => [at(cell('low')), at(cell('high'))];
+  if (part !== 'stderr') return either(exact, form(part === 'low' ? 'least' : 'greatest', noised.type, ends()));
   if (!isNumber(noised.type)) {
     throw new Refusal(`pacsql.stderr needs a number, not ${noised.type.display}`, {
       sqlstate: SqlState.datatypeMismatch,
@@ -57,10 +57,23 @@ export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr
       location,
     });
   }
-  const asFloat = ends.map((end) => convert(end, float8, binder));
-  const difference = resolveOperator(['pg_catalog', '-'], asFloat, binder);
-  const width = resolveFunction(['pg_catalog', 'abs'], [difference], binder);
-  return either(zero, resolveOperator(['pg_catalog', '/'], [width, literal(float8, `${INTERVAL_WIDTH}`)], binder));
+  const apply = (symbol: string, ...args: Expr[]): Expr =>
+    resolveOperator(
+      ['pg_catalog', symbol],
+      args.map((arg) => convert(arg, float8, binder)),
+      binder,
+    );
+  const distance = (pair: Expr[]): Expr => resolveFunction(['pg_catalog', 'abs'], [apply('-', ...pair)], binder);
+  if (!binder.readsReleases || !isNumber(output.column.type))
+    return either(zero, apply('/', distance(ends()), literal(float8, `${INTERVAL_WIDTH}`)));
+  // A release's bounds hold for all questions at once, and say little of one. A whole step keeps a count from rounding.
+  const step = form('greatest', float8, [
+    resolveFunction(['pg_catalog', 'ceil'], [cell('stderr')], binder),
+    literal(float8, '1'),
+  ]);
+  const value = ref(output.column);
+  const moved = distance([at(convert(apply('+', value, step), value.type, binder)), at(value)]);
+  return either(zero, apply('*', apply('/', moved, step), cell('stderr')));
 }
 
 function withNoisedCells(expr: Expr): Expr {

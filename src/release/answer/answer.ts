@@ -1,17 +1,13 @@
 /** Works out a question's rows from the release alone. */
 import { groupBy } from '../../catalog/rows.js';
-import type { Execution } from '../../engine/model.js';
 import { sumOf } from '../../mechanisms/trees/estimate.js';
 import { allOf, not, type Gate } from '../../mechanisms/trees/gate.js';
 import { firstWhere } from '../../mechanisms/trees/search.js';
 import type { Listing } from '../domains/model.js';
 import type { OpenedRelease } from '../opened.js';
-import { unsupported } from '../refusals.js';
+import { invalid, unsupported } from '../refusals.js';
 import type { Effort } from './effort.js';
-import { gateFinder, outsideTrees, treeOf } from './gates.js';
-import type { Key } from './grouping.js';
-import type { Measure } from './measures.js';
-import { rowsRefusal, type Question } from './read.js';
+import type { Facts, Key, Measure, Question } from './model.js';
 
 interface Row {
   readonly values: ReadonlyMap<Key, string | null>;
@@ -23,13 +19,13 @@ function checkAddsUp({ sparse, outside }: Listing, tree: string, where: Gate, re
   const filters = 'Write one FILTER (WHERE ...) for each group';
   if (sparse) {
     throw unsupported(
-      `tree "${tree}" has too many values to group by an expression`,
+      `tree "${tree}" has too many values to join, or to group by an expression`,
       `${filters}, or build the release with a larger step.`,
     );
   }
   if (outside?.gates.some((gate) => release.count(gate).low > 0 && release.count(allOf([where, gate])).count > 0)) {
     throw unsupported(
-      `tree "${tree}" has units outside its range, which cannot be grouped by an expression`,
+      `tree "${tree}" has units outside its range, which cannot be joined, or grouped by an expression`,
       `${filters}, or add WHERE ${outside.excludedBy}.`,
     );
   }
@@ -39,9 +35,9 @@ function checkAddsUp({ sparse, outside }: Listing, tree: string, where: Gate, re
 async function groupRows(question: Question, release: OpenedRelease, where: Gate, effort: Effort): Promise<Row[]> {
   const shows = (gate: Gate): boolean => release.estimate(gate).count >= (question.regrouped ? Number.MIN_VALUE : 0.5);
   let rows: Row[] = [{ values: new Map(), gate: where }];
-  for (const [tree, keys] of groupBy(question.keys, ({ column }) => treeOf(release, column))) {
+  for (const [tree, keys] of groupBy(question.keys, ({ column }) => release.treeOf(column.name))) {
     const listing = tree.view.groups(keys.map(({ column, depth }) => ({ column: column.name, depth })));
-    if (!listing) throw outsideTrees(release, `this grouping of "${keys[0]!.column.name}"`);
+    if (!listing) throw release.cannotAnswer(`this grouping of "${keys[0]!.column.name}"`);
     if (question.regrouped) checkAddsUp(listing, tree.name, where, release);
     const groups = rows.length > 1 ? await effort.filter(listing.groups, ({ gate }) => shows(gate)) : listing.groups;
     effort.check(rows.length * groups.length);
@@ -53,49 +49,51 @@ async function groupRows(question: Question, release: OpenedRelease, where: Gate
     );
     rows = await effort.filter(finer, ({ gate }) => shows(gate));
   }
-  return rows;
+  return question.isTotal || question.keys.length > 0 ? rows : rows.filter(({ gate }) => shows(gate));
 }
 
 /** A bound is the first value by which the share of units may have, or surely has, reached the fraction. */
-function quantileOf({ part, quantile, call }: Measure, gate: Gate, release: OpenedRelease): string | null {
-  const { column, fraction, descending } = quantile!;
-  const { ordered } = treeOf(release, column).view;
-  if (!ordered) throw outsideTrees(release, `a percentile of "${column.name}"`, call.location);
+function quantileOf({ part, quantile, location }: Measure, gate: Gate, { release, values }: Facts): string | null {
+  const { column, descending } = quantile!;
+  const { ordered } = release.treeOf(column.name).view;
+  if (!ordered) throw release.cannotAnswer(`a percentile of "${column.name}"`, location);
+  const fraction = Number(values.get(quantile!.fraction)![0] ?? NaN);
+  if (!(fraction >= 0 && fraction <= 1)) throw invalid('a percentile must be between 0 and 1', undefined, location);
   if (release.count(gate).count === 0) return null;
   const share = descending ? 1 - fraction : fraction;
-  const [belowPart, abovePart] = ({ count: ['count', 'count'], low: ['high', 'low'], high: ['low', 'high'] } as const)[
-    part
-  ];
-  const reached = (index: number): boolean => {
-    const below = release.estimate(allOf([gate, ordered.atMost(index)]))[belowPart];
-    const above = release.estimate(allOf([gate, not(ordered.atMost(index))]))[abovePart];
-    return below > 0 && below >= share * (below + above);
-  };
-  return ordered.value(firstWhere(0, ordered.count - 1, reached));
+  const sides = (index: number): Gate[] =>
+    [ordered.atMost(index), not(ordered.atMost(index))].map((side) => allOf([gate, side]));
+  const ends = part === 'low' ? (['high', 'low'] as const) : part === 'high' ? (['low', 'high'] as const) : [];
+  const search = (lead: number): number =>
+    firstWhere(0, ordered.count - 1, (index) => {
+      const [below = 0, above = 0] = sides(index).map((side, at) => release.estimate(side)[ends[at] ?? 'count']);
+      return below > 0 && below + lead >= share * (below + above);
+    });
+  if (part !== 'stderr') return ordered.value(search(0));
+  // Half the distance between the values that lie one standard error of the counts to either side.
+  const [below = 0, above = 0] = sides(search(0)).map((side) => release.stderr(side));
+  const error = Math.hypot((1 - share) * below, share * above);
+  return String((Number(ordered.value(search(-error))) - Number(ordered.value(search(error)))) / 2);
 }
 
 /** Two counts for each step of a bisection. */
 const COUNTS_PER_QUANTILE = 50;
 
 /** One list of texts for each key, then one for each measure. */
-export async function answerQuestion(
-  question: Question,
-  release: OpenedRelease,
-  execution: Execution,
-  effort: Effort,
-): Promise<(string | null)[][]> {
+export async function answerQuestion(question: Question, facts: Facts, effort: Effort): Promise<(string | null)[][]> {
   const { where, keys, measures, regrouped } = question;
-  const gateOf = await gateFinder([where, ...measures.map(({ filter }) => filter)], release, execution);
-  if (question.wantsRows && gateOf(where) !== false) throw rowsRefusal(question.relation, question.reference.location);
-
-  const rows = await groupRows(question, release, gateOf(where), effort);
+  const { release } = facts;
+  const filters = measures.map(({ filter }) => filter(facts).yes);
+  const rows = await groupRows(question, release, where(facts).yes, effort);
   effort.check(rows.length * sumOf(measures, ({ quantile }) => (quantile ? COUNTS_PER_QUANTILE : 1)));
   const columns = keys.map((key) => rows.map(({ values }) => values.get(key) ?? null));
-  for (const measure of measures) {
+  for (const [index, measure] of measures.entries()) {
+    const { part, quantile } = measure;
     const texts = await effort.map(rows, (row) => {
-      const gate = allOf([row.gate, gateOf(measure.filter)]);
-      if (measure.quantile) return quantileOf(measure, gate, release);
-      return String((regrouped ? release.estimate(gate) : release.count(gate))[measure.part]);
+      const gate = allOf([row.gate, filters[index]!]);
+      if (quantile) return quantileOf(measure, gate, facts);
+      if (part === 'stderr') return release.stderr(gate).toPrecision(3);
+      return String((regrouped ? release.estimate(gate) : release.count(gate))[part === 'value' ? 'count' : part]);
     });
     columns.push(texts);
   }
