@@ -6,7 +6,7 @@ import { requireInstalled } from './format.js';
 import type { Catalog } from './model.js';
 import { readObjectsOf, type Objects } from './objects.js';
 import { buildRights } from './rights.js';
-import { buildRoles, readAccess } from './roles.js';
+import { buildRoles, readAccess, type Access } from './roles.js';
 import { groupBy } from './rows.js';
 import { readStoredPolicy, type StoredPolicy } from './stored-policy.js';
 
@@ -40,17 +40,45 @@ export function loadCatalog(client: pg.ClientBase): Promise<Catalog> {
   return inCatalogSnapshot(client, () => readCatalog(client));
 }
 
-/** To be called inside `inCatalogSnapshot`. */
-export async function readCatalog(client: pg.ClientBase, serverObjects?: Objects): Promise<Catalog> {
+/** All that a catalog is made from, as plain data. */
+export interface Facts {
+  readonly builtIn: Objects;
+  readonly own: Objects;
+  readonly policy: StoredPolicy;
+  readonly access: Access;
+  readonly server: { readonly version: string; readonly encoding: string };
+}
+
+const sources = new WeakMap<Catalog, Facts>();
+
+/** To be called inside `inCatalogSnapshot`. Objects that are given are not read again. */
+export async function readCatalog(
+  client: pg.ClientBase,
+  known: Partial<Pick<Facts, 'builtIn' | 'own'>> = {},
+): Promise<Catalog> {
   await loadParser();
-  const builtIn = serverObjects ?? (await readObjectsOf(client, 'server'));
-  const own = await readObjectsOf(client, 'user');
+  const builtIn = known.builtIn ?? (await readObjectsOf(client, 'server'));
+  const own = known.own ?? (await readObjectsOf(client, 'user'));
   const policy = await readStoredPolicy(client);
   const access = await readAccess(client);
-  const { rows } = await client.query<{ version: string; encoding: string }>(
+  const { rows } = await client.query<Facts['server']>(
     "SELECT current_setting('server_version_num') AS version, current_setting('server_encoding') AS encoding",
   );
+  const facts = { builtIn, own, policy, access, server: rows[0]! };
+  const catalog = buildCatalog(facts);
+  sources.set(catalog, facts);
+  return catalog;
+}
 
+/** Of a catalog that `readCatalog` gave. */
+export function factsOf(catalog: Catalog): Facts {
+  const facts = sources.get(catalog);
+  if (!facts) throw new Error('this catalog was not read from a database');
+  return facts;
+}
+
+/** Needs the parser loaded. */
+export function buildCatalog({ builtIn, own, policy, access, server }: Facts): Catalog {
   const relations = applyPolicy([...builtIn.relations, ...own.relations], policy, access);
   const types = [...builtIn.types, ...own.types];
   const routines = new Map([...builtIn.routines, ...own.routines].map((routine) => [routine.oid, routine]));
@@ -62,8 +90,8 @@ export async function readCatalog(client: pg.ClientBase, serverObjects?: Objects
   const casts = [...builtIn.casts, ...own.casts];
   const collations = [...builtIn.collations, ...own.collations];
   return {
-    serverVersion: Number(rows[0]?.version),
-    serverEncoding: String(rows[0]?.encoding),
+    serverVersion: Number(server.version),
+    serverEncoding: server.encoding,
     policyVersion: versionOf(policy),
     relations,
     relationsByName: groupBy(relations.values(), ({ name }) => name),

@@ -15,9 +15,12 @@ export const SQL_JSON_FUNCTIONS: readonly string[] = `json json_array json_array
   json_objectagg json_query json_scalar json_serialize json_table json_value`.split(/\s+/);
 
 const MAX_NAME_BYTES = 63;
+const MAX_NAMES = 5000;
 
 export function mentions(relations: Iterable<string>, words: Iterable<string>): Mentions {
   const lists = { relations: [...new Set(relations)], words: [...new Set(words)] };
+  // Naming a system catalog has everything checked, which by then is no dearer.
+  if (lists.relations.length + lists.words.length > MAX_NAMES) return mentions(['pg_class'], []);
   return { ...lists, key: [...lists.relations, '', ...lists.words].join('\0') };
 }
 

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { quoteLiteral } from '../sql/quote.js';
 import type { Oid } from '../sql/values.js';
 import { FIRST_USER_OID } from './fingerprint.js';
 import type { Cast, Operator, Relation, Routine, Type } from './model.js';
@@ -145,12 +146,18 @@ const COLLATIONS = `
   WHERE ${LASTING} AND c.oid`;
 
 /** Each query above ends on its oid column, for the range to complete. */
-export async function readObjectsOf(client: pg.ClientBase, origin: 'server' | 'user'): Promise<Objects> {
-  const read = <Row>(select: string): Promise<Row[]> =>
-    readObjects<Row>(client, `${select} ${origin === 'server' ? '<' : '>='} ${FIRST_USER_OID}`);
+export async function readObjectsOf(
+  client: pg.ClientBase,
+  origin: 'server' | 'user',
+  only?: { readonly relations: readonly string[]; readonly types: readonly string[] },
+): Promise<Objects> {
+  const read = <Row>(select: string, rest = ''): Promise<Row[]> =>
+    readObjects<Row>(client, `${select} ${origin === 'server' ? '<' : '>='} ${FIRST_USER_OID} ${rest}`);
+  const among = (column: string, names?: readonly string[]): string =>
+    names ? `AND ${column} = ANY (ARRAY[${names.map(quoteLiteral).join()}]::name[])` : '';
   return {
-    relations: await read(RELATIONS),
-    types: await read(TYPES),
+    relations: await read(RELATIONS, `${among('c.relname', only?.relations)} ORDER BY c.oid`),
+    types: await read(TYPES, `${among('typname', only?.types)} ORDER BY t.oid`),
     routines: await read(ROUTINES),
     operators: await read(OPERATORS),
     casts: await read(CASTS),

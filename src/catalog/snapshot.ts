@@ -3,10 +3,10 @@ import pg from 'pg';
 import type { Oid } from '../sql/values.js';
 import { Dependencies, isIncomplete } from './dependencies.js';
 import { merge, readFingerprint, type Fingerprint } from './fingerprint.js';
-import { inCatalogSnapshot, readCatalog } from './load.js';
+import { factsOf, inCatalogSnapshot, readCatalog, type Facts } from './load.js';
 import type { Mentions } from './mentions.js';
 import type { Catalog } from './model.js';
-import { readObjectsOf, type Objects } from './objects.js';
+import { refreshObjects } from './refresh.js';
 
 /** How soon a catalog that lacks something that was locked is read again. */
 const RETRY_MS = 1000;
@@ -43,7 +43,8 @@ export class Snapshot {
   private constructor(
     readonly catalog: Catalog,
     readonly fingerprint: Fingerprint,
-    private readonly builtIn: Objects,
+    /** Their names, by oid. */
+    private readonly schemas: ReadonlyMap<Oid, string>,
     began: number,
   ) {
     this.whole = { at: began, moment: fingerprint.moment };
@@ -59,9 +60,13 @@ export class Snapshot {
     const began = performance.now();
     return inCatalogSnapshot(client, async () => {
       const fingerprint = await readFingerprint(client);
-      const sameServer = previous?.fingerprint.server === fingerprint.server;
-      const builtIn = sameServer ? previous.builtIn : await readObjectsOf(client, 'server');
-      return new Snapshot(await readCatalog(client, builtIn), fingerprint, builtIn, began);
+      const { rows } = await client.query<[Oid, string]>({
+        text: 'SELECT oid, nspname FROM pg_namespace',
+        rowMode: 'array',
+      });
+      const schemas = new Map(rows);
+      const catalog = await readCatalog(client, await previous?.objectsStillKnown(client, fingerprint, schemas));
+      return new Snapshot(catalog, fingerprint, schemas, began);
     });
   }
 
@@ -73,5 +78,20 @@ export class Snapshot {
     let part = this.parts.get(mentions.key);
     if (!part) this.parts.set(mentions.key, (part = { names: this.dependencies.of(mentions), at: -Infinity }));
     return part;
+  }
+
+  private async objectsStillKnown(
+    client: pg.ClientBase,
+    { server, named }: Fingerprint,
+    schemas: ReadonlyMap<Oid, string>,
+  ): Promise<Partial<Facts>> {
+    if (server !== this.fingerprint.server) return {};
+    const { builtIn, own } = factsOf(this.catalog);
+    if ([...schemas].some(([oid, name]) => (this.schemas.get(oid) ?? name) !== name)) return { builtIn };
+    const before = this.fingerprint.named;
+    const changed = new Set<string>();
+    for (const [name, hash] of named) if (before.get(name) !== hash) changed.add(name);
+    for (const name of before.keys()) if (!named.has(name)) changed.add(name);
+    return { builtIn, own: await refreshObjects(client, own, changed) };
   }
 }

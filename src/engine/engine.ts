@@ -5,7 +5,7 @@ import type { Measurement } from '../measure/model.js';
 import { checkProtectable, StatementRun, type RunOptions } from '../measure/statement-run.js';
 import { DEFAULT_BUDGET } from '../mechanisms/currency.js';
 import { addPrices, type Budget, type Price } from '../mechanisms/price.js';
-import { compile, compileOptions } from '../rewriter/compile.js';
+import { compileOptions } from '../rewriter/compile.js';
 import { memoized } from '../rewriter/plan/traverse.js';
 import type { Program } from '../rewriter/stages/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
@@ -13,6 +13,7 @@ import type { Field, Parameter } from '../sql/values.js';
 import { timingFee } from '../timing/delay.js';
 import type { Padding } from '../timing/padding.js';
 import type { ServicePool } from '../wire/service-pool.js';
+import { compileRequest } from './compile.js';
 import { evaluateConstants } from './constants.js';
 import { describeProgram, linesAsAnswer, settingsLine } from './explain.js';
 import { fingerprintOf } from './fingerprint.js';
@@ -21,7 +22,6 @@ import type { Answer, Execution, PreparedQuery, QueryEngine, QueryRequest } from
 import { noticesFor, summarise } from './notices.js';
 import { packOutcome, parametersFor, unpackOutcome } from './released.js';
 import { utilityReport } from './utility.js';
-import { bindRequestOf } from './vetting.js';
 
 export interface EngineServices {
   readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
@@ -38,7 +38,7 @@ export function createEngine(services: EngineServices): QueryEngine {
       const { catalog, session, text, parameterTypes } = request;
       const options = compileOptions(session.settings);
       const key = JSON.stringify([options, catalog.rights.keyOf(session.role), session.schemas, parameterTypes, text]);
-      const program = programsOf(catalog).get(key) ?? compile(bindRequestOf(request), options);
+      const program = programsOf(catalog).get(key) ?? (request.compiler ?? compileRequest)(request);
       programsOf(catalog).set(key, program);
       return new PrivateQuery(program, request, services);
     },

@@ -1,5 +1,6 @@
 import type { SelectStmt } from '@pgsql/types';
 import type { Catalog } from '../catalog/model.js';
+import type { Program } from '../rewriter/stages/model.js';
 import type { SessionState } from '../settings/model.js';
 import type { Oid, Parameter, SqlRunner, Statement } from '../sql/values.js';
 
@@ -11,6 +12,8 @@ export interface QueryRequest {
   readonly parameterTypes: readonly Oid[];
   readonly catalog: Catalog;
   readonly session: SessionState;
+  /** Stands in for `compileRequest`, so that the caller can have a heavy statement compiled elsewhere. */
+  readonly compiler?: (request: QueryRequest) => Program;
 }
 
 export interface Execution {

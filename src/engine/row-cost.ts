@@ -16,7 +16,7 @@ export async function rowCost(work: Work, parameters: readonly Parameter[], runn
     const [row] = await allRows(runner, { sql: `SELECT ${next.map((sql) => `(${sql})`).join(', ')}`, parameters });
     answers.push(...next.map((_, index) => row?.[index]?.toString() ?? ''));
   }
-  const cost = work.cost(answers);
+  const cost = await work.cost(answers);
   if (cost.perRow <= MAX_ROW_COST && cost.once <= MAX_SETUP_COST) return cost;
   throw new Refusal('this query could work too long on one private row', {
     sqlstate: SqlState.programLimitExceeded,

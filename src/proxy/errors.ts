@@ -3,7 +3,7 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { UpstreamError } from '../wire/backend.js';
 import { notAnswering } from '../wire/pg-config.js';
 import { ConnectionState } from '../wire/protocol.js';
-import type { Counters } from './services.js';
+import type { Counters } from './counters.js';
 
 /** Errors of node-postgres and the network that mean the server is away. */
 const SERVER_AWAY = /^(08...|57P0[1-3]|ECONN\w+|EPIPE|ETIMEDOUT|E\w+UNREACH|ENOTFOUND|EAI_AGAIN)$/;

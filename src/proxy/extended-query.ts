@@ -1,4 +1,3 @@
-import { splitStatements } from '../ddl/split.js';
 import { bindRequests } from '../wire/exchange.js';
 import { FieldReader } from '../wire/fields.js';
 import {
@@ -26,7 +25,7 @@ import {
   type QuickRoute,
   type Route,
 } from './route.js';
-import { route } from './router.js';
+import { route, splitQuery } from './router.js';
 import { quickly, type Outcome, type Turn } from './turn.js';
 
 export function onParse(channel: Channel, message: Buffer): Outcome {
@@ -116,7 +115,7 @@ async function firstExecute(
   const parameters = values.map((value, index) => ({ ...value, type: statement.parameterTypes[index] ?? 0 }));
   channel.count(chosen);
   await logExactRead(channel, chosen);
-  const step = await within(splitStatements(text)[0]?.offset, () => stepOf(chosen, text, parameters));
+  const step = await within((await splitQuery(turn, text))[0]?.offset, () => stepOf(chosen, text, parameters));
 
   const relay = channel.relay(step);
   const reply = channel.track(step.effect, relay);

@@ -1,30 +1,25 @@
-import type { Node } from '@pgsql/types';
-import { TokenCursor } from '../ddl/tokens.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import { sliceBytes } from '../sql/text.js';
 import { TypeOid, allRows, textParameter, type Oid, type Parameter } from '../sql/values.js';
 import { encodeParse, rawSql } from '../wire/frontend.js';
 import { RESERVED_ARGUMENTS } from '../wire/exchange.js';
 import { notSupported, within } from './errors.js';
+import { executeIn, type Frame } from './frame.js';
 import { logExactRead } from './logging.js';
-import { executeIn } from './readings.js';
+import type { SqlReading } from './reading.js';
 import { restate } from './restate.js';
 import { NO_COLUMNS, NO_EFFECT, toPrepared, type Effect, type Handled, type Step } from './route.js';
 import type { Scope } from './turn.js';
 
 /** PREPARE of the query that the inner statement's route calls for. */
-export function routePrepare(scope: Scope, text: string): Handled {
-  const cursor = new TokenCursor(text);
-  cursor.expect('prepare');
-  const name = cursor.name();
-  const typeNames = cursor.at('(') ? cursor.list(() => cursor.textUntil(',')) : [];
-  cursor.expect('as');
-  const opening = cursor.source(0, cursor.location);
-  const inner = cursor.source(cursor.location);
+export function routePrepare(scope: Scope, name: string, { opening, typeNames }: Frame, text: string): Handled {
+  const offset = Buffer.byteLength(opening);
+  const inner = sliceBytes(text, offset);
 
   async function run(): Promise<Step> {
     const declaredTypes = await Promise.all(typeNames.map((typeName) => typeOidOf(scope, typeName)));
-    const route = await within(cursor.location, () => scope.route(inner, declaredTypes));
+    const route = await within(offset, () => scope.route(inner, declaredTypes));
     const sql =
       route.kind === 'forward'
         ? opening + (route.masked ?? inner)
@@ -49,7 +44,7 @@ function typeList({ catalog }: Scope, types: readonly Oid[]): string {
 }
 
 /** EXECUTE, whose statement is judged again each time. `sql` is its text with the arguments vetted. */
-export function routeExecute(scope: Scope, node: Node, sql: string, effect: Effect): Handled {
+export function routeExecute(scope: Scope, { node, frame }: SqlReading, sql: string, effect: Effect): Handled {
   const { channel } = scope;
   const { name = '', params = [] } = executeIn(node) ?? {};
   const asTyped = { sql, parameters: [] };
@@ -78,22 +73,19 @@ export function routeExecute(scope: Scope, node: Node, sql: string, effect: Effe
         detail: `Expected ${types.length} parameters but got ${params.length}.`,
       });
     }
-    const parameters = types.length > 0 ? await evaluateArguments(scope, sql, types) : [];
+    const parameters = types.length > 0 ? await evaluateArguments(scope, sql.slice(frame.opening.length), types) : [];
     return within(undefined, () => route.run(parameters));
   }
   return { kind: 'handled', standIn: sql, parameterTypes: [], indirect: true, run };
 }
 
 /** Has Postgres evaluate and convert the arguments, by giving them to a statement that returns its parameters. */
-async function evaluateArguments({ channel }: Scope, sql: string, types: readonly Oid[]): Promise<Parameter[]> {
-  const cursor = new TokenCursor(sql);
-  cursor.expect('execute');
-  cursor.name();
+async function evaluateArguments({ channel }: Scope, list: string, types: readonly Oid[]): Promise<Parameter[]> {
   const echo = { type: 'S', name: RESERVED_ARGUMENTS } as const;
   channel.exchange.close(echo);
   channel.exchange.post(encodeParse(echo.name, `SELECT ${types.map((_, index) => `$${index + 1}`).join(', ')}`, types));
   const [values = []] = await allRows(channel.exchange, {
-    sql: `EXECUTE ${quoteName(echo.name)} ${cursor.source(cursor.location)}`,
+    sql: `EXECUTE ${quoteName(echo.name)} ${list}`,
     parameters: [],
   });
   channel.exchange.close(echo);

@@ -1,19 +1,12 @@
-import type { CopyStmt, DeclareCursorStmt, DefElem, ExplainStmt, Node, SelectStmt } from '@pgsql/types';
-import { TokenCursor, tokenize } from '../ddl/tokens.js';
+import type { DeclareCursorStmt, DefElem, ExplainStmt } from '@pgsql/types';
 import type { Answer, Execution } from '../engine/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { sliceBytes } from '../sql/text.js';
-import type { Oid, Parameter, Statement } from '../sql/values.js';
+import type { Parameter, Statement } from '../sql/values.js';
 import { notSupported } from './errors.js';
 import { inlineParameters } from './literals.js';
+import { prepareQuery, type PrivateStatement } from './prepare-query.js';
 import { NO_COLUMNS, NO_EFFECT, type Handled } from './route.js';
 import { execute, type Scope } from './turn.js';
-
-interface PrivateStatement {
-  readonly node: Node;
-  readonly text: string;
-  readonly parameterTypes: readonly Oid[];
-}
 
 const PLAN_SHAPE = 'SELECT NULL::pg_catalog.text AS "QUERY PLAN" WHERE false';
 
@@ -21,21 +14,21 @@ const PLAN_SHAPE = 'SELECT NULL::pg_catalog.text AS "QUERY PLAN" WHERE false';
 export async function routePrivate(
   scope: Scope,
   engine: 'private' | 'release',
-  { node, text, parameterTypes }: PrivateStatement,
+  statement: PrivateStatement,
 ): Promise<Handled> {
-  const { channel, catalog } = scope;
-  const select = selectIn(node);
-  const session = await scope.session();
-  const query = channel.services.engines[engine].prepare({ select, text, parameterTypes, catalog, session });
+  const { channel } = scope;
+  const { node, frame } = statement.reading;
+  const { opening, ending } = frame;
+  const query = await prepareQuery(scope, engine, statement);
   const handled = { kind: 'handled', counted: engine, parameterTypes: query.parameterTypes } as const;
 
   async function finish(
     parameters: readonly Parameter[],
     answer: (execution: Execution) => Promise<Answer> = (execution) => query.run(execution),
   ): Promise<Statement> {
-    const { finish: statement, notices } = await execute(scope, parameters, answer);
+    const { finish: last, notices } = await execute(scope, parameters, answer);
     for (const notice of notices) channel.notice(notice);
-    return statement;
+    return last;
   }
 
   if ('ExplainStmt' in node) {
@@ -51,7 +44,6 @@ export async function routePrivate(
     };
   }
   if ('DeclareCursorStmt' in node) {
-    const opening = declareOpening(text);
     return {
       ...handled,
       standIn: NO_COLUMNS,
@@ -65,7 +57,12 @@ export async function routePrivate(
     };
   }
   if ('CopyStmt' in node) {
-    const ending = copyEnding(node.CopyStmt, text);
+    if (node.CopyStmt.filename !== undefined) {
+      throw notSupported(
+        'a private query cannot be copied to a file on the server',
+        "Use TO STDOUT, or psql's \\copy.",
+      );
+    }
     return {
       ...handled,
       standIn: NO_COLUMNS,
@@ -80,18 +77,6 @@ export async function routePrivate(
     standIn: query.shape,
     run: async (parameters) => ({ statement: await finish(parameters), effect: NO_EFFECT }),
   };
-}
-
-function selectIn(node: Node): SelectStmt {
-  let inner: Node | undefined = node;
-  if ('ExplainStmt' in node) inner = node.ExplainStmt.query;
-  if ('DeclareCursorStmt' in node) inner = node.DeclareCursorStmt.query;
-  if ('CopyStmt' in node) inner = node.CopyStmt.query;
-  if (inner && 'SelectStmt' in inner) return inner.SelectStmt;
-  throw notSupported(
-    'this statement cannot hold a private query',
-    'Run the SELECT by itself, or directly inside EXPLAIN, PREPARE, DECLARE or COPY ... TO STDOUT.',
-  );
 }
 
 /** Options that ask for nothing a private plan would have to hide. */
@@ -118,24 +103,8 @@ function valueOf({ arg }: DefElem): string {
   return arg && 'String' in arg ? (arg.String.sval ?? '').toLowerCase() : 'true';
 }
 
-/** `DECLARE name ... CURSOR ... FOR`, as the client wrote it. */
-function declareOpening(text: string): string {
-  return sliceBytes(text, 0, tokenize(text).find((token) => token.text === 'for')?.end);
-}
-
 /** Lets Postgres object to the cursor's name, or to the lack of a transaction, before anything is charged. */
 async function rehearseDeclare({ channel }: Scope, opening: string, cursor: DeclareCursorStmt): Promise<void> {
   await channel.exchange.stream({ sql: `${opening} SELECT`, parameters: [] }, () => undefined);
   channel.exchange.close({ type: 'P', name: cursor.portalname ?? '' });
-}
-
-/** `) TO STDOUT ...`, as the client wrote it. */
-function copyEnding({ filename }: CopyStmt, text: string): string {
-  if (filename !== undefined) {
-    throw notSupported('a private query cannot be copied to a file on the server', "Use TO STDOUT, or psql's \\copy.");
-  }
-  const cursor = new TokenCursor(text);
-  cursor.expect('copy (');
-  cursor.textUntil();
-  return cursor.source(cursor.location);
 }

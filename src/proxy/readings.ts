@@ -1,50 +1,29 @@
-import type { Node } from '@pgsql/types';
 import { LRUCache } from 'lru-cache';
-import { allOf, mentionsIn, type Mentions } from '../catalog/mentions.js';
 import type { Catalog, Role } from '../catalog/model.js';
-import { holdsPrivateRows } from '../catalog/roles.js';
-import { splitStatements } from '../ddl/split.js';
-import { tokenize } from '../ddl/tokens.js';
-import { translatePrivacyStatement } from '../ddl/translate.js';
-import type { Translation, TranslationContext } from '../ddl/translation.js';
-import { judge } from '../gate/judge.js';
-import { viewLockingQuery } from '../gate/views.js';
-import { translateBudgetStatement } from '../ledger/statements.js';
-import type { Command } from '../release/command.js';
-import { translateReleaseStatement } from '../release/statements.js';
-import { parseStatements } from '../sql/parse.js';
-import { Refusal, SqlState } from '../sql/refusal.js';
-import { splice } from '../sql/text.js';
+import { splitStatements, type StatementText } from '../ddl/split.js';
+import { checkLength } from '../sql/parse.js';
 import { decodeSql, type RawSql } from '../wire/frontend.js';
-import { effectOf } from './effect.js';
-import { NO_EFFECT, type Effect, type Forward, type QuickRoute } from './route.js';
+import { forwardWhole } from './forwarding.js';
+import {
+  interpret,
+  judgementOf,
+  type CommandReader,
+  type Judgement,
+  type Reading,
+  type SqlReading,
+} from './reading.js';
+import type { QuickRoute } from './route.js';
+import type { JobArguments, JobResult } from './worker-messages.js';
+import type { Workers } from './workers.js';
 
-export type Judgement = ReturnType<typeof judge> | { readonly kind: 'refused'; readonly refusal: Refusal };
+/** Text up to this long is read on the event loop, in a few milliseconds. Longer text goes to a worker. */
+export const MAX_SHORT_TEXT = 8 * 1024;
 
-/** What one statement's text means for a role under a catalog, whatever the state of the session. */
-export type Reading =
-  | { readonly kind: 'translation'; readonly translation: Translation }
-  | { readonly kind: 'command'; readonly command: Command }
-  | {
-      readonly kind: 'sql';
-      readonly node: Node;
-      readonly mentions: Mentions;
-      readonly judgement: Judgement;
-      /** The judgement holds only under a catalog checked after this has been parsed upstream. */
-      readonly lockViews?: string;
-    };
-
-export function judgementOf(...statement: Parameters<typeof judge>): Judgement {
-  try {
-    return judge(...statement);
-  } catch (error) {
-    if (error instanceof Refusal) return { kind: 'refused', refusal: error };
-    throw error;
-  }
-}
-
-export function forwardOf(node: Node, text: string, sql: string, role: Role): Forward {
-  return { kind: 'forward', masked: sql === text ? undefined : sql, effect: effectOf(node, role) };
+/** Who reads a statement, under which catalog, and what can stop that. */
+export interface Reader {
+  readonly catalog: Catalog;
+  readonly role: Role;
+  readonly controller: AbortController;
 }
 
 /** With no quote, comment or dollar sign, a run of digits between delimiters can only be an integer literal. */
@@ -57,7 +36,6 @@ export function shapeOf(sql: RawSql): string | undefined {
 }
 
 const MAX_SHAPE_BYTES = 4096;
-const MAX_NAME_BYTES = 63;
 const ENTRY_OVERHEAD = 128;
 
 /** Masked text counts for less than a key, as no parse tree is kept of it. */
@@ -75,124 +53,98 @@ export class Readings {
   private catalog?: Catalog;
   private readonly forwards = textCache<QuickRoute>(2_000_000, ({ masked }) => masked);
   /** A parse tree is many times the size of its text. */
-  private readonly readings = textCache<Reading>(500_000, (reading) =>
-    reading.kind === 'sql' && reading.judgement.kind === 'public' ? reading.judgement.sql : undefined,
+  private readonly readings = textCache<Reading>(500_000, maskedSqlOf);
+  /** What workers have found. Routing asks about one text several times. */
+  private readonly findings = textCache<{ readonly result: unknown }>(20_000_000, ({ result }) =>
+    maskedSqlOf(result as Reading | undefined),
   );
 
   constructor(
-    private readonly commandOf: (text: string, context: TranslationContext) => Command | undefined,
-    private readonly serverEncoding: string,
+    private readonly commandOf: CommandReader,
+    private readonly workers: Pick<Workers, 'run'>,
   ) {}
 
-  /** The route of a whole query string, if it may go upstream whatever the state of the session. */
+  /** The route of a short query string, if it may go upstream whatever the state of the session. */
   forward(sql: RawSql, catalog: Catalog, role: Role): QuickRoute | undefined {
+    if (sql.length > MAX_SHORT_TEXT) return undefined;
     this.use(catalog);
     const shape = shapeOf(sql);
     const key = `${role.name}\0${sql}`;
     const shapeKey = shape && `${role.name}\0${shape}`;
     const known = (shapeKey ? this.forwards.get(shapeKey) : undefined) ?? this.forwards.get(key);
     if (known) return known;
-    const forward = this.combine(decodeSql(sql), catalog, role);
+    const forward = forwardWhole(decodeSql(sql), { catalog, role }, (text) => this.readHere(text, catalog, role));
     if (forward) this.forwards.set(shapeKey && forward.masked === undefined ? shapeKey : key, forward);
     return forward;
   }
 
+  /** The same at any length. Throws a syntax error in any of the statements. */
+  async forwardAny(sql: RawSql, reader: Reader): Promise<QuickRoute | undefined> {
+    const { catalog, role, controller } = reader;
+    if (sql.length <= MAX_SHORT_TEXT) return this.forward(sql, catalog, role);
+    return this.workers.run(catalog, controller.signal, 'forward', decodeSql(sql), role);
+  }
+
+  async split(text: string, reader: Omit<Reader, 'role'>): Promise<StatementText[]> {
+    if (text.length <= MAX_SHORT_TEXT) return splitStatements(text);
+    const bounds = await this.find(reader, 'split', text);
+    const bytes = Buffer.from(text);
+    return Array.from({ length: bounds.length / 2 }, (_, index) => {
+      const [offset, end] = [bounds[2 * index]!, bounds[2 * index + 1]!];
+      return {
+        offset,
+        // There may be a hundred thousand, most of which are never looked at.
+        get text() {
+          return bytes.toString('utf8', offset, end);
+        },
+      };
+    });
+  }
+
   /** `text` is one statement. Throws a Refusal if it cannot be understood. */
-  read(text: string, catalog: Catalog, role: Role): Reading {
+  async read(text: string, reader: Reader): Promise<Reading> {
+    const found = text.length > MAX_SHORT_TEXT ? await this.find(reader, 'read', text, reader.role) : undefined;
+    return found ?? this.readHere(text, reader.catalog, reader.role);
+  }
+
+  /** Judges a statement again, under a search path. */
+  async judge({ node }: SqlReading, text: string, reader: Reader, schemas: readonly string[]): Promise<Judgement> {
+    const { catalog, role, controller } = reader;
+    if (text.length <= MAX_SHORT_TEXT) return judgementOf(node, text, { catalog, role, schemas });
+    return this.workers.run(catalog, controller.signal, 'judge', text, role, schemas);
+  }
+
+  private readHere(text: string, catalog: Catalog, role: Role): Reading {
     this.use(catalog);
     const key = `${role.name}\0${text}`;
-    const reading = this.readings.get(key) ?? this.interpret(text, { catalog, role });
+    const reading = this.readings.get(key) ?? interpret(text, { catalog, role }, this.commandOf);
     this.readings.set(key, reading);
     return reading;
+  }
+
+  private async find<Name extends 'split' | 'read'>(
+    { catalog, role, controller }: Omit<Reader, 'role'> & Partial<Reader>,
+    name: Name,
+    ...args: JobArguments<Name>
+  ): Promise<JobResult<Name>> {
+    const [text] = args as unknown as [string];
+    checkLength(text);
+    this.use(catalog);
+    const key = `${name === 'read' ? role?.name : ''}\0${text}`;
+    const known = this.findings.get(key);
+    if (known) return known.result as JobResult<Name>;
+    const result = await this.workers.run(catalog, controller.signal, name, ...args);
+    if (catalog === this.catalog) this.findings.set(key, { result });
+    return result;
   }
 
   private use(catalog: Catalog): void {
     if (catalog === this.catalog) return;
     this.catalog = catalog;
-    this.forwards.clear();
-    this.readings.clear();
-  }
-
-  private interpret(text: string, context: TranslationContext): Reading {
-    if (this.serverEncoding !== 'UTF8') checkNames(text, this.serverEncoding);
-    const command = this.commandOf(text, context);
-    if (command) return { kind: 'command', command };
-    const translation =
-      translateBudgetStatement(text, context) ??
-      translateReleaseStatement(text, context) ??
-      translatePrivacyStatement(text, context);
-    if (translation) return { kind: 'translation', translation };
-    const [statement, another] = parseStatements(text);
-    if (!statement || another) {
-      throw new Refusal('cannot tell where this statement ends', { sqlstate: SqlState.syntaxError });
-    }
-    const { node } = statement;
-    return {
-      kind: 'sql',
-      node,
-      mentions: mentionsIn(node),
-      judgement: judgementOf(node, text, context),
-      lockViews: viewLockingQuery(node, context),
-    };
-  }
-
-  private combine(text: string, catalog: Catalog, role: Role): QuickRoute | undefined {
-    const pieces = splitStatements(text);
-    const edits = [];
-    const mentioned: Mentions[] = [];
-    let effect = NO_EFFECT;
-    for (const piece of pieces) {
-      const reading = this.read(piece.text, catalog, role);
-      if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.lockViews) return undefined;
-      const { node, judgement, mentions } = reading;
-      if (copiesPrivateTable(node, { catalog, role })) return undefined;
-      // These depend on the session's prepared statements, and an admin's masks on privacy_noise.
-      if (usesPreparedStatement(node) || (role.admin && judgement.sql !== piece.text)) return undefined;
-      if (pieces.length === 1) return { ...forwardOf(node, piece.text, judgement.sql, role), mentions };
-      mentioned.push(mentions);
-      const own = effectOf(node, role);
-      if (!canShareQuery(own)) return undefined;
-      if (own.kind !== 'none' && effect.kind !== 'change') effect = own;
-      edits.push({ start: piece.offset, end: piece.offset + Buffer.byteLength(piece.text), text: judgement.sql });
-    }
-    const sql = splice(text, edits);
-    return { kind: 'forward', masked: sql === text ? undefined : sql, effect, mentions: allOf(mentioned) };
+    for (const cache of [this.forwards, this.readings, this.findings]) cache.clear();
   }
 }
 
-/** Other effects need to know whether their own statement succeeded. */
-export function canShareQuery({ kind }: Effect): boolean {
-  return kind === 'none' || kind === 'transaction' || kind === 'change';
-}
-
-/** The EXECUTE that a statement is, or that it wraps in EXPLAIN or CREATE TABLE AS. */
-export function executeIn(node: Node): Extract<Node, { ExecuteStmt: unknown }>['ExecuteStmt'] | undefined {
-  if ('ExecuteStmt' in node) return node.ExecuteStmt;
-  const inner =
-    'ExplainStmt' in node ? node.ExplainStmt.query : 'CreateTableAsStmt' in node && node.CreateTableAsStmt.query;
-  return inner ? executeIn(inner) : undefined;
-}
-
-/** An admin's COPY of a whole table is never noised. Any table of that name counts, whatever the search path. */
-export function copiesPrivateTable(node: Node, { catalog, role }: TranslationContext): boolean {
-  const name = role.admin && 'CopyStmt' in node && !node.CopyStmt.is_from && node.CopyStmt.relation?.relname;
-  return Boolean(name && catalog.relationsByName.get(name)?.some(holdsPrivateRows));
-}
-
-function usesPreparedStatement(node: Node): boolean {
-  return 'PrepareStmt' in node || executeIn(node) !== undefined;
-}
-
-/** In other encodings Postgres folds and shortens names outside ASCII by other rules than the parser's. */
-function checkNames(text: string, serverEncoding: string): void {
-  const doubtful = tokenize(text).find(({ kind, text: name }) => {
-    const mayBeShortened = kind === 'quotedName' && Buffer.byteLength(name) > MAX_NAME_BYTES + '""'.length;
-    return (kind === 'word' || mayBeShortened) && /\P{ASCII}|\\/u.test(name);
-  });
-  if (!doubtful) return;
-  throw new Refusal(`this name could be misread in a database whose encoding is ${serverEncoding}`, {
-    sqlstate: SqlState.featureNotSupported,
-    hint: `Write names outside ASCII in double quotes, and in at most ${MAX_NAME_BYTES} bytes of UTF-8.`,
-    location: doubtful.start,
-  });
+function maskedSqlOf(reading: Reading | undefined): string | undefined {
+  return reading?.kind === 'sql' && reading.judgement.kind === 'public' ? reading.judgement.sql : undefined;
 }

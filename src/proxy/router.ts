@@ -2,11 +2,11 @@ import type { Node } from '@pgsql/types';
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import { NO_MENTIONS, mentions, type Mentions } from '../catalog/mentions.js';
 import type { Catalog } from '../catalog/model.js';
-import { splitStatements } from '../ddl/split.js';
+import type { StatementText } from '../ddl/split.js';
 import type { Translation } from '../ddl/translation.js';
 import { checkParameterTypes } from '../gate/judge.js';
-import { referencesOf } from '../gate/references.js';
 import { statementEntry } from '../ledger/entries.js';
+import { referencesOf } from '../gate/references.js';
 import type { Command } from '../release/command.js';
 import type { SessionState } from '../settings/model.js';
 import { readSessionState } from '../settings/session.js';
@@ -14,10 +14,12 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid } from '../sql/values.js';
 import { admit } from './admission.js';
 import { within } from './errors.js';
+import { copiesPrivateTable, forwardOf } from './forwarding.js';
+import { executeIn } from './frame.js';
 import { logChangeOn } from './logging.js';
 import { routeExecute, routePrepare } from './prepared-sql.js';
 import { routePrivate } from './private-query.js';
-import { copiesPrivateTable, executeIn, forwardOf, judgementOf, type Judgement } from './readings.js';
+import { soleStatement, type Judgement, type SqlReading } from './reading.js';
 import { NO_COLUMNS, NO_EFFECT, stepOf, type Effect, type Handled, type Route, type Step } from './route.js';
 import { execute, type Scope, type Turn } from './turn.js';
 
@@ -31,12 +33,17 @@ export async function route(turn: Turn, text: string, parameterTypes: readonly O
   }
 }
 
+export async function splitQuery({ channel, controller }: Turn, text: string): Promise<StatementText[]> {
+  const { catalog: cache, readings } = channel.services;
+  return readings.split(text, { catalog: cache.current ?? (await cache.fresh()), controller });
+}
+
 async function routeFreshly(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
   const { channel } = turn;
   const under = async (catalog: Catalog): Promise<Route> => routeIn(scopeOf(turn, catalog), text, parameterTypes);
   // The catalog seldom changes, so the statement is routed under the last one while that is checked.
   const last = channel.services.catalog.current;
-  const checking = channel.freshCatalog(last && mentionsOf(turn, last, text, parameterTypes));
+  const checking = channel.freshCatalog(last && (await mentionsOf(turn, last, text, parameterTypes)));
   const [checked, guess] = await Promise.allSettled([checking, last && under(last)]);
   if (checked.status === 'rejected') throw checked.reason;
   turn.channel.exchange.throwIfFailed();
@@ -46,11 +53,18 @@ async function routeFreshly(turn: Turn, text: string, parameterTypes: readonly O
 }
 
 /** Undefined for a privacy statement, and for one that cannot be read: those may depend on anything. */
-function mentionsOf({ channel }: Turn, catalog: Catalog, text: string, types: readonly Oid[]): Mentions | undefined {
+async function mentionsOf(
+  turn: Turn,
+  catalog: Catalog,
+  text: string,
+  types: readonly Oid[],
+): Promise<Mentions | undefined> {
+  const { readings } = turn.channel.services;
   try {
-    const [piece] = splitStatements(text);
+    const scope = scopeOf(turn, catalog);
+    const [piece] = await readings.split(text, scope);
     if (!piece) return NO_MENTIONS;
-    const reading = channel.services.readings.read(piece.text, catalog, admit(channel.user, catalog));
+    const reading = await readings.read(piece.text, scope);
     const userTypes = types.filter((oid) => oid >= FIRST_USER_OID).map((oid) => catalog.types.get(oid)?.name);
     if (reading.kind !== 'sql' || !userTypes.every((name) => name !== undefined)) return undefined;
     const { relations, words } = reading.mentions;
@@ -76,7 +90,7 @@ function scopeOf(turn: Turn, catalog: Catalog): Scope {
 /** `text` may hold comments and semicolons, but only one statement. */
 async function routeIn(scope: Scope, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
   checkParameterTypes(parameterTypes, { catalog: scope.catalog, role: scope.role });
-  const [piece, another] = splitStatements(text);
+  const [piece, another] = await scope.channel.services.readings.split(text, scope);
   if (!piece) return { kind: 'forward', effect: NO_EFFECT };
   if (another) {
     throw new Refusal('cannot insert multiple commands into a prepared statement', { sqlstate: SqlState.syntaxError });
@@ -86,20 +100,20 @@ async function routeIn(scope: Scope, text: string, parameterTypes: readonly Oid[
 
 async function routeStatement(scope: Scope, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
   const { catalog, role } = scope;
-  const reading = scope.channel.services.readings.read(text, catalog, role);
+  const reading = await scope.channel.services.readings.read(text, scope);
   if (reading.kind === 'translation') return routeTranslation(scope, reading.translation, text, parameterTypes);
   if (reading.kind === 'command') return routeCommand(scope, reading.command, text, parameterTypes);
 
   const { node } = reading;
-  if (scope.channel.changes.release) refuseBeforeCommit(node, scope);
-  const verdict = await settle(scope, node, text, reading.judgement);
-  if ('PrepareStmt' in node) return routePrepare(scope, text);
+  if (scope.channel.changes.release) refuseBeforeCommit(soleStatement(text), scope);
+  const verdict = await settle(scope, reading, text, reading.judgement);
+  if ('PrepareStmt' in node) return routePrepare(scope, node.PrepareStmt.name ?? '', reading.frame, text);
   if (reading.lockViews !== undefined) {
     await scope.channel.lockViews(reading.lockViews);
-    const locked = await scope.channel.freshCatalog(mentionsOf(scope, catalog, text, parameterTypes));
+    const locked = await scope.channel.freshCatalog(await mentionsOf(scope, catalog, text, parameterTypes));
     if (locked !== catalog) return routeIn(scopeOf(scope, locked), text, parameterTypes);
   }
-  if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { node, text, parameterTypes });
+  if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { reading, text, parameterTypes });
   const forward = forwardOf(node, text, verdict.sql, role);
   if (verdict.exact || copiesPrivateTable(node, scope)) {
     return { ...forward, exact: statementEntry(role.name, (await scope.session()).role, text) };
@@ -109,7 +123,7 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
     const run = (): Promise<Step> => stepOf(forward, text, []);
     return { kind: 'handled', counted: 'public', standIn: NO_COLUMNS, parameterTypes, run };
   }
-  return executeIn(node) ? routeExecute(scope, node, verdict.sql, forward.effect) : forward;
+  return executeIn(node) ? routeExecute(scope, reading, verdict.sql, forward.effect) : forward;
 }
 
 type Verdict = Extract<Judgement, { kind: 'public' | 'private' | 'release' }> & {
@@ -118,18 +132,18 @@ type Verdict = Extract<Judgement, { kind: 'public' | 'private' | 'release' }> & 
 };
 
 /** Completes a judgement with what it needs to know of the session. */
-async function settle(scope: Scope, node: Node, text: string, judgement: Judgement): Promise<Verdict> {
-  const { catalog, role } = scope;
+async function settle(scope: Scope, reading: SqlReading, text: string, judgement: Judgement): Promise<Verdict> {
+  const { channel, role } = scope;
   if (judgement.kind === 'needsSchemas') {
     const { schemas } = await scope.session();
-    const final = judgementOf(node, text, { catalog, role, schemas });
+    const final = await channel.services.readings.judge(reading, text, scope, schemas);
     if (final.kind === 'needsSchemas') throw new Error('a verdict needs the search path that it was given');
-    return settle(scope, node, text, final);
+    return settle(scope, reading, text, final);
   }
   // A release has no rows to forward a query to, with or without noise.
   if (judgement.kind === 'release' || (judgement.kind === 'public' && judgement.sql === text)) return judgement;
   if (role.admin && !(await scope.session()).settings.privacy_noise) {
-    const exact = judgement.kind !== 'public' && !('VariableSetStmt' in node) && !executeIn(node);
+    const exact = judgement.kind !== 'public' && !('VariableSetStmt' in reading.node) && !executeIn(reading.node);
     return { kind: 'public', sql: text, exact };
   }
   if (judgement.kind === 'refused') throw judgement.refusal;

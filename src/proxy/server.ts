@@ -15,13 +15,15 @@ import { ServicePool, type PoolUse } from '../wire/service-pool.js';
 import { isLoopback } from '../wire/socket.js';
 import { parseTarget } from '../wire/target.js';
 import { Clients, type ConnectionCounts } from './clients.js';
+import { newCounters, type Counters } from './counters.js';
 import { logInLocally, type LocalConnection, type LocalLogin } from './in-process.js';
 import { resolveLimits, type Limits } from './limits.js';
 import { CATALOG_POOL, LEDGER_POOL, discardIdle, logLoss, openPool } from './pools.js';
 import { Readings } from './readings.js';
 import { Room, shareOf } from './room.js';
-import { newCounters, type Counters, type Services } from './services.js';
+import type { Services } from './services.js';
 import { surveyUpstream } from './survey.js';
+import { Workers } from './workers.js';
 
 export interface ProxyOptions {
   /** The service URL that `pacsql init` prints. */
@@ -80,7 +82,9 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   });
   const catalogPool = openPool(upstream, CATALOG_POOL, logger);
   const ledgerPool = openPool(upstream, LEDGER_POOL, logger);
-  const closePools = (): Promise<unknown> => Promise.all([snapshots.close(), catalogPool.end(), ledgerPool.end()]);
+  const workers = new Workers();
+  const closePools = (): Promise<unknown> =>
+    Promise.all([workers.close(), snapshots.close(), catalogPool.end(), ledgerPool.end()]);
   try {
     const catalog = new CatalogCache(catalogPool, {
       onLostConnection: (error) => logLoss(logger, error),
@@ -98,7 +102,8 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     const services: Services = {
       catalog,
       log: ledger.log,
-      readings: new Readings((text, context) => releases.command(text, context), serverEncoding),
+      readings: new Readings((text, context) => releases.command(text, context), workers),
+      workers,
       engines: { private: createEngine({ snapshots, padding, ledger }), release: releases },
       serverEncoding,
       limits,

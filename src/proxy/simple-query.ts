@@ -1,6 +1,6 @@
 import { serialize } from 'pg-protocol';
 import { NO_MENTIONS } from '../catalog/mentions.js';
-import { splitStatements, type StatementText } from '../ddl/split.js';
+import type { StatementText } from '../ddl/split.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { characterPosition } from '../sql/text.js';
 import { CLOSE_RESERVED_PORTAL, EXECUTE_RESERVED, RESERVED, bindRequests } from '../wire/exchange.js';
@@ -9,12 +9,12 @@ import { PASS, SWALLOW } from '../wire/link.js';
 import { Backend, Frontend } from '../wire/protocol.js';
 import { admit } from './admission.js';
 import type { Channel } from './channel.js';
-import { notSupported, relocated, within } from './errors.js';
+import { notSupported, within } from './errors.js';
+import { canShareQuery } from './forwarding.js';
 import { ImplicitBlock } from './implicit-block.js';
 import { logExactRead, logRefusal } from './logging.js';
-import { canShareQuery } from './readings.js';
 import { NO_EFFECT, stepOf, type Forward, type QuickRoute, type Route } from './route.js';
-import { route } from './router.js';
+import { route, splitQuery } from './router.js';
 import { quickly, type Outcome, type Turn } from './turn.js';
 
 const DESCRIBE_RESERVED = encodeSubject(Frontend.describe, { type: 'P', name: RESERVED });
@@ -57,8 +57,8 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
   let block: ImplicitBlock | undefined;
   try {
     const text = decodeSql(sql);
-    const pieces = splitStatements(text);
-    const whole = pieces.length === 1 ? undefined : await checkTogether(channel, sql, pieces);
+    const pieces = await splitQuery(turn, text);
+    const whole = pieces.length === 1 ? undefined : await checkTogether(turn, sql, pieces);
     if (whole) return await forwardQuery(channel, message, whole);
     if (pieces.length > 1 && startsBatch) block = new ImplicitBlock(channel);
     for (const piece of pieces) {
@@ -85,28 +85,15 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
 }
 
 /** As in Postgres, a syntax error anywhere stops every statement. Returns a route if one serves them all. */
-async function checkTogether(
-  channel: Channel,
-  sql: RawSql,
-  pieces: readonly StatementText[],
-): Promise<Forward | undefined> {
-  const { readings } = channel.services;
+async function checkTogether(turn: Turn, sql: RawSql, pieces: readonly StatementText[]): Promise<Forward | undefined> {
+  const { channel, controller } = turn;
   const catalog = await channel.freshCatalog(NO_MENTIONS);
-  const role = admit(channel.user, catalog);
-  let understood = true;
-  for (const { text, offset } of pieces) {
-    try {
-      readings.read(text, catalog, role);
-    } catch (error) {
-      if (error instanceof Refusal && error.fields.sqlstate === SqlState.syntaxError) throw relocated(error, offset);
-      understood = false;
-    }
-  }
+  const reader = { catalog, role: admit(channel.user, catalog), controller };
+  const forward = await channel.services.readings.forwardAny(sql, reader);
   // A change of policy that one of them commits must bind those after it.
-  if (!understood || (channel.changes.policy && pieces.length > 0)) return undefined;
-  const forward = readings.forward(sql, catalog, role);
-  if (!forward) return undefined;
+  if (!forward || (channel.changes.policy && pieces.length > 0)) return undefined;
   const checked = await channel.freshCatalog(forward.mentions);
+  controller.signal.throwIfAborted();
   return checked === catalog ? forward : undefined;
 }
 

@@ -4,7 +4,7 @@ import { Refusal, SqlState } from './refusal.js';
 import { byteOffset } from './text.js';
 import { forEachNode } from './walk.js';
 
-/** Parsing blocks the event loop, so the length of a query string is bounded. */
+/** Bounds the time and memory that parsing takes. */
 export const MAX_QUERY_BYTES = 2 * 1024 * 1024;
 /** Levels of the parse tree. Passes over a tree may recurse this deep. */
 export const MAX_NESTING = 500;
@@ -35,15 +35,18 @@ export function scanTokens(text: string): Token[] {
   return (read(text, scanSync)?.tokens ?? []).filter((token) => !token.tokenName.endsWith('_COMMENT'));
 }
 
+export function checkLength(text: string): void {
+  if (text.length <= MAX_QUERY_BYTES && Buffer.byteLength(text) <= MAX_QUERY_BYTES) return;
+  throw new Refusal('query is too long', {
+    sqlstate: SqlState.programLimitExceeded,
+    detail: `A query string may hold at most ${MAX_QUERY_BYTES} bytes.`,
+    hint: 'Send long values as parameters, or load them with COPY.',
+  });
+}
+
 function read<Result>(text: string, reader: (text: string) => Result): Result | undefined {
   if (text === '') return undefined;
-  if (Buffer.byteLength(text) > MAX_QUERY_BYTES) {
-    throw new Refusal('query is too long', {
-      sqlstate: SqlState.programLimitExceeded,
-      detail: `A query string may hold at most ${MAX_QUERY_BYTES} bytes.`,
-      hint: 'Send long values as parameters, or load them with COPY.',
-    });
-  }
+  checkLength(text);
   if (text.includes('\0')) throw new Refusal('query holds a zero byte', { sqlstate: SqlState.syntaxError });
   try {
     return reader(text);

@@ -25,7 +25,8 @@ export function sliceBytes(text: string, start: number, end?: number): string {
 
 /** The position of an ErrorResponse, which counts characters from 1, for a parser's byte offset. */
 export function characterPosition(text: string, byteOffset: number): number {
-  return Array.from(sliceBytes(text, 0, byteOffset)).length + 1;
+  const before = sliceBytes(text, 0, byteOffset);
+  return before.replace(/[\uDC00-\uDFFF]/g, '').length + 1;
 }
 
 /** The byte offset of the character at `index`, counted from 0. */

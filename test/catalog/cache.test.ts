@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { CATALOG_LEASE_MS } from '../../src/catalog/cache.js';
-import { loadCatalog } from '../../src/catalog/load.js';
+import { factsOf, inCatalogSnapshot, loadCatalog } from '../../src/catalog/load.js';
+import { readObjectsOf } from '../../src/catalog/objects.js';
 import { NO_MENTIONS, mentions } from '../../src/catalog/mentions.js';
 import { findRelation } from '../../src/catalog/names.js';
 import { startScratchServer, type ScratchServer } from '../../src/scratch/server.js';
@@ -18,7 +19,7 @@ beforeAll(async () => {
 beforeEach(() => db.reset().then(() => db.run(SHOP)));
 afterAll(() => db.close().finally(() => server.stop()));
 
-test('notices every change that matters', async () => {
+test('notices every change that matters, and reads again all that it alters', async () => {
   for (const change of [
     'CREATE TABLE t (a int)',
     'ALTER TABLE t RENAME a TO b',
@@ -26,6 +27,7 @@ test('notices every change that matters', async () => {
     'CREATE UNIQUE INDEX i ON t (b)',
     'ALTER TABLE t ADD CONSTRAINT f FOREIGN KEY (b) REFERENCES nation NOT VALID',
     'ALTER TABLE t VALIDATE CONSTRAINT f',
+    'ALTER TABLE nation RENAME id TO code',
     'DROP INDEX i',
     'CREATE TABLE child () INHERITS (t)',
     'ALTER TABLE child NO INHERIT t',
@@ -38,8 +40,12 @@ test('notices every change that matters', async () => {
     'CREATE CAST (int AS date) WITH FUNCTION f',
     'CREATE DOMAIN d AS int',
     'ALTER DOMAIN d ADD CHECK (VALUE > 0)',
+    'CREATE VIEW w AS SELECT f(a)::text, a::d FROM v',
+    'ALTER FUNCTION f RENAME TO g',
+    'ALTER DOMAIN d RENAME TO e',
     'CREATE COLLATION plain FROM "C"',
     'CREATE SCHEMA other',
+    'ALTER TABLE t SET SCHEMA other',
     'ALTER SCHEMA other RENAME TO another',
     'CREATE ROLE r',
     'ALTER ROLE r LOGIN',
@@ -53,7 +59,11 @@ test('notices every change that matters', async () => {
   ]) {
     const before = await db.cache.fresh();
     await db.run(change);
-    expect((await db.cache.fresh()) === before, change).toBe(false);
+    const after = await db.cache.fresh();
+    expect(after === before, change).toBe(false);
+    const { own } = factsOf(after);
+    const anew = await inCatalogSnapshot(db.database.client, () => readObjectsOf(db.database.client, 'user'));
+    expect(JSON.stringify([own.relations, own.types]), change).toBe(JSON.stringify([anew.relations, anew.types]));
   }
 });
 

@@ -12,7 +12,7 @@ test('prints its version', async () => {
 });
 
 test('ends quietly when its reader has gone', async () => {
-  const audit = startCli(['audit', '--only=calibration', '--trials=16']);
+  const audit = startCli(['audit', '--only=sum with error bars', '--trials=16']);
   audit.stopReading();
   expect(await audit.finished).toEqual({ code: 1, stdout: '', stderr: '' });
 });

@@ -59,7 +59,7 @@ describe('login', () => {
     [{ options: '-cstandard_conforming_strings=off' }, '0A000'],
     [{ options: '-c debug_print_plan=on' }, '42501'],
     [{ options: '-d 5' }, '42601'],
-    [{ pac_mi: '1' }, '42501'],
+    [{ pac_mi: '0' }, '42501'],
     [{ options: '-c PACSQL.privacy_noise=off' }, '42501'],
     [{ TimeZone: 'Nowhere/Land' }, '22023'],
   ])('%o is refused', async (parameters, sqlstate) => {

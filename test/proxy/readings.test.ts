@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import type { Catalog } from '../../src/catalog/model.js';
-import { Readings, shapeOf } from '../../src/proxy/readings.js';
+import { interpret } from '../../src/proxy/reading.js';
+import { shapeOf } from '../../src/proxy/readings.js';
 import { loadParser, scanTokens } from '../../src/sql/parse.js';
 import { rawSql } from '../../src/wire/frontend.js';
 
@@ -44,9 +45,9 @@ test("whatever a shape blanks is, to Postgres's scanner, an integer by itself", 
 });
 
 test('in a database that is not UTF8, names outside ASCII must be quoted and short', () => {
-  const readings = new Readings(() => undefined, 'LATIN1');
+  const catalog = { serverEncoding: 'LATIN1' } as Catalog;
   const admin = { name: 'dba', admin: true, revocations: [], defaults: new Map() };
-  const read = (sql: string) => () => readings.read(sql, {} as Catalog, admin);
+  const read = (sql: string) => () => interpret(sql, { catalog, role: admin }, () => undefined);
   expect(read(`SELECT 'É' AS "É"`)()).toMatchObject({ kind: 'sql' });
   expect(read('SELECT 1 AS É')).toThrow('could be misread');
   expect(read(`SELECT 1 AS "${'É'.repeat(32)}"`)).toThrow('could be misread');

@@ -2,9 +2,10 @@ import { pino } from 'pino';
 import { serialize } from 'pg-protocol';
 import { beforeAll, expect, test, vi } from 'vitest';
 import type { Catalog, Role } from '../../src/catalog/model.js';
+import { newCounters } from '../../src/proxy/counters.js';
 import { DEFAULT_LIMITS } from '../../src/proxy/limits.js';
 import { Readings } from '../../src/proxy/readings.js';
-import { newCounters, type Services } from '../../src/proxy/services.js';
+import type { Services } from '../../src/proxy/services.js';
 import { Session } from '../../src/proxy/session.js';
 import { loadParser } from '../../src/sql/parse.js';
 import { Refusal } from '../../src/sql/refusal.js';
@@ -16,7 +17,7 @@ import { parse, query, run, summarise, sync } from './wire-client.js';
 beforeAll(() => loadParser());
 
 const role: Role = { name: 'dba', admin: true, revocations: [], defaults: new Map() };
-const catalog = { roles: new Map([[role.name, role]]) } as unknown as Catalog;
+const catalog = { serverEncoding: 'UTF8', roles: new Map([[role.name, role]]) } as unknown as Catalog;
 const ready = (status: string) => message(Backend.readyForQuery, [Buffer.from(status)]);
 
 /** A session with no socket: the test plays both the client and Postgres. */
@@ -24,6 +25,7 @@ function openSession(cache: Partial<Services['catalog']> = {}) {
   const [toClient, toUpstream, log] = [[] as Buffer[], [] as Buffer[], [] as string[]];
   const logger = pino({ level: 'debug' }, { write: (line) => log.push(line) });
   const onEnd = vi.fn();
+  const workers = { run: vi.fn() };
   const engine = { prepare: vi.fn() };
   const session = new Session(
     {
@@ -42,7 +44,8 @@ function openSession(cache: Partial<Services['catalog']> = {}) {
         freshFor: async () => catalog,
         ...cache,
       },
-      readings: new Readings(() => undefined, 'UTF8'),
+      readings: new Readings(() => undefined, workers),
+      workers,
       engines: { private: engine, release: engine },
       serverEncoding: 'UTF8',
       limits: DEFAULT_LIMITS,

@@ -22,6 +22,8 @@ export interface BindRequest {
   readonly catalog: Catalog;
   readonly schemas: readonly string[];
   readonly vetting: Vetting;
+  /** Told how large the statement has grown, with CTEs and views written out. It may throw to stop the work. */
+  readonly onGrowth?: (selects: number, parts: number) => void;
   /** Given for a question about private releases. Binds the calls that only they have, and leaves the rest. */
   readonly releaseCalls?: (node: Node, scope: Scope) => Expr | undefined;
 }
@@ -80,13 +82,16 @@ export function bind(request: BindRequest): BoundStatement {
       schemas: view ? ['pg_catalog'] : schemas,
       expr(node, scope) {
         const expr = releaseCalls?.(node, scope) ?? bindExpression(node, scope);
-        if (Math.max(++used.parts, sizeOf(expr)) > MAX_EXPRESSION_PARTS) {
+        const parts = Math.max(++used.parts, sizeOf(expr));
+        request.onGrowth?.(used.selects, parts);
+        if (parts > MAX_EXPRESSION_PARTS) {
           throw tooComplex(MAX_EXPRESSION_PARTS, 'values and operators');
         }
         return expr;
       },
       query(query, outer, options) {
         if (++used.selects > MAX_SELECTS) throw tooComplex(MAX_SELECTS, 'subqueries');
+        request.onGrowth?.(used.selects, used.parts);
         return bindQuery(query, binder, outer, options?.setArm ?? false);
       },
       expandView(relation) {

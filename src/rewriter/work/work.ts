@@ -27,7 +27,8 @@ export interface RowCost {
 export interface Work {
   /** Each is a SELECT of one text, and reads nothing private. */
   readonly questions: readonly string[];
-  cost(answers: readonly string[]): RowCost;
+  /** A promise if the statement was compiled in another process, which keeps the plan. */
+  cost(answers: readonly string[]): RowCost | Promise<RowCost>;
 }
 
 /** A public column whose type allows no more than this is not worth a scan. */

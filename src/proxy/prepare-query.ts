@@ -1,0 +1,78 @@
+import type { SelectStmt } from '@pgsql/types';
+import type { Catalog } from '../catalog/model.js';
+import { compileRequest } from '../engine/compile.js';
+import type { PreparedQuery, QueryRequest } from '../engine/model.js';
+import type { Program } from '../rewriter/stages/model.js';
+import type { RowCost } from '../rewriter/work/work.js';
+import type { Oid } from '../sql/values.js';
+import { selectIn } from './frame.js';
+import type { CompileRequest } from './jobs.js';
+import { soleStatement, type SqlReading } from './reading.js';
+import { MAX_SHORT_TEXT } from './readings.js';
+import type { Services } from './services.js';
+import { execute, type Scope } from './turn.js';
+
+export interface PrivateStatement {
+  readonly reading: SqlReading;
+  readonly text: string;
+  readonly parameterTypes: readonly Oid[];
+}
+
+/** The most that is compiled on the event loop, with every CTE and view written out. */
+const LIGHT = { selects: 16, parts: 200 };
+const TOO_HEAVY = new Error('the statement is to be compiled by a worker');
+
+function compileIfLight(request: QueryRequest): Program {
+  if (request.text.length > MAX_SHORT_TEXT) throw TOO_HEAVY;
+  return compileRequest(request, (selects, parts) => {
+    if (selects > LIGHT.selects || parts > LIGHT.parts) throw TOO_HEAVY;
+  });
+}
+
+/** Has an engine prepare the SELECT in a statement. A heavy one is compiled by a worker, under the client's timeout. */
+export async function prepareQuery(
+  scope: Scope,
+  engine: 'private' | 'release',
+  { reading, text, parameterTypes }: PrivateStatement,
+): Promise<PreparedQuery> {
+  const { catalog } = scope;
+  const { engines, workers } = scope.channel.services;
+  const inOutline = selectIn(reading.node);
+  let select = text.length > MAX_SHORT_TEXT ? undefined : inOutline;
+  const session = await scope.session();
+  const prepareWith = (compiler: QueryRequest['compiler']): PreparedQuery =>
+    engines[engine].prepare({
+      text,
+      parameterTypes,
+      catalog,
+      session,
+      compiler,
+      get select(): SelectStmt {
+        return (select ??= selectIn(soleStatement(text)));
+      },
+    });
+  try {
+    return prepareWith(compileIfLight);
+  } catch (error) {
+    if (error !== TOO_HEAVY) throw error;
+  }
+  const request = { text, parameterTypes, session };
+  const program = await execute(scope, [], ({ signal }) => compileElsewhere(workers, catalog, request, signal));
+  return prepareWith(() => program);
+}
+
+async function compileElsewhere(
+  workers: Services['workers'],
+  catalog: Catalog,
+  request: CompileRequest,
+  signal: AbortSignal,
+): Promise<Program> {
+  const program = await workers.run(catalog, signal, 'compile', request);
+  const stages = program.stages.map((stage, index) => {
+    // The program is kept for other clients, so no one client's cancel may stop this.
+    const cost = (answers: readonly string[]): Promise<RowCost> =>
+      workers.run(catalog, new AbortController().signal, 'cost', request, index, answers);
+    return { ...stage, work: { ...stage.work, cost } };
+  });
+  return { ...program, stages };
+}

@@ -1,0 +1,87 @@
+import type { Node } from '@pgsql/types';
+import { mentionsIn, type Mentions } from '../catalog/mentions.js';
+import { tokenize } from '../ddl/tokens.js';
+import { translatePrivacyStatement } from '../ddl/translate.js';
+import type { Translation, TranslationContext } from '../ddl/translation.js';
+import { judge } from '../gate/judge.js';
+import { viewLockingQuery } from '../gate/views.js';
+import { translateBudgetStatement } from '../ledger/statements.js';
+import type { Command } from '../release/command.js';
+import { translateReleaseStatement } from '../release/statements.js';
+import { parseStatements } from '../sql/parse.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
+import { frameOf, type Frame } from './frame.js';
+
+export type Judgement = ReturnType<typeof judge> | { readonly kind: 'refused'; readonly refusal: Refusal };
+
+export interface SqlReading {
+  readonly kind: 'sql';
+  /** Of a long statement, only the outline. */
+  readonly node: Node;
+  readonly frame: Frame;
+  readonly mentions: Mentions;
+  readonly judgement: Judgement;
+  /** The judgement holds only under a catalog checked after this has been parsed upstream. */
+  readonly lockViews?: string;
+}
+
+/** What one statement's text means for a role under a catalog, whatever the state of the session. */
+export type Reading =
+  | { readonly kind: 'translation'; readonly translation: Translation }
+  | { readonly kind: 'command'; readonly command: Command }
+  | SqlReading;
+
+export type CommandReader = (text: string, context: TranslationContext) => Command | undefined;
+
+const MAX_NAME_BYTES = 63;
+
+/** `text` is one statement. Throws a Refusal if it cannot be understood. */
+export function interpret(text: string, context: TranslationContext, commandOf: CommandReader): Reading {
+  const { serverEncoding } = context.catalog;
+  if (serverEncoding !== 'UTF8') checkNames(text, serverEncoding);
+  const command = commandOf(text, context);
+  if (command) return { kind: 'command', command };
+  const translation =
+    translateBudgetStatement(text, context) ??
+    translateReleaseStatement(text, context) ??
+    translatePrivacyStatement(text, context);
+  if (translation) return { kind: 'translation', translation };
+  const node = soleStatement(text);
+  return {
+    kind: 'sql',
+    node,
+    frame: frameOf(node, text),
+    mentions: mentionsIn(node),
+    judgement: judgementOf(node, text, context),
+    lockViews: viewLockingQuery(node, context),
+  };
+}
+
+export function soleStatement(text: string): Node {
+  const [statement, another] = parseStatements(text);
+  if (statement && !another) return statement.node;
+  throw new Refusal('cannot tell where this statement ends', { sqlstate: SqlState.syntaxError });
+}
+
+export function judgementOf(...statement: Parameters<typeof judge>): Judgement {
+  try {
+    return judge(...statement);
+  } catch (error) {
+    if (error instanceof Refusal) return { kind: 'refused', refusal: error };
+    throw error;
+  }
+}
+
+/** In other encodings Postgres folds and shortens names outside ASCII by other rules than the parser's. */
+function checkNames(text: string, serverEncoding: string): void {
+  const doubtful = tokenize(text).find(({ kind, text: name }) => {
+    const mayBeShortened = kind === 'quotedName' && Buffer.byteLength(name) > MAX_NAME_BYTES + '""'.length;
+    return (kind === 'word' || mayBeShortened) && /\P{ASCII}|\\/u.test(name);
+  });
+  if (!doubtful) return;
+  throw new Refusal(`this name could be misread in a database whose encoding is ${serverEncoding}`, {
+    sqlstate: SqlState.featureNotSupported,
+    hint: `Write names outside ASCII in double quotes, and in at most ${MAX_NAME_BYTES} bytes of UTF-8.`,
+    location: doubtful.start,
+  });
+}
