@@ -112,7 +112,8 @@ class PrivateQuery implements PreparedQuery {
       throw nothingToSummarise();
     }
     const parameters = [...execution.parameters, ...parametersFor(finish.bindings, stages, constants, released)];
-    return { finish: { sql: finish.sql, parameters }, notices: noticesFor(summary, paid, session.settings) };
+    const notices = [...noticesFor(summary, paid, session.settings), ...program.notices];
+    return { finish: { sql: finish.sql, parameters }, notices };
   }
 
   async explain(execution: Execution, { utility }: { readonly utility: boolean }): Promise<Answer> {

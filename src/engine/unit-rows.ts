@@ -43,6 +43,7 @@ export function unitRows(request: Omit<QueryRequest, 'parameterTypes'>): UnitRow
       hint: 'Name a private table, or a view whose every row belongs to one unit.',
     });
   }
+  if (checked.zeros[0]) throw checked.zeros[0].otherwise;
   const located = locate(checked.plan, checked.own, binder);
   const unit = checked.pooled ? { ...located.unit, stray: undefined } : located.unit;
   const unitFields = unitColumnsOf(unit).map((column) => ({ name: column.name, column }));

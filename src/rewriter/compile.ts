@@ -38,7 +38,15 @@ export function compile(request: BindRequest, { mode, exact, opaque }: CompileOp
   const { fields } = query;
   const shape = `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${quoteName(name)}`).join(', ')} WHERE false`;
   if (isPlainlyEmpty(query.plan)) {
-    return { parameterTypes, shape, constants: [], stages: [], notes: [], finish: { sql: shape, bindings: [] } };
+    return {
+      parameterTypes,
+      shape,
+      constants: [],
+      stages: [],
+      notes: [],
+      notices: [],
+      finish: { sql: shape, bindings: [] },
+    };
   }
 
   // The last ORDER BY and LIMIT are set aside, so that rows of individuals are refused as such.
@@ -49,6 +57,8 @@ export function compile(request: BindRequest, { mode, exact, opaque }: CompileOp
   refuseIndividuals(checked.own);
 
   const stages = new Stages(binder.types, mode, opaque);
+  for (const { expr, otherwise } of checked.zeros)
+    stages.constants.add({ sql: `(COALESCE(${stages.constants.sqlOf(expr)}, 0) = 0)`, otherwise });
   const { plan } = inlined({ plan: checked.plan, fields }, IN_RELEASES, binder, (relation, columns) =>
     stages.constants.add({ sql: readCheck(relation, columns) }),
   );
@@ -60,7 +70,9 @@ export function compile(request: BindRequest, { mode, exact, opaque }: CompileOp
     (row) => fields.map(({ name, column }) => ({ sql: row.sql(ref(column)), name: quoteName(name) })),
   );
 
-  const summarised = new Set(operatorsOf(plan).flatMap((above) => ('keys' in above ? releasesUnder(above.input) : [])));
+  const summarised = new Set(
+    operatorsOf(plan).flatMap((above) => ('keys' in above && !above.isCell ? releasesUnder(above.input) : [])),
+  );
   const notes = stages.list.map(({ stage, release, places }) => ({
     unitPaths: [...new Set(privateScans(release.input).map((table) => unitPath(table, request.catalog)))],
     isSummarised: release.keys.length > 0 && summarised.has(release),
@@ -76,6 +88,7 @@ export function compile(request: BindRequest, { mode, exact, opaque }: CompileOp
     constants: stages.constants.list,
     stages: stages.list.map(({ stage }) => stage),
     notes,
+    notices: [...checked.notices],
     finish,
   };
 }

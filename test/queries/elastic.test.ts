@@ -14,7 +14,7 @@ const setup = `
 let stack: Stack;
 beforeAll(async () => {
   stack = await startStack({ setup, policy: 'ALTER TABLE events ADD PRIVACY_KEY (person); ALTER TABLE events SET PU' });
-  await stack.admin.query(`SET privacy_mode = 'dp_elastic'; SET privacy_seed = 'elastic'`);
+  await stack.admin.query(`SET privacy_mode = 'dp_elastic'; SET dp_epsilon = 1; SET privacy_seed = 'elastic'`);
 });
 afterAll(() => stack.close());
 
@@ -27,8 +27,7 @@ test('a join to a unique key of a public table adds no noise', async () => {
 });
 
 test('a join to a public key that three rows share triples the noise', async () => {
-  // The standard deviation of discrete Laplace noise of scale 3.
-  expect(await noiseOf('events JOIN labels USING (kind)')).toBeCloseTo(4.22, 2);
+  expect((await noiseOf('events JOIN labels USING (kind)')) / (await noiseOf('events'))).toBeCloseTo(3, 1);
 });
 
 test('a join of a table to its partition has the noise of a self-join', async () => {

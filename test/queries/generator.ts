@@ -243,6 +243,15 @@ export class Generator {
       );
     }
     if (acrossUnits) {
+      const text = this.expr('text', fields);
+      options.push(
+        [`${this.pick(['min', 'max'])}(${text})${filter}`, 'text'],
+        this.pick<[string, Kind]>([
+          [`sum(DISTINCT ${number})${filter}::numeric`, 'numeric'],
+          [`string_agg(DISTINCT ${text}, ',')${filter}`, 'text'],
+          [`mode() WITHIN GROUP (ORDER BY ${text})${filter}`, 'text'],
+        ]),
+      );
       options.push([`${this.pick(['avg', 'var_pop', 'stddev'])}(${number})${filter}`, 'numeric']);
       options.push([
         `percentile_${this.pick(['cont', 'disc'])}(0.4) WITHIN GROUP (ORDER BY ${number})${filter}::numeric`,
@@ -426,7 +435,16 @@ export class Generator {
     const having = this.chance(15) ? ' HAVING count(*) > 1' : '';
     const query = `SELECT ${list.join(', ')} FROM ${this.from(input)}${where}${grouping}${having}`;
     const { name } = outputs[0]![1];
+    const value = this.expr('text', fields, 0);
+    const lookup = `${this.schema}.lookup`;
+    const overValues = [
+      `SELECT n, s ${this.pick(['IN', 'NOT IN', '> ALL'])} (SELECT ${value} FROM ${this.from(input)}) FROM ${lookup}`,
+      `SELECT n FROM ${lookup} WHERE NOT EXISTS (SELECT FROM ${this.from(input)} WHERE ${value} = s)`,
+      `SELECT ${value} FROM ${this.from(input)} ${this.pick(['UNION', 'INTERSECT', 'EXCEPT'])} SELECT s FROM ${lookup}`,
+      `SELECT b, count(*), count(DISTINCT s), sum(n), ${outputs[0]![0]} FROM ${lookup} LEFT JOIN ${this.from(input)} ON ${value} = s GROUP BY b`,
+    ];
     return this.pick([
+      this.pick(overValues),
       query,
       query,
       query,

@@ -98,7 +98,13 @@ function bindSetOperation(select: SelectStmt, scope: Scope): Query {
     ),
   );
   const operator = (select.all || keyword === 'UNION' ? `${keyword} ALL` : keyword) as SetOperation['operator'];
-  const combined: SetOperation = { kind: 'setOperation', operator, arms, columns };
+  const combined: SetOperation = {
+    kind: 'setOperation',
+    operator,
+    arms,
+    columns,
+    isUnion: keyword === 'UNION' && !select.all,
+  };
   const result =
     keyword === 'UNION' && !select.all
       ? distinctRows(

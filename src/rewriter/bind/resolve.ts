@@ -1,7 +1,7 @@
 import type { Routine, Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { plain } from '../plan/build.js';
-import type { Expr, ExprOf } from '../plan/nodes.js';
+import type { AggregateCall, Expr, ExprOf } from '../plan/nodes.js';
 import { isBuiltIn, isType, isUnknown } from '../plan/types.js';
 import { convert, textIfUnknown } from './coerce.js';
 import { type Candidate, type Choice, choose, exactMatch, instantiate } from './overloads.js';
@@ -104,6 +104,11 @@ export function resolveFunction(
     location: call.location,
   });
   return { ...applied(target, declared, args, binder, call.location), names };
+}
+
+export function countOfRows(binder: Binder): AggregateCall {
+  const { routine, type } = resolveFunction(['pg_catalog', 'count'], [], binder);
+  return { routine, type, args: [], distinct: false, order: [], withinGroup: false };
 }
 
 /** The routine's type for each argument of a call, if it can be called that way. */

@@ -1,10 +1,16 @@
 import type { SelectStmt, SubLink } from '@pgsql/types';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { nth, plain, project, ref } from '../plan/build.js';
-import type { Expr } from '../plan/nodes.js';
+import type { Expr, Plan } from '../plan/nodes.js';
 import { bindRow } from './operators.js';
 import { resolveOperator } from './resolve.js';
 import { locationOf, namesOf, required, type Scope, unsupported } from './scope.js';
+
+/** An order, or a limit above zero, does not change whether there is a row. */
+function withoutLimit(plan: Plan): Plan {
+  if (plan.kind !== 'sort' || plan.offset) return plan;
+  return !plan.limit || (plan.limit.kind === 'literal' && Number(plan.limit.text) > 0) ? plan.input : plan;
+}
 
 export function bindSubquery(link: SubLink, scope: Scope): Expr {
   const { binder } = scope;
@@ -20,7 +26,7 @@ export function bindSubquery(link: SubLink, scope: Scope): Expr {
   };
   switch (link.subLinkType) {
     case 'EXISTS_SUBLINK':
-      return { ...subquery, test: 'exists', outputs: [], ...plain(types.bool) };
+      return { ...subquery, test: 'exists', plan: withoutLimit(plan), outputs: [], ...plain(types.bool) };
     case 'EXPR_SUBLINK':
       expectColumns(1);
       return { ...subquery, test: 'scalar', type: nth(outputs, 0).type, typmod: nth(outputs, 0).typmod };

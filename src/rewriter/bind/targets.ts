@@ -59,8 +59,9 @@ export function bindLimits(select: SelectStmt, scope: Scope): Pick<Sort, 'limit'
     const expr = binder.expr(node, inClause({ ...scope, sources: [] }, clause));
     return coerceArgument(expr, binder.types.named('int8'), clause, binder);
   };
+  const offset = count(select.limitOffset, 'OFFSET');
   return {
-    offset: count(select.limitOffset, 'OFFSET'),
+    offset: offset?.kind === 'literal' && offset.text === '0' ? undefined : offset,
     limit: count(select.limitCount, 'LIMIT'),
     withTies: select.limitOption === 'LIMIT_OPTION_WITH_TIES',
   };

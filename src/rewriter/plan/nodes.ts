@@ -147,6 +147,8 @@ export interface Grouping {
   readonly input: Plan;
   readonly keys: readonly Definition[];
   readonly outputs: readonly AggregateOutput[];
+  /** The query did not write it: it stands for a cell that is NULL if all its rows were withheld. */
+  readonly isCell?: boolean;
 }
 
 /** Who each input row of a release belongs to. */
@@ -189,6 +191,8 @@ export interface SetOperation {
   readonly kind: 'setOperation';
   readonly operator: 'UNION ALL' | 'INTERSECT' | 'INTERSECT ALL' | 'EXCEPT' | 'EXCEPT ALL';
   readonly arms: readonly { readonly plan: Plan; readonly columns: readonly Column[] }[];
+  /** A UNION ALL whose duplicates the operator above removes. */
+  readonly isUnion?: boolean;
   readonly columns: readonly Column[];
 }
 

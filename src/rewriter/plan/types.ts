@@ -12,6 +12,8 @@ export const isInteger = (type: Type): boolean => isType(type, 'int2', 'int4', '
 export const isFloat = (type: Type): boolean => isType(type, 'float4', 'float8');
 export const isNumber = (type: Type): boolean => isInteger(type) || isFloat(type) || isType(type, 'numeric');
 export const isText = (type: Type): boolean => isType(type, 'text', 'varchar', 'bpchar', 'name');
+/** Only a superuser can make a base type, so the name is enough. */
+export const isCitext = (type: Type): boolean => type.name === 'citext' && type.kind === 'b';
 export const isUnknown = (type: Type): boolean => isType(type, 'unknown');
 
 /** Equal values of other types, such as 1.0 and 1.00, can still be told apart. */

@@ -19,6 +19,13 @@ export function splitCorrelation(original: PlanOf<'aggregate'>): Decorrelated | 
   const keys: Definition[] = [];
   const conditions: Expr[] = [];
   for (const conjunct of input.conjuncts.filter((each) => !readsOnly(each, true))) {
+    if (
+      readsOnly(conjunct, false) &&
+      partsOf(conjunct).every(({ kind }) => kind !== 'subquery' && kind !== 'ifNoised')
+    ) {
+      conditions.push(conjunct);
+      continue;
+    }
     const sides = sidesOfEquality(conjunct) ?? [];
     const inner = sides.find((side, index) => readsOnly(side, true) && readsOnly(sides[1 - index] as Expr, false));
     if (!inner || partsOf(conjunct).some((part) => part.kind === 'subquery' || part.kind === 'ifNoised'))

@@ -1,15 +1,25 @@
-import { define, extend, filter, form, literal, newColumn, nth, ref, SINGLE_ROW, template } from '../plan/build.js';
-import type { AggregateCall, Definition, Expr, Plan, PlanOf, Release } from '../plan/nodes.js';
+import { resolveOperator } from '../bind/resolve.js';
+import { define, extend, filter, form, literal, newColumn, ref, SINGLE_ROW } from '../plan/build.js';
+import type { AggregateCall, AggregateOutput, Definition, Expr, Plan, PlanOf, Release } from '../plan/nodes.js';
 import { unlessNull } from '../plan/nullability.js';
 import { operatorsOf, outerColumns, readsPrivateRows } from '../plan/traverse.js';
 import { splitCorrelation } from './correlation.js';
+import { sameGroups } from './groups.js';
 import { locate } from './locate.js';
-import { asInnerJoin, publicSide, skipsUnmatched, valueWhenUnmatched } from './outer-join.js';
+import {
+  asInnerJoin,
+  publicSide,
+  roleOf,
+  skipsUnmatched,
+  valueWhenUnmatched,
+  withUnmatchedOnly,
+} from './outer-join.js';
 import { anchorsAmong, both, isUnitKey, type Knowledge, NOBODY } from './ownership.js';
-import { keyWithinUnit, type Owned, type Pass, soleStrand } from './pass.js';
+import { impliedKeys, keyWithinUnit, type Owned, type Pass, soleStrand } from './pass.js';
 import { withRatiosOf } from './ratios.js';
 import { acrossUnits, individualRows, protectedKey, PublicRowsKept } from './refusals.js';
 import { visitExprs } from './subqueries.js';
+import { withValueAggregates } from './value-aggregates.js';
 
 type Aggregate = PlanOf<'aggregate'>;
 
@@ -23,7 +33,11 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
     if (!(error instanceof PublicRowsKept)) throw error;
     return overOuterJoin(original, error, outer, pass);
   }
-  const aggregate = visitExprs({ ...original, input: input.plan }, both(outer, input.own), pass);
+  const written = visitExprs({ ...original, input: input.plan }, both(outer, input.own), pass);
+  const implied = impliedKeys(written.keys.map(({ expr }) => expr)).filter(
+    (expr) => anchorsAmong(input.own, [define('key', expr)]).length > 0,
+  );
+  const aggregate = { ...written, keys: [...written.keys, ...implied.map((expr) => define('key', expr))] };
   const strand = soleStrand(input.own);
   const groupedBy = strand && keyWithinUnit(input, aggregate.keys, pass);
   if (!strand || groupedBy) {
@@ -46,6 +60,8 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   }
   const shown = aggregate.keys.find(({ column }) => column.shows !== undefined);
   if (shown) throw protectedKey(shown);
+  const overValues = withValueAggregates(original, pass);
+  if (overValues) return { plan: overValues, own: NOBODY };
   const { plan, unit, hasOneStray } = pass.needsUnits
     ? locate(input.plan, input.own, pass.binder)
     : { plan: input.plan, unit: { table: strand.unitTable, key: [] }, hasOneStray: false };
@@ -80,51 +96,89 @@ function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggre
   const released = pass.visit(grouped, NOBODY);
   if (released.plan.kind !== 'release') throw individualRows(released.own);
   if (original.keys.length > 0) return { plan: filter(released.plan, conditions), own: NOBODY };
-  return { plan: withMissingGroups(SINGLE_ROW, released.plan, conditions, pass, () => undefined), own: NOBODY };
+  const { outputs, zeros } = withZeros(released.plan.outputs, pass, () => undefined);
+  const right = { ...released.plan, outputs };
+  return { plan: extend({ kind: 'join', type: 'left', left: SINGLE_ROW, right, on: conditions }, zeros), own: NOBODY };
 }
 
-/** `public LEFT JOIN private ... GROUP BY` becomes the public keys, left joined to a release of the inner join. */
+/**
+ * `public LEFT JOIN private ... GROUP BY` becomes the public keys, left joined to a release of the inner join. A count or
+ * sum that takes in the unmatched rows adds those that no released value matches.
+ */
 function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowledge, pass: Pass): Owned {
+  const { binder } = pass;
   const side = publicSide(original, kept.join);
   if (!side) throw kept;
   const outputs = withRatiosOf(original.outputs, (call) => side === 'none' || skipsUnmatched(call, side));
   const inner = { ...original, outputs, input: asInnerJoin(original.input, kept.join) };
-  if (side === 'none' || original.keys.length === 0) return pass.visit(inner, outer);
-  const keys = original.keys.map(({ column, expr }) => define(column.name, expr));
-  const released = pass.visit({ ...inner, keys }, outer).plan;
-  const everyKey = pass.visit({ ...original, input: side.plan, outputs: [] }, outer).plan;
-  if (released.kind !== 'release' || everyKey.kind !== 'aggregate' || readsPrivateRows(everyKey)) throw kept;
-  // Arrays compare NULLs as equal and, unlike IS NOT DISTINCT FROM, can be hashed.
-  const on = keys.map(({ column }, index) =>
-    template(pass.binder.types.bool, '(ARRAY[?] = ARRAY[?])', [ref(nth(original.keys, index).column), ref(column)]),
+  if (side === 'none') return pass.visit(inner, outer);
+  const having = (role: ReturnType<typeof roleOf>): AggregateOutput[] =>
+    outputs.filter(({ call }) => roleOf(call, original, side) === role);
+  if (original.keys.length === 0 && having('matched').length === outputs.length) return pass.visit(inner, outer);
+
+  const freshKeys = (): Definition[] => original.keys.map(({ column, expr }) => define(column.name, expr));
+  const fresh = (output: AggregateOutput, name: string): AggregateOutput => ({
+    ...output,
+    column: newColumn(output.column.name, output.column),
+    origin: `${output.origin}.${name}`,
+  });
+  const sums = having('both')
+    .filter(({ part }) => part === 'value')
+    .map((output) => ({ output, matched: fresh(output, 'matched'), unmatched: fresh(output, 'unmatched') }));
+  const keys = freshKeys();
+  const cells = [...having('matched'), ...sums.map(({ matched }) => matched)];
+  const everyKey = pass.visit({ ...original, input: side.plan, outputs: having('public') }, outer).plan;
+  if (everyKey.kind !== 'aggregate' || readsPrivateRows(everyKey)) throw kept;
+  if (cells.length === 0) return { plan: everyKey, own: NOBODY };
+  const { outputs: raw, zeros } = withZeros(cells, pass, (call) =>
+    roleOf(call, original, side) === 'both' ? undefined : valueWhenUnmatched(call, (column) => side.blank.has(column)),
   );
-  return {
-    plan: withMissingGroups(everyKey, released, on, pass, (call) =>
-      valueWhenUnmatched(call, (column) => side.blank.has(column)),
-    ),
-    own: NOBODY,
+  const released = pass.visit({ ...inner, keys, outputs: raw }, outer).plan;
+  if (readsPrivateRows(released)) throw kept;
+  const plan = extend(
+    { kind: 'join', type: 'left', left: everyKey, right: released, on: sameGroups(original.keys, keys, binder) },
+    zeros,
+  );
+  if (sums.length === 0) return { plan, own: NOBODY };
+
+  const rest = {
+    ...original,
+    keys: freshKeys(),
+    input: withUnmatchedOnly(original.input, kept.join, binder.types),
+    outputs: sums.map(({ unmatched }) => unmatched),
   };
+  const right = pass.visit(rest, outer).plan;
+  const totals = sums.map(({ output: { column }, matched, unmatched }): Definition => {
+    const [some, others] = [ref(matched.column), ref(unmatched.column)];
+    pass.noise.set(column, 'inherited');
+    const total = resolveOperator(['pg_catalog', '+'], [some, others], binder);
+    return { column, expr: form('coalesce', column.type, [total, some, ...(pass.exact ? [others] : [])]) };
+  });
+  const joined: Plan = {
+    kind: 'join',
+    type: 'left',
+    left: plan,
+    right,
+    on: sameGroups(original.keys, rest.keys, binder),
+  };
+  return { plan: extend(joined, totals), own: NOBODY };
 }
 
 /** A missing group may be empty or withheld, so its cells are NULL. Only with the guards off is it known to be empty. */
-function withMissingGroups(
-  left: Plan,
-  release: Release,
-  on: readonly Expr[],
+function withZeros(
+  cells: readonly AggregateOutput[],
   pass: Pass,
   whenMissing: (call: AggregateCall) => string | undefined,
-): Plan {
+): { readonly outputs: AggregateOutput[]; readonly zeros: Definition[] } {
   const zeros: Definition[] = [];
-  const outputs = release.outputs.map((output) => {
+  const outputs = cells.map((output) => {
     const value = whenMissing(output.call) ?? (/^(regr_)?count$/.test(output.call.routine.name) ? '0' : undefined);
     if (!pass.exact || value === undefined || output.denominator) return output;
     const { column } = output;
     const raw = newColumn(column.name, column);
-    zeros.push({
-      column,
-      expr: form('coalesce', column.type, [ref(raw), literal(column.type, value)]),
-    });
+    pass.noise.set(column, 'own');
+    zeros.push({ column, expr: form('coalesce', column.type, [ref(raw), literal(column.type, value)]) });
     return { ...output, column: raw };
   });
-  return extend({ kind: 'join', type: 'left', left, right: { ...release, outputs }, on }, zeros);
+  return { outputs, zeros };
 }

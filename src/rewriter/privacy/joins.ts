@@ -4,13 +4,20 @@ import { locate, sharedAnchor, sharedForm } from './locate.js';
 import { type Anchor, blanked, both, equalitiesIn, type Knowledge, NOBODY, unite } from './ownership.js';
 import { type Owned, type Pass, soleStrand } from './pass.js';
 import { acrossUnits, PublicRowsKept, unrelatedUnits } from './refusals.js';
+import { matchUnits } from './same-unit.js';
 import { visitExprs } from './subqueries.js';
 
 export function visitJoin(original: Join, outer: Knowledge, pass: Pass): Owned {
-  const left = pass.visit(original.left, outer);
+  const first = pass.visit(original.left, outer);
+  const second = pass.visit(original.right, both(outer, first.own));
+  const { inputs, conjuncts } = matchUnits([first, second], equalitiesIn(original.on), outer, pass);
+  const [left, right] = inputs as [Owned, Owned];
   const beside = both(outer, left.own);
-  const right = pass.visit(original.right, beside);
-  const join = visitExprs({ ...original, left: left.plan, right: right.plan }, both(beside, right.own), pass);
+  const join = visitExprs(
+    { ...original, left: left.plan, right: right.plan, on: [...original.on, ...conjuncts] },
+    both(beside, right.own),
+    pass,
+  );
   const equalities = equalitiesIn(join.on);
   const pair = { ...both(left.own, right.own), strands: [...left.own.strands, ...right.own.strands] };
   const groupedBy = left.own.groupedBy ?? right.own.groupedBy;

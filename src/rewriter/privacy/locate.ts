@@ -5,7 +5,7 @@ import { resolveOperator } from '../bind/resolve.js';
 import { columnNamed, form, literal, nth, project, ref, scanOf } from '../plan/build.js';
 import type { Column, Expr, Plan, UnitColumns } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
-import { isInteger, isType, type Types } from '../plan/types.js';
+import { isCitext, isInteger, isType, type Types } from '../plan/types.js';
 import { type Anchor, isUnitKey, type Ownership, ownerAnchor, policyOf, relationOf, type Strand } from './ownership.js';
 import { strayLabel } from './strays.js';
 
@@ -14,6 +14,11 @@ export interface Located {
   readonly unit: UnitColumns;
   /** The rows that reach no key are all one unit, so a NULL key is enough to tell it. */
   readonly hasOneStray: boolean;
+}
+
+export function equalKeys(left: Expr, right: Expr, binder: Binder): Expr {
+  const schema = isCitext(left.type) && isCitext(right.type) ? left.type.schema : 'pg_catalog';
+  return resolveOperator([schema, '='], [left, right], binder);
 }
 
 function joinsNeeded(anchor: Pick<Anchor, 'table' | 'references'>, catalog: Catalog): number {
@@ -69,7 +74,7 @@ export function locate(input: Plan, own: Ownership, binder: Binder): Located {
     const { table, references, columns, enforced } = anchor;
     const parent = scanOf(table, types);
     const on = references.map((name, index) =>
-      resolveOperator(['pg_catalog', '='], [ref(nth(columns, index)), ref(columnNamed(parent, name))], binder),
+      equalKeys(ref(nth(columns, index)), ref(columnNamed(parent, name)), binder),
     );
     const reached = strayLabel(table, columns, types);
     label = isSet(columns, plan) ? reached : form('case', text, [present(columns), reached, label]);
@@ -104,7 +109,7 @@ export function sharedForm({ key, stray }: UnitColumns, binder: Binder): Expr[] 
 }
 
 /** The anchor of columns in `sharedForm`. */
-export function sharedAnchor(strand: Strand, columns: readonly Column[]): Anchor {
+export function sharedAnchor(strand: Strand, columns: readonly Column[], others: readonly Column[] = []): Anchor {
   const { unitTable: table } = strand;
   const stray = ref(nth(columns, columns.length - 1));
   return {
@@ -114,6 +119,7 @@ export function sharedAnchor(strand: Strand, columns: readonly Column[]): Anchor
     columns: columns.slice(0, -1),
     total: true,
     enforced: false,
+    beside: { table: strand.scan.relation, columns: others },
     stray,
   };
 }

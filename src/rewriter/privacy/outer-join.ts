@@ -1,11 +1,45 @@
-import { extend, filter, nth, ref } from '../plan/build.js';
+import { extend, filter, form, literal, nth, plain, ref } from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { AggregateCall, Column, Expr, Join, Plan, PlanOf } from '../plan/nodes.js';
 import { branchesOf, isNeverNull, requiredBy, strictIn } from '../plan/nullability.js';
-import { columnsOf, columnsRead, mapInputs, outerColumns } from '../plan/traverse.js';
+import { columnsOf, columnsRead, mapCall, mapInputs, outerColumns, visited } from '../plan/traverse.js';
+import type { Types } from '../plan/types.js';
 
 export function asInnerJoin(plan: Plan, join: Join): Plan {
   return plan === join ? { ...join, type: 'inner' } : mapInputs(plan, (input) => asInnerJoin(input, join));
+}
+
+/** The plan for just the rows that the join leaves unmatched. */
+export function withUnmatchedOnly(plan: Plan, join: Join, types: Types): Plan {
+  if (plan !== join) return mapInputs(plan, (input) => withUnmatchedOnly(input, join, types));
+  const { left, right, on, location } = join;
+  const matches = right.kind === 'filter' ? filter(right.input, [...right.conjuncts, ...on]) : filter(right, on);
+  const exists: Expr = {
+    kind: 'subquery',
+    test: 'exists',
+    plan: matches,
+    outputs: [],
+    args: [],
+    ...plain(types.bool),
+    location,
+  };
+  const blanks = [...columnsOf(right)].map((column) => ({
+    column,
+    expr: { ...literal(column.type, null), typmod: column.typmod },
+  }));
+  return extend(filter(left, [form('not', types.bool, [exists])]), blanks);
+}
+
+/** `LEFT JOIN .. WHERE x IS NULL` keeps no matched row, if `x` is never NULL in one. */
+export function asAntiJoin(kept: PlanOf<'filter'>, join: Join, types: Types): Plan | undefined {
+  const matched = asInnerJoin(join, join);
+  const dropsMatches = ({ args: [tested], ...conjunct }: Expr): boolean =>
+    conjunct.kind === 'form' && conjunct.form === 'is null' && tested !== undefined && isNeverNull(tested, matched);
+  const isAbove = (plan: Plan): boolean =>
+    plan === join ||
+    ((plan.kind === 'extend' || plan.kind === 'filter') && isAbove(plan.input)) ||
+    (plan.kind === 'join' && plan.type !== 'full' && isAbove(plan.left));
+  return isAbove(kept) && kept.conjuncts.some(dropsMatches) ? withUnmatchedOnly(kept, join, types) : undefined;
 }
 
 /** What is left of a plan for the public rows that find no match. */
@@ -16,23 +50,34 @@ interface Unmatched {
 }
 
 /**
- * The public rows whose keys an aggregate over an outer join lists, if unmatched rows add nothing else to it; 'none'
+ * The public rows whose keys an aggregate over an outer join lists, if each of its calls can be put together; 'none'
  * if a condition drops those rows anyway.
  */
 export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Unmatched | 'none' | undefined {
   const side = unmatched(aggregate.input, join);
   if (!side || side === 'none') return side;
-  const isBlank = (column: Column): boolean => side.blank.has(column);
+  const fits =
+    aggregate.keys.every(({ expr }) => readsOnly(expr, side.plan)) &&
+    aggregate.outputs.every(({ call }) => roleOf(call, aggregate, side) !== undefined);
+  return fits ? side : undefined;
+}
+
+/** Which rows give an aggregate its value: the matched ones, the public side as it stands, or matched and unmatched. */
+export function roleOf(
+  call: AggregateCall,
+  aggregate: PlanOf<'aggregate'>,
+  side: Unmatched,
+): 'matched' | 'public' | 'both' | undefined {
+  if (skipsUnmatched(call, side)) return 'matched';
+  const { name } = call.routine;
+  const isPublic = visited<Expr>((map) => mapCall(call, map)).every((expr) => readsOnly(expr, side.plan));
+  if (isPublic && (call.distinct || /^(min|max|bool_and|bool_or)$/.test(name))) return 'public';
   const keys = aggregate.keys.flatMap(({ expr }) => (expr.kind === 'column' ? [expr.column] : []));
   const isSet = (column: Column): boolean => isNeverNull(ref(column), side.plan);
   // With one public row to a group, an unmatched row is the whole of a group that the release does not have.
   const isAlone = keys.length > 0 && hasAtMostOneRow(side.plan, keys.filter(isSet));
-  const fits =
-    aggregate.keys.every(({ expr }) => readsOnly(expr, side.plan)) &&
-    aggregate.outputs.every(
-      ({ call }) => skipsUnmatched(call, side) || (isAlone && valueWhenUnmatched(call, isBlank) !== undefined),
-    );
-  return fits ? side : undefined;
+  if (isAlone && valueWhenUnmatched(call, (column) => side.blank.has(column)) !== undefined) return 'matched';
+  return !call.distinct && (name === 'count' || name === 'sum') ? 'both' : undefined;
 }
 
 export function skipsUnmatched(call: AggregateCall, { blank }: Unmatched): boolean {

@@ -25,6 +25,8 @@ export interface Anchor {
   readonly enforced: boolean;
   /** Text that names the unit of a row in which it is NULL. */
   readonly stray?: Expr;
+  /** The columns that come from the same row as these, and the table that the row began in. */
+  readonly beside: { readonly table: Relation; readonly columns: readonly Column[] };
   /** It was total on this side of a full join. */
   readonly fullJoin?: { readonly join: Plan; readonly side: Plan };
 }
@@ -96,6 +98,7 @@ function canonical(anchor: Anchor, catalog: Catalog): Anchor {
 
 /** The anchor that the policy gives a table's rows: its privacy key or its link. */
 export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
+  const beside = { table: scan.relation, columns: scan.columns };
   const { catalog } = types;
   const { owner, declaredOn } = policyOf(scan.relation);
   const table = relationOf(catalog, declaredOn);
@@ -103,7 +106,16 @@ export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
   const named = (names: readonly string[]): Column[] => names.map((name) => columnNamed(scan, name));
   const stray = strayLabel(table, named(identity), types);
   return canonical(
-    { strand, table, references: owner.columns, columns: named(owner.columns), total: true, enforced: true, stray },
+    {
+      strand,
+      table,
+      references: owner.columns,
+      columns: named(owner.columns),
+      total: true,
+      enforced: true,
+      stray,
+      beside,
+    },
     catalog,
   );
 }
@@ -114,12 +126,13 @@ export function ownershipOfScan(scan: Scan, types: Types): Ownership {
   const policy = policyOf(scan.relation);
   const strand = { unitTable: relationOf(catalog, policy.unitTable), scan };
   const table = relationOf(catalog, policy.declaredOn);
+  const owner = ownerAnchor(scan, strand, types);
   const keys = table.uniqueKeys.map((references) => {
     const columns = references.map((name) => columnNamed(scan, name));
     const total = columns.every((column) => isNeverNull(ref(column), scan));
-    return canonical({ strand, table, references, columns, total, enforced: true }, catalog);
+    return canonical({ strand, table, references, columns, total, enforced: true, beside: owner.beside }, catalog);
   });
-  return { strands: [strand], anchors: [ownerAnchor(scan, strand, types), ...keys], equalities: [] };
+  return { strands: [strand], anchors: [owner, ...keys], equalities: [] };
 }
 
 /** Union-find over anything compared by identity. */
@@ -137,7 +150,7 @@ class Classes<T> {
   }
 }
 
-function equalityTest(equalities: readonly Equality[]): (a: Column, b: Column) => boolean {
+export function equalityTest(equalities: readonly Equality[]): (a: Column, b: Column) => boolean {
   const classes = new Classes<Column>();
   for (const { columns } of equalities) classes.merge(...columns);
   return (a, b) => classes.find(a) === classes.find(b);
@@ -214,6 +227,9 @@ export function withDefinitions(
 /** The anchors whose columns are all among these values, restated on the columns given for them. */
 export function anchorsAmong({ anchors, equalities }: Knowledge, values: readonly Definition[]): Anchor[] {
   const areEqual = equalityTest(equalities);
+  const [first] = anchors;
+  if (!first) return [];
+  const beside = { table: first.beside.table, columns: values.map(({ column }) => column) };
   return anchors.flatMap((anchor) => {
     const columns = anchor.columns.flatMap((wanted) => {
       const match = values.find(({ expr }) => {
@@ -222,6 +238,6 @@ export function anchorsAmong({ anchors, equalities }: Knowledge, values: readonl
       });
       return match ? [match.column] : [];
     });
-    return columns.length === anchor.columns.length ? [{ ...anchor, columns, stray: undefined }] : [];
+    return columns.length === anchor.columns.length ? [{ ...anchor, columns, beside, stray: undefined }] : [];
   });
 }

@@ -1,7 +1,9 @@
+import type { Refusal } from '../../sql/refusal.js';
 import type { Binder } from '../bind/scope.js';
 import { nth } from '../plan/build.js';
 import type { Column, Definition, Expr, Plan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
+import { isInteger, isType } from '../plan/types.js';
 import { anchorsAmong, type Knowledge, type Ownership, type Strand } from './ownership.js';
 import { unrelatedUnits } from './refusals.js';
 
@@ -24,12 +26,24 @@ export interface Pass extends PassOptions {
   readonly noise: Map<Column, 'own' | 'inherited'>;
   /** Grows each time rows that reach no key are brought together. The release above must treat them as one unit. */
   poolings: number;
+  /** What the analyst should know of how the query was answered. */
+  readonly notices: Set<string>;
+  /** Offsets given as parameters, which are harmless only if they turn out to be 0. */
+  readonly zeros: { readonly expr: Expr; readonly otherwise: Refusal }[];
   visit(plan: Plan, outer: Knowledge): Owned;
 }
 
 export function soleStrand({ strands }: Ownership): Strand | undefined {
   if (strands.length > 1) throw unrelatedUnits(nth(strands, 0), nth(strands, 1));
   return strands[0];
+}
+
+/** A number or uuid has one text, so rows with equal keys are equal in these columns too. */
+export function impliedKeys(keys: readonly Expr[]): Expr[] {
+  return keys.flatMap(({ kind, type, typmod, args: [inner] }) => {
+    const isSpelled = kind === 'cast' && isType(type, 'text', 'varchar') && typmod === -1 && inner?.kind === 'column';
+    return isSpelled && (isInteger(inner.type) || isType(inner.type, 'uuid')) ? [inner] : [];
+  });
 }
 
 /** If rows with equal `keys` always belong to one unit, the key that shows it. */

@@ -1,14 +1,26 @@
 import { Refusal, SqlState, unreachable } from '../../sql/refusal.js';
 import type { Binder } from '../bind/scope.js';
-import { define } from '../plan/build.js';
+import { define, nth } from '../plan/build.js';
 import type { Expr, Plan, PlanOf } from '../plan/nodes.js';
-import { columnsOf } from '../plan/traverse.js';
+import { columnsOf, isConstant } from '../plan/traverse.js';
 import { visitAggregate } from './grouping.js';
 import { visitJoin } from './joins.js';
 import { withLookupsJoined } from './lookups.js';
-import { both, equalitiesIn, type Knowledge, NOBODY, ownershipOfScan, unite, withDefinitions } from './ownership.js';
-import { keyWithinUnit, type Owned, type Pass, type PassOptions, soleStrand } from './pass.js';
-import { acrossUnits } from './refusals.js';
+import { asAntiJoin } from './outer-join.js';
+import {
+  both,
+  equalitiesIn,
+  type Knowledge,
+  NOBODY,
+  ownershipOfScan,
+  type Strand,
+  unite,
+  withDefinitions,
+} from './ownership.js';
+import { impliedKeys, keyWithinUnit, type Owned, type Pass, type PassOptions, soleStrand } from './pass.js';
+import { rankAmongUnits } from './ranks.js';
+import { acrossUnits, PublicRowsKept } from './refusals.js';
+import { matchUnits } from './same-unit.js';
 import { visitSetOperation } from './set-operations.js';
 import { visitExprs } from './subqueries.js';
 import { trackNoise, withheldLast } from './withheld.js';
@@ -16,17 +28,23 @@ import { trackNoise, withheldLast } from './withheld.js';
 /** Some aggregates are rewritten and then walked again, which nesting multiplies. */
 const MAX_STEPS = 10_000;
 
+export interface Privatized extends Owned, Pick<Pass, 'notices' | 'zeros'> {
+  readonly pooled: boolean;
+}
+
 /**
  * Works out whose each relation's rows are, turns every aggregate across units into a release, and refuses any other
  * operator that would let one unit's rows affect another's or a public row.
  */
-export function privatize(plan: Plan, binder: Binder, options: PassOptions): Owned & { readonly pooled: boolean } {
+export function privatize(plan: Plan, binder: Binder, options: PassOptions): Privatized {
   let steps = 0;
   const pass: Pass = {
     ...options,
     binder,
     noise: new Map(),
     poolings: 0,
+    notices: new Set(),
+    zeros: [],
     visit(operator, outer) {
       if (++steps > MAX_STEPS) {
         throw new Refusal('this query on private tables is too complex', {
@@ -39,7 +57,7 @@ export function privatize(plan: Plan, binder: Binder, options: PassOptions): Own
       return owned;
     },
   };
-  return { ...pass.visit(plan, NOBODY), pooled: pass.poolings > 0 };
+  return { ...pass.visit(plan, NOBODY), pooled: pass.poolings > 0, notices: pass.notices, zeros: pass.zeros };
 }
 
 function visit(plan: Plan, outer: Knowledge, pass: Pass): Owned {
@@ -58,6 +76,7 @@ function visit(plan: Plan, outer: Knowledge, pass: Pass): Owned {
     case 'setOperation':
       return visitSetOperation(plan, outer, pass);
     case 'filter':
+      return visitFilter(plan, outer, pass);
     case 'extend':
     case 'window':
     case 'sort':
@@ -67,43 +86,64 @@ function visit(plan: Plan, outer: Knowledge, pass: Pass): Owned {
   }
 }
 
-function visitUnary(original: PlanOf<'filter' | 'extend' | 'window' | 'sort'>, outer: Knowledge, pass: Pass): Owned {
+function visitFilter(original: PlanOf<'filter'>, outer: Knowledge, pass: Pass): Owned {
+  let given: Owned;
+  try {
+    given = pass.visit(original.input, outer);
+  } catch (error) {
+    const unmatched = error instanceof PublicRowsKept && asAntiJoin(original, error.join, pass.binder.types);
+    if (!unmatched) throw error;
+    return pass.visit(unmatched, outer);
+  }
+  const matched = matchUnits([given], equalitiesIn(original.conjuncts), outer, pass);
+  const { plan: input, own } = nth(matched.inputs, 0);
+  const conjuncts = [...original.conjuncts, ...matched.conjuncts];
+  const plan = visitExprs({ ...original, input, conjuncts }, both(outer, own), pass);
+  return { plan: withLookupsJoined(plan), own: unite(own, equalitiesIn(plan.conjuncts), outer) };
+}
+
+function visitUnary(original: PlanOf<'extend' | 'window' | 'sort'>, outer: Knowledge, pass: Pass): Owned {
   const input = pass.visit(original.input, outer);
   const { own } = input;
   const plan = visitExprs({ ...original, input: input.plan }, both(outer, own), pass);
-  const requireWithinUnit = (keys: readonly Expr[], operation: string, hint: string, location?: number): void => {
+  const strandAcross = (keys: readonly Expr[]): Strand | undefined => {
     const strand = soleStrand(own);
-    const values = keys.map((key) => define('key', key));
-    if (strand && !keyWithinUnit(input, values, pass)) throw acrossUnits(operation, strand, hint, location);
+    const values = [...keys, ...impliedKeys(keys)].map((key) => define('key', key));
+    return strand && !keyWithinUnit(input, values, pass) ? strand : undefined;
   };
   switch (plan.kind) {
-    case 'filter':
-      return { plan: withLookupsJoined(plan), own: unite(own, equalitiesIn(plan.conjuncts), outer) };
     case 'extend': {
       const defined = withDefinitions(own, plan.definitions, (column) => columnsOf(plan.input).has(column));
       return { plan: withLookupsJoined(plan), own: defined };
     }
     case 'window': {
-      const hint = 'Add % to its PARTITION BY, or apply the window to aggregated results.';
-      requireWithinUnit(plan.output.partition, 'this window', hint, plan.output.call.location);
+      const strand = strandAcross(plan.output.partition);
+      const ranked = strand && original.kind === 'window' && rankAmongUnits(original, pass);
+      if (ranked) return pass.visit(ranked, outer);
+      const hint = 'Add % to its PARTITION BY, use ntile or percent_rank, or apply the window to aggregated results.';
+      if (strand) throw acrossUnits('this window', strand, hint, plan.output.call.location);
       return {
         plan: { ...plan, output: { ...plan.output, order: withheldLast(plan.output.order, plan.input, pass) } },
         own,
       };
     }
     case 'sort': {
-      const cut = plan.limit ?? plan.offset;
-      if (cut)
-        requireWithinUnit(
-          [],
-          'LIMIT or OFFSET',
-          'Aggregate first, or use row_number() OVER (PARTITION BY %).',
-          cut.location,
-        );
-      if (plan.distinctOn.length > 0) requireWithinUnit(plan.distinctOn, 'DISTINCT ON', 'Add % to its list.');
+      const { limit, offset } = plan;
+      const cutStrand = (limit ?? offset) && soleStrand(own);
+      if (cutStrand) {
+        const hint = 'Aggregate first, or use row_number() OVER (PARTITION BY %).';
+        const otherwise = acrossUnits('LIMIT or OFFSET', cutStrand, hint, (limit ?? offset)?.location);
+        if (limit || !offset || !isConstant(offset)) throw otherwise;
+        pass.zeros.push({ expr: offset, otherwise });
+      }
+      const strand = plan.distinctOn.length > 0 && strandAcross(plan.distinctOn);
+      if (strand) throw acrossUnits('DISTINCT ON', strand, 'Add % to its list.');
       // Per-unit rows go on to an aggregate, to which their order means nothing.
       if (own.strands.length > 0 && plan.distinctOn.length === 0) return { plan: plan.input, own };
-      return { plan: { ...plan, order: withheldLast(plan.order, plan.input, pass) }, own };
+      return {
+        plan: { ...plan, offset: cutStrand ? undefined : offset, order: withheldLast(plan.order, plan.input, pass) },
+        own,
+      };
     }
   }
 }

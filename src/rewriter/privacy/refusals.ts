@@ -70,7 +70,7 @@ export class PublicRowsKept extends Refusal {
     super(`this outer join would show which public rows have a match in ${tableOf(strand)}`, {
       sqlstate,
       detail: "Whether a public row is kept unmatched can depend on one individual's rows.",
-      hint: `Group by columns of the public side and aggregate columns of the private side, as in count(${ownerOf(strand).split(',')[0]}) in place of count(*).`,
+      hint: 'Aggregate directly over the join, grouped by columns of the public side alone, and put conditions on the private side in ON. Or aggregate the private side in a subquery, and join to that.',
       location: join.location,
     });
   }

@@ -1,6 +1,9 @@
+import type { Refusal } from '../../sql/refusal.js';
 import { newColumn, nth, plain, project, ref } from '../plan/build.js';
 import type { Definition, SetOperation } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
+import { outerColumns } from '../plan/traverse.js';
+import { distinctOf, tryRelease } from './key-sets.js';
 import { locate, sharedAnchor, sharedForm } from './locate.js';
 import { type Anchor, anchorsAmong, type Knowledge, namesSameRows, NOBODY } from './ownership.js';
 import { type Owned, type Pass, soleStrand } from './pass.js';
@@ -13,9 +16,24 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
   const strand = strands.find((each) => each !== undefined);
   if (!strand) return { plan: operation, own: NOBODY };
   const name = operation.operator.replace(' ALL', '');
+  /** Where duplicates do not matter, each private arm can be released by itself. */
+  const releasedOr = (refusal: Refusal): Owned => {
+    if (operation.operator.endsWith('ALL') && !original.isUnion) throw refusal;
+    const released = original.arms.map(({ plan, columns }, index) => {
+      if (!strands[index]) return nth(operation.arms, index);
+      const distinct = distinctOf(
+        plan,
+        columns.map((column) => ref(column)),
+      );
+      const values = outerColumns(distinct).length === 0 && tryRelease(distinct, pass);
+      if (!values) throw refusal;
+      return { plan: values, columns: distinct.keys.map(({ column }) => column) };
+    });
+    return { plan: { ...operation, arms: released }, own: NOBODY };
+  };
   for (const other of strands) {
-    if (!other) throw acrossUnits(`${name} with public rows`, strand, 'Aggregate the private side first.');
-    if (other.unitTable !== strand.unitTable) throw unrelatedUnits(strand, other);
+    if (!other) return releasedOr(acrossUnits(`${name} with public rows`, strand, 'Aggregate the private side first.'));
+    if (other.unitTable !== strand.unitTable) return releasedOr(unrelatedUnits(strand, other));
   }
 
   // An anchor survives if every arm has it in the same positions.
@@ -38,7 +56,7 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
 
   if (operation.operator !== 'UNION ALL') {
     const shared = anchors.find(({ total }) => total);
-    if (!shared) throw acrossUnits(name, strand, 'Select % in the same position on both sides.');
+    if (!shared) return releasedOr(acrossUnits(name, strand, 'Select % in the same position on both sides.'));
     if (!shared.columns.every((column) => isNeverNull(ref(column), operation))) pass.poolings++;
     return { plan: operation, own: { strands: [strand], anchors, equalities: [] } };
   }
@@ -52,6 +70,6 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
     .map(({ type }) => newColumn('unit', plain(type)));
   return {
     plan: { ...operation, arms: located, columns: [...operation.columns, ...unit] },
-    own: { strands: [strand], anchors: [sharedAnchor(strand, unit), ...anchors], equalities: [] },
+    own: { strands: [strand], anchors: [sharedAnchor(strand, unit, operation.columns), ...anchors], equalities: [] },
   };
 }

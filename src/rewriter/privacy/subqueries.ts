@@ -1,11 +1,13 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { nth, plain, ref } from '../plan/build.js';
+import { filter, nth, plain, ref } from '../plan/build.js';
 import type { Expr, ExprOf, Plan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { mapOwnExprs, rewrite } from '../plan/traverse.js';
+import { overReleasedValues } from './key-sets.js';
 import { equalitiesIn, type Equality, type Knowledge, unite } from './ownership.js';
 import type { Pass } from './pass.js';
 import { acrossUnits } from './refusals.js';
+import { matchUnits } from './same-unit.js';
 
 /** Checks the subqueries in one operator's expressions: each may read private rows only of the unit whose row asks. */
 export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pass): P {
@@ -31,9 +33,14 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
     });
 
   const visitSubquery = (subquery: ExprOf<'subquery'>, onlyTruthMatters: boolean): Expr => {
-    const { plan, own } = pass.visit(subquery.plan, row);
-    const [strand] = unite(own, membershipEqualities(subquery), row).strands;
+    const equalities = membershipEqualities(subquery);
+    const matched = matchUnits([pass.visit(subquery.plan, row)], equalities, row, pass);
+    const { own, plan: rowsTested } = nth(matched.inputs, 0);
+    const plan = filter(rowsTested, matched.conjuncts);
+    const [strand] = unite(own, [...equalities, ...equalitiesIn(matched.conjuncts)], row).strands;
     if (strand) {
+      const released = overReleasedValues(subquery, row, pass);
+      if (released) return released;
       const hint = 'Match its rows to the outer row on %, or have it return an aggregate or DISTINCT values.';
       throw acrossUnits('this subquery', strand, hint, subquery.location);
     }

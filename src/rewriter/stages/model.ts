@@ -51,6 +51,8 @@ export interface Program {
   readonly stages: readonly Stage[];
   /** Its placeholders are the client's own, then `bindings`. */
   readonly finish: { readonly sql: string; readonly bindings: readonly Binding[] };
+  /** What the analyst should know of how the query is answered. */
+  readonly notices: readonly string[];
   /** For each stage, what EXPLAIN says of it. */
   readonly notes: readonly {
     readonly unitPaths: readonly string[];

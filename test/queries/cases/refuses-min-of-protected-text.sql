@@ -1,2 +1,2 @@
-SELECT min(town) FROM people
+SELECT min(email) FROM people
 -- error 0A000: min(text) cannot be released

@@ -1,0 +1,1 @@
+SELECT count(*), max(length(id)) FROM (SELECT DISTINCT id::text FROM people) s

@@ -1,2 +1,0 @@
-SELECT sum(DISTINCT age) FROM people
--- error 0A000: sum(DISTINCT integer) cannot be released
