@@ -2,7 +2,7 @@
  * Bounds follow the size of the values, not their spread, so their noise would swamp an average of birth years, and any
  * square. Such aggregates first release a rough mean, and measure deviations from it in a further pass.
  */
-import { clamp, clampCell, median, type Cell } from '../mechanisms/cell.js';
+import { clamp, clampCell, median, stretched, type Cell } from '../mechanisms/cell.js';
 import { dpTotals } from '../mechanisms/dp/totals.js';
 import type { Output } from '../mechanisms/pipeline/last-step.js';
 import {
@@ -21,6 +21,7 @@ import { isExact, type Job, type Shown } from './job.js';
 import { Lanes, type GivenBounds, type MeasuredLane } from './lanes.js';
 import type { Measurement } from './model.js';
 import { inputsOf, recipeFor, type Moment, type Recipe } from './moment-cells.js';
+import { inputAt, scaleOf } from './probes/inputs.js';
 import { shownGroups, type ProbeSql } from './probes/probe.js';
 import { totalsReader, totalsSql } from './probes/totals.js';
 import type { Mean, Slotted } from './schedule.js';
@@ -37,6 +38,10 @@ const ALIKE = 0.85;
 const WORTH_A_PASS = { oneRow: 0.0005, several: 0.005 };
 /** A group needs this many times the noise of a rough mean, or its deviations are too few to bound. */
 const WORTH_CENTRING = 20;
+/** A coarse input has this few digits before the point, or is seen to be a whole number up to this. */
+const COARSE = { digits: 3, wholeUpTo: 16 };
+/** About this many units could differ from all the rest unseen. */
+const UNSEEN_UNITS = 300;
 /** A centre whose error is over this share of the mean deviation is found again. */
 const ROUGH = 0.4;
 /** No input is larger, and no centre may be, or their squares could overflow. Likewise for the smallest. */
@@ -49,6 +54,23 @@ export interface Centring {
   readonly centred: readonly Slotted<Moment>[];
   /** The other averages. Where the values are much alike, they ask for a small error. */
   readonly direct: readonly Slotted<Mean>[];
+}
+
+/**
+ * Whether an input is a flag, a score or the like. Most units may share one value there, and bounds on the deviations
+ * from it would clip away the few that a rate is about. So it is never centred.
+ */
+export function isCoarse(
+  { measurement, schedule, terms }: Job,
+  position: number,
+  groups: readonly Sketched[],
+): boolean {
+  const input = inputAt(measurement, position);
+  const scale = scaleOf(input);
+  if (isExact(terms) || input.kind !== 'number' || scale === undefined) return false;
+  const { values } = schedule.means.get(position)!;
+  const top = Math.max(...groups.flatMap(({ shapes }) => rangeOf(shapes[values]!).map(Math.abs)));
+  return (input.precision ?? Infinity) - scale <= COARSE.digits || (scale === 0 && top <= COARSE.wholeUpTo);
 }
 
 export function chooseCentring(job: Job, { groups }: FirstBatch): Centring {
@@ -64,7 +86,12 @@ export function chooseCentring(job: Job, { groups }: FirstBatch): Centring {
       lastStep.floorError(terms, schedule.lanes[mean.lane]!, group, mean.lane);
     const isLarge = typical(({ weight }) => weight) > WORTH_CENTRING * sigmaAt(terms, Weight.centre * terms.portion);
     const isSwamped =
-      isAlike && isLarge && given.sum === null && terms.fewestUnits !== null && typical(floorError) > worth;
+      isAlike &&
+      isLarge &&
+      !isCoarse(job, inputsOf(moment)[0], groups) &&
+      given.sum === null &&
+      terms.fewestUnits !== null &&
+      typical(floorError) > worth;
     if (isSwamped || moment.kind !== 'avg') centred.push(moment);
     else direct.push({ ...mean, slot: moment.slot, accuracy: isAlike ? worth / 2 : undefined });
   }
@@ -108,10 +135,20 @@ export function withinRange(cell: Cell | null, values: Shape): Cell | null {
   return { ...cell, value, low: range[0] === 0 ? low : Math.min(value, cell.low), high: Math.max(value, cell.high) };
 }
 
-/** The spread of a heavy tail may be any amount more than that of its clipped values. */
-function withOpenEnd(cell: Cell | null, { kind }: Moment, values: Shape): Cell | null {
-  const isSpread = kind === 'variance' || kind === 'stddev';
-  return cell && cell.stderr > 0 && isSpread && isHeavyTailed(values) ? { ...cell, high: Infinity } : cell;
+/**
+ * Allows for what centred bounds may have clipped. A heavy tail's spread may be any amount larger. Where the deviations
+ * are all alike, most units share one value, and a few others could be anywhere in the range.
+ */
+function withUnseen(cell: Cell, { kind }: Moment, values: Shape, deviations: Shape, weight: number): Cell {
+  if (cell.stderr === 0) return cell;
+  const isShared = concentrationOf(deviations, []) > ALIKE;
+  if (kind === 'variance' || kind === 'stddev')
+    return isShared || isHeavyTailed(values) ? { ...cell, high: Infinity } : cell;
+  if (kind !== 'avg' || !isShared) return cell;
+  const [low, high] = rangeOf(values).map(
+    (edge) => Math.abs(edge - cell.value) * Math.min(1, UNSEEN_UNITS / weight),
+  ) as [number, number];
+  return { ...stretched(cell, low, high), stderr: Math.hypot(cell.stderr, (low + high) / 4) };
 }
 
 interface CentredPass {
@@ -184,9 +221,12 @@ export async function measureCentred(
       const centres = new Map([...shown.centres].map(([input, { value }]) => [input, value]));
       const cells = answers.cellsOf(sketched);
       for (const { moment, slot, recipe } of pass.recipes) {
-        const cell = recipe({ cells, centres });
-        const values = shown.shapes.get(job.schedule.means.get(inputsOf(moment)[0])!.values)!;
-        shown.cells[slot] = moment.kind === 'avg' ? withinRange(cell, values) : withOpenEnd(cell, moment, values);
+        const [input] = inputsOf(moment);
+        const values = shown.shapes.get(job.schedule.means.get(input)!.values)!;
+        const deviations = centres.has(input) ? sketched.shapes[pass.means.get(input)!.lane]! : [];
+        const bare = recipe({ cells, centres });
+        const cell = bare && withUnseen(bare, moment, values, deviations, shown.weight);
+        shown.cells[slot] = moment.kind === 'avg' ? withinRange(cell, values) : cell;
       }
     };
   };
@@ -202,7 +242,14 @@ export async function measureCentred(
   let again = false;
   await run((first) => {
     again = !isExact(terms) && isRough(pass, groups, first);
-    return again ? centreFinder(job, lanes, pass.means, first) : answer(first);
+    return again
+      ? centreFinder(
+          job,
+          lanes,
+          new Map([...pass.means].filter(([input]) => groups.some(({ centres }) => centres.has(input)))),
+          first,
+        )
+      : answer(first);
   });
   if (again) await run(answer);
 }

@@ -5,7 +5,15 @@ import { SIZE_WEIGHT } from '../mechanisms/pipeline/size.js';
 import { SKETCH_WEIGHT } from '../mechanisms/pipeline/sketch.js';
 import { Weight } from '../mechanisms/pipeline/weights.js';
 import type { Decide } from './batches.js';
-import { centredPass, centreFinder, CENTRING_WEIGHT, chooseCentring, measureCentred, withinRange } from './centring.js';
+import {
+  centredPass,
+  centreFinder,
+  CENTRING_WEIGHT,
+  chooseCentring,
+  isCoarse,
+  measureCentred,
+  withinRange,
+} from './centring.js';
 import { distinctProbe, measureDistinct } from './distinct.js';
 import { firstProbe, runFirstPass } from './first-pass.js';
 import type { Job } from './job.js';
@@ -61,8 +69,9 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
   const decide: Decide = (first) => {
     const centring = chooseCentring(job, first);
     ({ centred } = centring);
-    const toCentre = new Map(centred.flatMap(inputsOf).map((input) => [input, means.get(input)!]));
-    const findCentres = centred.length > 0 ? centreFinder(job, lanes, toCentre, first) : undefined;
+    const inputs = centred.flatMap(inputsOf).filter((input) => !isCoarse(job, input, first.groups));
+    const toCentre = new Map(inputs.map((input) => [input, means.get(input)!]));
+    const findCentres = inputs.length > 0 ? centreFinder(job, lanes, toCentre, first) : undefined;
     const outputs = [...schedule.totals.map(({ output }) => output), ...centring.direct];
     const request = { terms, lanes, outputs, sample: first.sample };
     const answers =

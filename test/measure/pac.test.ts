@@ -147,6 +147,12 @@ describe('cells', () => {
     expect(Math.min(...values(2))).toBe(0);
   });
 
+  test('a cluster far above the rest of a large table is not clipped away', async () => {
+    const source = 'SELECT u, CASE WHEN u % 125 = 0 THEN 1e4 ELSE 10 END::float8 AS x FROM people';
+    const runs = await repeat(5, measurementOf(source, [SUM], { oneRowEach: true }));
+    expect(median(runs.map(([cell]) => cell!.value)) / 8_992_000).toBeGreaterThan(0.5);
+  });
+
   test('values spread too thinly for any band to show give no answer', async () => {
     const source = 'SELECT u, 2::float8 ^ (u % 389 - 194) AS x FROM people WHERE u <= 3000';
     expect((await repeat(20, measurementOf(source, [SUM], { oneRowEach: true }))).flat()).toEqual(Array(20).fill(null));
@@ -198,6 +204,30 @@ describe('averages and spreads', () => {
       (await measure(measurementOf('SELECT u, born - 1950.0::float8 AS x FROM people', [AVG], { oneRowEach: true })))
         .statements,
     ).toHaveLength(1);
+  });
+
+  test.each([{}, DP])('a rate near 1 is not taken for 1, in %o', async (mode) => {
+    const source =
+      'SELECT u, (u % 100 <> 0)::int AS x, (u % 100 <> 0)::int * 1e6::float8 AS y FROM people WHERE u <= 20000';
+    const inputs = [numberInput('x', { type: 'int4', nullable: false }), numberInput('y', { nullable: false })];
+    const runs = await repeat(
+      9,
+      measurementOf(source, [AVG, { kind: 'avg', input: 1 }], { inputs, oneRowEach: true }),
+      mode,
+    );
+    expect(median(runs.map(([rate]) => rate!.value))).toBeLessThan(0.998);
+    expect(
+      coverage(
+        runs.map(([rate]) => rate),
+        0.99,
+      ),
+    ).toBeGreaterThan(0.5);
+    expect(
+      coverage(
+        runs.map(([, scaled]) => scaled),
+        990_000,
+      ),
+    ).toBeGreaterThan(0.5);
   });
 
   test('a correlation far from the origin is found', async () => {

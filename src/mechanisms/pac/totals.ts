@@ -15,7 +15,7 @@ import {
 } from '../pipeline/shape.js';
 import type { Sketched } from '../pipeline/sketch.js';
 import { Weight } from '../pipeline/weights.js';
-import { gaussian, sigmaAt, type Noise } from '../primitives/gaussian.js';
+import { gaussian, rhoFor, sigmaAt, type Noise } from '../primitives/gaussian.js';
 import { pacPrice, shareWithin } from './price.js';
 import { errorVariance, SecretWorld, type Term } from './worlds.js';
 
@@ -27,7 +27,9 @@ export interface PacOptions {
 /** The parts of the step's allowance for PAC noise, and for the rough totals that ratios are linearised around. */
 const FOR_NOISE = 0.75;
 const FOR_ROUGH = 0.25;
+/** A rough total has this relative error, or less where noise of so many bounds, which costs next to nothing, gives less. */
 const ROUGH_ACCURACY = 0.07;
+const CHEAP_SIGMA = 300;
 /** A share this small costs next to nothing. */
 const LEAST_SHARE = 5e-4;
 const SHARE_STEP = 1.2;
@@ -35,7 +37,7 @@ const SHARE_STEP = 1.2;
 const TOLERANCE = 0.15;
 const [FINE, ROUGH] = [0.13, 0.2];
 /** A group of n units tolerates losing a tail of about √n. */
-const RESOLUTION = 0.4;
+const RESOLUTION = 0.55;
 /** The part of a numerator's variance that is always taken to survive in a mean, as the estimate is coarse. */
 const LEAST_SURVIVING = 0.1;
 /** Var(y) is only estimated, so 95% takes a little more than 1.96 standard errors. */
@@ -148,7 +150,11 @@ function start(request: Request, options: PacOptions): Answers {
     return (['above', 'below'] as const).map((side) => {
       const errors = (sigma: number): number[] =>
         layouts.flatMap((layout) => (layout?.[side] ? (sigma * layout[side].bound) / layout[side].kept : []));
-      return gaussian(terms, leastPrice(terms, (FOR_ROUGH * rho) / (2 * ratios), ROUGH_ACCURACY, errors));
+      const allowed = (FOR_ROUGH * rho) / (2 * ratios);
+      return gaussian(
+        terms,
+        Math.max(leastPrice(terms, allowed, ROUGH_ACCURACY, errors), rhoFor(terms, CHEAP_SIGMA, allowed)),
+      );
     });
   });
   const world = new SecretWorld(terms, options.mi, shares);

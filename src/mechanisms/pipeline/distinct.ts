@@ -64,7 +64,7 @@ export class DistinctCounter {
         const best = isOwn || atBound.stderr === 0 ? atBound : atOne;
         const found = best.value > STANDS_OUT * best.stderr ? best : exactCell(0);
         if (!(common + found.value > 0)) return null;
-        const cell = cellAround(common + found.value, found.stderr);
+        const cell = { ...cellAround(common + found.value, found.stderr), stderr: best.stderr };
         if (isOwn) return withLoss(cell, clipping);
         return stretched(cell, 0, Math.max(0, atBound.high - found.high, found === best ? 0 : atOne.high));
       },

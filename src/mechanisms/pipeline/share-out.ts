@@ -103,6 +103,7 @@ export function shareOut(pool: Released, groups: readonly { weight: number; own:
     for (const { pair, weight: noised } of differences(own, rest, share)) {
       setPair(shape, pair, noised > NEIGHBOUR * own.sigma ? noised : 0, pool);
     }
-    return shape;
+    // The others' claims may have taken the bands that this group is in.
+    return sum(shape.values()) < weight / 4 ? (ownShape(own, pool) ?? shape) : shape;
   });
 }

@@ -1,9 +1,11 @@
 /**
  * Step 3: a released picture of each lane in each group, to choose bounds from. It takes two Gaussian lists for each
  * lane: the weight of each band over a batch of groups, and of each pair of bands in each group. A unit's weights in G
- * groups add up to at most √G, which is the bound of the first.
+ * groups add up to at most √G, which is the bound of the first. A large table's histogram is cheap and rough,
+ * so a third list counts the units far above all that it shows, and if there are some it is drawn again, finely.
  */
 import type { Terms } from '../primitives/account.js';
+import { sumOf } from '../primitives/exact.js';
 import { gaussian, rhoFor, type Noise } from '../primitives/gaussian.js';
 import { bandOf, levelOf, Tally, topOf, type Band } from '../primitives/tally.js';
 import { occupiedBands, withTails } from './bands.js';
@@ -40,10 +42,13 @@ export interface SketchOptions {
   readonly scale: number;
 }
 
-/** A group's own histogram is read to this share of the lightest group. */
+/** A group's own histogram is read to this share of the lightest group, or to a weight that costs next to nothing. */
 const GROUP_RESOLUTION = 1 / 16;
+const CHEAP_WEIGHT = 400;
 /** A rough lane is read to this share of a batch's weight. */
 const ROUGH_RESOLUTION = 1 / 60;
+/** The noise on the count of far units, how many levels up they start, and how many standard deviations they need. */
+const FAR = { sigma: 100, levels: 2, sigmas: 3 } as const;
 /** How many levels beyond the pooled bands each group is looked at, if there is one batch and if there are more. */
 const REACH = [20, 4] as const;
 
@@ -51,6 +56,8 @@ interface LaneNoise {
   readonly pooled: Noise;
   readonly masses: Noise | undefined;
   readonly eachGroup: Noise | undefined;
+  /** Absent where the pooled histogram is fine already. `fine` pays when it is first called. */
+  readonly lookout: { readonly noise: Noise; readonly fine: () => Noise } | undefined;
 }
 
 export class Sketcher {
@@ -72,10 +79,17 @@ export class Sketcher {
     this.#noises = lanes.map((lane) => {
       if (!isSketched(lane)) return undefined;
       const pooled = pooledTo(lane.isRough ? ROUGH_RESOLUTION * weight : resolution(weight), Weight.pooled * perLane);
-      const eachGroup = rhoFor(terms, GROUP_RESOLUTION * lightest, Weight.eachGroup * perLane);
+      const eachGroup = rhoFor(terms, Math.min(CHEAP_WEIGHT, GROUP_RESOLUTION * lightest), Weight.eachGroup * perLane);
+      const spare = Weight.pooled * perLane - pooled;
+      const forLookout = rhoFor(terms, FAR.sigma, spare / 8);
+      let fine: Noise | undefined;
+      const needsLookout = lane.bound === undefined && !lane.isRough && spare > 2 * pooled;
       const needsMasses = overlapping && !lane.isRough;
       return {
         pooled: gaussian(terms, needsMasses ? 0.8 * pooled : pooled),
+        lookout: needsLookout
+          ? { noise: gaussian(terms, forLookout), fine: () => (fine ??= gaussian(terms, spare - forLookout)) }
+          : undefined,
         masses: needsMasses ? gaussian(terms, 0.2 * pooled) : undefined,
         eachGroup: weights.length > 1 ? gaussian(terms, eachGroup) : undefined,
       };
@@ -89,18 +103,13 @@ export class Sketcher {
   }
 
   #shapes(batch: readonly Tallied[], index: number): Shape[] {
-    const { lanes, overlapping } = this.options;
-    const [lane, noise] = [lanes[index]!, this.#noises[index]];
+    const [lane, noise] = [this.options.lanes[index]!, this.#noises[index]];
     if (!noise) {
       const isKnown = lane.range === 'everyone';
       return batch.map(({ weight }) => (isKnown ? [{ band: bandOf(1, 0), weight, size: 1, unitWeight: 1 }] : []));
     }
     const tallies = batch.map((group) => group.tallies[index]!);
-    const bound = overlapping ? Math.sqrt(batch.length) : 1;
-    const sigma = bound * noise.pooled.sigma;
-    const weightOf = Tally.pool(tallies, 'weight');
-    const whole = sum(batch.map(({ weight }) => weight));
-    const seen = occupiedBands(lane, (band) => noise.pooled.add(weightOf(band), bound), sigma, whole);
+    const { weights: seen, sigma } = this.#pool(lane, batch, tallies, noise);
     const unitWeightOf = this.#unitWeights(seen, tallies, noise.masses);
     const pooled = lane.bound === undefined && !lane.isRough ? withTails(seen, sigma) : seen;
     const { eachGroup } = noise;
@@ -125,6 +134,21 @@ export class Sketcher {
         isGuess: pooled.has(band) && !seen.has(band),
       })),
     );
+  }
+
+  #pool(lane: Lane, batch: readonly Tallied[], tallies: readonly Tally[], { pooled, lookout }: LaneNoise): Released {
+    const bound = this.options.overlapping ? Math.sqrt(batch.length) : 1;
+    const weightOf = Tally.pool(tallies, 'weight');
+    const whole = sum(batch.map(({ weight }) => weight));
+    const drawWith = (noise: Noise): Released => {
+      const sigma = bound * noise.sigma;
+      return { sigma, weights: occupiedBands(lane, (band) => noise.add(weightOf(band), bound), sigma, whole) };
+    };
+    const rough = drawWith(pooled);
+    if (!lookout) return rough;
+    const past = Math.max(levelOf(0), ...[...rough.weights.keys()].map(levelOf)) + FAR.levels;
+    const far = lookout.noise.add(sumOf(tallies.map((tally) => tally.massPast(past))));
+    return far > FAR.sigmas * lookout.noise.sigma ? drawWith(lookout.fine()) : rough;
   }
 
   /** A whole number in a low band is nearer to its top than other numbers are. */

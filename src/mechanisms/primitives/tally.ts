@@ -89,6 +89,11 @@ export class Tally {
     return (band) => seal(pooled.get(band) ?? 0);
   }
 
+  /** The mass of the units past some level, of either sign. */
+  massPast(level: number): Exact {
+    return seal([...this.#bands].reduce((sum, [band, { mass }]) => sum + (levelOf(band) > level ? mass : 0), 0));
+  }
+
   weightOf(bands: readonly Band[]): Exact {
     return seal(bands.reduce((sum, band) => sum + (this.#bands.get(band)?.weight ?? 0), 0));
   }
