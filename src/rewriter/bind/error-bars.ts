@@ -1,9 +1,9 @@
 import type { FuncCall } from '@pgsql/types';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { form, literal, newColumn, nth, plain, ref } from '../plan/build.js';
-import type { CellPart, Expr } from '../plan/nodes.js';
+import type { CellPart, Column, Expr } from '../plan/nodes.js';
 import { columnsRead, rewrite } from '../plan/traverse.js';
-import { isNumber } from '../plan/types.js';
+import { isBuiltIn, isNumber } from '../plan/types.js';
 import { convert } from './coerce.js';
 import { derivedOutput } from './ratio.js';
 import { resolveFunction, resolveOperator } from './resolve.js';
@@ -21,6 +21,7 @@ export function errorBarPart(call: FuncCall): CellPart | undefined {
 export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr {
   const { binder } = scope;
   const float8 = binder.types.named('float8');
+  const { bool } = binder.types;
   const location = locationOf(call, scope);
   const [exact, extra] = (call.args ?? []).map((arg) => binder.expr(arg, scope));
   const noised = exact && withNoisedCells(exact);
@@ -48,8 +49,24 @@ export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr
   if (part === 'stderr' && noised.kind === 'column') return either(zero, cell(part));
   const at = (value: Expr): Expr =>
     rewrite(noised, (each) => (each.kind === 'column' && each.column === output.column ? value : undefined));
-  const ends = (): Expr[] => [at(cell('low')), at(cell('high'))];
-  if (part !== 'stderr') return either(exact, form(part === 'low' ? 'least' : 'greatest', noised.type, ends()));
+  // An open end is NULL, and must stay so through an expression such as COALESCE.
+  const endAt = (end: CellPart): Expr =>
+    form('case', noised.type, [form('is not null', bool, [cell(end)]), at(cell(end)), literal(noised.type, null)]);
+  const ends = (): Expr[] => [endAt('low'), endAt('high')];
+  if (part !== 'stderr') {
+    const slope = slopeOf(noised, output.column);
+    if (slope) return either(exact, at(cell(slope > 0 === (part === 'low') ? 'low' : 'high')));
+    // Without a known slope, a lone closed end belongs to the side of the value on which it lies.
+    const closed = form('coalesce', noised.type, ends());
+    const hasBoth = form(
+      'and',
+      bool,
+      ends().map((end) => form('is not null', bool, [end])),
+    );
+    const outer = form(part === 'low' ? 'least' : 'greatest', noised.type, ends());
+    const isOnSide = resolveOperator(['pg_catalog', part === 'low' ? '<' : '>'], [closed, noised], binder);
+    return either(exact, form('case', noised.type, [hasBoth, outer, isOnSide, closed, literal(noised.type, null)]));
+  }
   if (!isNumber(noised.type)) {
     throw new Refusal(`pacsql.stderr needs a number, not ${noised.type.display}`, {
       sqlstate: SqlState.datatypeMismatch,
@@ -74,6 +91,39 @@ export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr
   const value = ref(output.column);
   const moved = distance([at(convert(apply('+', value, step), value.type, binder)), at(value)]);
   return either(zero, apply('*', apply('/', moved, step), cell('stderr')));
+}
+
+const RISING = ['round', 'floor', 'ceil', 'ceiling', 'trunc', 'sqrt', 'exp', 'ln', 'log10', 'date_trunc'];
+
+function signOf(expr: Expr): number {
+  if (expr.kind === 'cast') return isNumber(expr.type) ? signOf(nth(expr.args, 0)) : 0;
+  return (expr.kind === 'literal' && Math.sign(Number(expr.text))) || 0;
+}
+
+/** 1 if an expression never falls as the column rises, −1 if it never rises, and 0 if that is not plain. */
+function slopeOf(expr: Expr, column: Column): number {
+  if (expr.kind === 'column') return Number(expr.column === column);
+  const [inner, again] = expr.args.filter((arg) => columnsRead(arg).includes(column));
+  if (!inner || again) return 0;
+  const slope = slopeOf(inner, column);
+  if (expr.kind === 'cast') return isNumber(inner.type) && isNumber(expr.type) ? slope : 0;
+  if (expr.kind !== 'call' || !isBuiltIn(expr.operator ?? expr.routine)) return 0;
+  const isFirst = inner === expr.args[0];
+  const other = expr.args[Number(isFirst)];
+  switch (expr.operator?.name) {
+    case undefined:
+      return RISING.includes(expr.routine.name) && isFirst !== (expr.routine.name === 'date_trunc') ? slope : 0;
+    case '+':
+      return slope;
+    case '-':
+      return isFirst && other ? slope : -slope;
+    case '*':
+      return slope * signOf(other!);
+    case '/':
+      return isFirst ? slope * signOf(other!) : 0;
+    default:
+      return 0;
+  }
 }
 
 function withNoisedCells(expr: Expr): Expr {
