@@ -2,14 +2,13 @@
 import type pg from 'pg';
 import { startDemo } from '../src/demo/demo.js';
 import { withClient } from '../src/scratch/connect.js';
+import { rowsOf, spentShare } from './harness/answers.js';
 import { markdownTable, percent } from './harness/report.js';
 
 const QUERIES = 1000;
 const CELLS = 5;
 const LEAST_UNITS = 10_000;
-const EARLIEST_REFUSAL = 0.9;
-/** Charges come in random ticks, so some of the queries are also priced exactly. */
-const PRICED_EVERY = 11;
+const MOST_SHARE = 0.5;
 
 interface Source {
   readonly from: string;
@@ -63,40 +62,29 @@ function select(cells: string, { from, where, group }: Source, step: number): st
 }
 
 async function values(client: pg.Client, text: string): Promise<unknown[]> {
-  return (await client.query<unknown[]>({ text, rowMode: 'array' })).rows.flat();
-}
-
-async function priceOf(admin: pg.Client, sql: string): Promise<number> {
-  return Number(/^Price: (.+) nats$/m.exec((await values(admin, `EXPLAIN (UTILITY) ${sql}`)).join('\n'))?.[1]);
+  return (await rowsOf(client, text)).flat();
 }
 
 async function measure(analyst: pg.Client, admin: pg.Client, direct: pg.Client): Promise<void> {
-  const balance = async (): Promise<{ budget: number; spent: number; queries: string }> =>
-    (await admin.query('SHOW PRIVACY BUDGET FOR alice')).rows[0];
-  // A larger budget changes no price, and lets a miss be measured instead of ending the run.
-  const { budget } = await balance();
-  await admin.query(`ALTER ROLE alice SET PRIVACY BUDGET ${100 * budget}`);
   const rows: string[][] = [];
+  let whole = 0;
   for (const [name, cells, source] of PANELS) {
     const units = (await values(direct, select(`count(DISTINCT ${source.unit})`, source, STEPS - 1))).map(Number);
     if (Math.min(...units) < LEAST_UNITS) throw new Error(`"${name}" has a cell of ${Math.min(...units)} units`);
-    const before = await balance();
-    const prices: number[] = [];
+    // No price depends on the balance, so a refill for each panel lets a miss be measured instead of ending the run.
+    await admin.query('ALTER ROLE alice RESET PRIVACY SPENT');
     for (let step = 0; step < STEPS; step += 1) {
-      const sql = select(cells, source, step);
-      const shown = (await values(analyst, sql)).filter((value) => value !== null);
+      const shown = (await values(analyst, select(cells, source, step))).filter((value) => value !== null);
       if (shown.length !== CELLS) throw new Error(`"${name}" showed ${shown.length} cells at step ${step}`);
-      if (step % PRICED_EVERY === 0) prices.push(await priceOf(admin, sql));
     }
-    const price = prices.toSorted((one, other) => one - other)[prices.length >> 1]!;
-    const charged = (await balance()).spent - before.spent;
-    rows.push([name, `${Math.min(...units)}`, price.toExponential(1), charged.toFixed(3)]);
+    const share = await spentShare(analyst);
+    whole += share;
+    rows.push([name, `${Math.min(...units)}`, percent(share)]);
     console.error(rows.at(-1)!.join('  '));
   }
-  const { spent, queries } = await balance();
-  console.log(markdownTable(['Panel', 'Units in the narrowest cell', 'Median price', `Charged for ${STEPS}`], rows));
-  console.log(`\n${queries} paid queries spent ${spent.toPrecision(3)} of ${budget} nats: ${percent(spent / budget)}.`);
-  if (spent > EARLIEST_REFUSAL * budget) process.exitCode = 1;
+  console.log(markdownTable(['Panel', 'Units in the narrowest cell', `Share of the budget for ${STEPS}`], rows));
+  console.log(`\n${QUERIES} queries spent ${percent(whole)} of the default budget.`);
+  if (whole > MOST_SHARE) process.exitCode = 1;
 }
 
 const demo = await startDemo({ port: 0, httpPort: 0 });

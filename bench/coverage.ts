@@ -1,114 +1,69 @@
 // How often the 95% intervals hold the exact answer, and the median error, for each mode and shape of data.
-import type { Aggregate, Measurement } from '../src/measure/model.js';
-import { StatementRun } from '../src/measure/statement-run.js';
-import type { Cell } from '../src/mechanisms/cell.js';
-import { withClient } from '../src/scratch/connect.js';
+import { drawsFor } from '../src/demo/draws.js';
 import { startScratchServer } from '../src/scratch/server.js';
-import { DEFAULT_SETTINGS } from '../src/settings/definitions.js';
-import type { Settings } from '../src/settings/model.js';
-import { TypeOid } from '../src/sql/values.js';
-import { ServicePool } from '../src/wire/service-pool.js';
-import { markdownTable, median, percent } from './harness/report.js';
+import { type Outcome, SCORE_HEADINGS, scoreOf, scorer } from './harness/answers.js';
+import type { Dataset } from './harness/datasets.js';
+import { markdownTable } from './harness/report.js';
+import { withSite } from './harness/site.js';
 
 const UNITS = 4000;
-const GAUSS = 'sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())';
-const SHAPES = {
-  uniform: '100 * random()',
-  normal: `100 + 15 * ${GAUSS}`,
-  'lognormal, σ = 1': `exp(${GAUSS})`,
-  'lognormal, σ = 2': `exp(2 * ${GAUSS})`,
-};
+/** What a tail hides differs from one sample to the next, so the runs are spread over several. */
+const SAMPLES = 10;
 const MODES = ['pac', 'dp_standard', 'dp_elastic'] as const;
 
-/** Each is asked as one statement. */
-const QUESTIONS: readonly { runs: number; aggregates: Record<string, Aggregate> }[] = [
-  {
-    runs: 2000,
-    aggregates: { count: { kind: 'count' }, sum: { kind: 'sum', input: 0 }, avg: { kind: 'avg', input: 0 } },
-  },
-  {
-    runs: 200,
-    aggregates: {
-      stddev: { kind: 'stddev', input: 0, sample: false },
-      median: { kind: 'quantile', input: 0, fraction: 0.5, continuous: true, descending: false },
-      max: { kind: 'max', input: 0 },
-    },
-  },
+const draws = drawsFor('3 * person + nth');
+const SHAPES = {
+  uniform: `100 * ${draws.fraction('x')}`,
+  normal: `100 + 15 * ${draws.normal('x')}`,
+  'lognormal, σ = 1': `exp(${draws.normal('x')})`,
+  'lognormal, σ = 2': `exp(2 * ${draws.normal('x')})`,
+};
+
+/** Each is one statement, asked this many times of each sample. */
+const QUESTIONS = [
+  { runs: 10, cells: { count: 'count(*)', sum: 'sum(x)', avg: 'avg(x)' } },
+  { runs: 3, cells: { stddev: 'stddev(x)', median: 'percentile_cont(0.5) WITHIN GROUP (ORDER BY x)', max: 'max(x)' } },
 ];
 
-function measurementOf(column: string, aggregates: readonly Aggregate[]): Measurement {
-  return {
-    source: 'SELECT * FROM public.facts',
-    keys: [],
-    unit: { columns: [{ column: 'u', type: TypeOid.int4, nullable: false }], oneRowEach: false, oneGroupEach: true },
-    inputs: [{ kind: 'number', column, type: 'float8', nullable: false, maybeNaN: false }],
-    joins: { kind: 'scan', table: 1, private: true },
-    aggregates,
-  };
-}
-
-async function ask(
-  pool: ServicePool,
-  measurement: Measurement,
-  settings: Partial<Settings>,
-): Promise<readonly (Cell | null)[]> {
-  const run = new StatementRun({
-    settings: { ...DEFAULT_SETTINGS, ...settings },
-    epsilonFromDba: false,
-    budget: { rho: 1, delta: 1e-5, order: 4 },
-    measurements: [measurement],
-  });
-  const session = { locale: {}, statementTimeout: 0 };
-  const [row] = await pool.withSnapshot(session, new AbortController().signal, (runner) =>
-    run.release(measurement, [], runner),
-  );
-  return row!.cells;
-}
-
-/** A cell that is NULL counts as a miss. */
-function score(cells: readonly (Cell | null | undefined)[], truth: number): string {
-  const covered = cells.filter((cell) => cell && cell.low <= truth && truth <= cell.high).length / cells.length;
-  const error = median(cells.map((cell) => (cell ? Math.abs(cell.value / truth - 1) : Infinity)));
-  return `${percent(covered)} (${Number.isFinite(error) ? percent(Number(error.toPrecision(2))) : 'NULL'})`;
-}
-
-async function scores(pool: ServicePool, column: string, privacy_mode: Settings['privacy_mode']): Promise<string[]> {
-  const scored: string[] = [];
-  for (const { runs, aggregates } of QUESTIONS) {
-    const measurement = measurementOf(column, Object.values(aggregates));
-    const exact = await ask(pool, measurement, { pac_mi: 0, pac_clip_support: null });
-    const answers: (readonly (Cell | null)[])[] = [];
-    while (answers.length < runs)
-      answers.push(await ask(pool, measurement, { privacy_mode, privacy_seed: `${answers.length}` }));
-    scored.push(
-      ...exact.map((truth, index) =>
-        score(
-          answers.map((cells) => cells[index]),
-          truth!.value,
-        ),
-      ),
-    );
-  }
-  return scored;
-}
+const facts = (draw: string, index: number): Dataset => ({
+  name: `facts_${index}`,
+  policy: 'ALTER TABLE facts ADD PRIVACY_KEY (person); ALTER TABLE facts SET PU',
+  load: (client) =>
+    client.query(`
+      CREATE TABLE facts AS SELECT person, (person - 1) / ${UNITS} AS sample, ${draw} AS x
+      FROM generate_series(1, ${SAMPLES * UNITS}) person, generate_series(0, person % 3) nth;
+      CREATE INDEX ON facts (sample);
+      ANALYZE facts`),
+});
 
 const server = await startScratchServer();
-const pool = new ServicePool(server.url);
 try {
-  const columns = Object.entries(SHAPES).map(([name, draw]) => `${draw} AS "${name}"`);
-  await withClient(server.url, (client) =>
-    client.query(`SELECT setseed(0); CREATE TABLE facts AS SELECT u, ${columns.join(', ')}
-      FROM generate_series(1, ${UNITS}) u, generate_series(0, u % 3); ANALYZE facts`),
-  );
   const rows: string[][] = [];
-  for (const shape of Object.keys(SHAPES)) {
-    for (const mode of MODES) {
-      rows.push([shape, mode, ...(await scores(pool, shape, mode))]);
-      console.error(rows.at(-1)!.join('  '));
-    }
+  for (const [index, [shape, draw]] of Object.entries(SHAPES).entries()) {
+    await withSite(
+      { server, scale: 1, runs: 1, wants: () => true },
+      facts(draw, index),
+      async ({ plain, admin, analyst }) => {
+        for (const mode of MODES) {
+          const { client, refill } = await analyst(mode);
+          await admin.query(`ALTER ROLE ${client.user} SET privacy_timing = off`);
+          for (const { runs, cells } of QUESTIONS) {
+            const answers: Outcome[][][] = [];
+            for (let sample = 0; sample < SAMPLES; sample += 1) {
+              const ask = await scorer(plain, { cells: Object.values(cells), from: `facts WHERE sample = ${sample}` });
+              await refill();
+              for (let run = 0; run < runs; run += 1) answers.push(await ask(client));
+            }
+            for (const [cell, name] of Object.keys(cells).entries()) {
+              rows.push([shape, mode, name, ...scoreOf(answers.flatMap((answer) => answer[cell]!))]);
+              console.error(rows.at(-1)!.join('  '));
+            }
+          }
+        }
+      },
+    );
   }
-  console.log(markdownTable(['Data', 'Mode', ...QUESTIONS.flatMap(({ aggregates }) => Object.keys(aggregates))], rows));
+  console.log(markdownTable(['Data', 'Mode', 'Aggregate', ...SCORE_HEADINGS], rows));
 } finally {
-  await pool.close();
   await server.stop();
 }

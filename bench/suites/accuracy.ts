@@ -1,11 +1,11 @@
 import type pg from 'pg';
+import { SqlState } from '../../src/sql/refusal.js';
+import { type Row, rowsOf } from '../harness/answers.js';
 import type { Suite } from '../harness/compare.js';
 import { tpch } from '../harness/datasets.js';
 import { failure, median, percent } from '../harness/report.js';
 import { withSite } from '../harness/site.js';
 import { PRIVATE_QUERIES } from './tpch.js';
-
-type Row = readonly (string | null)[];
 
 /** How many leading columns name a query's group. The rest are its cells. */
 const KEY_COLUMNS: Readonly<Record<string, number>> = {
@@ -13,27 +13,44 @@ const KEY_COLUMNS: Readonly<Record<string, number>> = {
   ...{ q13: 1, q14: 0, q15: 4, q17: 0, q19: 0, q20: 2, q21: 1, q22: 1 },
 };
 
-const rowsOf = async (client: pg.Client, text: string): Promise<Row[]> =>
-  (await client.query<(string | null)[]>({ text, rowMode: 'array' })).rows;
+/** A query whose inner groups are all withheld gets an error, which counts as showing nothing. */
+function unlessWithheld(error: pg.DatabaseError): Row[] {
+  if (error.code === SqlState.insufficientPrivilege && error.message.includes('was withheld')) return [];
+  throw error;
+}
 
 export const accuracySuite: Suite = (bench, report) =>
-  withSite(bench, tpch(bench.scale), async ({ plain, analyst }) => {
-    const analysts = { pac: await analyst('pac'), dp_standard: await analyst('dp_standard') };
+  withSite(bench, tpch(bench.scale), async ({ plain, admin, analyst }) => {
+    const queries = [];
     for (const { name, sql } of PRIVATE_QUERIES.filter((query) => bench.wants(query.name))) {
-      const exact = await rowsOf(plain, sql);
-      for (const [mode, { client, refill }] of Object.entries(analysts)) {
+      queries.push({ name, sql, exact: await rowsOf(plain, sql) });
+    }
+    for (const mode of ['pac', 'dp_standard'] as const) {
+      const { client, refill } = await analyst(mode);
+      await admin.query(`ALTER ROLE ${client.user} SET privacy_timing = off`);
+      // The median of a few draws is rough, so the standard error that the notice gives is shown too.
+      const stated: number[] = [];
+      client.on('notice', ({ message = '' }) => {
+        const [, figure] = /typical error of (.+?)%/.exec(message) ?? [];
+        if (figure) stated.push(Number(figure) / 100);
+      });
+      for (const { name, sql, exact } of queries) {
         const work = `${name}, ${mode}`;
         try {
           const answers: Row[][] = [];
-          for (let run = 0; run < bench.runs; run++) answers.push(await refill().then(() => rowsOf(client, sql)));
+          stated.length = 0;
+          for (let run = 0; run < bench.runs; run++) {
+            await refill();
+            answers.push(await rowsOf(client, sql).catch(unlessWithheld));
+          }
           const { groupsShown, cellsShown, error } = score(exact, answers, KEY_COLUMNS[name]!);
           const cells = cellsShown === undefined ? '' : `, ${percent(cellsShown)} of their cells`;
-          const figure = error === undefined ? 'no cell shown' : `median error ${percent(error)}`;
+          const typical = stated.length > 0 ? `, stated standard error ${percent(median(stated))}` : '';
           report({
             work,
             baseline: `${exact.length} groups`,
             proxied: `${percent(groupsShown)} shown${cells}`,
-            figure,
+            figure: error === undefined ? 'no cell shown' : `median error ${percent(error)}${typical}`,
           });
         } catch (error) {
           const refused = (error as pg.DatabaseError).code === '0A000';
