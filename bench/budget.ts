@@ -1,5 +1,7 @@
 // How far the default budget goes: different dashboard queries on the demo shop, asked by its analyst.
+import { Command } from 'commander';
 import type pg from 'pg';
+import { wholeNumber } from '../src/cli/flags.js';
 import { startDemo } from '../src/demo/demo.js';
 import { withClient } from '../src/scratch/connect.js';
 import { rowsOf, spentShare } from './harness/answers.js';
@@ -57,6 +59,11 @@ const PANELS: readonly (readonly [name: string, cells: string, source: Source])[
 ];
 const STEPS = QUERIES / PANELS.length;
 
+const { runs } = new Command('npm run bench:budget --')
+  .option('--runs <n>', `ask only this many of each panel's ${STEPS}, and scale up`, wholeNumber(1, STEPS), STEPS)
+  .parse()
+  .opts<{ runs: number }>();
+
 function select(cells: string, { from, where, group }: Source, step: number): string {
   return `SELECT ${cells} FROM ${from} WHERE ${where(step)} ${group === '()' ? '' : `GROUP BY ${group}`}`;
 }
@@ -73,17 +80,18 @@ async function measure(analyst: pg.Client, admin: pg.Client, direct: pg.Client):
     if (Math.min(...units) < LEAST_UNITS) throw new Error(`"${name}" has a cell of ${Math.min(...units)} units`);
     // No price depends on the balance, so a refill for each panel lets a miss be measured instead of ending the run.
     await admin.query('ALTER ROLE alice RESET PRIVACY SPENT');
-    for (let step = 0; step < STEPS; step += 1) {
+    for (let run = 0; run < runs; run += 1) {
+      const step = Math.floor((run * STEPS) / runs);
       const shown = (await values(analyst, select(cells, source, step))).filter((value) => value !== null);
       if (shown.length !== CELLS) throw new Error(`"${name}" showed ${shown.length} cells at step ${step}`);
     }
-    const share = await spentShare(analyst);
+    const share = ((await spentShare(analyst)) * STEPS) / runs;
     whole += share;
     rows.push([name, `${Math.min(...units)}`, percent(share)]);
     console.error(rows.at(-1)!.join('  '));
   }
   console.log(markdownTable(['Panel', 'Units in the narrowest cell', `Share of the budget for ${STEPS}`], rows));
-  console.log(`\n${QUERIES} queries spent ${percent(whole)} of the default budget.`);
+  console.log(`\n${QUERIES} queries cost ${percent(whole)} of the default budget. ${runs * PANELS.length} were asked.`);
   if (whole > MOST_SHARE) process.exitCode = 1;
 }
 
