@@ -5,23 +5,20 @@ import { startProxy } from '../proxy/server.js';
 import { connect } from '../scratch/connect.js';
 import { startScratchServer } from '../scratch/server.js';
 import { changeUrl } from '../scratch/url.js';
-import type { Analyst, Experiment, Reply } from './model.js';
+import type { Analyst, Experiment, Reply, Terms } from './model.js';
 import { loadPopulation, POLICY, TABLES } from './tables.js';
 
 export interface Seat extends Analyst {
-  refill(): Promise<void>;
+  refill(): Promise<unknown>;
 }
-
-type Terms = Pick<Experiment, 'settings' | 'budgeted' | 'admin'>;
 
 /** A throwaway database behind a real proxy. */
 export interface Lab {
   /** Two analysts on these terms, so that one's query can run while the other's is noised. */
   seatsFor(terms: Terms): Promise<readonly Seat[]>;
-  load(experiment: Experiment, withTarget: boolean): Promise<void>;
+  load(experiment: Experiment, parity: number): Promise<void>;
 }
 
-const AMPLE_BUDGET = '1e6 NATS DELTA 0.1';
 /** Values stay as Postgres spelled them. */
 const AS_TEXT: pg.CustomTypesConfig = { getTypeParser: () => (text: unknown) => text };
 
@@ -45,15 +42,14 @@ export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
       const login = await createAnalyst(admin, terms);
       const client = await connect(changeUrl(adminUrl, login), { types: AS_TEXT });
       cleanups.push(() => client.end());
-      const refill = async (): Promise<void> =>
-        void (await admin.query(`ALTER ROLE ${login.user} RESET PRIVACY SPENT`));
+      const refill = (): Promise<unknown> => admin.query(`ALTER ROLE ${login.user} RESET PRIVACY SPENT`);
       return { ask: (sql) => ask(client, sql), refill };
     };
     const seated = new Map<string, Seat[]>();
     return await work({
-      load: (experiment, withTarget) => loadPopulation(direct, experiment, withTarget),
+      load: (experiment, parity) => loadPopulation(direct, experiment, parity),
       async seatsFor(wanted) {
-        const terms = { settings: wanted.settings, budgeted: wanted.budgeted, admin: wanted.admin };
+        const terms = { settings: wanted.settings, budget: wanted.budget, admin: wanted.admin };
         const seats = seated.get(JSON.stringify(terms)) ?? [await takeSeat(terms), await takeSeat(terms)];
         seated.set(JSON.stringify(terms), seats);
         return seats;
@@ -64,15 +60,14 @@ export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
   }
 }
 
-async function createAnalyst(
-  admin: pg.Client,
-  { settings, budgeted, admin: isAdmin }: Terms,
-): Promise<{ user: string; password: string }> {
+async function createAnalyst(admin: pg.Client, terms: Terms): Promise<{ user: string; password: string }> {
   const user = `analyst_${randomBytes(6).toString('hex')}`;
   const password = randomBytes(16).toString('hex');
-  await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE pacsql_${isAdmin ? 'admin' : 'analyst'}`);
-  const changes = Object.entries({ privacy_answer_ttl: '0', ...settings }).map(([name, value]) => `${name} = ${value}`);
-  if (!budgeted) changes.push(`PRIVACY BUDGET ${AMPLE_BUDGET}`);
+  const kind = terms.admin ? 'pacsql_admin' : 'pacsql_analyst';
+  await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE ${kind}`);
+  const settings = { privacy_answer_ttl: '0', privacy_timing: 'off', ...terms.settings };
+  const changes = Object.entries(settings).map(([name, value]) => `${name} = ${value}`);
+  if (terms.budget) changes.push(`PRIVACY BUDGET ${terms.budget} NATS`);
   await admin.query(changes.map((change) => `ALTER ROLE ${user} SET ${change};`).join('\n'));
   return { user, password };
 }

@@ -15,15 +15,21 @@ export interface Population {
   readonly target: readonly Person[];
   /** The target's purchases are there either way, so that the neighbours differ by one row. */
   readonly keepPurchases?: boolean;
+  /** A further group for each copy, with a negative number, and no target. */
+  readonly crowd?: readonly Person[];
+  readonly edge?: Edge;
+}
+
+/** As many of `padding` join the others as bring `reading` halfway from its value with none to its value with all. */
+export interface Edge {
+  readonly padding: readonly Person[];
+  reading(observation: Observation): number;
 }
 
 export type Feature = number | string | null;
 
-/** Everything the observer is given from one trial. */
+/** Everything the observer is given from one trial. Where a play is one trial, its exact price is added at the end. */
 export type Observation = readonly Feature[];
-
-/** The feature that stands for a cell whose group was not shown. */
-export const NO_ROW = 'no row';
 
 export interface Reply {
   readonly rows: readonly (readonly (string | null)[])[];
@@ -37,26 +43,26 @@ export interface Analyst {
 }
 
 export type Claim =
-  /** Outputs worth this many nats let nobody guess better than `bestAccuracy(nats)`. */
-  | { readonly kind: 'accuracy'; readonly nats: number }
-  | { readonly kind: 'epsilon'; readonly epsilon: number; readonly delta: number }
-  /** Reported, and not promised. */
-  | { readonly kind: 'none' };
+  /** A play tells no more than the rho that the ledger charged for it, nor than `atMost`. */
+  | { readonly kind: 'price'; readonly atMost?: number; readonly allGaussian?: boolean }
+  | { readonly kind: 'epsilon'; readonly epsilon: number; readonly delta: number };
+
+/** What the DBA has set for the observer's role. */
+export interface Terms {
+  /** As SQL values. */
+  readonly settings?: Readonly<Record<string, string>>;
+  /** In nats. Prices follow the budget, so a larger one means less noise. */
+  readonly budget?: number;
+  /** The observer is an admin, since only admins may learn a rule. It asks nothing else. */
+  readonly admin?: boolean;
+}
 
 /** One membership test. */
-export interface Experiment extends Population {
+export interface Experiment extends Population, Terms {
   readonly name: string;
   readonly claim: Claim;
   /** The protection is weakened on purpose, and the audit fails unless it finds the claim broken. */
   readonly control?: boolean;
-  /** The observer is an admin, since only admins may learn a rule. It asks nothing else. */
-  readonly admin?: boolean;
-  /** What the DBA has set for the analyst, as SQL values. */
-  readonly settings?: Readonly<Record<string, string>>;
-  /** Each play starts with the default budget. Otherwise there is so much that nothing is withheld. */
-  readonly budgeted?: boolean;
-  /** The threshold is not fixed, so keep only as many of `others` as leave a cell shown about one time in four. */
-  readonly findsThreshold?: boolean;
   /** Disjoint copies of the population, numbered from 0 in column `copy`. Each is one trial of a play. */
   readonly copies: number;
   /** Trials with the target, and as many without. The short form leaves out a test that gives it none. */

@@ -39,6 +39,13 @@ export function bestAccuracy(nats: number): number {
   return solve((p) => p * Math.log(2 * p) + (1 - p) * Math.log(2 * (1 - p)), nats, 0.5, 1);
 }
 
+/** The same if all the noise is Gaussian, and costs `rho`: the normal distribution function at √(rho / 2). */
+export function bestAccuracyOfGaussian(rho: number): number {
+  let [series, term] = [0, Math.sqrt(rho / 2)];
+  for (let odd = 3; term > 1e-12; odd += 2) [series, term] = [series + term, (term * rho) / 2 / odd];
+  return 0.5 + (series * Math.exp(-rho / 4)) / Math.sqrt(2 * Math.PI);
+}
+
 function chanceOfAtLeast(successes: number, trials: number, p: number): number {
   let logTerm = trials * Math.log(p);
   let chance = 0;
@@ -66,13 +73,26 @@ export function accuracy({ hits, present, falseAlarms, absent }: Tally): number 
   return (hits + absent - falseAlarms) / (present + absent);
 }
 
-/** (epsilon, delta)-DP holds each of a rule's rates under e^epsilon times the other, plus delta; so too for its misses. */
-export function epsilonAtLeast(
+/** The least price of a mechanism under which some event has the chance `high` on one table and `low` on the other. */
+export type Divergence = (high: number, low: number) => number;
+
+export const epsilonBetween: Divergence = (high, low) => Math.log(high / low);
+
+/** The Rényi divergence of two coins, over its order. Unlike accuracy, it is large for a leak that is rare but certain. */
+export function rhoBetween(order: number): Divergence {
+  const part = (one: number, other: number): number => one * (one / other) ** (order - 1);
+  return (high, low) => Math.log(part(high, low) + part(1 - high, 1 - low)) / (order - 1) / order;
+}
+
+/** What a rule's guesses of "present" prove about the price, or else its guesses of "absent". */
+export function priceAtLeast(
   tally: Tally,
+  divergence: Divergence,
   delta: number,
   interval: (successes: number, trials: number) => Interval,
 ): number {
   const hits = interval(tally.hits, tally.present).low;
   const falseAlarms = interval(tally.falseAlarms, tally.absent).high;
-  return Math.log(Math.max(1, (hits - delta) / falseAlarms, (1 - falseAlarms - delta) / (1 - hits)));
+  if (hits - delta <= falseAlarms) return 0;
+  return Math.max(divergence(hits - delta, falseAlarms), divergence(1 - falseAlarms - delta, 1 - hits));
 }

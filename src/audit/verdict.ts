@@ -1,43 +1,69 @@
+import { DEFAULT_BUDGET, natsOf } from '../mechanisms/currency.js';
 import type { Claim, Sample } from './model.js';
 import { observe } from './observer.js';
 import {
   accuracy,
   bestAccuracy,
-  epsilonAtLeast,
+  bestAccuracyOfGaussian,
+  type Divergence,
+  epsilonBetween,
   type Interval,
+  mean,
+  priceAtLeast,
   proportionInterval,
+  rhoBetween,
   roughInterval,
   type Tally,
 } from './statistics.js';
 
-/** The chance that an accuracy's interval misses. A false alarm needs it to miss upward, at half this. */
-export const ACCURACY_RISK = 0.001;
-/** The chance that a lower bound on epsilon is above the truth. */
-export const EPSILON_RISK = 0.01;
-const EPSILON_Z = 2.58;
+/**
+ * The chance that an interval misses. A false alarm needs one of three to miss on a given side, so 60 tests raise one
+ * less than once in 1,000 runs.
+ */
+const RISK = 1e-5;
+const Z = 4.42;
 
-export type Verdict =
-  | {
-      readonly kind: 'accuracy';
-      readonly accuracy: number;
-      readonly interval: Interval;
-      readonly bound?: number;
-      readonly broken: boolean;
-    }
-  | { readonly kind: 'epsilon'; readonly atLeast: number; readonly stated: number; readonly broken: boolean };
+export interface Verdict {
+  readonly accuracy: number;
+  /** The foot of its interval. */
+  readonly accuracyAtLeast: number;
+  readonly bound: number;
+  readonly unit: 'rho' | 'epsilon';
+  /** What the observer's best rule proves about the price. */
+  readonly priceAtLeast: number;
+  readonly price: number;
+  readonly broken: boolean;
+}
 
-/** A claim is broken only if the whole interval lies past it. */
-export function judgeClaim(claim: Claim, sample: Sample): Verdict {
+interface Limits extends Pick<Verdict, 'bound' | 'unit' | 'price'> {
+  readonly divergence: Divergence;
+  readonly delta: number;
+}
+
+/** Information adds up along a play, so it is bounded by the mean price. A divergence of higher order needs the highest. */
+function limitsOf(claim: Claim, prices: readonly number[]): Limits {
   if (claim.kind === 'epsilon') {
-    const merit = (tally: Tally): number =>
-      epsilonAtLeast(tally, claim.delta, (count, trials) => roughInterval(count, trials, EPSILON_Z));
-    const exact = (count: number, trials: number): Interval => proportionInterval(count, trials, EPSILON_RISK);
-    const atLeast = epsilonAtLeast(observe(sample, merit), claim.delta, exact);
-    return { kind: 'epsilon', atLeast, stated: claim.epsilon, broken: atLeast > claim.epsilon };
+    const { epsilon, delta } = claim;
+    const bound = 1 - (1 - delta) / (1 + Math.exp(epsilon));
+    return { bound, unit: 'epsilon', price: epsilon, divergence: epsilonBetween, delta };
   }
-  const tally = observe(sample, accuracy);
-  const guesses = tally.present + tally.absent;
-  const interval = proportionInterval(Math.round(accuracy(tally) * guesses), guesses, ACCURACY_RISK);
-  const bound = claim.kind === 'accuracy' ? bestAccuracy(claim.nats) : undefined;
-  return { kind: 'accuracy', accuracy: accuracy(tally), interval, bound, broken: interval.low > (bound ?? 1) };
+  const held = prices.map((price) => Math.min(price, claim.atMost ?? Infinity));
+  const price = held.reduce((most, other) => Math.max(most, other));
+  const bound = claim.allGaussian ? bestAccuracyOfGaussian(price) : bestAccuracy(natsOf(mean(held)));
+  return { bound, unit: 'rho', price, divergence: rhoBetween(DEFAULT_BUDGET.order), delta: DEFAULT_BUDGET.delta };
+}
+
+const exact = (count: number, trials: number): Interval => proportionInterval(count, trials, RISK);
+const rough = (count: number, trials: number): Interval => roughInterval(count, trials, Z);
+
+/** `prices` has the rho that was charged for each play. A claim is broken only if a whole interval lies past it. */
+export function judgeClaim(claim: Claim, sample: Sample, prices: readonly number[]): Verdict {
+  const { divergence, delta, ...limits } = limitsOf(claim, prices);
+  const guessed = observe(sample, accuracy);
+  const guesses = guessed.present + guessed.absent;
+  const accuracyAtLeast = exact(Math.round(accuracy(guessed) * guesses), guesses).low;
+  const merit = (tally: Tally): number => priceAtLeast(tally, divergence, delta, rough);
+  const proved = priceAtLeast(observe(sample, merit), divergence, delta, exact);
+  const broken = accuracyAtLeast > limits.bound || proved > limits.price;
+  return { ...limits, accuracy: accuracy(guessed), accuracyAtLeast, priceAtLeast: proved, broken };
 }

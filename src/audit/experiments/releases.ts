@@ -1,13 +1,13 @@
 /** Learned rules. Each population stands where one more unit is most likely to change the rule. */
 import type { Experiment } from '../model.js';
-import { people, rowsOf } from './plays.js';
+import { people, rowsOf, untilShown } from './plays.js';
 
 const EPSILON = 1;
 const DELTA = 1e-6;
 /** A rule shows little of the many steps that share epsilon, so a control needs far more of it to be caught. */
 const BOOST = 64;
 
-interface Case extends Pick<Experiment, 'name' | 'others' | 'target' | 'findsThreshold'> {
+interface Case extends Pick<Experiment, 'name' | 'others' | 'target' | 'edge'> {
   /** The statement, after LEARN PRIVATE and before its options. */
   readonly lesson: string;
   readonly options: string;
@@ -20,27 +20,27 @@ const CASES: readonly Case[] = [
     name: 'an exception to a threshold',
     lesson: 'THRESHOLD ON person (RANGE (x, 0, 9, 1)) FOR x = 2',
     options: 'exceptions = 1',
-    others: people(127, { x: 2 }),
+    others: [],
     target: [{ x: 2 }],
-    findsThreshold: true,
+    edge: untilShown(people(127, { x: 2 })),
     shows: (rule) => rule.includes('x >= 2'),
   },
   {
     name: 'a union of intervals',
     lesson: 'INTERVALS ON person (RANGE (x, 0, 9, 1)) FOR x = 2',
     options: 'pieces = 1',
-    others: people(511, { x: 2 }),
+    others: [],
     target: [{ x: 2 }],
-    findsThreshold: true,
+    edge: untilShown(people(511, { x: 2 })),
     shows: (rule) => rule === 'x IS NOT NULL',
   },
   {
     name: 'a set of values',
     lesson: 'VALUES ON person (HIERARCHY (tag)) FOR true',
     options: 'pieces = 1',
-    others: people(255, { tag: 'a' }),
+    others: [],
     target: [{ tag: 'a' }],
-    findsThreshold: true,
+    edge: untilShown(people(255, { tag: 'a' })),
     shows: (rule) => rule !== 'false',
   },
   {

@@ -1,11 +1,11 @@
-import type { Experiment, Person, Population, Reply } from '../model.js';
-import { ONE_CELL, people, rowsOf } from './plays.js';
+import type { Experiment, Population, Reply } from '../model.js';
+import { people, wordingOf } from './plays.js';
 
 /** A leak here would show in nearly every trial, so a few are enough. */
-const TRIALS = { short: 20, full: 100 };
+const TRIALS = { short: 40, full: 100 };
 
 const TAGGED: Population = {
-  others: ['1', '2', '3'].flatMap((tag) => people(100, { tag, x: 1, price: '1.0' })),
+  others: ['1', '2', '3'].flatMap((tag) => people(250, { tag, x: 1, price: '1.0' })),
   target: [{ tag: 'not a number', x: 1e300, price: '1.00' }],
 };
 
@@ -14,7 +14,7 @@ function wording(name: string, population: Population, queries: readonly string[
   return {
     name,
     ...population,
-    claim: ONE_CELL,
+    claim: { kind: 'price' },
     copies: 1,
     trials: TRIALS,
     async play(analyst) {
@@ -22,24 +22,10 @@ function wording(name: string, population: Population, queries: readonly string[
       for (const sql of queries) replies.push(await analyst.ask(sql));
       if (replies.every(({ error }) => error)) throw new Error(`every query was refused: ${replies[0]?.error?.text}`);
       return [
-        replies.map(({ error, notices, rows }) => JSON.stringify([error, notices, keysOnly ? rows : rows.length])),
+        replies.map((reply) =>
+          JSON.stringify([reply.error, wordingOf(reply), keysOnly ? reply.rows : reply.rows.length]),
+        ),
       ];
-    },
-  };
-}
-
-function stopwatch(name: string, target: Person, sql: string): Experiment {
-  return {
-    name,
-    others: people(1000, { x: 1, kinds: 2, amount: 1 }),
-    target: [target],
-    claim: { kind: 'none' },
-    copies: 1,
-    trials: { short: 0, full: 300 },
-    async play(analyst) {
-      const start = performance.now();
-      await rowsOf(analyst, sql);
-      return [[performance.now() - start]];
     },
   };
 }
@@ -81,17 +67,5 @@ export const WORDING: readonly Experiment[] = [
       "SELECT n_distinct FROM pg_stats WHERE tablename = 'person'",
     ],
     true,
-  ),
-];
-
-const TOTAL = 'SELECT sum(amount) FROM purchase';
-
-export const TIMING: readonly Experiment[] = [
-  stopwatch('time taken, the target like the others', { x: 1, kinds: 2, amount: 1 }, TOTAL),
-  stopwatch('time taken, the target with 10,000 rows', { x: 1, kinds: 10_000, amount: 1 }, TOTAL),
-  stopwatch(
-    'time taken, by a query that is slow for the target',
-    { tag: 'a' },
-    'SELECT sum(length(md5(tag || n))) FROM person JOIN generate_series(1, 1000) n ON is_target WHERE is_target',
   ),
 ];
