@@ -3,7 +3,10 @@ import { existsSync } from 'node:fs';
 import type { TestProject } from 'vitest/node';
 import { withClient } from '../../src/scratch/connect.js';
 import { startScratchServer } from '../../src/scratch/server.js';
+import { changeUrl } from '../../src/scratch/url.js';
 import { quoteName } from '../../src/sql/quote.js';
+import { parseTarget } from '../../src/wire/target.js';
+import { startDaemon } from './daemon.js';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -22,9 +25,30 @@ interface TestServer {
 export default async function setup(project: TestProject) {
   const namePrefix = `t${randomBytes(4).toString('hex')}`;
   const server = givenServer(namePrefix) ?? (await startContainer()) ?? (await startScratchServer());
-  project.provide('serverUrl', server.url);
+  const pooler = process.env.PACSQL_TEST_PGBOUNCER ? await startPgBouncer(server.url) : undefined;
+  project.provide('serverUrl', pooler ? changeUrl(server.url, { host: '127.0.0.1', port: pooler.port }) : server.url);
   project.provide('namePrefix', namePrefix);
-  return async () => void (await server.stop());
+  return async () => {
+    await pooler?.stop();
+    await server.stop();
+  };
+}
+
+/** In session mode, for every database and login of the server. */
+function startPgBouncer(url: string) {
+  const { host, port: serverPort, user, password } = parseTarget(url);
+  return startDaemon((port) => ({
+    command: 'exec pgbouncer ini',
+    files: {
+      users: [`"${user}" "${password}"`],
+      ini: [
+        ...['[databases]', `* = host=${host} port=${serverPort} auth_user=${user}`],
+        ...['[pgbouncer]', `listen_port = ${port}`, 'listen_addr = 127.0.0.1', 'unix_socket_dir ='],
+        ...['auth_type = scram-sha-256', 'auth_file = users', 'pool_mode = session'],
+        ...['max_client_conn = 300', 'default_pool_size = 100'],
+      ],
+    },
+  }));
 }
 
 function givenServer(namePrefix: string): TestServer | undefined {

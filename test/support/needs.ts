@@ -18,6 +18,7 @@ const NEEDS = [
     files: ['admin/releases', 'admin/service-password', 'ddl/drift', 'release/restore', 'proxy/outages'],
   },
   { program: 'PgBouncer', probe: 'PATH=$PATH:/usr/sbin command -v pgbouncer', files: ['scale/pooler'] },
+  { program: 'slapd', probe: 'command -v slapd || [ -x /usr/sbin/slapd ]', files: ['managed/sign-on'] },
   { program: 'psycopg', probe: pythonHas('psycopg'), files: ['clients/psycopg'] },
   { program: 'asyncpg', probe: pythonHas('asyncpg'), files: ['clients/asyncpg'] },
   {
