@@ -83,7 +83,7 @@ LANGUAGE sql STABLE AS $$
   UNION ALL
   SELECT '42830',
     format('(%s) is neither the privacy key of %s nor unique in it', pacsql.name_list(refs), parent::regclass),
-    format('Reference its privacy key (declare that first) or a unique key, or run CREATE UNIQUE INDEX ON %s (%s).',
+    format('Reference the privacy key of a PU table (declare that first) or a unique key, or run CREATE UNIQUE INDEX ON %s (%s).',
       parent::regclass, pacsql.name_list(refs))
   WHERE NOT coalesce(refs @> parent_key AND refs <@ parent_key, false)
     AND NOT EXISTS (SELECT FROM pacsql.unique_keys(parent) k WHERE k.columns <@ refs)
@@ -120,6 +120,9 @@ LANGUAGE sql STABLE AS $$
     ARRAY(SELECT unnest(meanings) FROM slot WHERE clause = c.id AND NOT referenced), c.parent, c.refs, fault.*
   FROM named c
   LEFT JOIN named parent_key ON parent_key.declaration = c.parent AND parent_key.kind = 'key'
+    -- A key need not be unique, so it can stand in for a unique one only where it names the unit, or is about to.
+    AND (c.parent IN (SELECT id FROM pacsql.declaration WHERE is_unit)
+      OR c.parent NOT IN (SELECT declaration FROM pacsql.clause WHERE kind = 'link'))
   CROSS JOIN format('ALTER TABLE %s DROP %s (%s)', c.relation::regclass, c.keyword, pacsql.name_list(c.columns)) undo
   LEFT JOIN LATERAL (
     SELECT '55000', 'its stored policy is incomplete', format('Run DROP PRIVACY ON %s, and declare it again.',

@@ -175,13 +175,16 @@ function pathOf(table: string, { clauses, isUnit }: Declaration): Clause | Refus
   if (isUnit && !key) {
     return refused(`${table} is a PU table with no privacy key.`, `Run ALTER TABLE ${table} ADD PRIVACY_KEY (column).`);
   }
-  if (key && !isUnit) {
+  const links = clauses.filter((clause) => clause.kind === 'link');
+  if (key && !isUnit && links.length === 0) {
     return refused(
       `${table} has a privacy key but is not a PU table.`,
-      `Run ALTER TABLE ${table} SET PU, or drop the key.`,
+      `Run ALTER TABLE ${table} SET PU if it holds the units; otherwise ADD PRIVACY_LINK.`,
     );
   }
-  const paths = [...(key ? [key] : []), ...clauses.filter((clause) => clause.kind === 'link')];
+  // Scripts for the DuckDB extension give linked tables a key too. Such a key is protected, and names no unit.
+  const unitKey = isUnit && key ? [key] : [];
+  const paths = [...unitKey, ...links];
   const [first] = paths;
   if (!first) {
     return refused(
@@ -190,7 +193,7 @@ function pathOf(table: string, { clauses, isUnit }: Declaration): Clause | Refus
     );
   }
   // Links to a PU table rely on its key naming the unit, so only that key can be its path.
-  const chosen = paths.length === 1 ? first : (key ? [key] : paths).find((clause) => clause.isPath);
+  const chosen = paths.length === 1 ? first : (isUnit ? unitKey : links).find((clause) => clause.isPath);
   return (
     chosen ??
     refused(

@@ -216,6 +216,18 @@ describe('an incomplete or ambiguous policy refuses', () => {
     expect(await db.status('review')).toBe('link (c) -> customer (id)');
   });
 
+  test('but not a linked table with a privacy key, which a child may reference only if it is unique', async () => {
+    await db.run(`${SHOP} ALTER TABLE orders ADD PRIVACY_KEY (id);
+      CREATE TABLE parcel (id int, PRIVACY_KEY (id)); CREATE TABLE scan (p int, PRIVACY_LINK (p) REFERENCES parcel)`);
+    expect(await db.status('orders')).toBe('link (customer) -> customer (id)');
+    expect(await db.status('item')).toBe('link (order_id) -> orders (id)');
+    await db.run('ALTER TABLE parcel ADD sender int, ADD PRIVACY_LINK (sender) REFERENCES customer');
+    expect(await db.protectedColumns('parcel')).toEqual(['id', 'sender']);
+    expect(await db.status('scan')).toMatch(/^refused.*nor unique/);
+    await db.run('CREATE UNIQUE INDEX ON parcel (id)');
+    expect(await db.status('scan')).toBe('link (p) -> parcel (id)');
+  });
+
   test('row-level security', async () => {
     await db.run(`${SHOP} ALTER TABLE orders ENABLE ROW LEVEL SECURITY`);
     expect(await db.status('orders')).toMatch(/^refused: Row-level security/);
