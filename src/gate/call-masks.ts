@@ -4,6 +4,7 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { EQUALS, isColumnGranted, isDefinitionClass, isGranted, isOwnSession, isPublic } from './conditions.js';
 import { callExtent } from './extents.js';
 import type { Mask } from './model.js';
+import { FROZEN, isTransactionId } from './transaction-ids.js';
 
 /** The SQL to put before and after an argument. */
 type Wrapper = (catalog: Catalog) => readonly [string, string];
@@ -16,6 +17,7 @@ function onlyIf(type: string, condition: string): readonly [string, string] {
 const publicRelation: Wrapper = (catalog) => onlyIf('regclass', isPublic('s.value::pg_catalog.oid', catalog));
 const ownSession: Wrapper = () => onlyIf('int4', isOwnSession('s.value'));
 const definitionClass: Wrapper = () => onlyIf('oid', isDefinitionClass('s.value'));
+const frozen: Wrapper = () => ['CASE WHEN false THEN (', `)::pg_catalog.xid ELSE ${FROZEN} END`];
 const nothing: Wrapper = () => ['CASE WHEN false THEN (', ') END'];
 
 /** Built-in functions that are called with their first argument turned to NULL where the answer must not show. */
@@ -35,7 +37,7 @@ const GUARDED_ARGUMENTS = new Map<string, Wrapper>([
   ['pg_get_acl', definitionClass],
   ['pg_cancel_backend', ownSession],
   ['pg_terminate_backend', ownSession],
-  // Transaction ids have no order, so Postgres rejects one here, and takes any timestamp.
+  // Transaction ids have no order, so Postgres rejects one that was not evident, and takes any timestamp.
   ['age', () => ['GREATEST(', ')']],
 ]);
 
@@ -51,12 +53,13 @@ export function guardArgument(name: string, call: FuncCall, catalog: Catalog): M
       location: call.location,
     });
   }
+  const takesId = name === 'age' && isTransactionId(call.args?.[0]);
   return {
     // A DBA's view that takes the age of a date is common, and one that holds a transaction id is refused elsewhere.
-    hides: name === 'age' ? undefined : `${name}()`,
+    hides: name === 'age' && !takesId ? undefined : `${name}()`,
     edits(tokens) {
       const { start, end } = callExtent(tokens, call).args[0]!;
-      const [before, after] = GUARDED_ARGUMENTS.get(name)!(catalog);
+      const [before, after] = (takesId ? frozen : GUARDED_ARGUMENTS.get(name)!)(catalog);
       return [
         { start, end: start, text: before },
         { start: end, end, text: after },

@@ -6,6 +6,7 @@ import { assumeSelect, guardArgument, guardsArgument } from './call-masks.js';
 import { amended, isBuiltIn, NEEDS_SCHEMAS, visible, words, type Mask, type Vetting } from './model.js';
 import { isAllowed, isHarmless, refuseRoutine } from './routines.js';
 import { maskSettingCall } from './setting-calls.js';
+import { blankCall } from './transaction-ids.js';
 import { checkRoutineTypes, checkTypeName } from './types.js';
 
 export function takes(routine: Routine, count: number): boolean {
@@ -29,6 +30,9 @@ export function vetCall(call: FuncCall, inFrom: boolean, vetting: Vetting): Mask
       location: call.location,
     });
   }
+
+  const blanked = !inFrom && named.every(isBuiltIn) && blankCall(name, call);
+  if (blanked) return blanked;
 
   const count = (call.args?.length ?? 0) + (call.agg_within_group ? (call.agg_order?.length ?? 0) : 0);
   const fitting = named.filter((routine) => takes(routine, count));

@@ -13,6 +13,8 @@ export interface References {
   readonly operators: OperatorUse[];
   readonly types: TypeName[];
   readonly columns: ColumnRef[];
+  /** Names given with AS to the columns of a select list. */
+  readonly aliases: string[];
   /** Each `name` of `(expression).name`. */
   readonly selections: string[];
   /** Columns of USING clauses; `*` for a natural join. */
@@ -45,7 +47,7 @@ const INERT = words(`
   A_ArrayExpr A_Const A_Indices A_Star Alias BitString BoolExpr Boolean BooleanTest CaseWhen CoalesceExpr CollateClause
   ColumnDef CommonTableExpr CopyStmt CTESearchClause DeclareCursorStmt DefElem ExecuteStmt ExplainStmt Float GroupingFunc
   GroupingSet Integer List MinMaxExpr NamedArgExpr NullTest ParamRef PrepareStmt RangeTableFuncCol
-  RangeTableSample ResTarget RowExpr SelectStmt SQLValueFunction String TypeCast WindowDef XmlExpr XmlSerialize`);
+  RangeTableSample RowExpr SelectStmt SQLValueFunction String TypeCast WindowDef XmlExpr XmlSerialize`);
 
 const SQL_JSON = words(`
   JsonAggConstructor JsonArgument JsonArrayAgg JsonArrayConstructor JsonArrayQueryConstructor JsonBehavior JsonFormat
@@ -61,6 +63,7 @@ export function referencesOf(tree: Node): References {
     operators: [],
     types: [],
     columns: [],
+    aliases: [],
     selections: [],
     joinColumns: [],
     others: [],
@@ -106,6 +109,9 @@ function note({ kind, node }: Tagged, scope: Scope | undefined, found: Reference
   const imply = (name: string, location?: number): number =>
     found.operators.push({ name: [name], implied: true, location });
   switch (kind) {
+    case 'ResTarget':
+      if (node.name !== undefined) found.aliases.push(node.name);
+      return true;
     case 'ColumnRef':
       found.columns.push(node);
       break;

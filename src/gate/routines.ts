@@ -29,7 +29,7 @@ const ALLOWED = words(`
   getdatabaseencoding getpgusername inet_client_addr inet_client_port inet_server_addr inet_server_port version
   pg_advisory_unlock_all pg_backend_pid pg_client_encoding pg_conf_load_time pg_is_in_recovery pg_is_other_temp_schema
   pg_jit_available pg_listening_channels pg_my_temp_schema pg_postmaster_start_time pg_show_all_settings
-  pg_settings_get_flags pg_trigger_depth
+  pg_settings_get_flags pg_trigger_depth pg_is_wal_replay_paused pg_get_wal_replay_pause_state
 
   aclexplode col_description format_type obj_description oidvectortypes regclass row_security_active shobj_description
   to_regclass to_regcollation to_regnamespace to_regoper to_regoperator to_regproc to_regprocedure to_regrole to_regtype

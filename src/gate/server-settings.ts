@@ -77,6 +77,6 @@ export function checkServerSetting(name: string, value: string | undefined, role
   throw denied(
     `permission denied to set parameter "${name}"`,
     'Analysts may change only settings that shape, plan or limit their own statements.',
-    'A DBA can set it for your role.',
+    'Check its spelling with SHOW ALL. If it exists, a DBA can set it for your role.',
   );
 }

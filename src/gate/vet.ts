@@ -7,11 +7,13 @@ import { nameParts } from '../sql/walk.js';
 import { vetCall, vetSqlJson } from './calls.js';
 import { vetFields } from './fields.js';
 import { amended, ANY_ANALYST, denied, perCatalog, type GateContext, type Mask, type Vetting } from './model.js';
+import { readAsServerDoes } from './older-grammar.js';
 import { vetOperator } from './operators.js';
 import { referencesOf, type References } from './references.js';
 import { resolveRead, type Read } from './relations.js';
 import { maskRelations } from './stand-ins.js';
 import { refuseNode } from './statement-kinds.js';
+import { catalogVersions, freezeColumn } from './transaction-ids.js';
 import { checkAmbientCasts, checkType, checkTypeName, typesRunCode } from './types.js';
 
 export const MAX_SOURCES = 1000;
@@ -51,7 +53,9 @@ export function vetQuery(references: References, reads: readonly Read[], vetting
   }
   for (const operator of references.operators) vetOperator(operator, bound, vetting);
   if (references.sqlJson.length > 0) vetSqlJson(vetting);
-  vetFields(references, reads, vetting);
+  const versions = new Set(catalogVersions(references, reads));
+  masks.push(...[...versions].map(freezeColumn));
+  vetFields({ ...references, columns: references.columns.filter((column) => !versions.has(column)) }, reads, vetting);
   if (typesRunCode(vetting.catalog)) vetTypes(references, reads, vetting);
   return masks;
 }
@@ -95,6 +99,7 @@ function faultIn(sql: string, catalog: Catalog, schemas: readonly string[] | und
   try {
     const vetting = startVetting({ catalog, role: ANY_ANALYST, schemas });
     for (const { node } of parseStatements(sql.replace(/^RETURN /, 'SELECT '))) {
+      readAsServerDoes(node, sql, catalog);
       const hidden = vetStored(node, vetting, true).find(({ hides }) => hides)?.hides;
       if (hidden) throw denied(`${hidden} is read unmasked`, 'The proxy can mask only the text that a client sends.');
     }

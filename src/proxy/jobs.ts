@@ -28,7 +28,7 @@ let last: { readonly catalog: Catalog; readonly request: CompileRequest; readonl
 function programFor(catalog: Catalog, request: CompileRequest): Program {
   if (last?.catalog === catalog && isDeepStrictEqual(last.request, request)) return last.program;
   last = undefined;
-  const program = compileRequest({ ...request, catalog, select: selectIn(soleStatement(request.text)) });
+  const program = compileRequest({ ...request, catalog, select: selectIn(soleStatement(request.text, catalog)) });
   last = { catalog, request, program };
   return program;
 }
@@ -51,7 +51,7 @@ export const JOBS = {
   },
 
   judge: (catalog: Catalog, text: string, role: Role, schemas: readonly string[]): Judgement =>
-    judgementOf(soleStatement(text), text, { catalog, role, schemas }),
+    judgementOf(soleStatement(text, catalog), text, { catalog, role, schemas }),
 
   compile: (catalog: Catalog, request: CompileRequest): PortableProgram => {
     const program = programFor(catalog, request);

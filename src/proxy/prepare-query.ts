@@ -48,7 +48,7 @@ export async function prepareQuery(
       session,
       compiler,
       get select(): SelectStmt {
-        return (select ??= selectIn(soleStatement(text)));
+        return (select ??= selectIn(soleStatement(text, catalog)));
       },
     });
   try {

@@ -1,9 +1,11 @@
 import type { Node } from '@pgsql/types';
+import type { Catalog } from '../catalog/model.js';
 import { mentionsIn, type Mentions } from '../catalog/mentions.js';
 import { tokenize } from '../ddl/tokens.js';
 import { translatePrivacyStatement } from '../ddl/translate.js';
 import type { Translation, TranslationContext } from '../ddl/translation.js';
 import { judge } from '../gate/judge.js';
+import { readAsServerDoes } from '../gate/older-grammar.js';
 import { viewLockingQuery } from '../gate/views.js';
 import { translateBudgetStatement } from '../ledger/statements.js';
 import type { Command } from '../release/command.js';
@@ -46,7 +48,7 @@ export function interpret(text: string, context: TranslationContext, commandOf: 
     translateReleaseStatement(text, context) ??
     translatePrivacyStatement(text, context);
   if (translation) return { kind: 'translation', translation };
-  const node = soleStatement(text);
+  const node = soleStatement(text, context.catalog);
   return {
     kind: 'sql',
     node,
@@ -57,10 +59,13 @@ export function interpret(text: string, context: TranslationContext, commandOf: 
   };
 }
 
-export function soleStatement(text: string): Node {
+export function soleStatement(text: string, catalog: Catalog): Node {
   const [statement, another] = parseStatements(text);
-  if (statement && !another) return statement.node;
-  throw new Refusal('cannot tell where this statement ends', { sqlstate: SqlState.syntaxError });
+  if (!statement || another) {
+    throw new Refusal('cannot tell where this statement ends', { sqlstate: SqlState.syntaxError });
+  }
+  readAsServerDoes(statement.node, text, catalog);
+  return statement.node;
 }
 
 export function judgementOf(...statement: Parameters<typeof judge>): Judgement {

@@ -105,7 +105,7 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   if (reading.kind === 'command') return routeCommand(scope, reading.command, text, parameterTypes);
 
   const { node } = reading;
-  if (scope.channel.changes.release) refuseBeforeCommit(soleStatement(text), scope);
+  if (scope.channel.changes.release) refuseBeforeCommit(soleStatement(text, scope.catalog), scope);
   const verdict = await settle(scope, reading, text, reading.judgement);
   if ('PrepareStmt' in node) return routePrepare(scope, node.PrepareStmt.name ?? '', reading.frame, text);
   if (reading.lockViews !== undefined) {

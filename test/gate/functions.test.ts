@@ -49,7 +49,7 @@ describe('functions', () => {
       pgstattuple('customer')
       pg_catalog.pg_stat_get_live_tuples(1)
       nextval('s')
-      txid_current()
+      txid_current_snapshot()
       pg_current_snapshot()
       pg_current_wal_lsn()
       mxid_age('1')
@@ -103,7 +103,7 @@ describe('functions', () => {
 
   test('age takes dates but not transaction ids', async () => {
     expect(await gate.rows('SELECT age(current_date - 1)::text, age(NULL::timestamp)')).toEqual([['1 day', null]]);
-    await expect(gate.rows("SELECT age('3'::xid)")).rejects.toMatchObject({ code: '42883' });
+    await expect(gate.rows("SELECT age(x) FROM (SELECT '3'::xid) s (x)")).rejects.toMatchObject({ code: '42883' });
   });
 
   test('checkRoutine allows only what needs no mask', () => {

@@ -2,7 +2,7 @@ import type pg from 'pg';
 import { afterAll, beforeAll } from 'vitest';
 import type { Catalog, Role } from '../../src/catalog/model.js';
 import { judge, type Verdict } from '../../src/gate/judge.js';
-import { parseStatements } from '../../src/sql/parse.js';
+import { soleStatement } from '../../src/proxy/reading.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { ANALYST, policyDatabase, SHOP, type PolicyDatabase } from '../ddl/policy-database.js';
 
@@ -22,7 +22,7 @@ export function useGate(setup = '') {
     analyst: undefined as unknown as pg.Client,
 
     judge(sql: string, role: Role = ANALYST, schemas?: string[]): Verdict {
-      return judge(parseStatements(sql)[0].node, sql, { catalog: gate.catalog, role, schemas });
+      return judge(soleStatement(sql, gate.catalog), sql, { catalog: gate.catalog, role, schemas });
     },
 
     /** `unchanged`, `masked`, another verdict, or a refusal as `sqlstate message`. The path is given if asked for. */
