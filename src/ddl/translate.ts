@@ -7,7 +7,7 @@ import type { Translation, TranslationContext } from './translation.js';
 
 /** Spares most statements the cost of scanning. A comment may come before the first word. */
 const MAY_BE_OURS = /^\s*(alter|create|drop|grant|revoke|set|reset|show|--|\/\*)/i;
-const NAMES_OURS = /grant|revoke|privacy|protected|pu|pac|dp_|u&/i;
+const NAMES_OURS = /grant|revoke|priv|protected|pu|pac|dp_|u&/i;
 
 /** Restates one privacy statement as SQL, or gives undefined for any other statement. */
 export function translatePrivacyStatement(

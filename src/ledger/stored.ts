@@ -24,7 +24,12 @@ const MAX_LABEL_CHARACTERS = 256 << 10;
 
 /** Equal only under the same settings, of those that shape an answer. */
 function digest({ settings }: SessionState, context: unknown, subject: string | Buffer): string {
-  const shaping = Object.entries({ ...settings, privacy_answer_ttl: undefined, privacy_notice: undefined }).sort();
+  const shaping = Object.entries({
+    ...settings,
+    privacy_answer_ttl: undefined,
+    privacy_notice: undefined,
+    privacy_preview: undefined,
+  }).sort();
   return createHash('sha256')
     .update(JSON.stringify([shaping, context]))
     .update(subject)

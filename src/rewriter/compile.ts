@@ -6,7 +6,7 @@ import { isPlainlyEmpty } from './emptiness.js';
 import { readCheck } from './guard/scans.js';
 import { IN_RELEASES, inlined } from './inline.js';
 import { ref } from './plan/build.js';
-import type { Column, Plan, Query } from './plan/nodes.js';
+import type { Column, Plan, Query, Sort } from './plan/nodes.js';
 import { prune } from './plan/prune.js';
 import { columnsRead, inputsOf, operatorsOf } from './plan/traverse.js';
 import { clientDialect } from './print/client-dialect.js';
@@ -21,8 +21,18 @@ import type { Program } from './stages/model.js';
 import { Placeholders, Stages } from './stages/stages.js';
 
 /** The settings on which a program's text depends. */
-export function compileOptions({ privacy_mode: mode, pac_clip_support, privacy_timing }: Settings): CompileOptions {
-  return { mode, exact: mode === 'pac' && pac_clip_support === null, opaque: privacy_timing };
+export function compileOptions({
+  privacy_mode: mode,
+  pac_clip_support,
+  privacy_timing,
+  privacy_preview,
+}: Settings): CompileOptions {
+  return {
+    mode,
+    exact: mode === 'pac' && pac_clip_support === null,
+    opaque: privacy_timing,
+    emptyPreviews: privacy_preview === 'empty',
+  };
 }
 
 export interface CompileOptions {
@@ -30,29 +40,34 @@ export interface CompileOptions {
   readonly exact: boolean;
   /** The planner is to see none of the query's constants. */
   readonly opaque?: boolean;
+  /** A tool's request for the first few rows gets none, in place of a refusal. */
+  readonly emptyPreviews?: boolean;
 }
 
 /** From a parsed SELECT to the statements that answer it. It reads no rows, so its refusals depend on none. */
-export function compile(request: BindRequest, { mode, exact, opaque }: CompileOptions): Program {
+export function compile(request: BindRequest, { mode, exact, opaque, emptyPreviews }: CompileOptions): Program {
   const { query, parameterTypes, binder } = bind(request);
   const { fields } = query;
   const shape = `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${quoteName(name)}`).join(', ')} WHERE false`;
-  if (isPlainlyEmpty(query.plan)) {
-    return {
-      parameterTypes,
-      shape,
-      constants: [],
-      stages: [],
-      notes: [],
-      notices: [],
-      finish: { sql: shape, bindings: [] },
-    };
-  }
+  const empty = {
+    parameterTypes,
+    shape,
+    constants: [],
+    stages: [],
+    notes: [],
+    notices: [],
+    finish: { sql: shape, bindings: [] },
+  };
+  if (isPlainlyEmpty(query.plan)) return empty;
 
   // The last ORDER BY and LIMIT are set aside, so that rows of individuals are refused as such.
   const bound = prune(query).plan;
   const options = { exact, needsUnits: mode !== 'dp_elastic' };
-  if (bound.kind === 'sort') refuseIndividuals(privatize(bound.input, binder, options).own);
+  if (bound.kind === 'sort') {
+    const { own } = privatize(bound.input, binder, options);
+    if (emptyPreviews && isPreview(bound, own)) return empty;
+    refuseIndividuals(own);
+  }
   const checked = privatize(bound, binder, options);
   refuseIndividuals(checked.own);
 
@@ -91,6 +106,12 @@ export function compile(request: BindRequest, { mode, exact, opaque }: CompileOp
     notices: [...checked.notices],
     finish,
   };
+}
+
+/** A chart that is grouped by unit has a LIMIT too, and must not seem to have no data. A probe asks for one row. */
+function isPreview({ limit }: Sort, own: Ownership): boolean {
+  if (!limit || !soleStrand(own)) return false;
+  return !own.groupedBy || (limit.kind === 'literal' && limit.text === '1');
 }
 
 function refuseIndividuals(own: Ownership): void {

@@ -4,16 +4,22 @@ import { buildSettings, formatSetting, SETTING_NAMES, SETTINGS, type SettingName
 import type { Settings } from './model.js';
 
 const PREFIX = /^pacsql\./i;
+/** No setting of PostgreSQL's own starts so. */
+const FAMILY = /^(dp|pac|priv|privacy)_\w*$/i;
 const MAX_VALUE_LENGTH = 256;
 
 function lookUp(typed: string): SettingName | undefined {
-  const bare = typed.replace(PREFIX, '').toLowerCase();
+  // The DuckDB extension spells the clipping settings with priv_.
+  const bare = typed
+    .replace(PREFIX, '')
+    .toLowerCase()
+    .replace(/^priv_clip_/, 'pac_clip_');
   return SETTING_NAMES.find((name) => name === bare);
 }
 
-/** Every name under `pacsql.` counts, so that a misspelt one is an error and not a new custom parameter. */
+/** Every name under `pacsql.` or in one of our families counts, so that a misspelt one is reported as such. */
 export function isPrivacySetting(name: string): boolean {
-  return PREFIX.test(name) || lookUp(name) !== undefined;
+  return PREFIX.test(name) || FAMILY.test(name);
 }
 
 export function settingNamed(typed: string): SettingName {

@@ -32,7 +32,10 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     analystMay: {
       description: 'switch between pac and dp_standard',
       allows: (value, base, { pac_mi, pac_clip_support }) =>
-        value === base || value === 'dp_standard' || (value === 'pac' && pac_mi !== 0 && pac_clip_support !== null),
+        value === base ||
+        // The other modes price a unit's presence, which is too little for what dp_elastic protects: one row.
+        (base !== 'dp_elastic' &&
+          (value === 'dp_standard' || (value === 'pac' && pac_mi !== 0 && pac_clip_support !== null))),
     },
   },
   privacy_noise: {
@@ -58,6 +61,12 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     default: true,
     summary: 'Whether each private result carries a NOTICE that it is noised.',
     values: onOff,
+    analystMay: choose,
+  },
+  privacy_preview: {
+    default: 'error',
+    summary: 'What a query for private rows gets if it has a LIMIT. BI tools probe that way.',
+    values: oneOf('error', 'empty'),
     analystMay: choose,
   },
   privacy_timing: {

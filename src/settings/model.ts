@@ -9,6 +9,7 @@ export interface Settings {
   readonly privacy_answer_ttl: number;
   /** Whether each private result carries its NOTICE. */
   readonly privacy_notice: boolean;
+  readonly privacy_preview: 'error' | 'empty';
   /** Whether replies are padded in time. */
   readonly privacy_timing: boolean;
   /** The relative standard error to aim for in the median cell. */

@@ -69,7 +69,8 @@ describe('an analyst', () => {
 
   test.each([
     [{}, 'privacy_mode', 'dp_standard', true],
-    [{ privacy_mode: 'dp_elastic' }, 'privacy_mode', 'pac', true],
+    [{ privacy_mode: 'dp_elastic' }, 'privacy_mode', 'pac', false],
+    [{ privacy_mode: 'dp_elastic' }, 'privacy_mode', 'dp_standard', false],
     [{ privacy_mode: 'dp_elastic' }, 'privacy_mode', 'dp_elastic', true],
     [{ pac_mi: '0' }, 'privacy_mode', 'pac', true],
     [{ privacy_mode: 'dp_standard', pac_mi: '0' }, 'privacy_mode', 'pac', false],
