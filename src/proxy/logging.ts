@@ -1,5 +1,6 @@
 import { statementEntry } from '../ledger/entries.js';
 import { logChange, reasonOf } from '../ledger/log.js';
+import { MAX_QUERY_BYTES } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows } from '../sql/values.js';
 import { UpstreamError } from '../wire/backend.js';
@@ -20,7 +21,7 @@ function needsEntry(error: unknown, { log }: Services): error is Refusal {
 /** To be awaited before `channel.refuse`, with no reply owed. The statement is refused even if this fails. */
 export async function logRefusal(channel: Channel, error: unknown, sql: RawSql | undefined): Promise<void> {
   const { services, user, logger } = channel;
-  if (sql === undefined || !needsEntry(error, services)) return;
+  if (sql === undefined || sql.length > MAX_QUERY_BYTES || !needsEntry(error, services)) return;
   try {
     await services.log.write(statementEntry(user, await roleOf(channel), decodeSql(sql)), 'refused', reasonOf(error));
   } catch {

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog, Role } from '../catalog/model.js';
 import { splitStatements, type StatementText } from '../ddl/split.js';
-import { checkLength } from '../sql/parse.js';
 import { decodeSql, type RawSql } from '../wire/frontend.js';
 import { forwardWhole } from './forwarding.js';
 import {
@@ -48,6 +47,21 @@ function textCache<T extends object>(maxSize: number, sqlOf: (value: T) => strin
   return new LRUCache({ maxSize, maxEntrySize: maxSize / 8, sizeCalculation });
 }
 
+/** A long query string may hold a hundred thousand statements, most of which are never looked at here. */
+class Piece implements StatementText {
+  private decoded?: string;
+
+  constructor(
+    private readonly query: Buffer,
+    readonly offset: number,
+    private readonly end: number,
+  ) {}
+
+  get text(): string {
+    return (this.decoded ??= this.query.toString('utf8', this.offset, this.end));
+  }
+}
+
 /** Reads statements for every session of a proxy, and remembers the results until the catalog changes. */
 export class Readings {
   private catalog?: Catalog;
@@ -89,16 +103,7 @@ export class Readings {
     if (text.length <= MAX_SHORT_TEXT) return splitStatements(text);
     const bounds = await this.find(reader, 'split', text);
     const bytes = Buffer.from(text);
-    return Array.from({ length: bounds.length / 2 }, (_, index) => {
-      const [offset, end] = [bounds[2 * index]!, bounds[2 * index + 1]!];
-      return {
-        offset,
-        // There may be a hundred thousand, most of which are never looked at.
-        get text() {
-          return bytes.toString('utf8', offset, end);
-        },
-      };
-    });
+    return Array.from({ length: bounds.length / 2 }, (_, at) => new Piece(bytes, bounds[2 * at]!, bounds[2 * at + 1]!));
   }
 
   /** `text` is one statement. Throws a Refusal if it cannot be understood. */
@@ -128,7 +133,6 @@ export class Readings {
     ...args: JobArguments<Name>
   ): Promise<JobResult<Name>> {
     const [text] = args as unknown as [string];
-    checkLength(text);
     this.use(catalog);
     const key = `${name === 'read' ? role?.name : ''}\0${text}`;
     const known = this.findings.get(key);

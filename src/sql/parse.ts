@@ -35,8 +35,8 @@ export function scanTokens(text: string): Token[] {
   return (read(text, scanSync)?.tokens ?? []).filter((token) => !token.tokenName.endsWith('_COMMENT'));
 }
 
-export function checkLength(text: string): void {
-  if (text.length <= MAX_QUERY_BYTES && Buffer.byteLength(text) <= MAX_QUERY_BYTES) return;
+export function checkLength(bytes: number): void {
+  if (bytes <= MAX_QUERY_BYTES) return;
   throw new Refusal('query is too long', {
     sqlstate: SqlState.programLimitExceeded,
     detail: `A query string may hold at most ${MAX_QUERY_BYTES} bytes.`,
@@ -46,7 +46,7 @@ export function checkLength(text: string): void {
 
 function read<Result>(text: string, reader: (text: string) => Result): Result | undefined {
   if (text === '') return undefined;
-  checkLength(text);
+  checkLength(Buffer.byteLength(text));
   if (text.includes('\0')) throw new Refusal('query holds a zero byte', { sqlstate: SqlState.syntaxError });
   try {
     return reader(text);

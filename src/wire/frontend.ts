@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { checkLength } from '../sql/parse.js';
 import { Refusal } from '../sql/refusal.js';
 import type { Oid, Parameter } from '../sql/values.js';
 import { FieldReader, cstring, message, uint16, uint32 } from './fields.js';
@@ -12,6 +13,7 @@ export function rawSql(text: string): RawSql {
 }
 
 export function decodeSql(raw: RawSql): string {
+  checkLength(raw.length);
   const bytes = Buffer.from(raw, 'latin1');
   if (isUtf8(bytes)) return bytes.toString();
   throw new Refusal('invalid byte sequence for encoding "UTF8"', {
