@@ -10,7 +10,8 @@ import type { CompileRequest } from './jobs.js';
 import { soleStatement, type SqlReading } from './reading.js';
 import { MAX_SHORT_TEXT } from './readings.js';
 import type { Services } from './services.js';
-import { execute, type Scope } from './turn.js';
+import { prepareInTime } from './timeout.js';
+import type { Scope } from './turn.js';
 
 export interface PrivateStatement {
   readonly reading: SqlReading;
@@ -19,7 +20,7 @@ export interface PrivateStatement {
 }
 
 /** The most that is compiled on the event loop, with every CTE and view written out. */
-const LIGHT = { selects: 16, parts: 200 };
+const LIGHT = { selects: 12, parts: 200 };
 const TOO_HEAVY = new Error('the statement is to be compiled by a worker');
 
 function compileIfLight(request: QueryRequest): Program {
@@ -35,7 +36,7 @@ export async function prepareQuery(
   engine: 'private' | 'release',
   { reading, text, parameterTypes }: PrivateStatement,
 ): Promise<PreparedQuery> {
-  const { catalog } = scope;
+  const { catalog, controller } = scope;
   const { engines, workers } = scope.channel.services;
   const inOutline = selectIn(reading.node);
   let select = text.length > MAX_SHORT_TEXT ? undefined : inOutline;
@@ -57,7 +58,9 @@ export async function prepareQuery(
     if (error !== TOO_HEAVY) throw error;
   }
   const request = { text, parameterTypes, session };
-  const program = await execute(scope, [], ({ signal }) => compileElsewhere(workers, catalog, request, signal));
+  const program = await prepareInTime(controller, session.statementTimeout, () =>
+    compileElsewhere(workers, catalog, request, controller.signal),
+  );
   return prepareWith(() => program);
 }
 

@@ -18,11 +18,13 @@ import type { Workers } from './workers.js';
 /** Text up to this long is read on the event loop, in a few milliseconds. Longer text goes to a worker. */
 export const MAX_SHORT_TEXT = 8 * 1024;
 
+export type Patience = <T>(text: string, job: (signal: AbortSignal) => Promise<T>) => Promise<T>;
+
 /** Who reads a statement, under which catalog, and what can stop that. */
 export interface Reader {
   readonly catalog: Catalog;
   readonly role: Role;
-  readonly controller: AbortController;
+  readonly patience: Patience;
 }
 
 /** With no quote, comment or dollar sign, a run of digits between delimiters can only be an integer literal. */
@@ -94,9 +96,9 @@ export class Readings {
 
   /** The same at any length. Throws a syntax error in any of the statements. */
   async forwardAny(sql: RawSql, reader: Reader): Promise<QuickRoute | undefined> {
-    const { catalog, role, controller } = reader;
+    const { catalog, role, patience } = reader;
     if (sql.length <= MAX_SHORT_TEXT) return this.forward(sql, catalog, role);
-    return this.workers.run(catalog, controller.signal, 'forward', decodeSql(sql), role);
+    return patience(sql, (signal) => this.workers.run(catalog, signal, 'forward', decodeSql(sql), role));
   }
 
   async split(text: string, reader: Omit<Reader, 'role'>): Promise<StatementText[]> {
@@ -114,9 +116,9 @@ export class Readings {
 
   /** Judges a statement again, under a search path. */
   async judge({ node }: SqlReading, text: string, reader: Reader, schemas: readonly string[]): Promise<Judgement> {
-    const { catalog, role, controller } = reader;
+    const { catalog, role, patience } = reader;
     if (text.length <= MAX_SHORT_TEXT) return judgementOf(node, text, { catalog, role, schemas });
-    return this.workers.run(catalog, controller.signal, 'judge', text, role, schemas);
+    return patience(text, (signal) => this.workers.run(catalog, signal, 'judge', text, role, schemas));
   }
 
   private readHere(text: string, catalog: Catalog, role: Role): Reading {
@@ -128,7 +130,7 @@ export class Readings {
   }
 
   private async find<Name extends 'split' | 'read'>(
-    { catalog, role, controller }: Omit<Reader, 'role'> & Partial<Reader>,
+    { catalog, role, patience }: Omit<Reader, 'role'> & Partial<Reader>,
     name: Name,
     ...args: JobArguments<Name>
   ): Promise<JobResult<Name>> {
@@ -137,7 +139,7 @@ export class Readings {
     const key = `${name === 'read' ? role?.name : ''}\0${text}`;
     const known = this.findings.get(key);
     if (known) return known.result as JobResult<Name>;
-    const result = await this.workers.run(catalog, controller.signal, name, ...args);
+    const result = await patience(text, (signal) => this.workers.run(catalog, signal, name, ...args));
     if (catalog === this.catalog) this.findings.set(key, { result });
     return result;
   }

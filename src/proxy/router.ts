@@ -21,7 +21,7 @@ import { routeExecute, routePrepare } from './prepared-sql.js';
 import { routePrivate } from './private-query.js';
 import { soleStatement, type Judgement, type SqlReading } from './reading.js';
 import { NO_COLUMNS, NO_EFFECT, stepOf, type Effect, type Handled, type Route, type Step } from './route.js';
-import { execute, type Scope, type Turn } from './turn.js';
+import { execute, patienceOf, type Scope, type Turn } from './turn.js';
 
 /** Routes one statement under a catalog that was checked after this call. Nothing is run or charged. */
 export async function route(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
@@ -33,9 +33,9 @@ export async function route(turn: Turn, text: string, parameterTypes: readonly O
   }
 }
 
-export async function splitQuery({ channel, controller }: Turn, text: string): Promise<StatementText[]> {
-  const { catalog: cache, readings } = channel.services;
-  return readings.split(text, { catalog: cache.current ?? (await cache.fresh()), controller });
+export async function splitQuery(turn: Turn, text: string): Promise<StatementText[]> {
+  const { catalog: cache, readings } = turn.channel.services;
+  return readings.split(text, { catalog: cache.current ?? (await cache.fresh()), patience: patienceOf(turn) });
 }
 
 async function routeFreshly(turn: Turn, text: string, parameterTypes: readonly Oid[]): Promise<Route> {
@@ -81,6 +81,7 @@ function scopeOf(turn: Turn, catalog: Catalog): Scope {
     ...turn,
     catalog,
     role,
+    patience: patienceOf(turn),
     session: () => (session ??= readSessionState(turn.channel.exchange, role)),
     route: (text, parameterTypes) => routeFreshly(turn, text, parameterTypes),
   };

@@ -15,7 +15,7 @@ import { ImplicitBlock } from './implicit-block.js';
 import { logExactRead, logRefusal } from './logging.js';
 import { NO_EFFECT, stepOf, type Forward, type QuickRoute, type Route } from './route.js';
 import { route, splitQuery } from './router.js';
-import { quickly, type Outcome, type Turn } from './turn.js';
+import { patienceOf, quickly, type Outcome, type Turn } from './turn.js';
 
 const DESCRIBE_RESERVED = encodeSubject(Frontend.describe, { type: 'P', name: RESERVED });
 
@@ -88,7 +88,7 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
 async function checkTogether(turn: Turn, sql: RawSql, pieces: readonly StatementText[]): Promise<Forward | undefined> {
   const { channel, controller } = turn;
   const catalog = await channel.freshCatalog(NO_MENTIONS);
-  const reader = { catalog, role: admit(channel.user, catalog), controller };
+  const reader = { catalog, role: admit(channel.user, catalog), patience: patienceOf(turn) };
   const forward = await channel.services.readings.forwardAny(sql, reader);
   // A change of policy that one of them commits must bind those after it.
   if (!forward || (channel.changes.policy && pieces.length > 0)) return undefined;

@@ -4,8 +4,9 @@ import type { SessionState } from '../settings/model.js';
 import type { Oid, Parameter } from '../sql/values.js';
 import type { RawSql } from '../wire/frontend.js';
 import type { Channel } from './channel.js';
-import { canceled } from './errors.js';
+import type { Patience } from './readings.js';
 import type { QuickRoute, Route } from './route.js';
+import { prepareInTime, runInTime, showTimeout } from './timeout.js';
 
 /** The handling of one client message that has to wait for something. Its later messages wait in turn. */
 export interface Turn {
@@ -48,6 +49,7 @@ export function quickly(
 export interface Scope extends Turn {
   readonly catalog: Catalog;
   readonly role: Role;
+  readonly patience: Patience;
   /** Read from upstream when first asked for: reading takes a snapshot, which SET TRANSACTION must not find. */
   session(): Promise<SessionState>;
   /** Routes a statement that this one names or holds. */
@@ -64,14 +66,21 @@ export async function execute<T>(
   const { signal } = controller;
   const { statementTimeout } = await scope.session();
   signal.throwIfAborted();
-  const timer =
-    statementTimeout > 0 && setTimeout(() => controller.abort(canceled('statement timeout')), statementTimeout);
-  try {
-    const result = await work({ parameters, client: channel.exchange, signal });
-    signal.throwIfAborted();
-    channel.exchange.throwIfFailed();
-    return result;
-  } finally {
-    if (timer) clearTimeout(timer);
-  }
+  const result = await runInTime(controller, statementTimeout, () =>
+    work({ parameters, client: channel.exchange, signal }),
+  );
+  signal.throwIfAborted();
+  channel.exchange.throwIfFailed();
+  return result;
+}
+
+/** Shorter text is read in a moment, and asking for the timeout would make its batch a transaction block. */
+const UNTIMED_TEXT = 64 * 1024;
+
+/** Waits for a worker that reads `text`, until the client cancels or its statement_timeout passes. */
+export function patienceOf({ channel, controller }: Turn): Patience {
+  return async (text, job) => {
+    const timeout = text.length > UNTIMED_TEXT ? await showTimeout(channel) : 0;
+    return prepareInTime(controller, timeout, () => job(controller.signal));
+  };
 }

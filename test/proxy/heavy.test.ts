@@ -81,3 +81,21 @@ test('others are served while a worker is busy, and a cancel stops it', async ()
   expect(jobs()).not.toContain('compile');
   expect(await heavy.ask(query(lengthen('SELECT 2')))).toContain('Complete SELECT 1');
 });
+
+test('statement_timeout stops a worker, and leaves SET TRANSACTION possible', async () => {
+  const client = await context.connect();
+  const block = `BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT length('${'x'.repeat(100_000)}'); COMMIT`;
+  expect(await client.ask(query(block))).toContain('Row 100000');
+  await client.ask(query("SET statement_timeout = '300ms'"));
+  const jobs = watchJobs();
+  expect(await client.ask(query(ENDLESS))).toEqual(['ERROR 57014', 'Ready I']);
+  expect(jobs()).not.toContain('compile');
+});
+
+test('a wide join is compiled by a worker', async () => {
+  const jobs = watchJobs();
+  const client = await context.exact();
+  const joins = list(13, (n) => `JOIN people p${n} USING (id)`, ' ');
+  expect(await client.ask(query(`SELECT count(*) FROM people ${joins}`))).toContain('Row 600');
+  expect(jobs()).toContain('compile');
+});
