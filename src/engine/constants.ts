@@ -3,6 +3,15 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Field } from '../sql/values.js';
 import type { Execution } from './model.js';
 
+/** Postgres's own position would be in SQL that the proxy wrote. */
+function atItsLiteral(error: unknown, constants: Program['constants']): unknown {
+  if (!(error instanceof Refusal) || !error.fields.sqlstate.startsWith('22')) return error;
+  const quoted = constants
+    .flatMap(({ literals = [] }) => literals)
+    .find(({ text }) => error.message.includes(`"${text}"`));
+  return quoted ? new Refusal(error.message, { ...error.fields, location: quoted.location }) : error;
+}
+
 /** Evaluates, on the client's own connection, all that does not depend on a row, and applies the checks among it. */
 export async function evaluateConstants(
   { constants }: Program,
@@ -12,6 +21,8 @@ export async function evaluateConstants(
   const [values = []] = await allRows(client, {
     sql: `SELECT ${constants.map(({ sql }) => sql).join(', ')}`,
     parameters,
+  }).catch((error: unknown) => {
+    throw atItsLiteral(error, constants);
   });
   const failed = constants.find(({ otherwise }, index) => otherwise && values[index]?.[0] === 0);
   if (failed?.otherwise) throw failed.otherwise;

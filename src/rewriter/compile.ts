@@ -12,6 +12,7 @@ import { columnsRead, inputsOf, operatorsOf } from './plan/traverse.js';
 import { clientDialect } from './print/client-dialect.js';
 import { Printer } from './print/printer.js';
 import { castSql } from './print/spell.js';
+import { checkJoinWidth } from './privacy/growth.js';
 import { unitPath } from './privacy/locate.js';
 import type { Ownership } from './privacy/ownership.js';
 import { soleStrand } from './privacy/pass.js';
@@ -62,6 +63,7 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
 
   // The last ORDER BY and LIMIT are set aside, so that rows of individuals are refused as such.
   const bound = prune(query).plan;
+  checkJoinWidth(bound);
   const options = { exact, needsUnits: mode !== 'dp_elastic' };
   if (bound.kind === 'sort') {
     const { own } = privatize(bound.input, binder, options);

@@ -1,10 +1,13 @@
 import type { Relation } from '../catalog/model.js';
 import type { Binder } from './bind/scope.js';
+import { withBuiltInOperators } from './extensions.js';
+import { withListsCounted } from './guard/lists.js';
 import { extend, newColumn, nth, ref } from './plan/build.js';
 import type { Column, Plan, Query, Scan } from './plan/nodes.js';
 import { liveColumns, prune } from './plan/prune.js';
 import { transform } from './plan/traverse.js';
 import { privatize } from './privacy/privatize.js';
+import { withPublicLookupsJoined } from './privacy/public-lookups.js';
 
 /** Is told each public relation on which the client's rights must be checked, in place of what it is made from. */
 type OnRead = (relation: Relation, columns: readonly { readonly name: string }[]) => void;
@@ -16,13 +19,23 @@ export const IN_RELEASES: Within = (plan, rewrite) =>
   transform(plan, (operator) => (operator.kind === 'release' ? rewrite(operator) : operator));
 export const EVERYWHERE: Within = (plan, rewrite) => rewrite(plan);
 
-/** Writes out public views and virtual generated columns, whose expressions need guards like any other. */
+/**
+ * Puts a plan in the form that the guards can bound. Public views and virtual generated columns are written out, since
+ * their expressions need guards like any other.
+ */
 export function inlined({ plan, fields }: Query, within: Within, binder: Binder, onRead: OnRead): Query {
   const query = prune({ plan: within(plan, (part) => withViews(part, binder, onRead)), fields });
   const live = liveColumns(query);
   const computed = (part: Plan): Plan =>
     transform(part, (scan) => (scan.kind === 'scan' ? withGenerated(scan, live, binder, onRead) : scan));
-  return { plan: within(query.plan, computed), fields };
+  const bounded = (part: Plan): Plan =>
+    transform(part, (operator) => {
+      const { kind } = operator;
+      if (kind !== 'filter' && kind !== 'extend' && kind !== 'aggregate' && kind !== 'release') return operator;
+      const joined = withPublicLookupsJoined(operator);
+      return joined.kind === 'aggregate' ? withListsCounted(joined, binder) : joined;
+    });
+  return { plan: within(query.plan, (part) => withBuiltInOperators(bounded(computed(part)), binder)), fields };
 }
 
 function withViews(plan: Plan, binder: Binder, onRead: OnRead): Plan {

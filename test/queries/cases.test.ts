@@ -8,6 +8,7 @@ import { expectSameResult, resultOf, startTown } from './oracle.js';
  *   -- same as: SQL        equal that query's result on plain Postgres, with noise and guards off
  *   -- analyst sees: JSON  give these rows at default settings
  *   -- error CODE: TEXT    be refused with this SQLSTATE and a message that holds the text
+ *                          (`-- hint: TEXT` and `-- at: SQL` then give its hint and position)
  * and, if it has parameters, `-- values: JSON`. A query that is not refused must also run at default settings.
  */
 const folder = new URL('cases/', import.meta.url);
@@ -29,6 +30,8 @@ test.each(readdirSync(folder))('%s', async (file) => {
       code,
       message: expect.stringContaining(message!),
     });
+    if (directive('hint')) expect(error.hint).toContain(directive('hint'));
+    if (directive('at')) expect(Number(error.position)).toBe(text.indexOf(directive('at')!) + 1);
     return;
   }
   const noised = await resultOf(town.analyst, text, values);

@@ -22,6 +22,8 @@ export interface BindRequest {
   readonly catalog: Catalog;
   readonly schemas: readonly string[];
   readonly vetting: Vetting;
+  /** The client's transaction has, so it may have made columns that the catalog lacks. */
+  readonly hasWritten?: boolean;
   /** Told how large the statement has grown, with CTEs and views written out. It may throw to stop the work. */
   readonly onGrowth?: (selects: number, parts: number) => void;
   /** Given for a question about private releases. Binds the calls that only they have, and leaves the rest. */
@@ -76,6 +78,7 @@ export function bind(request: BindRequest): BoundStatement {
       catalog,
       types,
       vetting,
+      hasWritten: request.hasWritten ?? false,
       readsReleases: releaseCalls !== undefined,
       parameterTypes,
       view,

@@ -7,6 +7,7 @@ import { isType } from '../plan/types.js';
 import { bindPlainCall } from './calls.js';
 import { asCondition, textIfUnknown, unify } from './coerce.js';
 import { outputName } from './output-name.js';
+import { bindRecursion } from './recursion.js';
 import { resolveOperator } from './resolve.js';
 import {
   fieldNamed,
@@ -90,9 +91,19 @@ function bindTable(table: RangeVar, scope: Scope): From {
   const name = required(table.relname);
   const cte = table.schemaname ? undefined : scope.ctes.get(name);
   if (cte) {
-    if (cte.scope === 'recursive') throw unsupported('WITH RECURSIVE', 'Use generate_series or a join.', location);
+    if (cte.scope === 'recursive')
+      throw unsupported(
+        'WITH RECURSIVE of this form',
+        'Write it as one UNION, whose second side refers to it.',
+        location,
+      );
+    if ('workTable' in cte.scope) {
+      const plan = scanOf(cte.scope.workTable, binder.types);
+      const fields = cte.scope.names.map((each, index) => ({ name: each, column: nth(plan.columns, index) }));
+      return aliased({ plan, fields }, table.alias, { name });
+    }
     const select = (cte.definition.ctequery as { SelectStmt: SelectStmt }).SelectStmt;
-    const { plan, fields } = binder.query(select, cte.scope);
+    const { plan, fields } = bindRecursion(cte.definition, cte.scope, location) ?? binder.query(select, cte.scope);
     return aliased({ plan, fields: renamed(fields, cte.definition.aliascolnames) }, table.alias, { name });
   }
   const relation = findRelation(binder.catalog, { schema: table.schemaname, name }, binder.schemas);

@@ -12,6 +12,7 @@ import type {
   WindowOutput,
 } from '../plan/nodes.js';
 import type { Types } from '../plan/types.js';
+import { type Candidate, unknownColumn } from './unknown-column.js';
 
 /** Says whether the client may run a function, or read a public view, on its own connection. Throws if not. */
 export interface Vetting {
@@ -35,6 +36,7 @@ export interface Binder {
   readonly types: Types;
   readonly schemas: readonly string[];
   readonly vetting: Vetting;
+  readonly hasWritten: boolean;
   /** Whether a private release may be scanned. The caller must then replace each such scan. */
   readonly readsReleases: boolean;
   readonly parameterTypes: (Type | undefined)[];
@@ -70,11 +72,20 @@ export interface Collected {
 
 export type CallKind = 'aggregate' | 'window' | 'set-returning';
 
+/** The rows of a recursive CTE so far, inside its own definition. */
+export interface WorkTable {
+  readonly workTable: Relation;
+  readonly names: readonly string[];
+}
+
 export interface Scope {
   readonly binder: Binder;
   readonly outer?: Scope;
   readonly sources: readonly Source[];
-  readonly ctes: ReadonlyMap<string, { readonly definition: CommonTableExpr; readonly scope: Scope | 'recursive' }>;
+  readonly ctes: ReadonlyMap<
+    string,
+    { readonly definition: CommonTableExpr; readonly scope: Scope | 'recursive' | WorkTable }
+  >;
   readonly namedWindows: readonly Node[];
   readonly collected: Collected;
   /** The clause being bound, and the calls it may hold. */
@@ -159,8 +170,15 @@ export function findColumn(reference: ColumnRef, scope: Scope): Column {
     }
   }
   if (isWholeRow) throw unsupported('a whole-row reference', 'Name the columns you need.', location);
-  const shown = names.length > 1 ? names.join('.') : `"${name}"`;
-  throw new Refusal(`column ${shown} does not exist`, { sqlstate: SqlState.undefinedColumn, location });
+  throw unknownColumn(names, columnsInReach(scope), { location, hasWritten: scope.binder.hasWritten });
+}
+
+function columnsInReach({ sources, outer }: Scope): Candidate[] {
+  const named = sources.filter(({ name }) => name !== undefined);
+  const own = (named.length > 0 ? named : sources).flatMap(({ name: table, fields }) =>
+    fields.map(({ name }) => ({ table, name })),
+  );
+  return [...own, ...(outer ? columnsInReach(outer) : [])];
 }
 
 /** For `count(t.*)`: a column that is NULL exactly when the row is. */

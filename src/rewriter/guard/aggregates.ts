@@ -5,6 +5,7 @@ import type { SpellCall } from '../print/dialect.js';
 import { oneOf, typedValue, type Value } from '../print/value.js';
 import type { Constants } from './constants.js';
 import { isComparable } from './containers.js';
+import { guardList, makesList } from './lists.js';
 import { boundedFloat, boundedNumeric, toFloat4 } from './numbers.js';
 import { canonical } from './spelling.js';
 import { boundedTime } from './times.js';
@@ -39,8 +40,10 @@ export function guardAggregate(
     'Use count, sum, avg, min or max; or first_value or DISTINCT ON to pick one value.',
   );
   const compares = call.distinct || call.withinGroup || PICKS_BY_VALUE.test(name);
-  if (!isBuiltIn(call.routine) || (compares && !aggregated.every((arg) => isRow(arg) || isComparable(arg.type, types))))
-    throw refusal;
+  const list = makesList(call) && !spell.isWindow && guardList(call, written, spell, types);
+  if (list) return list;
+  const isKnown = isBuiltIn(call.routine) || (call.routine.extension === 'citext' && PICKS_BY_VALUE.test(name));
+  if (!isKnown || (compares && !aggregated.every((arg) => isRow(arg) || isComparable(arg.type, types)))) throw refusal;
   if (name.startsWith('percentile_')) {
     if (!isNumber(nth(call.args, 0).type)) throw refusal;
     constants.requireThat(nth(call.args, 0), '? BETWEEN 0 AND 1', `the fraction of ${name} must be between 0 and 1`);

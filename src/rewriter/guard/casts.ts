@@ -1,16 +1,16 @@
 import type { Type } from '../../catalog/model.js';
-
+import { quoteLiteral } from '../../sql/quote.js';
 import { firstArgument } from '../plan/build.js';
 import type { ExprOf, Typed } from '../plan/nodes.js';
-import { isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
+import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import { castSql } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
-import { isComparable, printableArray } from './containers.js';
+import { isComparable, printableArray, readableJson } from './containers.js';
 import { MAX_TEXT } from './limits.js';
 import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
 import { cutShort, printableJsonb } from './sizes.js';
-import { DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
+import { arrayForm, DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
 import { boundedTime, isTemporal } from './times.js';
 import { between, cannotGuard, where } from './tools.js';
 
@@ -19,8 +19,7 @@ export function guardCast(cast: ExprOf<'cast'>, value: Value, types: Types): Val
   const from = firstArgument(cast).type;
   const result = castValue(value, from, cast, types);
   if (result) return result;
-  const hint = isType(from, 'json') ? 'Use ->, ->> and the json_ functions on it as it is.' : undefined;
-  throw cannotGuard(`a cast from ${from.display} to ${cast.type.display}`, cast.location, hint);
+  throw cannotGuard(`a cast from ${from.display} to ${cast.type.display}`, cast.location);
 }
 
 function castValue(value: Value, from: Type, target: Typed, types: Types): Value | undefined {
@@ -66,10 +65,19 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
   }
   if (isType(from, 'bool') && isType(to, 'int4')) return { ...plain(value), max: 1 };
   if (isType(from, 'int4') && isType(to, 'bool')) return plain(value);
+  if (isType(from, 'json') && isType(to, 'jsonb')) return plain(withReadableNumbers(readableJson(value, types)));
   const [fromElement, toElement] = [types.elementOf(from), types.elementOf(to)];
+  const listForm = fromElement && toElement && isText(fromElement) && isBuiltIn(toElement) && arrayForm(toElement.name);
+  if (listForm && target.typmod === -1) return plain(where(value, (array) => `${array}::text ~ ${listForm}`));
   const [source, result] = fromElement && toElement ? [fromElement, toElement] : [from, to];
   const keepsBytes = source === result || types.cast(source, result)?.method === 'b';
   return keepsBytes && target.typmod === -1 && isComparable(to, types) ? plain(value) : undefined;
+}
+
+/** Outside its strings, json may spell a number that jsonb cannot hold. */
+function withReadableNumbers(json: Value): Value {
+  const strings = quoteLiteral(String.raw`"(?:[^"\\]|\\.)*"`);
+  return where(json, (each) => `regexp_replace(${each}::text, ${strings}, '', 'g') !~ '[eE][+-]?[0-9]{4}|[0-9]{255}'`);
 }
 
 function castNumber(value: Value, from: Type, target: Typed): Value {

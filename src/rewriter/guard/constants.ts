@@ -3,7 +3,7 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isRow } from '../plan/build.js';
 import type { Expr } from '../plan/nodes.js';
 import { isConstant, partsOf } from '../plan/traverse.js';
-import { isBuiltIn } from '../plan/types.js';
+import { isBuiltIn, isText } from '../plan/types.js';
 import { clientDialect } from '../print/client-dialect.js';
 import { RowPrinter } from '../print/expressions.js';
 import { MAX_TEXT, MAX_VALUE } from './limits.js';
@@ -20,6 +20,8 @@ export interface Constant {
   readonly maxBytes?: number;
   /** It changes with the clock, and with nothing else but its text and the client's parameters. */
   readonly followsClock?: boolean;
+  /** Where its literals stand in the statement, for an error that quotes one. */
+  readonly literals?: readonly { readonly text: string; readonly location?: number }[];
   /** Thrown if the value is false. */
   readonly otherwise?: Refusal;
 }
@@ -66,7 +68,12 @@ export class Constants {
     expr: Expr,
     made: { readonly sql: string; readonly type: Type } = { sql: this.sqlOf(expr), type: expr.type },
   ): number {
-    return this.add({ sql: made.sql, maxBytes: maxBytesOf(made.type), followsClock: followsClock(expr) });
+    const literals = partsOf(expr).flatMap((part) =>
+      part.kind === 'literal' && part.text !== null && !isText(part.type)
+        ? [{ text: part.text, location: part.location }]
+        : [],
+    );
+    return this.add({ sql: made.sql, maxBytes: maxBytesOf(made.type), followsClock: followsClock(expr), literals });
   }
 
   add(constant: Constant): number {

@@ -29,12 +29,13 @@ const fewElements = (array: Value): Value => where(array, (each) => `cardinality
 export function readableJson(json: Value, types: Types): Value {
   const [harmless, harmful] =
     types.catalog.serverEncoding === 'UTF8'
-      ? [String.raw`\\\\|\\ud[89ab]..\\ud[c-f]..`, String.raw`\\u(0000|d[89a-f])`]
-      : [String.raw`\\\\|\\u00[1-7]`, String.raw`\\u(0000|00[^0]|0[^0]|[^0])`];
+      ? [String.raw`\\ud[89ab]..\\ud[c-f]..`, String.raw`\\u(0000|d[89a-f])`]
+      : [String.raw`\\u00[1-7]`, String.raw`\\u(0000|00[^0]|0[^0]|[^0])`];
   return where(json, (value) => {
     const brackets = `length(${value}::text) - length(translate(${value}::text, '[{', ''))`;
+    const unescaped = `replace(${value}::text, ${quoteLiteral('\\\\')}, '_')`;
     const isFlat = `(octet_length(${value}::text) <= ${2 * MAX_BRACKETS} OR ${brackets} <= ${MAX_BRACKETS})`;
-    return `${isFlat} AND regexp_replace(${value}::text, ${quoteLiteral(harmless)}, '_', 'gi') !~* ${quoteLiteral(harmful)}`;
+    return `${isFlat} AND regexp_replace(${unescaped}, ${quoteLiteral(harmless)}, '_', 'gi') !~* ${quoteLiteral(harmful)}`;
   });
 }
 

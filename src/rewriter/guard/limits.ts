@@ -4,7 +4,10 @@
 export const MAX_TEXT = 10_000;
 /** The same for a piece that is inserted many times. */
 export const MAX_PIECE = 100;
+/** Repeats of a piece, rows of a series, and items of a list that the query makes or searches for. */
 export const MAX_REPEATS = 1000;
+/** The bytes of each item that is aggregated into a list. */
+export const MAX_ITEM = 1000;
 /** Any function that copies or decodes a value takes no more bytes than this. */
 export const MAX_VALUE = 2 ** 20;
 /** A jsonb value that is turned into text. Escapes can make it six times as long. */

@@ -9,12 +9,13 @@ import type { Constants } from './constants.js';
 import { CONTAINER_RULES, isComparable } from './containers.js';
 import { NUMBER_RULES } from './numbers.js';
 import { canonical } from './spelling.js';
+import { SERIES_RULES } from './series.js';
 import { short, sized } from './sizes.js';
 import { TEXT_RULES } from './texts.js';
 import { TIME_RULES } from './times.js';
 import { cannotGuard, isPlainScalar, type Site } from './tools.js';
 
-const RULES = [NUMBER_RULES, TIME_RULES, TEXT_RULES, CONTAINER_RULES];
+const RULES = [NUMBER_RULES, TIME_RULES, TEXT_RULES, CONTAINER_RULES, SERIES_RULES];
 
 /** Every function and operator name that some rule knows. */
 export const GUARDED_NAMES: readonly string[] = [...new Set(RULES.flatMap((rules) => Object.keys(rules)))];
@@ -24,10 +25,14 @@ const QUANTIFIABLE = /^(=|<>|[<>]=?|!?~~?\*?|<<=?|>>=?)$/;
 
 const HINTS: ReadonlyMap<string, string> = new Map([
   ['format', 'Use a literal format with only %s and %% in it, or concat.'],
-  ['to_number', "Strip the text and cast it, as in regexp_replace(x, '[^0-9.-]', '', 'g')::numeric."],
+  ['to_number', "Use a literal format of 9, 0, S, G and D, or regexp_replace(x, '[^0-9.-]', '', 'g')::numeric."],
+  ['generate_series', 'Use integers or timestamps, and a constant step.'],
   ['to_date', 'Use a literal format of YYYY, MM and DD, or cast text that has the year first.'],
-  ['to_timestamp', 'Cast text that has the year first, or use to_date or make_timestamp.'],
+  ['to_timestamp', 'Use a literal format of YYYY, MM, DD, HH24, MI and SS, or cast text that has the year first.'],
 ]);
+
+const IGNORES_CASE =
+  'It ignores case, so apply the built-in one to lower(x::text), or pass a regular expression the flag i.';
 
 /** Only IN and NOT IN are hashed; any other list is scanned for each row. */
 const MAX_SCANNED_LIST = 1000;
@@ -177,7 +182,11 @@ function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Cons
   throw cannotGuard(
     what,
     call.location,
-    isKnown ? HINTS.get(name) : 'Cast its arguments to built-in types, such as text.',
+    isKnown
+      ? HINTS.get(name)
+      : call.routine.extension === 'citext'
+        ? IGNORES_CASE
+        : 'Cast its arguments to built-in types, such as text.',
   );
 }
 

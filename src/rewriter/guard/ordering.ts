@@ -1,5 +1,5 @@
 import { isRow } from '../plan/build.js';
-import type { Column, Expr } from '../plan/nodes.js';
+import type { Column, Expr, Typed } from '../plan/nodes.js';
 import { hasOneSpelling, isText, isType, type Types } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { isComparable } from './containers.js';
@@ -19,8 +19,11 @@ export function checkSortKey(key: Expr, types: Types): void {
  */
 export function tieBreakers(row: readonly (readonly [Column, Value])[]): string[] {
   const isAddress = ([{ name, type }]: readonly [Column, Value]): boolean => isType(type, 'tid') || name === 'tableoid';
-  return [...row.filter((each) => !isAddress(each)), ...row.filter(isAddress)].map(([column, { sql }]) => {
-    if (!hasOneSpelling(column)) return `ROW(${sql}) USING *<`;
-    return isText(column.type) ? `${sql} COLLATE "C"` : sql;
-  });
+  const ordered = [...row.filter((each) => !isAddress(each)), ...row.filter(isAddress)];
+  return ordered.map(([column, { sql }]) => tieBreaker(column, sql));
+}
+
+export function tieBreaker(typed: Typed, sql: string): string {
+  if (!hasOneSpelling(typed)) return `ROW(${sql}) USING *<`;
+  return isText(typed.type) ? `${sql} COLLATE "C"` : sql;
 }

@@ -1,5 +1,5 @@
 import type { Type } from '../../catalog/model.js';
-import { isText, isType } from '../plan/types.js';
+import { isCitext, isText, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { MAX_DEPTH, MAX_PRINTED_JSON, MAX_TEXT, MAX_VALUE } from './limits.js';
 import { where } from './tools.js';
@@ -11,7 +11,7 @@ const MAX_COMPRESSION = 256;
 
 /** Types whose values have any length, and whose `max` is therefore in bytes. */
 export const isMeasuredInBytes = (type: Type): boolean =>
-  isText(type) || type.element !== 0 || isType(type, 'json', 'jsonb', 'bytea', 'bit', 'varbit');
+  isText(type) || isCitext(type) || type.element !== 0 || isType(type, 'json', 'jsonb', 'bytea', 'bit', 'varbit');
 
 export function short(value: Value, max = MAX_TEXT): Value {
   return value.max <= max ? value : { ...where(value, (text) => `octet_length(${text}) <= ${max}`), max };

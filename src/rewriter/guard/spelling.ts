@@ -1,5 +1,6 @@
-import { hasOneSpelling, isFloat, isType, type Types } from '../plan/types.js';
+import { hasOneSpelling, isCitext, isFloat, isType, type Types } from '../plan/types.js';
 import type { Typed } from '../plan/nodes.js';
+import { castSql } from '../print/spell.js';
 import type { Value } from '../print/value.js';
 import { boundedTime } from './times.js';
 import { cannotGuard, reusing } from './tools.js';
@@ -29,6 +30,7 @@ export function canonical(value: Value, typed: Typed & { readonly location?: num
         : `trim_scale(${value.sql})`,
     );
   }
+  if (isCitext(type)) return as(castSql(`lower(${value.sql}::text COLLATE "default")`, typed));
   if (isType(type, 'bpchar')) return as(`${value.sql}::text::bpchar`);
   if (isType(type, 'interval'))
     return as(justified(`${secondsOf(boundedTime(value, type))} * interval '1 second'`, value));

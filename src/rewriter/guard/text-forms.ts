@@ -43,19 +43,54 @@ export function matching(sql: string, form: string): string {
   return `substring(${sql}::text FROM ${quoteLiteral(`^${space}(${form})${space}$`)})`;
 }
 
-/** What `to_date` gives for a format of YYYY, MM and DD with punctuation between; undefined for any other format. */
-export function dateInFormat(sql: string, format: string): string | undefined {
-  const parts = format.toUpperCase().match(/YYYY|MM|DD|[-/. ]|[^]/g) ?? [];
-  const fields = parts.filter((part) => part.length > 1);
-  const isPlain = parts.every((part) => /^(YYYY|MM|DD|[-/. ])$/.test(part));
+const FIELDS = ['YYYY', 'MM', 'DD', 'HH24', 'MI', 'SS'];
+
+/**
+ * Text in a format of YYYY, MM, DD, HH24, MI and SS with punctuation between, put in the ISO form; NULL if it is no
+ * moment. Undefined for any other format.
+ */
+export function momentInFormat(sql: string, format: string): string | undefined {
+  const parts = format.toUpperCase().match(/YYYY|MM|DD|HH24|MI|SS|"T"|[^]/g) ?? [];
+  const fields = parts.filter((part) => FIELDS.includes(part));
+  const isPlain = parts.every((part) => FIELDS.includes(part) || /^("T"|[-/.: ])$/.test(part));
   if (!isPlain || !fields.includes('YYYY') || new Set(fields).size < fields.length) return undefined;
-  const width = fields.length < parts.length ? '{1,2}' : '{2}';
-  const pattern = parts
-    .map((part) => (part === 'YYYY' ? '([0-9]{4})' : part.length > 1 ? `([0-9]${width})` : '[^0-9A-Za-z]'))
-    .join('');
-  const iso = ['YYYY', 'MM', 'DD']
-    .map((field) => (fields.includes(field) ? `\\${fields.indexOf(field) + 1}` : '1'))
-    .join('-');
+  const patternOf = (part: string): string => {
+    if (!FIELDS.includes(part)) return part === '"T"' ? 'T' : '[^0-9A-Za-z]';
+    const mayBeShort = fields.length < parts.length && part !== 'MI' && part !== 'SS';
+    return `([0-9]${part === 'YYYY' ? '{4}' : mayBeShort ? '{1,2}' : '{2}'})`;
+  };
+  const pattern = parts.map(patternOf).join('');
+  const [year, month, day, ...clock] = FIELDS.map((field, index) =>
+    fields.includes(field) ? `\\${fields.indexOf(field) + 1}` : index < 3 ? '1' : '00',
+  );
+  const iso = `${year}-${month}-${day} ${clock.join(':')}`;
   const start = `substring(${sql} FROM ${quoteLiteral(`^ *(${pattern.replaceAll('(', '(?:')})`)})`;
-  return `${matching(`regexp_replace(${start}, ${quoteLiteral(pattern)}, ${quoteLiteral(iso)})`, DATE)}::date`;
+  return matching(`regexp_replace(${start}, ${quoteLiteral(pattern)}, ${quoteLiteral(iso)})`, MOMENT);
+}
+
+/** What `to_number` gives for a format of digits, a sign, separators and a point; NULL for text that does not fit it. */
+export function numberInFormat(sql: string, format: string): string | undefined {
+  const [, whole, decimals = ''] = /^(?:FM)?S?([90][90,G]{0,99})(?:[.D]([90]{1,99}))?$/i.exec(format) ?? [];
+  if (whole === undefined) return undefined;
+  const digits = whole.replace(/[^90]/g, '').length;
+  const bare = digits < whole.length ? `replace(${sql}, ',', '')` : sql;
+  const fraction = decimals ? `(?:[.][0-9]{0,${decimals.length}})?` : '';
+  const rest = decimals ? '(?:(?<=[.][0-9]+)[0-9]+)?' : '(?:[.][0-9]*)?';
+  return `substring(${bare} FROM ${quoteLiteral(`^ *([+-]?[0-9]{1,${digits}}${fraction})${rest} *$`)})::numeric`;
+}
+
+const ELEMENT_FORMS: Readonly<Record<string, string | undefined>> = {
+  int2: '[+-]?[0-9]{1,4}',
+  int4: '[+-]?(?:1?[0-9]{1,9})',
+  int8: '[+-]?[0-9]{1,18}',
+  numeric: DECIMAL,
+  float8: DECIMAL,
+  uuid: TEXT_FORMS.uuid,
+};
+
+/** A pattern for the text of an array whose every element is sure to be read as that type. */
+export function arrayForm(element: string): string | undefined {
+  const form = ELEMENT_FORMS[element];
+  const item = `(?:NULL|${form}|" *${form} *")`;
+  return form && quoteLiteral(`^[{]+(?:${item}(?:[}]*,[{]*${item})*)?[}]+$`);
 }

@@ -2,7 +2,7 @@ import { quoteLiteral } from '../../sql/quote.js';
 import { nth } from '../plan/build.js';
 import type { ExprOf } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
-import { isInteger, isText, isType } from '../plan/types.js';
+import { isCitext, isInteger, isText, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { integerBetween } from './numbers.js';
@@ -27,7 +27,7 @@ const concatenation: Rule = (site) => {
   if (!isText(site.call.type) || !site.call.args.every((arg) => isPlainScalar(arg.type))) return undefined;
   const parts = site.args.map((arg, position) => {
     const type = typeAt(site, position);
-    if (isText(type)) return short(arg);
+    if (isText(type) || isCitext(type)) return short(arg);
     if (isType(type, 'numeric', 'bytea', 'bit', 'varbit'))
       return { ...where(arg, (x) => `octet_length(${x}::text) <= ${MAX_TEXT}`), max: MAX_TEXT };
     return { ...arg, max: MAX_PIECE };

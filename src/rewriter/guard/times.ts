@@ -3,7 +3,9 @@ import { nth } from '../plan/build.js';
 import { isInteger, isNumber, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { bounded, boundedFloat, integerBetween } from './numbers.js';
-import { dateInFormat } from './text-forms.js';
+import { MAX_ITEM } from './limits.js';
+import { short } from './sizes.js';
+import { momentInFormat, numberInFormat } from './text-forms.js';
 import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 /** About 1,900 years. Added to any date that `boundedTime` keeps, that is still a date Postgres can hold. */
@@ -95,6 +97,12 @@ const fromFields =
   (site) =>
     site.call.names ? undefined : { sql: make(site.args), max: Infinity, finite: false };
 
+const inFormat: Rule = (site) => {
+  const format = nth(site.call.args, 1);
+  const sql = format.kind === 'literal' && momentInFormat(nth(site.args, 0).sql, format.text ?? '');
+  return sql ? { sql: `${sql}::${site.call.type.name}`, max: Infinity, finite: false } : undefined;
+};
+
 export const TIME_RULES: Record<string, Rule> = {
   ...rulesFor('+ -', shift),
   ...rulesFor('* /', scaling),
@@ -111,13 +119,17 @@ export const TIME_RULES: Record<string, Rule> = {
     const value = withConstant(1)(site);
     return value && { ...value, max: 4000 };
   },
-  to_date(site) {
-    const format = nth(site.call.args, 1);
-    const sql = format.kind === 'literal' && dateInFormat(nth(site.args, 0).sql, format.text ?? '');
-    return sql ? { sql, max: Infinity, finite: false } : undefined;
-  },
+  to_date: inFormat,
   to_timestamp: (site) =>
-    site.args.length === 1 ? site.spell([between(nth(site.args, 0), 'float8', -6e10, 5e11)]) : undefined,
+    site.args.length === 1 ? site.spell([between(nth(site.args, 0), 'float8', -6e10, 5e11)]) : inFormat(site),
+  to_number(site) {
+    const format = nth(site.call.args, 1);
+    const sql = format.kind === 'literal' && numberInFormat(short(nth(site.args, 0), MAX_ITEM).sql, format.text ?? '');
+    if (!sql) return undefined;
+    const isUsual = `? !~* '[GD]' OR to_char(1000.5, 'FM9G999D9') = '1,000.5'`;
+    site.requireThat(1, isUsual, 'may have G and D only where lc_numeric makes them a comma and a point');
+    return { sql, max: 1e100, finite: true };
+  },
   make_date: fromFields(dateOf),
   make_time: fromFields(timeOf),
   make_timestamp: fromFields((fields) => `(${dateOf(fields.slice(0, 3))} + ${timeOf(fields.slice(3))})`),

@@ -1,7 +1,7 @@
 import type { Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
-import { isBuiltIn, isType, type Types } from '../plan/types.js';
+import { isBuiltIn, isCitext, isType, type Types } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 
 /** One call over private rows, for a rule to spell so that it cannot fail. */
@@ -47,6 +47,7 @@ export function cannotGuard(
 export function isPlainScalar(type: Type): boolean {
   return (
     type.kind === 'e' ||
+    isCitext(type) ||
     (isBuiltIn(type) &&
       ('BDINSTV'.includes(type.category)
         ? !type.name.startsWith('reg')

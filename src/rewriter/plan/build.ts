@@ -3,7 +3,7 @@ import type { Oid } from '../../sql/values.js';
 import type { Column, Definition, Expr, Form, Plan, Scan, Typed } from './nodes.js';
 import { isType, type Types } from './types.js';
 
-const DEFAULT_COLLATION = 100;
+export const DEFAULT_COLLATION = 100;
 const C_COLLATION = 950;
 /** Stands for two different collations that met in one expression. */
 export const MIXED_COLLATION = -1;

@@ -19,7 +19,7 @@ export interface JoinBlock {
 export function sidesOfEquality(expr: Expr): readonly [Expr, Expr] | undefined {
   if (expr.kind !== 'call' || expr.operator?.name !== '=' || expr.operator.quantifier) return undefined;
   const [left, right] = expr.args;
-  if (!left || !right || !isBuiltIn(expr.operator)) return undefined;
+  if (!left || !right || !(isBuiltIn(expr.operator) || expr.routine.extension === 'citext')) return undefined;
   // Across other types, two different values can equal the same third.
   return left.type === right.type || (isInteger(left.type) && isInteger(right.type)) ? [left, right] : undefined;
 }

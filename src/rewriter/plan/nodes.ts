@@ -102,6 +102,8 @@ export interface AggregateCall {
   readonly withinGroup: boolean;
   /** It takes distinct values of the unit's key. Known only in a release. */
   readonly ofUnits?: boolean;
+  /** It makes a list, and its filter lets no row through where there would be too many. */
+  readonly isCounted?: boolean;
   readonly location?: number;
 }
 

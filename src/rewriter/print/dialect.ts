@@ -20,9 +20,12 @@ export interface ArrayColumn {
   value(element: string): Value;
 }
 
+/** In place of the call's own ORDER BY, its arguments; or after it, one more key. */
+export type CallOrder = { readonly sorted: true } | { readonly thenBy: string };
+
 /** Spells an aggregate or window call, given the SQL of the values it aggregates. */
 export interface SpellCall {
-  (values: readonly string[], options?: { readonly sorted: boolean }): string;
+  (values: readonly string[], options?: CallOrder): string;
   readonly isWindow: boolean;
 }
 

@@ -1,7 +1,9 @@
 import { nth } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Frame, Plan, SortKey, WindowOutput } from '../plan/nodes.js';
+import { identityOf } from '../plan/traverse.js';
+import { withoutLosslessCasts } from '../plan/types.js';
 import { valueOf } from './block.js';
-import type { Dialect } from './dialect.js';
+import type { CallOrder, Dialect } from './dialect.js';
 import { operatorSql, routineSql } from './spell.js';
 import type { Value, Values } from './value.js';
 
@@ -72,15 +74,22 @@ export class RowPrinter {
     const name = routineSql(call.routine);
     const aggregated = call.withinGroup ? call.order.map(({ expr }) => expr) : call.args;
     const direct = call.withinGroup ? call.args.map((arg) => this.sql(arg)).join(', ') : '';
-    const order = call.withinGroup || call.order.length === 0 ? '' : ` ORDER BY ${this.order(call.order).join(', ')}`;
     const values = aggregated.map((expr) => this.value(expr));
-    const spell = (args: readonly string[], options?: { readonly sorted: boolean }): string => {
+    const spell = (args: readonly string[], options?: CallOrder): string => {
       if (call.withinGroup) {
         const keys = this.order(call.order, (expr) => nth(args, aggregated.indexOf(expr)));
         return `${name}(${direct}) WITHIN GROUP (ORDER BY ${keys.join(', ')})${filter}${over}`;
       }
       const list = args.length === 0 && call.routine.kind === 'a' ? '*' : args.join(', ');
-      return `${name}(${call.distinct ? 'DISTINCT ' : ''}${list}${options?.sorted ? ` ORDER BY ${list}` : order})${filter}${over}`;
+      // With DISTINCT, a key must be spelled as the argument is.
+      const asArgument = (key: Expr): string =>
+        args[
+          aggregated.findIndex((arg) => identityOf(withoutLosslessCasts(arg)) === identityOf(withoutLosslessCasts(key)))
+        ] ?? this.sortKey(key);
+      const written = call.distinct ? this.order(call.order, asArgument) : this.order(call.order);
+      const keys = !options ? written : 'sorted' in options ? args : [...written, options.thenBy];
+      const order = keys.length > 0 ? ` ORDER BY ${keys.join(', ')}` : '';
+      return `${name}(${call.distinct ? 'DISTINCT ' : ''}${list}${order})${filter}${over}`;
     };
     return this.dialect.aggregate(call, values, Object.assign(spell, { isWindow: over !== '' }));
   }

@@ -133,7 +133,7 @@ export class Printer {
       return typedValue(declared && declared.type !== column.type.oid ? castSql(sql, column) : sql, column);
     };
     return {
-      from: `${scan.only ? 'ONLY ' : ''}${quoteQualified(scan.relation)} ${alias}`,
+      from: `${scan.only ? 'ONLY ' : ''}${scan.relation.schema ? quoteQualified(scan.relation) : scan.relation.name} ${alias}`,
       where: [],
       values: new Map(columns.map((column) => [column, value(column)])),
     };

@@ -1,10 +1,19 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { Oid } from '../../sql/values.js';
+import { MAX_REPEATS } from '../guard/limits.js';
 import { filter, firstArgument } from '../plan/build.js';
 import { flatten } from '../plan/join-block.js';
 import type { Expr, ExprOf, Plan, Scan } from '../plan/nodes.js';
 import { conjunctsOn } from '../plan/public-rows.js';
-import { inputsOf, operatorsOf, outerColumns, ownExprs, partsOf, readsPrivateRows } from '../plan/traverse.js';
+import {
+  inputsOf,
+  operatorsOf,
+  outerColumns,
+  ownExprs,
+  partsOf,
+  readsPrivateRows,
+  subplansOf,
+} from '../plan/traverse.js';
 import { hasManyRowsPerUnit, stepsThrough, subsumedLeaves } from './join-order.js';
 import { isStored } from './lists.js';
 import { policyOf } from './ownership.js';
@@ -63,6 +72,18 @@ export function amplified(detail: string, hint: string, location?: number): Refu
   });
 }
 
+const tooManyJoins = (): Refusal =>
+  amplified(`It joins more than ${MAX_JOINED_TABLES} tables, or nests too many full joins.`, 'Join fewer.');
+
+/** The same limit, ahead of the passes whose work grows with its cube. */
+export function checkJoinWidth(plan: Plan): void {
+  const { leaves, operators } = flatten(plan);
+  const isPrivate = (leaf: Plan): boolean => leaf.kind === 'scan' && leaf.relation.exposure.kind === 'private';
+  if (leaves.length > MAX_JOINED_TABLES && leaves.some(isPrivate)) throw tooManyJoins();
+  for (const next of [...leaves.flatMap(inputsOf), ...[...leaves, ...operators].flatMap(subplansOf)])
+    checkJoinWidth(next);
+}
+
 /** Neither private nor repeated for each outer row, so its size can be looked up. */
 const standsAlone = (plan: Plan): boolean => !readsPrivateRows(plan) && outerColumns(plan).length === 0;
 
@@ -109,9 +130,8 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
   /** With no private or outer row to multiply, one pass over one table is plain linear work, and is `free`. */
   const growthOf = (plan: Plan, free: boolean): Growth => {
     const block = flatten(plan);
-    if (block.leaves.length > MAX_JOINED_TABLES || (joined += block.leaves.length) > MAX_JOINED_TABLES ** 2) {
-      throw amplified(`It joins more than ${MAX_JOINED_TABLES} tables, or nests too many full joins.`, 'Join fewer.');
-    }
+    if (block.leaves.length > MAX_JOINED_TABLES || (joined += block.leaves.length) > MAX_JOINED_TABLES ** 2)
+      throw tooManyJoins();
     const steps = stepsThrough(block);
     const subsumed = subsumedLeaves(block, steps);
     const parts = block.leaves.flatMap((leaf) => {
@@ -152,7 +172,8 @@ function listGrowth(call: Expr, operators: readonly Plan[]): Growth {
   if (call.kind !== 'call' || !call.routine.returnsSet) return NONE;
   const list = firstArgument(call);
   if (list.kind === 'form' && list.form === 'array') return { degree: 0, fanOut: list.args.length };
-  if (call.routine.name !== 'generate_series' && isStored(list, operators)) return STORED_LIST;
+  if (call.routine.name === 'generate_series') return { degree: 0, fanOut: MAX_REPEATS };
+  if (isStored(list, operators)) return STORED_LIST;
   throw amplified(
     `${call.routine.name} here yields a number of rows that is not known until rows are read.`,
     'Expand a stored array, or join to a series with constant bounds and filter it.',

@@ -1,8 +1,10 @@
 import { Refusal, SqlState, unreachable } from '../../sql/refusal.js';
 import type { Binder } from '../bind/scope.js';
+import { MAX_REPEATS } from '../guard/limits.js';
 import { define, nth } from '../plan/build.js';
+import { isSeries } from '../plan/join-block.js';
 import type { Expr, Plan, PlanOf } from '../plan/nodes.js';
-import { columnsOf, isConstant } from '../plan/traverse.js';
+import { columnsOf, isConstant, outerColumns } from '../plan/traverse.js';
 import { visitAggregate } from './grouping.js';
 import { visitJoin } from './joins.js';
 import { withLookupsJoined } from './lookups.js';
@@ -66,8 +68,11 @@ function visit(plan: Plan, outer: Knowledge, pass: Pass): Owned {
       return { plan, own: ownershipOfScan(plan, pass.binder.types) };
     case 'release':
       return { plan, own: NOBODY };
-    case 'values':
     case 'functions':
+      if (isSeries(plan) && outer.anchors.length > 0 && outerColumns(plan).length > 0)
+        pass.notices.add(`a series that a private row would make longer than ${MAX_REPEATS} rows has none`);
+      return { plan: visitExprs(plan, outer, pass), own: NOBODY };
+    case 'values':
       return { plan: visitExprs(plan, outer, pass), own: NOBODY };
     case 'join':
       return visitJoin(plan, outer, pass);

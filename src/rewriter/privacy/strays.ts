@@ -1,7 +1,7 @@
 import type { Relation } from '../../catalog/model.js';
 import { literal, ref, template } from '../plan/build.js';
 import type { Column, Expr } from '../plan/nodes.js';
-import { isType, type Types } from '../plan/types.js';
+import { isCitext, isType, type Types } from '../plan/types.js';
 
 /**
  * Names the unit of a row of `table` that reaches no key. Such rows may all have been one person's, who was erased, so
@@ -18,6 +18,7 @@ export function strayLabel(table: Relation, identity: readonly Column[], types: 
 /** The same for equal values, whatever the session's settings. */
 function spelling({ type }: Column): string {
   if (isType(type, 'numeric')) return 'trim_scale(?)';
+  if (isCitext(type)) return 'lower(?::text)';
   if (isType(type, 'bpchar')) return '?::text';
   const followsSettings = 'DT'.includes(type.category) || isType(type, 'float4', 'float8', 'money', 'bytea');
   return followsSettings ? `encode(record_send(ROW(?)), 'hex')` : '?';

@@ -1,8 +1,8 @@
 import { countOfRows } from '../bind/resolve.js';
 import { define, extend, filter, form, literal, newColumn, nth, plain, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, AggregateOutput, Definition, Expr, Plan, PlanOf } from '../plan/nodes.js';
-import { identityOf, isConstant, mapCall } from '../plan/traverse.js';
-import { isNumber, isType } from '../plan/types.js';
+import { identityOf, isConstant, mapCall, rewrite } from '../plan/traverse.js';
+import { isNumber, isType, withoutLosslessCasts } from '../plan/types.js';
 import { sameGroups } from './groups.js';
 import { tryRelease } from './key-sets.js';
 import { NOBODY } from './ownership.js';
@@ -45,6 +45,7 @@ function overValues({ input, keys: groupKeys }: Aggregate, output: AggregateOutp
   const keys = groupKeys.map(({ column, expr }) => define(column.name, expr));
   const varying = new Map(
     valuesOf(call)
+      .map(withoutLosslessCasts)
       .filter((expr, index) => index === 0 || !isConstant(expr))
       .map((expr) => [identityOf(expr), define('value', expr)]),
   );
@@ -61,10 +62,12 @@ function overValues({ input, keys: groupKeys }: Aggregate, output: AggregateOutp
     pass,
   );
   if (!released) return undefined;
-  const onValues = mapCall({ ...call, filter: undefined }, (expr) => {
-    const value = varying.get(identityOf(expr));
-    return value ? ref(value.column) : expr;
-  });
+  const onValues = mapCall({ ...call, filter: undefined }, (expr) =>
+    rewrite(expr, (part) => {
+      const value = varying.get(identityOf(part));
+      return value && ref(value.column);
+    }),
+  );
   if (!isMode) {
     const again = keys.map(({ column }) => define(column.name, ref(column)));
     return {

@@ -1,7 +1,7 @@
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from '../guard/limits.js';
 import { firstArgument } from '../plan/build.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
-import { isFloat, isInteger, isText, isType } from '../plan/types.js';
+import { isCitext, isFloat, isInteger, isText, isType } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import type { Operation } from '../print/spell.js';
 import type { RegexCost } from './regex.js';
@@ -50,6 +50,7 @@ function uncapped(expr: Operation, sizes: readonly number[], regex?: RegexCost):
     return { size: joins ? sum(sizes) + 3 * sizes.length : undefined, time: STEP + (compares ? SCAN : COPY) * bytes };
   }
   const name = expr.operator?.name ?? expr.routine.name;
+  if (expr.args.some(({ type }) => isType(type, 'json'))) return { time: 1 + 0.1 * bytes, compile: 200 };
   if (regex) return regexCall(name, sizes, regex);
   if (/^(=|<>|[<>]=?)$/.test(name)) {
     const collates = name !== '=' && name !== '<>' && !isType(firstArgument(expr).type, 'numeric');
@@ -57,6 +58,8 @@ function uncapped(expr: Operation, sizes: readonly number[], regex?: RegexCost):
   }
   if (expr.args.some(({ type }) => isType(type, 'numeric')) && isType(expr.type, 'numeric', 'int4'))
     return numericCall(expr, name, sizes);
+  if (/^to_(date|number|timestamp)$/.test(name) && sizes.length === 2)
+    return { size: 200, time: 10 + 0.05 * bytes, compile: 4000 };
   if (expr.args.some(({ type }) => type.category === 'D' || type.category === 'T') || name === 'to_char') {
     const format = name === 'to_char' ? (sizes[1] ?? 0) : 0;
     const guards = expr.args.filter(({ type }) => type.category === 'T').length;
@@ -70,11 +73,12 @@ function castCost(cast: ExprOf<'cast'>, size: number): Estimate {
   const [length = 0] = modifiersOf(cast);
   if (isText(cast.type)) {
     const padded = isType(cast.type, 'bpchar') ? Math.max(size, length) : size;
-    return { size: padded, time: isText(from) ? STEP + COPY * padded : 0.2 + SCAN * padded };
+    return { size: padded, time: isText(from) || isCitext(from) ? STEP + COPY * padded : 0.2 + SCAN * padded };
   }
   // A guard matches the text against the forms that can be read.
+  if (isCitext(cast.type)) return { size, time: STEP };
   if (isText(from) && cast.type.element === 0) return { size: 300, time: 2 + 0.05 * size, compile: 2000 };
-  if (isText(from) || cast.type.element !== 0) return { size: 4 * size, time: 2 + 0.5 * size, compile: 2000 };
+  if (isType(from, 'json') || cast.type.element !== 0) return { size: 4 * size, time: 2 + 0.5 * size, compile: 2000 };
   const digits = isType(cast.type, 'numeric') && length > 0 ? sizeOfType(cast) : 0;
   if (isFloat(from) && isType(cast.type, 'numeric')) return { size: Math.max(digits, FLOAT_DIGITS), time: 1 };
   return { size: Math.max(digits, size), time: isInteger(from) ? 2 * STEP : 0.1 + SCAN * Math.max(digits, size) };
@@ -138,8 +142,6 @@ function textCall(call: ExprOf<'call'>, name: string, sizes: readonly number[]):
       return { size: 4 * a, time: 0.1 + 0.08 * a + PAIR * a * b };
     case 'md5':
       return { size: 32, time: 1 + 2 * SCAN * a };
-    case 'to_date':
-      return { time: 10 + 0.05 * a, compile: 2000 };
     default:
       if (!/^(!?~~\*?|strpos|position|split_part|[blr]trim|@>|<@|&&|\?[|&]?|array_position|jsonb_exists.*)$/.test(name))
         return undefined;

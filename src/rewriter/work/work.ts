@@ -37,6 +37,8 @@ const SMALL_BYTES = 1024;
 const CACHED_REGEXES = 32;
 /** The frame that a window is taken to have where the statement does not bound it. */
 const LONG_FRAME = 1000;
+/** A longer list is made from more rows, each of which pays its share. */
+const LIST_ITEMS = 10;
 const MAX_COMPUTED_TEXTS = 200;
 
 type Ask = (what: 'size' | 'text', plan: Plan, expr: Expr) => string;
@@ -190,7 +192,7 @@ class Walk {
       );
       if (hasFixedSize(column) || /^(min|max|mode|lag|lead|.*_value|.*_disc)$/.test(routine.name))
         return { size, time: 0 };
-      return { size: isType(column.type, 'numeric') ? 2 * size + 40 : LONG_FRAME * size, time: 0 };
+      return { size: isType(column.type, 'numeric') ? 2 * size + 40 : LIST_ITEMS * size, time: 0 };
     };
     const looksUp = (): Estimate => ({ size: this.sizeOf(origin, ref(column)), time: 0 });
     switch (origin.kind) {
@@ -272,7 +274,7 @@ class Walk {
     // A list of patterns is taken as one, though it may be longer than the cache.
     const isList = expr.kind === 'call' && expr.operator?.quantifier !== undefined;
     const own = time + (isList && (pattern?.split(',').length ?? 0) > CACHED_REGEXES / 4 ? compile * 2 : 0);
-    if (compile > 0) this.regexes.set(pattern === undefined ? expr.type.name : identityOf(expr), compile);
+    if (compile > 0) this.regexes.set(expr.kind === 'cast' ? expr.type.name : identityOf(expr), compile);
     if (own + compile / 100 > this.dearest.time) this.dearest = { time: own + compile / 100, location: expr.location };
     return { size, time: own + below };
   }

@@ -1,0 +1,61 @@
+import { extend, form, literal, newColumn, nth, ref } from '../plan/build.js';
+import { hasAtMostOneRow } from '../plan/join-block.js';
+import type { Definition, Expr, ExprOf, Plan, PlanOf } from '../plan/nodes.js';
+import { mapOwnExprs, operatorsOf, outerColumns, readsPrivateRows, rewrite } from '../plan/traverse.js';
+import { hasOneSpelling, isBuiltIn, isNumber } from '../plan/types.js';
+import { type Decorrelated, splitCorrelation } from './correlation.js';
+import { valuesTested } from './key-sets.js';
+
+/**
+ * A subquery over public rows that is correlated by equalities would go through them again for each private row.
+ * Grouped once and joined, it pairs each with one row.
+ */
+export function withPublicLookupsJoined(operator: PlanOf<'filter' | 'extend' | 'aggregate' | 'release'>): Plan {
+  let { input } = operator;
+  const join = ({ aggregate, conditions }: Decorrelated, definitions: readonly Definition[]): void => {
+    input = extend({ kind: 'join', type: 'left', left: input, right: aggregate, on: conditions }, definitions);
+  };
+  const joined = new Map<Plan, Expr | undefined>();
+  const result = mapOwnExprs(operator, (expr) =>
+    rewrite(expr, (part) => {
+      if (part.kind !== 'subquery' || outerColumns(part.plan).length === 0 || readsPrivateRows(part.plan))
+        return undefined;
+      if (operatorsOf(part.plan).some(({ kind }) => kind === 'release')) return undefined;
+      if (!joined.has(part.plan)) joined.set(part.plan, (part.test === 'exists' ? asMatch : asCell)(part, join));
+      return joined.get(part.plan);
+    }),
+  );
+  return { ...result, input };
+}
+
+type Join = (lookup: Decorrelated, definitions: readonly Definition[]) => void;
+
+function canGroup(lookup: Decorrelated | undefined): lookup is Decorrelated {
+  const keys = lookup?.aggregate.keys ?? [];
+  return keys.length > 0 && keys.every(({ column }) => hasOneSpelling(column) || isNumber(column.type));
+}
+
+function asMatch(subquery: ExprOf<'subquery'>, join: Join): Expr | undefined {
+  const lookup = hasAtMostOneRow(subquery.plan) ? undefined : valuesTested(subquery);
+  if (!canGroup(lookup)) return undefined;
+  join(lookup, []);
+  return form('is not null', subquery.type, [ref(nth(lookup.aggregate.keys, 0).column)]);
+}
+
+function asCell({ test, plan, outputs }: ExprOf<'subquery'>, join: Join): Expr | undefined {
+  const cells = plan.kind === 'extend' ? plan.input : plan;
+  const lookup =
+    test === 'scalar' && cells.kind === 'aggregate' && cells.keys.length === 0 ? splitCorrelation(cells) : undefined;
+  if (!canGroup(lookup)) return undefined;
+  const zeros: Definition[] = [];
+  const counted = lookup.aggregate.outputs.map((output) => {
+    const { column, call } = output;
+    if (!isBuiltIn(call.routine) || !/^(regr_)?count$/.test(call.routine.name)) return output;
+    const raw = newColumn(column.name, column);
+    zeros.push({ column, expr: form('coalesce', column.type, [ref(raw), literal(column.type, '0')]) });
+    return { ...output, column: raw };
+  });
+  join({ ...lookup, aggregate: { ...lookup.aggregate, outputs: counted } }, zeros);
+  const output = nth(outputs, 0);
+  return (plan.kind === 'extend' && plan.definitions.find(({ column }) => column === output)?.expr) || ref(output);
+}
