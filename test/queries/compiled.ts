@@ -29,7 +29,7 @@ export function sourceOf(sql: string, catalog: Catalog) {
 
 /** Each row's bytes, which no setting changes, in sorted order. */
 export const imagesSql = (source: string, condition = 'true') =>
-  `SELECT encode(record_send(r), 'hex') AS image FROM (${source}) r WHERE ${condition} ORDER BY 1`;
+  `SELECT encode(record_send(measured), 'hex') AS image FROM (${source}) measured WHERE ${condition} ORDER BY 1`;
 
 export async function imagesOf(client: pg.Client, source: string, condition?: string): Promise<string[]> {
   return (await client.query(imagesSql(source, condition))).rows.map(({ image }) => image);

@@ -36,7 +36,7 @@ const LARGE: Record<string, string[]> = {
     `repeat('%a', 5000)`,
     `repeat('ß', 5000)`,
     `repeat('9', 100) || 'e99'`,
-    ...literals('{1,2}', '[1', '{"a": 1}', '2024-02-29 25:00', '1,234.5', '-'),
+    ...literals('{1,2}', '[1', '{"a": 1}', '2024-02-29 25:00', '1,234.5', '29.02.2024 24:00:00', '-'),
   ],
   jsonb: [...documents, ...literals('[1e131071, 1e-16383]', '{"a": {"a": [0e-16383]}}')],
   json: [...documents, nested(3999), ...literals('[1e999999]', '{"a": "\\u4e2d"}')],
@@ -46,6 +46,7 @@ const LARGE: Record<string, string[]> = {
   _jsonb: [`ARRAY[${nested(9990)}]`, ...literals('{1e131071}', '{}')],
   numrange: literals('[1,2)', 'empty', '(,)', '[1e-16383,9e131071]', '[1,NaN]'),
   tstzrange: literals('[2024-01-01,infinity]', 'empty', '[4713-11-25 BC,294276-12-30]'),
+  citext: [`repeat('İ', 5000)`, ...literals('a', 'A\\', '%', '')],
   bytea: literals('\\x00ff', ''),
   varbit: literals('101', ''),
 };
@@ -75,7 +76,17 @@ const WORDS = literals(
     'g',
     'i',
   ],
-  ...['YYYY-MM-DD', 'DD.MM.YYYY HH24:MI:SS', 'YYYYMMDD', 'J TMDay IYYY RM', '999G999D99', '9.9EEEE', 'FM0S', '%s-%s'],
+  ...[
+    'YYYY-MM-DD',
+    'DD.MM.YYYY HH24:MI:SS',
+    'YYYYMMDD',
+    'S9,999.99',
+    'J TMDay IYYY RM',
+    '999G999D99',
+    '9.9EEEE',
+    'FM0S',
+    '%s-%s',
+  ],
   ...['(\\d+)', '^(a*)*$', '', '(a|ab)(c|bcd)?', '\\1\\&', '%a_', ','],
 );
 
@@ -104,6 +115,7 @@ beforeAll(async () => {
     values.map((value, n) => `UPDATE hostile SET ${type}_0 = (${value})::${type} WHERE id = ${ROWS + n}`),
   );
   const setup = [
+    'CREATE EXTENSION citext',
     tableSql('hostile', ROWS + 2, ['id', 'hashint4(id) & 1023', 'hashint4(-id) & 1023']),
     tableSql('open', ROWS, ['hashint4(id + 99) & 1023', 'id % 4']).replaceAll(/ AS (\w+_\d)/g, ' AS open$1'),
     ...huge,
@@ -174,6 +186,8 @@ function formShape(): Shape {
     cast(other, other),
     cast(other, other, 'text'),
     cast('text', 'text'),
+    cast(pick(['_int2', '_int4', '_int8', '_numeric', '_float8', '_uuid']), 'none', '_text'),
+    cast('jsonb', 'jsonb', 'json'),
     cast(pick(MODIFIED), 'none'),
     { takes: ['bool', type, type], gives: type, write: ([test, x, y]) => `CASE WHEN ${test} THEN ${x} ELSE ${y} END` },
     {
@@ -190,6 +204,8 @@ function formShape(): Shape {
       write: ([x, list]) => `(${x} ${pick(['=', '<', '~~', '~'])} ANY (${list}))`,
     },
     within(pick(['min(v)', 'sum(v)', 'avg(v)', 'stddev(v)', 'count(DISTINCT v)', 'mode() WITHIN GROUP (ORDER BY v)'])),
+    { ...within('array_agg(v)'), gives: `_${type}` },
+    within(pick([`string_agg(v, ',')`, `string_agg(DISTINCT v, '')`])),
     within(pick(['v', 'lag(v) OVER ()', 'first_value(v) OVER (ORDER BY v)', 'max(v) OVER (ROWS 1 PRECEDING)'])),
   ]);
 }

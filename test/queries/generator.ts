@@ -77,7 +77,7 @@ export class Generator {
     const size = (index: number) => scale * (8 + (this.wild ? 12 : 6) * index);
     const draw = (bound: number) => `abs(hashint4(g + ${this.upTo(1e6)}) % ${bound})`;
     const orNull = (sql: string) => `CASE WHEN ${draw(8)} > 0 THEN ${sql} END`;
-    const more = this.wild ? ', f float8, i interval, a float8[], j jsonb' : '';
+    const more = this.wild ? `, f float8, i interval, a float8[], j jsonb, r ${type}` : '';
     const columns = `n int, x numeric${this.wild ? '' : '(8, 2)'}, s text, d date, b boolean${more}`;
     const oneOf = ([type, ...texts]: readonly string[]) =>
       `(ARRAY['${texts.join("', '")}'])[1 + ${draw(texts.length)}]::${type}`;
@@ -88,7 +88,7 @@ export class Generator {
         `chr(97 + ${draw(3)})`,
         `date '2024-01-01' + ${draw(90)}`,
         `${draw(2)} = 0`,
-        ...(this.wild ? [WILD.float, WILD.span, WILD.list, WILD.doc].map(oneOf) : []),
+        ...(this.wild ? [WILD.float, WILD.span, WILD.list, WILD.doc].map(oneOf).concat(from(`1 + ${draw(12)}`)) : []),
       ]
         .map(orNull)
         .join();
@@ -240,6 +240,8 @@ export class Generator {
         [`mode() WITHIN GROUP (ORDER BY ${this.expr(kind, fields)})${filter}`, kind],
         [`${this.pick(['sum', 'avg'])}(${this.expr('span', fields)})${filter}`, 'span'],
         [`avg(DISTINCT ${number})${filter}`, 'numeric'],
+        [`array_agg(${x} ORDER BY ${this.order(fields)})${filter}`, 'list'],
+        [`string_agg(${this.pick(['', 'DISTINCT'])} ${this.expr('text', fields)}, ',')${filter}`, 'text'],
       );
     }
     if (acrossUnits) {
@@ -404,7 +406,22 @@ export class Generator {
       const partition = this.chance(30) ? `${this.expr('bool', fields)}, ${key.name}` : key.name;
       return extended(`${call} OVER (PARTITION BY ${partition} ORDER BY ${everything} ${frame})`, this.field(result));
     };
-    if (this.wild) steps.push(window, window, window);
+    const series = (): Rows => {
+      const field = this.field('int');
+      const call = `generate_series(1, ${this.expr('int', fields, 1)}) r${++this.names}(${field.name})`;
+      return { sql: `SELECT * FROM ${from}, ${call}`, fields: [...fields, field] };
+    };
+    // Nothing but the rewriter's own match of units keeps these apart.
+    const byReference = (): Rows => {
+      const [other, reference] = [this.table(this.upTo(this.tables.length)), this.field('key', key.of)];
+      const referring = { ...other, sql: other.sql.replace(' FROM ', `, r AS ${reference.name} FROM `) };
+      const on = `${reference.name} = ${key.name}`;
+      if (this.chance(30)) return tested(`EXISTS (SELECT FROM ${this.from(referring)} WHERE ${on})`);
+      const join = `${this.pick(['', 'LEFT', 'RIGHT', 'FULL'])} JOIN ${this.from(referring)} ON ${on}`;
+      const both = [...fields, ...other.fields];
+      return { sql: `SELECT ${both.map(({ name }) => name).join()} FROM ${from} ${join}`, fields: both };
+    };
+    if (this.wild) steps.push(window, window, window, series, byReference, byReference);
     return this.pick(steps)();
   }
 

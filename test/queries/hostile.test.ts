@@ -96,7 +96,7 @@ describe('no row makes a statement fail', () => {
   });
 
   test.each([
-    ['doc @> doc', 298],
+    ['doc @> doc', 297],
     ['doc::text', 297],
     [`doc ->> 'a'`, 297],
     [`jsonb_extract_path_text(doc, 'a')`, 297],

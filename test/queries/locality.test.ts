@@ -57,7 +57,7 @@ function otherUnit(generator: Generator): { unit: string; statements: string[] }
   const unit = `(${keyType.from('9001')})`;
   const statements = tables.map(({ name, parent }) => {
     const [link, count] = parent === undefined ? ['', 1] : [`${unit}, `, 9];
-    return `INSERT INTO ${name} SELECT ${keyType.from('9000 + row_number() OVER ()')}, ${link}n, x, s, d, b, f, i, a, j FROM ${name} LIMIT ${count}`;
+    return `INSERT INTO ${name} SELECT ${keyType.from('9000 + row_number() OVER ()')}, ${link}n, x, s, d, b, f, i, a, j, r FROM ${name} LIMIT ${count}`;
   });
   return { unit, statements };
 }

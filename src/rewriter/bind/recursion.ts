@@ -11,6 +11,9 @@ import { convert } from './coerce.js';
 import { resolveFunction } from './resolve.js';
 import { namesOf, required, type Scope, unsupported } from './scope.js';
 
+/** Each column repeats the CTE's text, which nesting multiplies. */
+const MAX_TEXT = 1_000_000;
+
 /**
  * A recursive CTE over public rows is a constant: the client's connection runs it, where it may fail or never end, and
  * each of its columns becomes an array. Undefined if the CTE does not refer to itself.
@@ -65,6 +68,8 @@ export function bindRecursion(definition: CommonTableExpr, scope: Scope, locatio
     return `(${printer.select(checked, exprs, (row) => numbered(exprs.map((expr) => row.value(expr))))})`;
   });
   const cte = `WITH RECURSIVE so_far AS (${arms.join(select.all ? ' UNION ALL ' : ' UNION ')})`;
+  if (cte.length * columns.length > MAX_TEXT)
+    throw unsupported('a WITH RECURSIVE this large', 'Select fewer columns in it, or nest fewer.', location);
   // An array of arrays would come apart, so those travel as text.
   const carried = columns.map((column) =>
     types.arrayOf(column.type) ? column : newColumn(column.name, plain(types.named('text'))),

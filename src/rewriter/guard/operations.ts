@@ -1,7 +1,7 @@
 import { literal, MIXED_COLLATION, collationOf, mergeCollations, nth, plain } from '../plan/build.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
-import { isBuiltIn, isNumber, isText, isType, type Types } from '../plan/types.js';
+import { isBuiltIn, isCitext, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { type Operation, spell } from '../print/spell.js';
 import { oneOf, typedValue, type Value } from '../print/value.js';
 import { guardCast } from './casts.js';
@@ -46,7 +46,7 @@ function takesAnySize(expr: Operation, types: Types): boolean {
   if (!first || isType(first.type, 'json')) return expr.kind === 'form';
   if (expr.kind === 'call') return TAKES_ANY_SIZE.test(expr.operator?.name ?? expr.routine.name);
   if (expr.kind === 'cast') return first.type === expr.type || types.cast(first.type, expr.type)?.method === 'b';
-  return expr.kind !== 'form' || !/^(array|row|subscript|slice)$/.test(expr.form);
+  return expr.kind === 'form' ? !/^(array|row|subscript|slice)$/.test(expr.form) : expr.kind !== 'template';
 }
 
 /** Spells one operation so that no value of its arguments can make it fail. */
@@ -83,6 +83,8 @@ export function guardOperation(expr: Operation, given: readonly Value[], constan
   };
   if (['greatest', 'least', 'nullif', 'is distinct from'].includes(expr.form))
     unfit((arg) => isComparable(arg.type, types));
+  // These look their `=` up by name, and would find that of text.
+  if (expr.form === 'nullif' || expr.form === 'is distinct from') unfit((arg) => !isCitext(arg.type));
   checkCollations(expr, expr.args, types);
   switch (expr.form) {
     case 'array':
