@@ -4,6 +4,7 @@ import { displayName, granteeName, nameList } from '../catalog/names.js';
 import { withConnection } from '../ddl/connect.js';
 import { exportBudgets } from '../ledger/export.js';
 import { quoteLiteral } from '../sql/quote.js';
+import { exportViews } from '../views/export.js';
 import { addLinkAction, comment, grantObject, script } from './script.js';
 
 /** The policy as statements that psql can replay through the proxy, in an order that keeps diffs small. */
@@ -12,6 +13,7 @@ export function exportPolicy(adminUrl: string): Promise<string> {
     inCatalogSnapshot(client, async () => {
       const catalog = await readCatalog(client);
       const tables = catalog.declarations.toSorted((a, b) => (a.lastName < b.lastName ? -1 : 1));
+      const views = await exportViews(client);
       const sections = [
         [comment('The privacy policy. Replay it with psql, through the proxy, as an admin.'), 'BEGIN;'],
         // A link may reference a privacy key, so every key comes first.
@@ -21,6 +23,7 @@ export function exportPolicy(adminUrl: string): Promise<string> {
         catalog.roleSettings.map(roleStatement),
         await exportBudgets(client),
         ['COMMIT;'],
+        views.length > 0 ? [comment('Building a view that is missing spends its epsilon again.'), ...views] : [],
       ];
       return script(sections);
     }),

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
+import type pg from 'pg';
 import type { Catalog } from '../catalog/model.js';
-import type { Ledger } from '../ledger/ledger.js';
+import type { Ledger, PaidAnswer } from '../ledger/ledger.js';
 import type { Measurement } from '../measure/model.js';
 import { checkProtectable, StatementRun, type RunOptions } from '../measure/statement-run.js';
 import { DEFAULT_BUDGET } from '../mechanisms/currency.js';
@@ -19,17 +20,24 @@ import { describeProgram, linesAsAnswer, settingsLine } from './explain.js';
 import { fingerprintOf } from './fingerprint.js';
 import { measurePadded, measureStages } from './measure.js';
 import type { Answer, Execution, PreparedQuery, QueryEngine, QueryRequest } from './model.js';
-import { noticesFor, summarise } from './notices.js';
-import { packOutcome, parametersFor, unpackOutcome } from './released.js';
+import { describeOrigins, noticesFor, summarise } from './notices.js';
+import { arraysOf, type Outcome, packOutcome, parametersFor, unpackOutcome, widthOf } from './released.js';
+import { Names } from './reuse/labels.js';
+import { serve, type Served } from './reuse/match.js';
+import { reconciled } from './reuse/reconcile.js';
+import { labelsOf, Shelf, storedStages } from './reuse/shelf.js';
 import { utilityReport } from './utility.js';
 
 export interface EngineServices {
   readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
   readonly padding: Padding;
-  readonly ledger: Pick<Ledger, 'answer'>;
+  readonly ledger: Pick<Ledger, 'answer' | 'replayed' | 'storedFor' | 'readStored'>;
+  /** The ledger's. */
+  readonly pool: pg.Pool;
 }
 
-export function createEngine(services: EngineServices): QueryEngine {
+export function createEngine(given: EngineServices): QueryEngine {
+  const services = { ...given, shelf: new Shelf(given.pool, given.ledger) };
   const programsOf = memoized<Catalog, LRUCache<string, Program>>(
     () => new LRUCache({ max: 500, maxSize: 1 << 20, sizeCalculation: (_, key) => key.length }),
   );
@@ -65,6 +73,11 @@ function nothingToSummarise(): Refusal {
   });
 }
 
+function outcomeOf(served: readonly Served[]): Outcome {
+  const rows = served.map((stage) => stage.rows);
+  return { released: served.map(({ arrays }) => arrays), summary: summarise(rows, served) };
+}
+
 class PrivateQuery implements PreparedQuery {
   readonly parameterTypes: readonly number[];
   readonly shape: string;
@@ -72,7 +85,7 @@ class PrivateQuery implements PreparedQuery {
   constructor(
     private readonly program: Program,
     private readonly request: QueryRequest,
-    private readonly services: EngineServices,
+    private readonly services: EngineServices & { readonly shelf: Shelf },
   ) {
     this.parameterTypes = program.parameterTypes.map(({ oid }) => oid);
     this.shape = program.shape;
@@ -82,44 +95,85 @@ class PrivateQuery implements PreparedQuery {
   async run(execution: Execution): Promise<Answer> {
     const { program, services } = this;
     const { stages, finish } = program;
-    const { session, catalog, text } = this.request;
+    const { session, text } = this.request;
     if (stages.length === 0) return { finish: { sql: finish.sql, parameters: execution.parameters }, notices: [] };
 
     const constants = await this.constants(execution);
-    const fingerprint = fingerprintOf(program, constants, execution.parameters, catalog.policyVersion);
+    const names = await Names.for(program.cubes.stages, session.locale, execution);
     const question = withValues(text, execution.parameters);
-    const withFee = (price: Price, budget: Budget): Price =>
-      price.rho === 0 ? price : addPrices(price, timingFee(session.settings, budget));
-    const ceiling = (budget: Budget): Price => withFee(this.start(budget).ceiling, budget);
-    const paid = await services.ledger.answer(
-      { session, question, fingerprint, signal: execution.signal, ceiling },
-      async (budget, signal) => {
-        const run = this.start(budget);
-        const { rows, released } = await measurePadded(
-          services.padding,
-          { session, signal, budget },
-          stages,
-          constants,
-          run,
-        );
-        const answer = packOutcome({ released, summary: summarise(rows, run.findings) });
-        return { answer, price: withFee(run.price, budget) };
-      },
-    );
-
-    const { released, summary } = unpackOutcome(paid.answer, stages);
+    const served = await this.served(execution, constants, names);
+    if (served) await services.ledger.replayed(session, question);
+    const source = served?.map(({ store }) => store) ?? (await this.pay(question, execution, constants, names));
+    const { released, summary } =
+      'answer' in source ? unpackOutcome(source.answer, stages.map(widthOf)) : outcomeOf(served!);
     if (program.notes.some(({ isSummarised }, stage) => isSummarised && summary.hiddenShares[stage] === 1)) {
       throw nothingToSummarise();
     }
     const parameters = [...execution.parameters, ...parametersFor(finish.bindings, stages, constants, released)];
-    const notices = [...noticesFor(summary, paid, session.settings), ...program.notices];
-    return { finish: { sql: finish.sql, parameters }, notices };
+    return { finish: { sql: finish.sql, parameters }, notices: noticesFor(summary, source, session.settings) };
+  }
+
+  /** From views and stored answers, if they can give every stage. */
+  private async served(
+    { client, parameters }: Execution,
+    constants: readonly Field[],
+    names: Names | undefined,
+  ): Promise<Served[] | undefined> {
+    const { program } = this;
+    const { session, catalog } = this.request;
+    const { settings } = session;
+    const cubes = program.cubes.stages;
+    if (!names || settings.privacy_answer_ttl === 0 || !cubes.every((cube) => cube !== undefined)) return undefined;
+    const scopes = new Set(cubes.map(({ source }) => names.of(source)));
+    const stores = await this.services.shelf.storesFor(session, catalog, [...scopes]);
+    return serve({ program, constants, names, settings, client, parameters }, stores);
+  }
+
+  private pay(
+    question: string,
+    execution: Execution,
+    constants: readonly Field[],
+    names: Names | undefined,
+  ): Promise<PaidAnswer> {
+    const { program, services } = this;
+    const { stages } = program;
+    const { session, catalog } = this.request;
+    const fingerprint = fingerprintOf(program, constants, catalog.policyVersion);
+    const withFee = (price: Price, budget: Budget): Price =>
+      price.rho === 0 ? price : addPrices(price, timingFee(session.settings, budget));
+    const ceiling = (budget: Budget): Price => withFee(this.start(budget).ceiling, budget);
+    const asked = { session, question, fingerprint, signal: execution.signal, ceiling };
+    return services.ledger.answer(asked, async (budget, signal) => {
+      const run = this.start(budget);
+      const measured = await measurePadded(services.padding, { session, signal, budget }, stages, constants, run);
+      const rows = reconciled(program, measured.rows, run.findings, names);
+      const released = rows === measured.rows ? measured.released : await arraysOf(rows, stages);
+      return {
+        answer: packOutcome({ released, summary: summarise(rows, run.findings) }),
+        price: withFee(run.price, budget),
+        labels: labelsOf(program, storedStages(program, names, run.findings), catalog),
+      };
+    });
+  }
+
+  private async describe(execution: Execution): Promise<string[]> {
+    const { program } = this;
+    const { session } = this.request;
+    const lines = describeProgram(program, this.start(DEFAULT_BUDGET), session);
+    if (session.hasUncommittedWrites || program.stages.length === 0) return lines;
+    const names = await Names.for(program.cubes.stages, session.locale, execution);
+    const served = await this.served(execution, await this.constants(execution), names);
+    if (!served) return lines;
+    return [
+      `Nothing is measured: ${describeOrigins(served.map(({ store }) => store))}. Afresh, it would be:`,
+      ...lines,
+    ];
   }
 
   async explain(execution: Execution, { utility }: { readonly utility: boolean }): Promise<Answer> {
     const { program, services } = this;
     const { session } = this.request;
-    if (!utility) return linesAsAnswer(describeProgram(program, this.start(DEFAULT_BUDGET), session));
+    if (!utility) return linesAsAnswer(await this.describe(execution));
     if (!session.admin) {
       throw new Refusal('only an admin may run EXPLAIN (UTILITY)', {
         sqlstate: SqlState.insufficientPrivilege,

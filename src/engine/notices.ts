@@ -12,6 +12,8 @@ export interface Summary {
   readonly typicalError?: number | undefined;
   /** For each stage. */
   readonly hiddenShares: readonly number[];
+  /** The weight that a group needed, in the stage that hides the most. */
+  readonly threshold?: number | undefined;
   readonly gainInDp?: number | undefined;
 }
 
@@ -20,13 +22,14 @@ const WORTH_SWITCHING = { error: 0.03, gain: 3 };
 /** The typical error is taken from about this many groups. */
 const SAMPLE = 1000;
 
-export function summarise(stages: readonly ReleasedRows[], findings: readonly Finding[]): Summary {
+export function summarise(stages: readonly ReleasedRows[], findings: readonly Omit<Finding, 'isBroad'>[]): Summary {
   const errors = stages
     .flatMap((rows) => rows.filter((_, index) => index % Math.ceil(rows.length / SAMPLE) === 0))
     .flatMap(({ cells }) => cells.map((cell) => (cell ? cell.stderr / Math.abs(cell.value) : NaN)));
   return {
     typicalError: median(errors.filter(Number.isFinite)),
     hiddenShares: findings.map(({ hiddenShare }) => hiddenShare),
+    threshold: findings.toSorted((one, other) => other.hiddenShare - one.hiddenShare)[0]?.threshold,
     gainInDp: median(findings.flatMap(({ gainInDp }) => gainInDp ?? [])),
   };
 }
@@ -39,21 +42,21 @@ export function priceInWords(price: Price, budget: Budget, { privacy_mode: mode 
   return `${percent(shareOf(price, budget))} of the budget (${brief(nats)} nats; epsilon ${brief(epsilon)}, delta ${brief(delta)})`;
 }
 
-function noisedNotice(
-  { typicalError, hiddenShares, gainInDp = 0 }: Summary,
-  paid: PaidAnswer,
-  settings: Settings,
-): string {
-  const { price, budget, left } = paid;
+/** The opening clauses of a notice. */
+export function describeNoise(subject: string, { typicalError, hiddenShares, threshold }: Summary): string {
   const hidden = Math.max(...hiddenShares);
-  const isSwitchWorthIt = (typicalError ?? 0) > WORTH_SWITCHING.error && gainInDp > WORTH_SWITCHING.gain;
-  const remainder = left ? `, and ${percent(1 - shareOf(spentOf(budget, left), budget), 3)} is left` : '';
+  const needs = threshold ? ` (a group needs about ${brief(threshold)}, or more where individuals are in several)` : '';
+  const who = hidden === 1 ? 'every group was' : `about ${percent(hidden)} of the individuals are in groups`;
+  const error = typicalError ? `, with a typical error of ${percent(typicalError)}` : '';
+  return `${subject} is noised${error}${hidden > 0 ? `; ${who} too small to show${needs}` : ''}`;
+}
+
+function noisedNotice(summary: Summary, paid: PaidAnswer | undefined, settings: Settings): string {
+  const { typicalError = 0, gainInDp = 0 } = summary;
+  const isSwitchWorthIt = typicalError > WORTH_SWITCHING.error && gainInDp > WORTH_SWITCHING.gain;
   return [
-    `this result is noised${typicalError ? `, with a typical error of ${percent(typicalError)}` : ''}`,
-    hidden === 1 && 'every group was too small to show',
-    hidden > 0 && hidden < 1 && `about ${percent(hidden)} of the individuals are in groups too small to show`,
-    price.rho > 0 &&
-      `it ${left ? 'cost' : 'would cost an analyst'} ${priceInWords(price, budget, settings)}${remainder}`,
+    describeNoise('this result', summary),
+    paid && paid.price.rho > 0 && describeCost(paid, settings),
     isSwitchWorthIt &&
       `SET privacy_mode = 'dp_standard' would be about ${brief(gainInDp, 1)} times as accurate for that price`,
   ]
@@ -61,17 +64,31 @@ function noisedNotice(
     .join('; ');
 }
 
-function spentOf(budget: Price, left: Price): Price {
-  return { rho: budget.rho - left.rho, delta: budget.delta - left.delta };
+function describeCost({ price, budget, left }: PaidAnswer, settings: Settings): string {
+  if (!left) return `it would cost an analyst ${priceInWords(price, budget, settings)}`;
+  const spent = { rho: budget.rho - left.rho, delta: budget.delta - left.delta };
+  return `it cost ${priceInWords(price, budget, settings)}, and ${percent(1 - shareOf(spent, budget), 3)} is left`;
 }
 
-export function noticesFor(summary: Summary, paid: PaidAnswer, settings: Settings): string[] {
+/** Where a free answer came from: a view, or else a stored answer. */
+export interface Origin {
+  readonly ageSeconds: number;
+  readonly view?: { readonly name: string; readonly asOf: string };
+}
+
+export function describeOrigins(origins: readonly Origin[]): string {
+  const phrases = origins.map(({ view, ageSeconds }) =>
+    view ? `from the view ${view.name}, as of ${view.asOf}` : `the answer stored ${Math.round(ageSeconds)} s ago`,
+  );
+  return `this is ${[...new Set(phrases)].join(' and ')}, at no further cost; SET privacy_answer_ttl = 0 to ask afresh`;
+}
+
+export function noticesFor(summary: Summary, source: PaidAnswer | readonly Origin[], settings: Settings): string[] {
+  const paid = 'price' in source ? source : undefined;
+  const { ageSeconds } = paid ?? {};
+  const origins = 'price' in source ? (ageSeconds === undefined ? [] : [{ ageSeconds }]) : source;
   return [
     ...(settings.privacy_notice ? [noisedNotice(summary, paid, settings)] : []),
-    ...(paid.ageSeconds === undefined
-      ? []
-      : [
-          `this is the answer stored ${Math.round(paid.ageSeconds)} s ago, at no further cost; SET privacy_answer_ttl = 0 to ask afresh`,
-        ]),
+    ...(origins.length > 0 ? [describeOrigins(origins)] : []),
   ];
 }

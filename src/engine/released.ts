@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Measurement, ReleasedRows } from '../measure/model.js';
+import type { Cell } from '../mechanisms/cell.js';
 import { nth } from '../rewriter/plan/build.js';
 import type { CellPart } from '../rewriter/plan/nodes.js';
 import type { Binding, Stage } from '../rewriter/stages/model.js';
-import { arrayParameter, float8Array } from '../sql/arrays.js';
+import { arrayParameter, elementsOf, float8Array } from '../sql/arrays.js';
 import type { Field, Parameter } from '../sql/values.js';
 import type { Summary } from './notices.js';
 
@@ -35,6 +36,12 @@ export async function toArrays(rows: ReleasedRows, measurement: Measurement): Pr
     if (rows.length > 5000) await nextTurn();
     arrays.push(build());
   }
+  return arrays;
+}
+
+export async function arraysOf(rows: readonly ReleasedRows[], stages: readonly Stage[]): Promise<StageArrays[]> {
+  const arrays: StageArrays[] = [];
+  for (const [index, { measurement }] of stages.entries()) arrays.push(await toArrays(nth(rows, index), measurement));
   return arrays;
 }
 
@@ -72,7 +79,18 @@ export function packOutcome({ released, summary }: Outcome): Buffer {
   return Buffer.concat([Buffer.from(`${JSON.stringify(summary)}\n`), ...pieces]);
 }
 
-export function unpackOutcome(packed: Buffer, stages: readonly Stage[]): Outcome {
+/** How many keys and cells a stage's rows have. */
+export interface Width {
+  readonly keys: number;
+  readonly cells: number;
+}
+
+export const widthOf = ({ measurement }: Stage): Width => ({
+  keys: measurement.keys.length,
+  cells: measurement.aggregates.length,
+});
+
+export function unpackOutcome(packed: Buffer, widths: readonly Width[]): Outcome {
   let offset = packed.indexOf('\n') + 1;
   const summary = JSON.parse(packed.toString('utf8', 0, offset)) as Summary;
   const next = (): Parameter => {
@@ -80,8 +98,27 @@ export function unpackOutcome(packed: Buffer, stages: readonly Stage[]): Outcome
     offset += 8 + length;
     return { type, format: 'binary', value: packed.subarray(offset - length, offset) };
   };
-  const released = stages.map(({ measurement }) =>
-    Array.from({ length: measurement.keys.length + measurement.aggregates.length * PARTS.length }, next),
-  );
+  const released = widths.map(({ keys, cells }) => Array.from({ length: keys + cells * PARTS.length }, next));
   return { released, summary };
+}
+
+/** From a cell's parts in their order, where null is an open end. */
+export function cellFrom([value, stderr, low, high]: readonly (number | null | undefined)[]): Cell | null {
+  if (value === null || value === undefined) return null;
+  return { value, stderr: stderr ?? Infinity, low: low ?? -Infinity, high: high ?? Infinity };
+}
+
+export function unpackRows(packed: Buffer, widths: readonly Width[]): ReleasedRows[] {
+  return unpackOutcome(packed, widths).released.map((arrays, stage) => {
+    const { keys, cells } = nth(widths, stage);
+    const columns = arrays.map(elementsOf);
+    const part = (cell: number, which: number, row: number): number | undefined =>
+      columns[keys + cell * PARTS.length + which]?.[row]?.readDoubleBE();
+    return Array.from({ length: columns[0]?.length ?? 1 }, (_, row) => ({
+      key: columns.slice(0, keys).map((column) => column[row] ?? null),
+      cells: Array.from({ length: cells }, (_cell, cell) =>
+        cellFrom(PARTS.map((_part, which) => part(cell, which, row))),
+      ),
+    }));
+  });
 }

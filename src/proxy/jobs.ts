@@ -7,6 +7,7 @@ import type { ReleaseServices } from '../release/command.js';
 import { readCommand } from '../release/commands.js';
 import type { Program, Stage } from '../rewriter/stages/model.js';
 import type { RowCost, Work } from '../rewriter/work/work.js';
+import { readViewCommand } from '../views/commands.js';
 import { forwardWhole } from './forwarding.js';
 import { outlineOf, selectIn } from './frame.js';
 import { interpret, judgementOf, soleStatement, type Judgement, type Reading, type SqlReading } from './reading.js';
@@ -14,7 +15,13 @@ import type { QuickRoute } from './route.js';
 
 /** Commands are only recognised here, never run. */
 const readIn = (catalog: Catalog, role: Role, text: string): Reading =>
-  interpret(text, { catalog, role }, (statement, context) => readCommand(statement, context, {} as ReleaseServices));
+  interpret(
+    text,
+    { catalog, role },
+    (statement, context) =>
+      readViewCommand(statement, context, {} as ReleaseServices) ??
+      readCommand(statement, context, {} as ReleaseServices),
+  );
 
 export type CompileRequest = Pick<QueryRequest, 'text' | 'parameterTypes' | 'session'>;
 

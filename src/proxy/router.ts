@@ -211,7 +211,9 @@ function routeCommand(scope: Scope, command: Command, text: string, parameterTyp
     parameterTypes,
     async run() {
       const session = await scope.session();
-      const statement = await execute(scope, [], ({ signal }) => command.run({ session, signal, notice }));
+      const statement = await execute(scope, [], ({ signal, client }) =>
+        command.run({ session, signal, client, notice }),
+      );
       // One that returns rows stores nothing.
       if (command.shape === undefined) await logChangeOn(channel, text);
       return { statement, tag: command.tag, effect: effectOn('release', command) };

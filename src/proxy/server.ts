@@ -11,6 +11,7 @@ import { loadParser } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { Padding } from '../timing/padding.js';
 import type { Wait } from '../timing/wait.js';
+import { readViewCommand } from '../views/commands.js';
 import { ServicePool, type PoolUse } from '../wire/service-pool.js';
 import { isLoopback } from '../wire/socket.js';
 import { parseTarget } from '../wire/target.js';
@@ -92,6 +93,8 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     });
     const { serverEncoding } = await catalog.fresh();
     const releases = createReleases({ pool: ledgerPool, snapshots });
+    const commandOf: typeof releases.command = (text, context) =>
+      readViewCommand(text, context, { pool: ledgerPool, snapshots }) ?? releases.command(text, context);
     const onOverrun = (role: string): void => logger.warn({ role }, 'a private query overran its deadline');
     const padding = new Padding(snapshots, { onOverrun, wait: options.wait });
     const counters = newCounters();
@@ -102,9 +105,9 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     const services: Services = {
       catalog,
       log: ledger.log,
-      readings: new Readings((text, context) => releases.command(text, context), workers),
+      readings: new Readings(commandOf, workers),
       workers,
-      engines: { private: createEngine({ snapshots, padding, ledger }), release: releases },
+      engines: { private: createEngine({ snapshots, padding, ledger, pool: ledgerPool }), release: releases },
       serverEncoding,
       limits,
       counters,

@@ -1,12 +1,14 @@
 import type pg from 'pg';
 import type { Catalog } from '../catalog/model.js';
 import type { SessionState } from '../settings/model.js';
-import type { Statement } from '../sql/values.js';
+import type { SqlRunner, Statement } from '../sql/values.js';
 import type { ServicePool } from '../wire/service-pool.js';
 
 export interface CommandExecution {
   readonly session: SessionState;
   readonly signal: AbortSignal;
+  /** The client's own upstream connection, inside whatever transaction it has open. */
+  readonly client: SqlRunner;
   /** Reports progress. Nothing in it comes from a private row. */
   notice(message: string): void;
 }

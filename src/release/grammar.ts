@@ -6,7 +6,7 @@ import type { Declaration, RowChoice, TreeForm } from './model.js';
 import { invalid } from './refusals.js';
 
 export const DEFAULT_PRIVACY: Privacy = { epsilon: 1, delta: 1e-6 };
-const PRIVACY_RANGES = { epsilon: [0.001, 100], delta: [1e-15, 0.001] } as const;
+export const PRIVACY_RANGES = { epsilon: [0.001, 100], delta: [1e-15, 0.001] } as const;
 const MAX_HIERARCHY_COLUMNS = 16;
 const MAX_HEIGHT = 1_000_000;
 const MAX_IPV6_BITS = 48;

@@ -5,7 +5,8 @@ import type { Privacy } from '../mechanisms/trees/budget.js';
 import { exactNoise, type Noise } from '../mechanisms/trees/noise.js';
 import type { Work } from './command.js';
 
-const SEEDED = 'privacy_seed is set: whoever knows it, or compares two results made with it, can take the noise off';
+export const SEEDED =
+  'privacy_seed is set: whoever knows it, or compares two results made with it, can take the noise off';
 
 /** The noise gives way to other clients as it is drawn, and stops if the statement is cancelled. */
 export function noiseFor({ session, signal, notice }: Work): Noise {

@@ -2,6 +2,7 @@ import type { Relation } from '../catalog/model.js';
 import type { Settings } from '../settings/model.js';
 import { quoteName } from '../sql/quote.js';
 import { bind, type BindRequest } from './bind/binder.js';
+import { describeCubes } from './cubes/describe.js';
 import { isPlainlyEmpty } from './emptiness.js';
 import { readCheck } from './guard/scans.js';
 import { IN_RELEASES, inlined } from './inline.js';
@@ -56,6 +57,7 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
     constants: [],
     stages: [],
     notes: [],
+    cubes: { stages: [], fields: [], tables: [] },
     notices: [],
     finish: { sql: shape, bindings: [] },
   };
@@ -105,6 +107,7 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
     constants: stages.constants.list,
     stages: stages.list.map(({ stage }) => stage),
     notes,
+    cubes: describeCubes({ plan, fields }, stages, binder.types, parameterTypes.length),
     notices: [...checked.notices],
     finish,
   };

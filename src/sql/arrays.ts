@@ -38,6 +38,17 @@ export function arrayParameter(type: ArrayType, fields: readonly Field[]): Param
   );
 }
 
+/** Undoes `arrayParameter`. */
+export function elementsOf({ value }: Parameter): Field[] {
+  const fields: Field[] = [];
+  for (let at = HEADER_BYTES; value && at < value.length;) {
+    const size = value.readInt32BE(at);
+    at += 4 + Math.max(0, size);
+    fields.push(size < 0 ? null : value.subarray(at - size, at));
+  }
+  return fields;
+}
+
 export function float8Array(values: readonly (number | null)[]): Parameter {
   const type = { oid: TypeOid.float8, array: TypeOid.float8Array };
   return arrayOf(

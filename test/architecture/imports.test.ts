@@ -14,6 +14,7 @@ const LAYERS = [
   ['gate'],
   ['rewriter', 'timing', 'engine'],
   ['release'],
+  ['views'],
   ['proxy'],
   ['admin'],
   ['http'],

@@ -108,7 +108,7 @@ test('a query that times out upstream pays', async () => {
   expect((await balance(user)).spent).toBeGreaterThan(0);
 });
 
-test('the same plan is replayed however it is spelled, and not with another parameter, time zone or ttl', async () => {
+test('the same plan is replayed however it is spelled, and in a time zone that it does not read, but not with another parameter or ttl', async () => {
   const { client, user } = await stack.addAnalyst();
   const notices = noticesOf(client);
   const first = await client.query('SELECT sum(age) FROM person WHERE age > $1', [1]);
@@ -121,7 +121,7 @@ test('the same plan is replayed however it is spelled, and not with another para
   await client.query('SET privacy_answer_ttl = 0');
   await client.query('SELECT sum(age) FROM person WHERE age > $1', [1]);
   const outcomes = (await logOf(user)).map((entry) => entry.outcome).reverse();
-  expect(outcomes).toEqual(['answered', 'replayed', 'answered', 'answered', 'answered']);
+  expect(outcomes).toEqual(['answered', 'replayed', 'answered', 'replayed', 'answered']);
 });
 
 test('a stored answer outlives a change of the data, but not one of the policy', async () => {

@@ -18,17 +18,16 @@ export interface Constant {
   readonly sql: string;
   /** Present for one whose value is passed on; any other is evaluated to see whether it fails. */
   readonly maxBytes?: number;
-  /** It changes with the clock, and with nothing else but its text and the client's parameters. */
-  readonly followsClock?: boolean;
   /** Where its literals stand in the statement, for an error that quotes one. */
   readonly literals?: readonly { readonly text: string; readonly location?: number }[];
   /** Thrown if the value is false. */
   readonly otherwise?: Refusal;
 }
 
-const CLOCKS = /^(now|statement_timestamp|transaction_timestamp|CURRENT_TIME|LOCALTIME)/;
+const CLOCKS = /^(now|statement_timestamp|transaction_timestamp|CURRENT_DATE|CURRENT_TIME|LOCALTIME)/;
 
-function followsClock(expr: Expr): boolean {
+/** It changes with the clock, and with nothing else but its text and the client's parameters. */
+export function followsClock(expr: Expr): boolean {
   const parts = partsOf(expr);
   const isClock = (part: Expr): boolean =>
     (part.kind === 'call' && isBuiltIn(part.routine) && CLOCKS.test(part.routine.name)) ||
@@ -73,7 +72,7 @@ export class Constants {
         ? [{ text: part.text, location: part.location }]
         : [],
     );
-    return this.add({ sql: made.sql, maxBytes: maxBytesOf(made.type), followsClock: followsClock(expr), literals });
+    return this.add({ sql: made.sql, maxBytes: maxBytesOf(made.type), literals });
   }
 
   add(constant: Constant): number {

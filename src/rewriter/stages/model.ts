@@ -1,6 +1,7 @@
 import type { Type } from '../../catalog/model.js';
 import type { Measurement } from '../../measure/model.js';
 import type { Oid } from '../../sql/values.js';
+import type { Cubes } from '../cubes/model.js';
 import type { Constant } from '../guard/constants.js';
 import type { CellPart } from '../plan/nodes.js';
 import type { FanOut } from '../privacy/growth.js';
@@ -53,6 +54,8 @@ export interface Program {
   readonly finish: { readonly sql: string; readonly bindings: readonly Binding[] };
   /** What the analyst should know of how the query is answered. */
   readonly notices: readonly string[];
+  /** What the stages measure, for answering them from figures that were released before. */
+  readonly cubes: Cubes<Binding>;
   /** For each stage, what EXPLAIN says of it. */
   readonly notes: readonly {
     readonly unitPaths: readonly string[];

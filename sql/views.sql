@@ -1,0 +1,139 @@
+-- Private materialized views. What `labels` and `content` hold is typed in src/engine/reuse/view-format.ts.
+
+-- Leaves out a row whose table went by a plain DROP TABLE, even if another table now has its oid.
+CREATE OR REPLACE FUNCTION pacsql.is_view(relation regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (SELECT FROM pg_constraint WHERE conrelid = relation AND conname = 'pacsql_view');
+END $$;
+
+CREATE OR REPLACE FUNCTION pacsql.may_read(reader name, relation regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (
+    SELECT FROM pg_class WHERE oid = relation AND NOT relrowsecurity
+      AND has_table_privilege(reader, oid, 'SELECT') AND has_schema_privilege(reader, relnamespace, 'USAGE'));
+END $$;
+
+-- The views that may answer for a role's query on one of these sources.
+CREATE OR REPLACE FUNCTION pacsql.list_views(request jsonb, OUT result jsonb)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET timezone = 'UTC' AS $$
+BEGIN
+  SELECT coalesce(jsonb_agg(jsonb_build_object(
+    'name', relation::text, 'build', build, 'asOf', to_char(built_at, 'YYYY-MM-DD HH24:MI:SS "UTC"'),
+    'ageSeconds', greatest(0, extract(epoch FROM clock_timestamp() - built_at)),
+    'isExpired', built_at + max_age <= clock_timestamp(), 'sources', sources::oid[]::int8[], 'labels', labels
+  ) ORDER BY relation::text), '[]') INTO result
+  FROM pacsql.private_view
+  WHERE labels -> 'scopes' ?| ARRAY(SELECT jsonb_array_elements_text(request -> 'scopes'))
+    AND pacsql.is_view(relation) AND pacsql.may_read(request ->> 'role', relation);
+END $$;
+
+CREATE OR REPLACE FUNCTION pacsql.read_view(request jsonb, OUT result json)
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
+  SELECT content FROM pacsql.private_view WHERE build = (request ->> 'build')::uuid
+$$;
+
+REVOKE ALL ON FUNCTION pacsql.list_views, pacsql.read_view FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION pacsql.list_views, pacsql.read_view TO pacsql_service;
+
+CREATE OR REPLACE FUNCTION pacsql.private_views()
+RETURNS TABLE (name text, append_by text, epsilon float8, delta float8, max_age interval, built_at timestamptz,
+  built_by text, expired boolean, closed_until date, sources text[], definition text)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' AS $$
+  SELECT relation::text, recipe ->> 'appendBy', (recipe -> 'epsilon')::float8, (recipe -> 'delta')::float8, max_age,
+    built_at, built_by::text, built_at + max_age <= clock_timestamp(), (labels #>> '{stages,0,closed,until}')::date,
+    source_names, recipe ->> 'query'
+  FROM pacsql.private_view
+  WHERE pacsql.is_view(relation) AND has_table_privilege(pacsql.acting_role(), relation, 'SELECT')
+  ORDER BY 1
+$$;
+
+CREATE OR REPLACE FUNCTION pacsql.require_view(wanted regclass) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM pacsql.require_admin();
+  IF NOT EXISTS (SELECT FROM pacsql.private_view WHERE relation = wanted AND pacsql.is_view(wanted)) THEN
+    RAISE wrong_object_type USING MESSAGE = format('%s is not a private materialized view', wanted),
+      HINT = 'SHOW PRIVATE VIEWS lists them.';
+  END IF;
+END $$;
+
+-- Makes the empty table, before anything is spent. NULL if it exists and may. Analysts get it only if they may all
+-- aggregate the private tables behind it, and read `public_sources`.
+CREATE OR REPLACE FUNCTION pacsql.begin_view(schema_name name, table_name name, shape text, may_exist boolean,
+  for_analysts boolean, public_sources oid[]) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  qualified text;
+BEGIN
+  PERFORM pacsql.require_admin();
+  IF schema_name IS NULL OR schema_name ~ '^(pg_|pacsql$)' THEN
+    RAISE insufficient_privilege USING HINT = 'Name a schema in which you may create tables.',
+      MESSAGE = format('cannot create a private materialized view in schema "%s"', schema_name);
+  END IF;
+  qualified := format('%I.%I', schema_name, table_name);
+  IF may_exist AND to_regclass(qualified) IS NOT NULL THEN
+    RAISE NOTICE 'relation "%" already exists, skipping', table_name;
+    RETURN NULL;
+  END IF;
+  DELETE FROM pacsql.private_view WHERE NOT pacsql.is_view(relation);
+  EXECUTE format('CREATE TABLE %s AS %s', qualified, shape);
+  EXECUTE format('ALTER TABLE %s ADD CONSTRAINT pacsql_view CHECK (true)', qualified);
+  EXECUTE format('COMMENT ON TABLE %s IS %L', qualified, 'A private materialized view. Its figures are noised.');
+  EXECUTE format('GRANT SELECT, INSERT, DELETE ON %s TO pacsql_admin', qualified);
+  IF for_analysts AND (SELECT bool_and(pacsql.may_read('pacsql_analyst', oid)) FROM unnest(public_sources) oid) IS NOT FALSE THEN
+    EXECUTE format('GRANT SELECT ON %s TO pacsql_analyst', qualified);
+  ELSE
+    RAISE NOTICE 'not every analyst may use all that % is made from, so it is not granted to them', qualified
+      USING HINT = format('Run GRANT SELECT ON %s TO the roles that should have it.', qualified);
+  END IF;
+  RETURN jsonb_build_object('table', qualified, 'oid', qualified::regclass::oid::int8);
+END $$;
+
+-- Two refreshes take turns, so that the second finds the periods that the first has closed.
+CREATE OR REPLACE FUNCTION pacsql.lock_view(wanted regclass) RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM pacsql.require_view(wanted);
+  EXECUTE format('DELETE FROM %s WHERE false', wanted);
+  RETURN (
+    SELECT json_build_object('table', wanted::text, 'oid', wanted::oid::int8, 'recipe', recipe, 'labels', labels,
+      'content', content)
+    FROM pacsql.private_view WHERE relation = wanted FOR UPDATE);
+END $$;
+
+CREATE OR REPLACE FUNCTION pacsql.check_age(given interval) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF NOT given BETWEEN '0' AND '100 years' THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'max_age must be from 0 to 100 years';
+  END IF;
+END $$;
+
+-- Its figures are as of the start of the transaction, which is before they were measured.
+CREATE OR REPLACE PROCEDURE pacsql.store_view(wanted oid, new_recipe jsonb, new_sources oid[], new_labels jsonb,
+  new_content json)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM pacsql.require_admin();
+  INSERT INTO pacsql.private_view
+  VALUES (wanted, gen_random_uuid(), now(), session_user, (new_recipe ->> 'maxAge')::interval, new_recipe, new_sources,
+    new_sources::regclass[]::text[], new_labels, new_content)
+  ON CONFLICT (relation) DO UPDATE
+  SET (build, built_at, built_by, max_age, recipe, sources, source_names, labels, content) =
+    (excluded.build, excluded.built_at, excluded.built_by, excluded.max_age, excluded.recipe, excluded.sources,
+      excluded.source_names, excluded.labels, excluded.content);
+END $$;
+
+CREATE OR REPLACE PROCEDURE pacsql.drop_view(wanted regclass, given_name text, with_dependents boolean)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF wanted IS NULL THEN
+    RAISE NOTICE 'private materialized view % does not exist, skipping', given_name;
+    RETURN;
+  END IF;
+  PERFORM pacsql.require_view(wanted);
+  EXECUTE format('DROP TABLE %s %s', wanted, CASE WHEN with_dependents THEN 'CASCADE' END);
+  DELETE FROM pacsql.private_view WHERE relation = wanted;
+END $$;

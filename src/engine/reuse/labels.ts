@@ -1,0 +1,127 @@
+/** Names for terms, which are equal across statements and sessions only if the terms are equal on every row. */
+import { createHash } from 'node:crypto';
+import type { Cube, Term } from '../../rewriter/cubes/model.js';
+import { memoized } from '../../rewriter/plan/traverse.js';
+import type { SessionState } from '../../settings/model.js';
+import { allRows, type Field } from '../../sql/values.js';
+import type { Execution } from '../model.js';
+import { boundOf, type Grain, isMoment, readingOf } from './calendar.js';
+
+/** Stored beside a stage's rows, to say what they are. */
+export interface Label {
+  readonly source: string;
+  readonly filters: readonly FilterLabel[];
+  readonly keys: readonly KeyLabel[];
+  readonly cells: readonly string[];
+}
+
+export interface FilterLabel {
+  readonly name: string;
+  /** For a bound that follows the clock: what it bounds, its moment, and how far it may move and count as the same. */
+  readonly sliding?: { readonly name: string; readonly moment: number; readonly leeway: number };
+}
+
+export interface KeyLabel {
+  readonly name: string;
+  /** For a date or a time. `zone` is the one that it was worked out in. */
+  readonly calendar?: { readonly base: string; readonly grain?: Grain; readonly type: string; readonly zone: string };
+}
+
+/** A window that follows the clock counts as the same until it has moved by this share of its length. */
+const DRIFT = 1 / 100;
+/** With more, the statement is just measured. */
+const MOST_CONSTANTS = 500;
+const UTC = /^(Etc\/)?(UTC|UCT|GMT|Zulu|Universal)$/i;
+
+export const digest = (...parts: readonly unknown[]): string =>
+  createHash('sha256').update(JSON.stringify(parts)).digest('base64url').slice(0, 22);
+
+export function termsIn({ source, filters, keys, cells }: Cube): Set<Term> {
+  const parts = cells.flatMap((cell) => [cell, ...(cell.quotient ?? [])]);
+  const terms = new Set([source, ...filters, ...keys, ...parts.map(({ term }) => term)]);
+  for (const term of terms) for (const arg of term.args) terms.add(arg);
+  return terms;
+}
+
+const epochOf = (sql: string): string => `pg_catalog.date_part('epoch', ${sql}::pg_catalog.timestamptz)`;
+const CLOCK = epochOf('pg_catalog.now()');
+
+export class Names {
+  readonly zone: string;
+
+  private constructor(
+    /** By their SQL. */
+    private readonly values: ReadonlyMap<string, Field>,
+    private readonly locale: SessionState['locale'],
+  ) {
+    const zone = locale.TimeZone ?? '';
+    this.zone = UTC.test(zone) ? 'UTC' : zone;
+  }
+
+  /** Evaluates the cubes' constants on the client's connection. */
+  static async for(
+    cubes: readonly (Cube | undefined)[],
+    locale: SessionState['locale'],
+    { client, parameters }: Pick<Execution, 'client' | 'parameters'>,
+  ): Promise<Names | undefined> {
+    const constants = cubes.flatMap((cube) => (cube ? [...termsIn(cube)] : [])).filter(({ constant }) => constant);
+    const moments = constants.some(({ constant }) => constant?.followsClock)
+      ? [CLOCK, ...constants.filter(isMoment).map(({ sql = '' }) => epochOf(sql))]
+      : [];
+    const wanted = [...new Set([...constants.map(({ sql = '' }) => sql), ...moments])];
+    if (wanted.length > MOST_CONSTANTS) return undefined;
+    const [row = []] =
+      wanted.length > 0 ? await allRows(client, { sql: `SELECT ${wanted.join(', ')}`, parameters }) : [];
+    return new Names(new Map(wanted.map((sql, index) => [sql, row[index] ?? null])), locale);
+  }
+
+  readonly of: (term: Term) => string = memoized((term: Term): string => {
+    const { head, args, reads, constant, sql = '' } = term;
+    if (constant) return digest(head, this.values.get(sql)?.toString('hex'));
+    const settings = reads === 'locale' ? Object.entries(this.locale).sort() : reads && this.zone;
+    const operands = args.map(this.of);
+    const commutes = term.name === '=' && args[0]?.type.name === args[1]?.type.name;
+    return digest(head, settings, commutes ? operands.sort() : operands);
+  });
+
+  readonly label: (cube: Cube) => Label = memoized(({ source, filters, keys, cells }: Cube) => ({
+    source: this.of(source),
+    filters: filters.map((filter) => ({ name: this.of(filter), sliding: this.sliding(filter, filters) })),
+    keys: keys.map((key) => ({ name: this.of(key), calendar: this.calendar(key) })),
+    cells: cells.map(({ term }) => this.of(term)),
+  }));
+
+  calendar(term: Term): KeyLabel['calendar'] {
+    const { base, grain } = readingOf(term) ?? {};
+    if (!base) return undefined;
+    const { zone } = this;
+    return { base: digest(this.of(base), base.type.name === 'timestamptz' && zone), grain, type: term.type.name, zone };
+  }
+
+  /** Without an upper end, a window reaches to the present. Without a lower one, it holds all of the past. */
+  private sliding(filter: Term, filters: readonly Term[]): FilterLabel['sliding'] {
+    const bound = boundOf(filter);
+    const [side] = bound?.operator.match(/^[<>](?!>)/) ?? [];
+    if (!bound?.limit.constant?.followsClock || !side || !bound.limit.type.name.startsWith('timestamp'))
+      return undefined;
+    const seconds = (sql: string): number => this.values.get(sql)?.readDoubleBE() ?? NaN;
+    const otherEnds = filters
+      .flatMap((other) => boundOf(other) ?? [])
+      .filter(({ value, operator }) => this.of(value) === this.of(bound.value) && /^[<>]=?$/.test(operator))
+      .filter(({ operator }) => !operator.startsWith(side))
+      .map(({ limit }) => seconds(epochOf(limit.sql ?? '')));
+    const ends = otherEnds.length > 0 ? otherEnds : [side === '>' ? seconds(CLOCK) : 0];
+    const moment = seconds(epochOf(bound.limit.sql ?? ''));
+    const leeway = DRIFT * Math.min(...ends.map((end) => Math.abs(end - moment)));
+    const name = digest(this.of(bound.value), filter.head, bound.operator, this.zone);
+    return Number.isFinite(leeway) ? { name, moment, leeway } : undefined;
+  }
+}
+
+export function isSameFilter(
+  { name, sliding: now }: FilterLabel,
+  { name: applied, sliding: then }: FilterLabel,
+): boolean {
+  if (!now || now.name !== then?.name) return name === applied;
+  return Math.abs(now.moment - then.moment) <= Math.min(now.leeway, then.leeway);
+}

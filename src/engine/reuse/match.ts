@@ -1,0 +1,146 @@
+/** Answers a statement from figures that were released before. It reads no private row, so it costs nothing. */
+import type { Finding, ReleasedRows } from '../../measure/model.js';
+import { rhoWithin } from '../../mechanisms/currency.js';
+import type { Cube } from '../../rewriter/cubes/model.js';
+import { nth } from '../../rewriter/plan/build.js';
+import type { Program } from '../../rewriter/stages/model.js';
+import { DEFAULT_SETTINGS } from '../../settings/definitions.js';
+import type { Settings } from '../../settings/model.js';
+import type { Field } from '../../sql/values.js';
+import type { Execution } from '../model.js';
+import { parametersFor, type StageArrays, toArrays } from '../released.js';
+import type { Label, Names } from './labels.js';
+import { type Closed, regrouping } from './regroup.js';
+import { canMake, Recipes, rollUp, type Standard } from './roll-up.js';
+
+/** One stage of a store. */
+export interface StoredStage extends Pick<Finding, 'hiddenShare' | 'threshold'> {
+  /** Null if it can answer nothing. */
+  readonly label: Label | null;
+  readonly closed?: Closed;
+}
+
+/** A view, or a stored answer. */
+export interface Store {
+  readonly stages: readonly StoredStage[];
+  readonly ageSeconds: number;
+  /** `rho` is the price of one stage. Once it has expired, it answers only for its closed periods. */
+  readonly view?: { readonly name: string; readonly asOf: string; readonly rho: number; readonly isExpired: boolean };
+  /** Undefined if it has gone meanwhile. */
+  load(): Promise<readonly ReleasedRows[] | undefined>;
+}
+
+export interface Asking extends Pick<Execution, 'client' | 'parameters'> {
+  readonly program: Program;
+  readonly constants: readonly Field[];
+  readonly names: Names;
+  readonly settings: Settings;
+}
+
+export interface Served extends Pick<Finding, 'hiddenShare' | 'threshold'> {
+  readonly store: Store;
+  readonly rows: ReleasedRows;
+  readonly arrays: StageArrays;
+}
+
+/** What a statement spends on its totals by default, and how much less PAC mode gets for that than DP does. */
+const USUAL_RHO = 1 / 200;
+const PAC_EFFICIENCY = 1 / 4;
+/** Each try may be a round trip, so only this many stored stages are tried for one stage of the query. */
+const MOST_TRIES = 8;
+
+function standardFor(cube: Cube, { cells }: Label, { view }: Store, settings: Settings): Standard {
+  const { privacy_mode: mode, pac_mi: mi, dp_epsilon: epsilon } = settings;
+  const isPac = mode === 'pac';
+  const fresh = isPac
+    ? (USUAL_RHO * PAC_EFFICIENCY * mi) / DEFAULT_SETTINGS.pac_mi || Infinity
+    : epsilon === null
+      ? USUAL_RHO
+      : rhoWithin(epsilon, settings.dp_delta / 2);
+  // A price is shared among the cells. A stored answer was measured under the reader's own settings.
+  const sharing = Math.min(1, (cube.cells.length + 1) / (cells.length + 1));
+  return {
+    isPac,
+    accuracy: fresh === Infinity ? 0 : settings.privacy_accuracy,
+    handicap: view ? Math.sqrt((view.rho * sharing) / fresh) : 1,
+    isExact: !view && fresh === Infinity && settings.pac_clip_support === null,
+  };
+}
+
+async function serveStage(
+  asking: Asking,
+  earlier: readonly Served[],
+  stores: readonly Store[],
+): Promise<Served | undefined> {
+  const { program, names, settings, client } = asking;
+  const cube = program.cubes.stages[earlier.length];
+  if (!cube) return undefined;
+  const released = earlier.map(({ arrays }) => arrays);
+  const parameters = [
+    ...asking.parameters,
+    ...parametersFor(cube.bindings, program.stages, asking.constants, released),
+  ];
+  const candidates = stores.flatMap((store) =>
+    [...new Set([earlier.length, ...store.stages.keys()])].flatMap((stage) => {
+      const { label, closed } = store.stages[stage] ?? {};
+      const isExpired = store.view?.isExpired;
+      if (!label || (isExpired && !closed) || !cube.cells.every((cell) => canMake(cell, label, names))) return [];
+      const plan = regrouping(cube, names, label, isExpired ? closed : undefined);
+      return plan ? [{ store, stage, label, plan }] : [];
+    }),
+  );
+  // A figure that was published as such comes before one that must be added up.
+  const rank = ({ store, plan }: (typeof candidates)[number]): number =>
+    2 * Number(!store.view) + Number(!plan.fixesKeys);
+  for (const { store, stage, label, plan } of candidates.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_TRIES)) {
+    const { hiddenShare, threshold } = nth(store.stages, stage);
+    const stored = (await store.load())?.[stage];
+    const groups = stored && (await plan.run(stored, client, parameters));
+    if (!groups || groups.some(({ members }) => members.length === 0)) continue;
+    const isWhole = groups.every(({ members }) => members.length === 1) && (plan.fixesKeys || hiddenShare === 0);
+    // Hidden groups could together make up a group that the query should show.
+    if (!isWhole && hiddenShare > 0 && (groups.length === 0 || cube.cells.length === 0)) continue;
+    // A limit on each unit's groups has dropped rows that a coarser answer would keep.
+    if (!isWhole && !store.view && settings.dp_max_groups_contributed !== null) continue;
+    const recipes = new Recipes({ label, rows: stored, hiddenShare }, names, standardFor(cube, label, store, settings));
+    const rows = rollUp(cube.cells, groups, isWhole, recipes);
+    if (!rows) continue;
+    const arrays = await toArrays(rows, nth(program.stages, earlier.length).measurement);
+    return { store, rows, arrays, threshold, hiddenShare: rows.length === 0 && hiddenShare > 0 ? 1 : hiddenShare };
+  }
+  return undefined;
+}
+
+async function serveAll(asking: Asking, stores: readonly Store[]): Promise<Served[] | undefined> {
+  const served: Served[] = [];
+  while (served.length < asking.program.stages.length) {
+    const next = await serveStage(asking, served, stores);
+    if (!next) return undefined;
+    served.push(next);
+  }
+  return served;
+}
+
+/** Whether the store is an answer to this very question, which then has its last word. */
+function isSameQuestion({ stages, view }: Store, { program, names }: Asking): boolean {
+  const nameOf = (label: Label | null | undefined): string =>
+    JSON.stringify(
+      label && [label.source, label.cells, label.keys.map(({ name }) => name), label.filters.map(({ name }) => name)],
+    );
+  const asked = program.cubes.stages.map((cube) => nameOf(cube && names.label(cube)));
+  return !view && stages.length === asked.length && stages.every(({ label }, index) => nameOf(label) === asked[index]);
+}
+
+/** Every stage, or none. Of stores that are as good as each other the first wins, so list the oldest first. */
+export async function serve(asking: Asking, stores: readonly Store[]): Promise<Served[] | undefined> {
+  const ranked = [...new Set([...stores.filter((store) => isSameQuestion(store, asking)).reverse(), ...stores])];
+  const mixed = await serveAll(asking, ranked);
+  const used = new Set(mixed?.map(({ store }) => store));
+  if (used.size < 2) return mixed;
+  // Figures from one store add up.
+  for (const store of used) {
+    const alone = await serveAll(asking, [store]);
+    if (alone) return alone;
+  }
+  return mixed;
+}

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { type Stack, startStack } from '../support/stack.js';
+import { ask, SHOP, spentBy, total } from './fixture.js';
+
+let stack: Stack;
+beforeAll(async () => void (stack = await startStack(SHOP)));
+afterAll(() => stack.close());
+
+async function seededAnalyst(seed: string) {
+  const analyst = await stack.addAnalyst();
+  await stack.admin.query(`ALTER ROLE ${analyst.user} SET privacy_seed = '${seed}'`);
+  return analyst;
+}
+
+test('a stored answer gives its subsets, totals, top rows and keys for nothing', async () => {
+  const { client, user } = await seededAnalyst('subsets');
+  const { rows } = await ask(client, 'SELECT items, count(*), sum(amount) FROM orders GROUP BY 1 ORDER BY 1');
+  const before = await spentBy(stack, user);
+  const free = async (sql: string) => {
+    const answer = await ask(client, sql);
+    expect(answer.from).toBe('stored');
+    return answer.rows;
+  };
+  expect(await free('SELECT count(*) FROM orders WHERE items = 2')).toEqual([[rows[1]![1]]]);
+  expect(await free('SELECT count(*) FROM orders')).toEqual([[total(rows.map(([, count]) => count!))]]);
+  expect(await free('SELECT sum(amount) FROM orders GROUP BY items ORDER BY 1 DESC LIMIT 1')).toEqual([
+    [Math.max(...rows.map(([, , sum]) => sum!))],
+  ]);
+  expect((await free('SELECT DISTINCT items FROM orders ORDER BY 1')).flat()).toEqual([1, 2, 3, 4, 5]);
+  expect(await spentBy(stack, user)).toBe(before);
+  expect((await ask(client, 'SELECT count(*) FROM orders WHERE amount > 9')).from).toBe('fresh');
+});
+
+test('roles share stored cells only if they share a budget', async () => {
+  const [one, other, outsider] = [await stack.addAnalyst(), await stack.addAnalyst(), await stack.addAnalyst()];
+  const team = await stack.database.createLogin('team');
+  await stack.admin.query(`ALTER ROLE ${team.user} NOLOGIN; GRANT ${team.user} TO ${one.user}, ${other.user}`);
+  await stack.admin.query(`ALTER ROLE ${team.user} SET PRIVACY BUDGET 0.25`);
+  await ask(one.client, 'SELECT region, count(*) FROM customer GROUP BY 1');
+  const east = "SELECT count(*) FROM customer WHERE region = 'east'";
+  expect((await ask(other.client, east)).from).toBe('stored');
+  expect((await ask(outsider.client, east)).from).toBe('fresh');
+});
+
+test('a window that follows the clock is replayed only while it has hardly moved', async () => {
+  const { client } = await stack.addAnalyst();
+  const last = async (span: string) =>
+    (await ask(client, `SELECT now(), count(*) FROM orders WHERE at > now() - interval '${span}'`)).from;
+  expect([await last('30 days'), await last('8 seconds')]).toEqual(['fresh', 'fresh']);
+  await sleep(100);
+  expect([await last('30 days'), await last('8 seconds')]).toEqual(['stored', 'fresh']);
+});
+
+describe.each(['pac', 'dp_standard'])('in %s, figures reconcile', (mode) => {
+  let rowsOf: (sql: string) => Promise<number[][]>;
+  beforeAll(async () => {
+    const { client } = await seededAnalyst(`reconcile ${mode}`);
+    await client.query(`SET privacy_mode = '${mode}'; SET privacy_answer_ttl = 0`);
+    rowsOf = async (sql) => (await ask(client, sql)).rows;
+  });
+
+  test('the count times the average is the sum', async () => {
+    for (const [count, average, sum] of await rowsOf(
+      'SELECT count(*), avg(amount), sum(amount), count(amount) FROM orders WHERE amount > 0 GROUP BY items',
+    )) {
+      expect(count! * average!).toBeCloseTo(sum!, 4);
+    }
+  });
+
+  test('subtotals add up to totals, along each side of a cube', async () => {
+    const rows = await rowsOf('SELECT region, tier, count(*), sum(id / 100.0) FROM customer GROUP BY CUBE (1, 2)');
+    expect(rows).toHaveLength(12);
+    for (const side of [0, 1]) {
+      for (const whole of rows.filter((row) => row[side] === null)) {
+        const parts = rows.filter((row) => row[side] !== null && row[1 - side] === whole[1 - side]);
+        expect(total(parts.map((row) => row[2]!))).toBe(whole[2]);
+        expect(total(parts.map((row) => row[3]!))).toBeCloseTo(whole[3]!, 6);
+      }
+    }
+  });
+
+  test('the parts of a split add up to the whole, and its shares to 100%', async () => {
+    const counts = ['items = 1', 'items IN (2, 3)', 'items > 3 OR items < 1'].map(
+      (each) => `count(*) FILTER (WHERE ${each})`,
+    );
+    const [shares] = await rowsOf(`SELECT ${counts.map((each) => `100.0 * ${each} / count(*)`).join()} FROM orders`);
+    expect(total(shares!)).toBeCloseTo(100, 6);
+    const [[whole, ...parts] = []] = await rowsOf(`SELECT count(*), ${counts.join()} FROM orders`);
+    expect(total(parts)).toBe(whole);
+  });
+
+  test('conditions that overlap, or leave rows out, are not made to add up', async () => {
+    const share = (condition: string) => `100.0 * count(*) FILTER (WHERE ${condition}) / count(*)`;
+    const sumOf = async (...conditions: string[]) =>
+      total((await rowsOf(`SELECT ${conditions.map(share).join()} FROM orders`))[0]!);
+    expect(await sumOf('items <= 4', 'items >= 2')).toBeGreaterThan(125);
+    expect(await sumOf('items < 2', 'items > 4')).toBeLessThan(75);
+  });
+});

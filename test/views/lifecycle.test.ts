@@ -1,0 +1,194 @@
+import { execFileSync } from 'node:child_process';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { exportPolicy } from '../../src/admin/export.js';
+import { install } from '../../src/ddl/install.js';
+import { splitStatements } from '../../src/ddl/split.js';
+import { startProxy } from '../../src/proxy/server.js';
+import { changeUrl } from '../../src/scratch/url.js';
+import { createDatabase } from '../support/database.js';
+import { type Stack, startStack } from '../support/stack.js';
+import { ask, SALES, SHOP, spentBy, total } from './fixture.js';
+
+let stack: Stack;
+beforeAll(async () => void (stack = await startStack(SHOP)));
+afterAll(() => stack.close());
+afterEach(() =>
+  stack.direct.query('DROP TABLE IF EXISTS sales; DELETE FROM pacsql.stored_answer').then(() => undefined),
+);
+
+const create = (clauses = '', query = SALES) =>
+  ask(stack.admin, `CREATE PRIVATE MATERIALIZED VIEW sales ${clauses} AS ${query}`);
+const table = async () => (await ask(stack.analyst, 'SELECT * FROM sales ORDER BY 1, 2')).rows;
+const spending = async () => (await stack.admin.query('SHOW PRIVATE SPENDING')).rows;
+const BY_REGION = 'SELECT region, sum(amount) FROM orders JOIN customer c ON c.id = customer GROUP BY 1 ORDER BY 1';
+const source = async (sql = BY_REGION) => (await ask(stack.analyst, sql)).from;
+
+test('a view is an ordinary noised table, and answers for its source at no cost', async () => {
+  await create();
+  const rows = await table();
+  expect(rows).toHaveLength(9);
+  expect(rows.some(([, , orders]) => orders !== 1000)).toBe(true);
+  expect(Math.abs(total(rows.map(([, , orders]) => orders!)) - 9000)).toBeLessThan(600);
+
+  const before = await spentBy(stack, stack.analystName);
+  const served = await ask(stack.analyst, BY_REGION);
+  expect(served.notices.at(-1)).toMatch(/^this is from the view public.sales, as of .* UTC, at no further cost/);
+  expect(served.rows).toEqual(
+    (await ask(stack.analyst, 'SELECT region, sum(revenue) FROM sales GROUP BY 1 ORDER BY 1')).rows,
+  );
+  const range = await ask(stack.analyst, 'SELECT count(*), pacsql.stderr(count(*)) FROM orders WHERE day >= $1', [
+    '2025-03-01',
+  ]);
+  expect(range.rows[0]![0]).toBe(total(rows.slice(6).map(([, , orders]) => orders!)));
+  expect(range.rows[0]![1]).toBeGreaterThan(0);
+  expect((await ask(stack.analyst, `EXPLAIN ${BY_REGION}`)).rows[0]![0]).toMatch(
+    /^Nothing is measured.*view public.sales/,
+  );
+  expect(await spentBy(stack, stack.analystName)).toBe(before);
+
+  await stack.analyst.query('BEGIN; SET LOCAL privacy_answer_ttl = 0');
+  expect(await source()).toBe('fresh');
+  await stack.analyst.query('COMMIT');
+  expect((await spending()).at(-1)).toMatchObject({
+    purpose: 'CREATE PRIVATE MATERIALIZED VIEW public.sales',
+    epsilon: 1,
+  });
+  expect((await stack.analyst.query('SHOW PRIVATE VIEWS')).rows).toMatchObject([
+    { name: 'public.sales', expired: false },
+  ]);
+  expect((await stack.analyst.query('SHOW PRIVACY BUDGET')).rows[0].published).toBeGreaterThan(0);
+  await stack.admin.query('DROP PRIVATE MATERIALIZED VIEW sales; DROP PRIVATE MATERIALIZED VIEW IF EXISTS sales');
+  expect(await source('SELECT count(*) FROM orders')).toBe('fresh');
+});
+
+test('an answer is served without reading a private row', async () => {
+  await create();
+  await stack.direct.query('BEGIN; LOCK orders, customer');
+  expect(await source().finally(() => stack.direct.query('ROLLBACK'))).toBe('public.sales');
+});
+
+test('a view that is far noisier than a fresh answer is not used', async () => {
+  await create('WITH (epsilon = 0.05)', 'SELECT count(*) FROM orders');
+  expect(await source('SELECT count(*) FROM orders')).toBe('fresh');
+});
+
+test('APPEND BY keeps closed periods, and measures open and missing ones', async () => {
+  onTestFinished(() => stack.direct.query('DELETE FROM orders WHERE at IS NULL').then(() => undefined));
+  await create(
+    "APPEND BY month WITH (max_age = '0')",
+    `SELECT *, sum(orders) OVER (ORDER BY month, region) FROM (${SALES}) s`,
+  );
+  const before = await table();
+  await stack.direct.query(`INSERT INTO orders SELECT id, day, NULL, 1, 30
+    FROM customer, unnest('{2024-12-05, 2025-01-05, 2025-03-05, 2025-04-05}'::date[]) day`);
+  await stack.admin.query("SET TimeZone = 'Asia/Tokyo'; SET search_path = ''");
+  await stack.admin.query('REFRESH PRIVATE MATERIALIZED VIEW public.sales WITH (epsilon = 2)');
+  expect((await stack.admin.query('SHOW TimeZone')).rows[0].TimeZone).toBe('Asia/Tokyo');
+  await stack.admin.query('RESET ALL');
+  const after = await table();
+  expect(after).toHaveLength(15);
+  expect(after.slice(3, 9)).toEqual(before.slice(0, 6));
+  expect(after[9]![2]).toBeGreaterThan(1600);
+  expect(after.at(-1)![4]).toBe(total(after.map(([, , orders]) => orders!)));
+  expect((await spending()).at(-1)).toMatchObject({ epsilon: 2 });
+
+  // It has expired, but its closed periods do not age.
+  expect(await source("SELECT count(*) FROM orders WHERE day < '2025-04-01'")).toBe('public.sales');
+  expect(await source("SELECT count(*) FROM orders WHERE day < '2025-05-01'")).toBe('fresh');
+  expect(await source()).toBe('fresh');
+});
+
+test('a view stops answering when the rights or the policy change', async () => {
+  await create();
+  const grant = (sql: string) =>
+    stack.admin.query(sql).then(() => stack.direct.query('DELETE FROM pacsql.stored_answer'));
+  await grant('REVOKE SELECT ON sales FROM pacsql_analyst');
+  expect(await source()).toBe('fresh');
+  expect((await stack.analyst.query('SHOW PRIVATE VIEWS')).rows).toEqual([]);
+  await grant('GRANT SELECT ON sales TO pacsql_analyst; REVOKE AGGREGATE (amount) ON orders FROM pacsql_analyst');
+  await expect(source()).rejects.toMatchObject({ code: '42501' });
+  expect(await source('SELECT count(*) FROM orders')).toBe('public.sales');
+  await stack.admin.query('CREATE PRIVATE MATERIALIZED VIEW closed AS SELECT max(amount) FROM orders');
+  await expect(stack.analyst.query('TABLE closed')).rejects.toMatchObject({ code: '42501' });
+
+  await grant(
+    'DROP TABLE closed; GRANT AGGREGATE ON orders TO pacsql_analyst; ALTER TABLE customer ADD PROTECTED (region)',
+  );
+  expect(await source('SELECT count(*) FROM orders')).toBe('fresh');
+  await expect(stack.admin.query('REFRESH PRIVATE MATERIALIZED VIEW sales')).rejects.toThrow(/protected/);
+  await grant('ALTER TABLE customer DROP PROTECTED (region)');
+  expect(await source()).toBe('public.sales');
+});
+
+test('a cancelled build leaves nothing behind but its price', async () => {
+  const before = (await spending()).length;
+  await stack.direct.query('BEGIN; LOCK orders');
+  await stack.admin.query('SET statement_timeout = 800');
+  await expect(create()).rejects.toMatchObject({ code: '57014' });
+  await stack.direct.query('ROLLBACK');
+  await stack.admin.query('RESET statement_timeout');
+  await sleep(50);
+  expect((await ask(stack.direct, "SELECT to_regclass('sales')")).rows).toEqual([[null]]);
+  expect(await spending()).toHaveLength(before + 1);
+});
+
+test.each([
+  ['', 'SELECT 1', /aggregates no private rows/],
+  ['', 'SELECT * FROM orders', /individual|rows/],
+  ['', 'DELETE FROM orders', /made from a SELECT/],
+  ['', 'SELECT count(*), count(*) FROM orders', /more than once/],
+  ['', 'SELECT count(*) FROM orders WHERE items = $1', /parameters/],
+  ['WITH (epsilon = 0)', SALES, /epsilon must be from/],
+  ["WITH (max_age = 'soon')", SALES, /invalid input syntax/],
+  ["WITH (max_age = '-1 day')", SALES, /max_age must be/],
+  ['WITH (age = 1)', SALES, /unknown option/],
+  ['APPEND BY week', SALES, /no column "week"/],
+  ['APPEND BY region', SALES, /cannot append/],
+  ['APPEND BY day', 'SELECT day, count(*) FROM orders GROUP BY ROLLUP (day)', /cannot append/],
+  ['APPEND BY day', 'SELECT day, count(*) FROM orders WHERE day > current_date - 9 GROUP BY 1', /cannot append/],
+])('refusal %# comes before anything is spent', async (clauses, query, message) => {
+  const before = (await spending()).length;
+  await expect(create(clauses, query)).rejects.toThrow(message);
+  expect(await spending()).toHaveLength(before);
+  expect((await ask(stack.direct, "SELECT to_regclass('sales')")).rows).toEqual([[null]]);
+});
+
+test('only an admin builds or drops a view, and only a view', async () => {
+  for (const sql of [`CREATE % v AS ${SALES}`, 'REFRESH % sales', 'DROP % sales']) {
+    await expect(stack.analyst.query(sql.replace('%', 'PRIVATE MATERIALIZED VIEW'))).rejects.toMatchObject({
+      code: '42501',
+    });
+  }
+  await expect(stack.admin.query('DROP PRIVATE MATERIALIZED VIEW orders')).rejects.toMatchObject({ code: '42809' });
+});
+
+test('the exported policy builds a view again', async () => {
+  await create("APPEND BY month WITH (epsilon = 0.5, max_age = '2 days')", `${SALES} -- a comment`);
+  const script = await exportPolicy(stack.directUrl);
+  await stack.admin.query('DROP PRIVATE MATERIALIZED VIEW sales');
+  for (const { text } of splitStatements(script + script)) await stack.admin.query(text);
+  expect(await exportPolicy(stack.directUrl)).toBe(script);
+  expect(await table()).toHaveLength(9);
+});
+
+test('a view gives the same answers after dump and restore', async () => {
+  await create('APPEND BY month', SALES.replace('region', 'tier'));
+  const question = BY_REGION.replace('region', 'tier');
+  const [answer, rows] = [await ask(stack.analyst, question), await table()];
+  const copy = await createDatabase();
+  onTestFinished(() => copy.close());
+  const tool = (name: string) => path.join(process.env.PACSQL_PG_BIN ?? '', name);
+  const input = execFileSync(tool('pg_dump'), ['--format=custom', stack.database.url], { maxBuffer: 2 ** 28 });
+  execFileSync(tool('pg_restore'), ['--exit-on-error', '--dbname', copy.url], { input });
+  const { serviceUrl } = await copy.exclusively(() => install(copy.url, { rotatePassword: true }));
+  const proxy = await startProxy({ upstream: serviceUrl, port: 0 });
+  onTestFinished(() => copy.disconnect().then(() => proxy.close()));
+
+  const through = (url: string) => copy.connect(changeUrl(url, { port: proxy.port, database: copy.name }));
+  const analyst = await through(stack.analystUrl);
+  expect(await ask(analyst, question)).toEqual({ ...answer, from: 'public.sales' });
+  await (await through(stack.adminUrl)).query('REFRESH PRIVATE MATERIALIZED VIEW sales');
+  expect((await ask(analyst, 'SELECT * FROM sales ORDER BY 1, 2 LIMIT 4')).rows).toEqual(rows.slice(0, 4));
+});
