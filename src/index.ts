@@ -1,6 +1,7 @@
 export { check, formatFindings } from './admin/check.js';
 export { exportPolicy } from './admin/export.js';
 export { suggest } from './admin/suggest.js';
+export { suggestViews } from './admin/suggest-views.js';
 export { uninstall } from './admin/uninstall.js';
 export { install } from './ddl/install.js';
 export { type Demo, type DemoOptions, startDemo } from './demo/demo.js';

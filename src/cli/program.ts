@@ -35,10 +35,13 @@ export function createProgram(): Command {
     print((await install(upstream, { ...options, warn: console.error })).serviceUrl);
   });
 
-  define(program, 'suggest', 'print privacy DDL for review, worked out from keys and foreign keys', [
+  define(program, 'suggest', 'print privacy DDL for review, worked out from keys and foreign keys, or from the log', [
     dbaUrl(),
-    listFlag('--unit <table>', 'the table that holds the people, or table(key)').makeOptionMandatory(),
-  ]).action(async ({ upstream, unit }: Upstream & { unit: string[] }) => {
+    listFlag('--unit <table>', 'the table that holds the people, or table(key)'),
+    switchFlag('--views', 'draft the views that would have answered what analysts paid for'),
+  ]).action(async ({ upstream, unit, views }: Upstream & { unit?: string[]; views?: boolean }, command: Command) => {
+    if (views) return print(await (await import('../admin/suggest-views.js')).suggestViews(upstream));
+    if (!unit) return command.error("error: required option '--unit <table>' not specified");
     const { suggest } = await import('../admin/suggest.js');
     print(await suggest(upstream, { units: unit }));
   });
