@@ -7,7 +7,7 @@ import { startProxy } from '../proxy/server.js';
 import { withClient } from '../scratch/connect.js';
 import { freePort, startScratchServer } from '../scratch/server.js';
 import { changeUrl } from '../scratch/url.js';
-import { SHOP_POLICY, SHOP_RELEASE } from './schema.js';
+import { SHOP_POLICY, SHOP_RELEASE, SHOP_VIEW } from './schema.js';
 import { loadShop } from './shop.js';
 
 export interface DemoOptions {
@@ -56,10 +56,11 @@ export async function startDemo(options: DemoOptions = {}): Promise<Demo> {
     const http = await startHttp({ proxy, port: options.httpPort ?? (await freePort(8432)), logger });
     running.push(http);
 
-    options.onProgress?.('Declaring the privacy unit and building a private release');
+    options.onProgress?.('Declaring the privacy unit and publishing a view and a private release');
     const adminUrl = changeUrl(upstreamUrl, { port: proxy.port });
     await withClient(adminUrl, async (client) => {
       await client.query(`${SHOP_POLICY}; GRANT pacsql_admin TO dba; GRANT pacsql_analyst TO alice`);
+      await client.query(SHOP_VIEW);
       await client.query(SHOP_RELEASE);
     });
     return { analystUrl: changeUrl(adminUrl, alice), adminUrl, upstreamUrl, consoleUrl: http.url, close };

@@ -42,3 +42,9 @@ export const SHOP_RELEASE = `
     TREE page PATH (c_landing_page, '/', 3),
     TREE age RANGE (c_age, 0, 120)
   ) WITH (epsilon = 1, delta = 1e-6)`;
+
+export const SHOP_VIEW = `
+  CREATE PRIVATE MATERIALIZED VIEW sales APPEND BY month WITH (epsilon = 1, max_age = '35 days') AS
+  SELECT date_trunc('month', o_orderdate)::date AS month, o_device AS device, count(*) AS orders,
+    sum(o_totalprice) AS revenue, round(pacsql.stderr(sum(o_totalprice))) AS revenue_stderr
+  FROM orders GROUP BY 1, 2`;

@@ -26,6 +26,11 @@ FROM customer GROUP BY 1 ORDER BY 2 DESC;`,
     sql: `SELECT c_city, count(*) FROM customer WHERE c_region = 'Scotland' GROUP BY 1;`,
   },
   {
+    about: 'The view sales was paid for once, and answers for orders at no cost.',
+    sql: `SELECT date_trunc('month', o_orderdate), sum(o_totalprice) FROM orders
+WHERE o_device = 'mobile' AND o_orderdate >= '2025-07-01' GROUP BY 1 ORDER BY 1;`,
+  },
+  {
     about: 'A private release was paid for once, so questions to it are free.',
     sql: `SELECT count(*) FROM audience WHERE c_country = 'DE' AND (c_age < 30 OR pacsql.under(c_landing_page, '/blog'));`,
   },

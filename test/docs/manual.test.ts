@@ -2,13 +2,14 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { splitStatements } from '../../src/ddl/split.js';
-import { SHOP_POLICY, SHOP_RELEASE } from '../../src/demo/schema.js';
+import { SHOP_POLICY, SHOP_RELEASE, SHOP_VIEW } from '../../src/demo/schema.js';
 import { loadShop } from '../../src/demo/shop.js';
 import { type Stack, startStack } from '../support/stack.js';
 
 let stack: Stack;
 beforeAll(async () => {
   stack = await startStack({ setup: (client) => loadShop(client, 30_000), policy: SHOP_POLICY });
+  await stack.admin.query(SHOP_VIEW);
   await stack.admin.query(SHOP_RELEASE);
 }, 120_000);
 afterAll(() => stack.close());
