@@ -9,6 +9,7 @@ import {
   ensureGroups,
   ensureServiceLogin,
   grantReading,
+  limitTemporarySpace,
   newPassword,
   regrantReleases,
   shareWithAdmins,
@@ -53,10 +54,11 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
     await client.query("SELECT pg_advisory_lock(hashtext('pacsql init'))");
     await ensureGroups(client);
     const stored = await storedPassword(client, login);
-    const { password, readsAll, unshared, lost } = await withCurrentSchema(client, warn, async () => ({
+    const { password, readsAll, unshared, lost, limited } = await withCurrentSchema(client, warn, async () => ({
       password: await ensureServiceLogin(client, login, wanted),
       readsAll: await grantReading(client, login),
       unshared: await shareWithAdmins(client, login),
+      limited: await limitTemporarySpace(client, login),
       lost: await regrantReleases(client),
     }));
     warn(UPSTREAM_WARNING);
@@ -72,6 +74,8 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
           `Have a superuser, or whoever first ran init, run: ${unshared.join('; ')};`,
       );
     }
+    if (!limited)
+      warn(`Private queries have no limit on temporary space. Set temp_file_limit for ${login}, or for the server.`);
     if (lost > 0) warn('Analysts held grants before the restore that they lack now. pacsql check lists them.');
     if (stored !== undefined) warn(ADMINS_ARE_MEMBERS);
     return { database, login, suffix: await tenantSuffix(client), stored, password };

@@ -87,6 +87,25 @@ async function ifAllowed(client: pg.ClientBase, statement: string): Promise<bool
   }
 }
 
+const HAS_TEMP_LIMIT = `
+  SELECT WHERE current_setting('temp_file_limit') <> '-1'
+    OR EXISTS (SELECT FROM pg_roles, unnest(rolconfig) setting WHERE rolname = $1 AND setting ^@ 'temp_file_limit=')`;
+
+/** Lets the proxy limit each query's temporary space, or else sets one limit. False if there is still none. */
+export async function limitTemporarySpace(client: pg.ClientBase, login: string): Promise<boolean> {
+  const holds = async (query: string, ...values: string[]): Promise<boolean> =>
+    (await client.query(query, values)).rowCount !== 0;
+  const maySet = (): Promise<boolean> =>
+    holds("SELECT WHERE has_parameter_privilege($1::name, 'temp_file_limit', 'SET')", login);
+  if (await holds("SELECT WHERE current_setting('server_version_num')::int >= 150000")) {
+    if (!(await maySet())) await ifAllowed(client, once('GRANT SET ON PARAMETER temp_file_limit TO pacsql_service'));
+    // A login that holds the right, but may not pass it on, got only a warning.
+    if (await maySet()) return true;
+  }
+  if (await holds(HAS_TEMP_LIMIT, login)) return true;
+  return ifAllowed(client, `ALTER ROLE ${quoteName(login)} SET temp_file_limit = '10GB'`);
+}
+
 const LOST_RELEASE_GRANTS = `
   SELECT statement FROM pacsql.lost_grants() JOIN pacsql.stand_in s ON s.relation = lost_grants.relation
   JOIN pg_class c ON c.oid = s.relation WHERE relacl IS NULL AND pacsql.stands(s.relation)`;

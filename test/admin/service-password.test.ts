@@ -49,6 +49,17 @@ test('the upgrade removes the stored password, and prints it one last time', asy
   await logIn(serviceUrl);
 });
 
+test('init sees to a limit on temporary space', async () => {
+  const database = await createDatabase();
+  onTestFinished(() => database.close());
+  const limit = await withClient((await init(database)).serviceUrl, async (client) => {
+    // Before 15 the right cannot be granted, and the login has a limit of its own.
+    await client.query("SET temp_file_limit = '10GB'").catch(() => undefined);
+    return (await client.query('SHOW temp_file_limit')).rows;
+  });
+  expect(limit).toEqual([{ temp_file_limit: '10GB' }]);
+});
+
 test('a new password passes a policy that demands every class of character', () => {
   for (let round = 0; round < 200; round++) {
     expect(newPassword()).toMatch(/^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=.*[^a-zA-Z\d]).{32}$/);
