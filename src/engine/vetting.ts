@@ -28,5 +28,6 @@ export function vettingFor(catalog: Catalog, asker: string): Vetting {
 }
 
 export function bindRequestOf({ select, parameterTypes, catalog, session }: Omit<QueryRequest, 'text'>): BindRequest {
-  return { select, parameterTypes, catalog, schemas: session.schemas, vetting: vettingFor(catalog, session.role) };
+  const { schemas, role, hasUncommittedWrites: hasWritten } = session;
+  return { select, parameterTypes, catalog, schemas, hasWritten, vetting: vettingFor(catalog, role) };
 }

@@ -103,7 +103,8 @@ describe('changes', () => {
         () => 'answered',
         (error) => error.hint,
       );
-    await context.stack.admin.query(`GRANT SELECT ON people TO ${user}`);
+    await context.stack.direct.query(`GRANT SELECT ON people TO ${user}`);
+    await context.stack.admin.query('SHOW PRIVACY');
     expect(await outcome()).toMatch(/REVOKE .* ON .*people.* FROM/);
     await context.stack.admin.query(`REVOKE SELECT ON people FROM ${user}`);
     expect(await outcome()).toBe('answered');
