@@ -15,7 +15,15 @@ const OFF = /^(of|off|0|f|fa|fal|fals|false|n|no)$/;
 const MISREAD = 'The proxy and Postgres could then read one statement in two ways.';
 
 const RESTRICTED = new Map<string, Restriction>([
-  ['client_encoding', { allowed: /^(utf8|unicode|sqlascii)$/, detail: MISREAD, hint: 'Use UTF8.', adminsToo: true }],
+  [
+    'client_encoding',
+    {
+      allowed: /^(utf8|unicode|sqlascii)$/,
+      detail: MISREAD,
+      hint: 'Use UTF8, or choose a single-byte encoding as you connect, with PGCLIENTENCODING.',
+      adminsToo: true,
+    },
+  ],
   [
     'standard_conforming_strings',
     { allowed: ON, detail: MISREAD, hint: "Leave it on, and write E'...' for backslash escapes.", adminsToo: true },

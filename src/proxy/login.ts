@@ -13,7 +13,7 @@ import { admit } from './admission.js';
 import { clientAuthenticator, type Peer } from './authentication.js';
 import { logRefusedLogin } from './logging.js';
 import type { Services } from './services.js';
-import { PROTOCOL_OPTION_PREFIX, startupSettings } from './startup-settings.js';
+import { PROTOCOL_OPTION_PREFIX, startupSettings, type StartupSettings } from './startup-settings.js';
 import type { Survey } from './survey.js';
 
 const NEWEST_MINOR_VERSION = 2;
@@ -37,6 +37,7 @@ export interface Login {
   readonly key: CancelKey;
   /** What to send the client once its session is ready. */
   readonly welcome: Buffer;
+  readonly encoding: StartupSettings['encoding'];
 }
 
 /** Logs the client in upstream, as itself. */
@@ -54,11 +55,11 @@ export async function logIn(
   const user = userOf(startup, userSuffix);
   const catalog = await services.catalog.fresh();
   // The proxy's own objections wait until the password is checked: before that they would tell which roles exist.
-  let checked: { role: Role; settings: Record<string, string> } | { objection: unknown };
+  let checked: ({ role: Role } & StartupSettings) | { objection: unknown };
   try {
     checkDatabase(parameters.get('database') || user, target);
     const role = admit(user, catalog);
-    checked = { role, settings: startupSettings(parameters, role) };
+    checked = { role, ...startupSettings(parameters, role) };
   } catch (objection) {
     checked = { objection };
   }
@@ -79,6 +80,7 @@ export async function logIn(
   const ready = message(Backend.readyForQuery, [Buffer.of(TransactionStatus.idle)]);
   return {
     role: checked.role,
+    encoding: checked.encoding,
     upstream,
     key,
     welcome: Buffer.concat([accepted, ...upstream.greeting, encodeBackendKey(key), ready]),

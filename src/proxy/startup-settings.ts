@@ -4,14 +4,22 @@ import { checkSetting, isPrivacySetting } from '../settings/check.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { notSupported } from './errors.js';
 import { TEXT_SETTINGS } from './text-settings.js';
+import { singleByteEncoding, type Encoding } from './transcoder.js';
 
 export const PROTOCOL_OPTION_PREFIX = '_pq_.';
 
 /** Startup parameters that are not settings. None may come in by way of `options` either. */
 const NOT_SETTINGS = ['user', 'database', 'options', 'replication'];
 
-/** The settings that a client's startup packet asks for, checked and as Postgres is to be given them. */
-export function startupSettings(parameters: ReadonlyMap<string, string>, role: Role): Record<string, string> {
+export interface StartupSettings {
+  /** Checked, and as Postgres is to be given them. */
+  readonly settings: Record<string, string>;
+  /** The client's, unless it is UTF-8. Postgres is not told. */
+  readonly encoding?: Encoding;
+}
+
+/** What a client's startup packet asks for. */
+export function startupSettings(parameters: ReadonlyMap<string, string>, role: Role): StartupSettings {
   if (!/^(false|off|no|0)$/i.test(parameters.get('replication') ?? 'false')) {
     throw notSupported('pacsql does not serve replication connections', 'Connect to the database server itself.');
   }
@@ -19,11 +27,13 @@ export function startupSettings(parameters: ReadonlyMap<string, string>, role: R
     ([name]) => !NOT_SETTINGS.includes(name) && !name.startsWith(PROTOCOL_OPTION_PREFIX),
   );
   const settings = new Map<string, string>();
+  let encoding: Encoding | undefined;
   for (const [typed, value] of [...parseOptions(parameters.get('options') ?? ''), ...named]) {
     const name = typed.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
     if (NOT_SETTINGS.includes(name) || name.startsWith(PROTOCOL_OPTION_PREFIX) || name === '') {
       throw new Refusal(`unrecognized configuration parameter "${typed}"`, { sqlstate: SqlState.undefinedObject });
     }
+    if (name === 'client_encoding' && (encoding = singleByteEncoding(value))) continue;
     if (isPrivacySetting(name)) {
       const checked = checkSetting(name, value, role);
       settings.set(checked.parameter, checked.value);
@@ -33,7 +43,7 @@ export function startupSettings(parameters: ReadonlyMap<string, string>, role: R
       if (!TEXT_SETTINGS.includes(name)) settings.set(name, value);
     }
   }
-  return Object.fromEntries(settings);
+  return { settings: Object.fromEntries(settings), encoding };
 }
 
 /** Reads `-c name=value` and `--name=value`, split at spaces that no backslash precedes, as Postgres does. */

@@ -9,7 +9,7 @@ const NEEDS = [
   {
     program: 'psql',
     probe: 'command -v psql',
-    files: ['clients/psql', 'admin/export', 'proxy/tls', 'demo/demo', 'release/questions'],
+    files: ['clients/psql', 'clients/single-byte', 'admin/export', 'proxy/tls', 'demo/demo', 'release/questions'],
   },
   // A server's own pg_dump is needed, and the embedded one comes without.
   {
