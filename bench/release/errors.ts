@@ -26,14 +26,14 @@ export function subtreeCounts({ trie, nodes }: Planted): Float64Array {
 
 /** A node that the release does not hold is estimated at 0. */
 export function scoreLevels(planted: Planted, released: Reconstruction): Score {
-  const { parents, labels, depths } = planted.trie;
+  const { parents, depths } = planted.trie;
   const score = new Score();
   const nearest = new Int32Array(parents.length);
   const remainders = released.estimates.map((_, node) => released.remainderHigh(node));
   subtreeCounts(planted).forEach((truth, node) => {
     const above = nearest[parents[node]!]!;
     const attached = released.trie.depths[above] === depths[node]! - 1;
-    const own = node === ROOT ? ROOT : attached ? released.trie.child(above, labels[node]!) : undefined;
+    const own = node === ROOT ? ROOT : attached ? released.trie.child(above, planted.trie.labelOf(node)) : undefined;
     nearest[node] = own ?? above;
     const high = Math.min(remainders[above]!, released.absentHigh(above, depths[node]!));
     score.add(truth, own === undefined ? { count: 0, low: 0, high } : released.under(own));

@@ -9,7 +9,7 @@ import { rollUp } from '../../src/mechanisms/trees/trie.js';
 import { DEFAULT_PRIVACY } from '../../src/release/grammar.js';
 import type { ParentTree } from '../../src/release/model.js';
 import { interleave, timeQuery, type Suite } from '../harness/compare.js';
-import { atMost, median, milliseconds, percent, type Line } from '../harness/report.js';
+import { atMost, median, megabytes, milliseconds, percent, type Line } from '../harness/report.js';
 import type { Bench, Site } from '../harness/site.js';
 import { perLevelError, Score, scoreLevels, subtreeCounts } from './errors.js';
 import { drawTuples, productError, scoreGates } from './gates.js';
@@ -218,9 +218,9 @@ export const releaseSpeedSuite: Suite = async (bench, report) => {
         work: `three trees, ${whole(units)} units`,
         baseline: milliseconds(plain),
         proxied: milliseconds(built),
-        ...atMost(built / plain, 10),
+        ...atMost(built / plain, 4),
       });
-      report({ work: "the proxy's peak memory", figure: `${whole(site.proxy.peakResidentBytes() / 1e6)} MB` });
+      report({ work: "the proxy's peak memory", ...atMost(site.proxy.peakResidentBytes(), 350e6, megabytes) });
       (await questionLines(site)).forEach(report);
     }),
   );

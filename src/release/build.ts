@@ -23,8 +23,7 @@ async function countLeaves({ domains, sql, keys, keysOf, runner, holding }: Read
   const records = new RecordList(domains);
   const grouped = `SELECT ${keys.join(', ')}, count(*)::float8 FROM (${sql}) one GROUP BY ${keys.join(', ')}`;
   await runner.stream({ sql: grouped, parameters: [] }, (row) => {
-    const fields = row.fields();
-    records.add((tree) => keysOf(tree, fields), row.float8(keys.length));
+    records.add((tree) => keysOf(tree, row), row.float8(keys.length));
     holding(records.entries);
   });
   return records;

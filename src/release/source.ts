@@ -5,7 +5,7 @@ import type { SessionState } from '../settings/model.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { TypeOid, type Field, type SqlRunner } from '../sql/values.js';
+import { TypeOid, type Field, type Row, type SqlRunner } from '../sql/values.js';
 import { elementOf, isLtree, type TypedColumn } from './column-types.js';
 import type { Work } from './command.js';
 import { domainOf } from './domains/domain.js';
@@ -32,7 +32,7 @@ export interface OpenSource {
   readonly unit: readonly string[];
   readonly keys: readonly string[];
   /** One tree's keys, from a row that starts with `keys`. */
-  keysOf(tree: number, row: readonly Field[]): readonly Field[];
+  keysOf(tree: number, row: Row): readonly Field[];
 }
 
 /** What LEARN reads after FOR: a condition, or an array of nodes. The trees' columns may then be arrays too. */
@@ -164,7 +164,7 @@ export function planSource(
       sql,
       unit,
       keys,
-      keysOf: (tree, row) => row.slice(starts[tree], starts[tree]! + columns[tree]!.length),
+      keysOf: (tree, row) => columns[tree]!.map((_, index) => row.field(starts[tree]! + index)),
     };
   }
 

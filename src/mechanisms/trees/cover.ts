@@ -13,11 +13,11 @@ function tightest(limit: number, total: number, coverFor: (tolerance: number) =>
  * Keeps the root, and each node that exceeds the largest kept node inside it by more than the tolerance. That kept
  * node, or the empty set, is the proxy of a node that is not kept. A unit's atom is its deepest kept ancestor.
  */
-export function subtreeCover(parents: readonly number[], estimates: ArrayLike<number>, limit: number): number[] {
+export function subtreeCover(parents: ArrayLike<number>, estimates: ArrayLike<number>, limit: number): number[] {
   return tightest(limit, estimates[ROOT]!, (tolerance) => {
-    const proxyCounts = new Float64Array(parents.length);
+    const proxyCounts = new Float64Array(estimates.length);
     const kept: number[] = [];
-    for (let node = parents.length - 1; node > ROOT; node--) {
+    for (let node = estimates.length - 1; node > ROOT; node--) {
       if (estimates[node]! - proxyCounts[node]! > tolerance) {
         kept.push(node);
         proxyCounts[node] = estimates[node]!;

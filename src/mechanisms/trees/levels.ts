@@ -87,7 +87,7 @@ function publishedNodes(trie: Trie, counts: Map<number, number>): Pick<LevelCoun
   const numbers = new Map(order.map((node, index) => [node, index]));
   return {
     parents: order.map((node) => numbers.get(trie.parents[node]!)!),
-    labels: order.map((node) => trie.labels[node]!),
+    labels: order.map((node) => trie.labelOf(node)),
     counts: order.map((node) => counts.get(node) ?? null),
   };
 }

@@ -106,7 +106,7 @@ function markRegions(counts: Reconstruction, gate: Gate, tree: number): Map<numb
 
     for (const child of anyLabelMatters ? trie.children(node) : new Set(named.flatMap(({ child }) => child ?? []))) {
       const decide = (test: Test): boolean | undefined => {
-        const matches = wanted.get(test)?.has(trie.labels[child]!);
+        const matches = wanted.get(test)?.has(trie.labelOf(child));
         return matches && depthOf(test) > depth ? undefined : matches;
       };
       const nowPassed = [...passed, ...[...wanted.keys()].filter(decide)];

@@ -24,7 +24,7 @@ const shown = (label: Label): string =>
 function viewOf(marginal: Marginal, tree: number, spelling: Spelling): TreeView {
   const { trie, estimates } = marginal as Reconstruction;
   const branch = (node: number): Branch => ({
-    label: node === ROOT ? 'all' : shown(trie.labels[node]!),
+    label: node === ROOT ? 'all' : shown(trie.labelOf(node)),
     name: spelling.name && (() => spelling.name!(trie.pathTo(node))),
     weight: estimates[node]!,
     gate: () => under(tree, trie.pathTo(node)),
@@ -32,7 +32,7 @@ function viewOf(marginal: Marginal, tree: number, spelling: Spelling): TreeView 
     children: () => trie.children(node).map(branch),
   });
   const pathsAt = (depth: number): Label[][] =>
-    trie.depths.flatMap((each, node) => (each === depth ? [trie.pathTo(node)] : []));
+    [...estimates.keys()].filter((node) => trie.depths[node] === depth).map((node) => trie.pathTo(node));
   return {
     root: branch(ROOT),
     groups(keys) {
@@ -78,11 +78,23 @@ export function hierarchyDomain({ columns }: LabelTree, tree: number): Domain {
     condition: (column, operator, values) => (operator === '=' ? labelled(depthOf(column), values) : undefined),
     isNull: (column) => labelled(depthOf(column), [null]),
     key: labelText,
-    path: (keys) => keys.map((key) => key && key.toString()),
+    eachStep(keys, visit) {
+      for (const key of keys) visit(key, 0, key?.length ?? 0);
+    },
     predicate: spelling.predicate,
     only: spelling.predicate,
     view: (marginal) => viewOf(marginal, tree, spelling),
   };
+}
+
+/** The length of `text` if they are not found. Steps are short, and a call into Buffer takes longer than this loop. */
+function indexOfBytes(text: Buffer, wanted: Buffer, from: number): number {
+  for (let at = from; at < text.length; at++) {
+    let matched = 0;
+    while (matched < wanted.length && text[at + matched] === wanted[matched]) matched++;
+    if (matched === wanted.length) return at;
+  }
+  return text.length;
 }
 
 /** Empty steps are dropped, so `/a/b/` and `a/b` are one node. NULL is a child of the root. */
@@ -91,6 +103,7 @@ export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree'
   const column = displayName(declared.columns[0]!);
   const split = (text: string): string[] => text.split(delimiter).filter((step) => step !== '');
   const join = (path: readonly Label[]): string => (delimiter === '/' ? '/' : '') + path.join(delimiter);
+  const delimiterBytes = Buffer.from(delimiter);
   const isNull = under(tree, [null]);
   const underText = (path: string): string => {
     const literal = labelLiteral(path);
@@ -132,7 +145,17 @@ export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree'
     condition: (_, operator, values) => (operator === 'under' ? anyOf(values.map(subtree)) : undefined),
     isNull: () => isNull,
     key: labelText,
-    path: ([key]) => (key ? split(key.toString()).slice(0, height) : [null]),
+    eachStep([key], visit) {
+      if (!key) return visit(null, 0, 0);
+      for (let from = 0, depth = 0; from < key.length && depth < height;) {
+        const to = indexOfBytes(key, delimiterBytes, from);
+        if (to > from) {
+          visit(key, from, to);
+          depth++;
+        }
+        from = to + delimiterBytes.length;
+      }
+    },
     predicate: spelling.predicate,
     only(path) {
       if (path[0] === null || path.length === height) return spelling.predicate(path);

@@ -34,12 +34,16 @@ export type Domain = {
   | {
       readonly plan: 'levels';
       readonly height: number;
-      path(keys: readonly Field[]): Label[];
+      /** Finds the labels on a row's path, from the top down. */
+      eachStep(keys: readonly Field[], visit: StepVisitor): void;
       predicate(path: readonly Label[]): string;
       /** The predicate for a path without the longer ones. */
       only(path: readonly Label[]): string;
     }
 );
+
+/** A label is these bytes of a key, or NULL. */
+export type StepVisitor = (key: Field, from: number, to: number) => void;
 
 export interface Lineage {
   has(name: string): boolean;

@@ -8,7 +8,7 @@ import { subtrees, type Path } from '../../mechanisms/trees/learning/subtrees.js
 import { unions } from '../../mechanisms/trees/learning/unions.js';
 import { valueSets } from '../../mechanisms/trees/learning/value-sets.js';
 import type { Noise } from '../../mechanisms/trees/noise.js';
-import { ROOT } from '../../mechanisms/trees/trie.js';
+import { ROOT, type Label } from '../../mechanisms/trees/trie.js';
 import type { Field } from '../../sql/values.js';
 import type { Reading } from '../source.js';
 import { examplesOf } from './examples.js';
@@ -47,7 +47,14 @@ export function learnPredicate(lesson: Lesson, reading: Reading, privacy: Privac
 
   const [first] = reading.domains;
   if (first?.plan === 'levels') {
-    const paths: Space<Path> = { valueOf: first.path, only: first.only };
+    const paths: Space<Path> = {
+      valueOf(keys) {
+        const path: Label[] = [];
+        first.eachStep(keys, (key, from, to) => path.push(key && key.toString('utf8', from, to)));
+        return path;
+      },
+      only: first.only,
+    };
     if (kind === 'values') return values(paths);
     return run(paths, subtrees(first.height), (path) =>
       path ? [path.length > 0 ? first.predicate(path) : 'true'] : [],
