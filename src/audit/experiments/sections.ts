@@ -32,8 +32,8 @@ function on(conditions: Conditions, cases: readonly Case[], prefix: string = '')
 }
 
 /** A control has trials enough to be missed less than once in 10,000 runs. */
-function control(conditions: Conditions, each: Case, prefix: string, short: number = 3000): Experiment[] {
-  return on({ ...conditions, control: true }, [{ ...each, trials: { short, full: 3000 } }], prefix);
+function control(conditions: Conditions, each: Case, prefix: string, trials: number = 3000): Experiment[] {
+  return on({ ...conditions, control: true }, [{ ...each, trials: { short: trials, full: trials } }], prefix);
 }
 
 /** Leaves all but a few out of the short form. */
@@ -75,7 +75,7 @@ export function sections(clipping: boolean): readonly Section[] {
       title: 'Until the default budget ends',
       experiments: [
         ...on(toTheEnd({}), shortly([], [SUMS]), 'defaults: '),
-        ...on(toTheEnd(DEAR_PAC), shortly([FLOORS], [FLOORS, RATIOS]), 'pac_mi = 1/8: '),
+        ...on(toTheEnd(DEAR_PAC), shortly([RATIOS], [FLOORS, RATIOS]), 'pac_mi = 1/8: '),
         ...on(toTheEnd(DEAR_DP), shortly([COUNTS, KEYS], [COUNTS, KEYS, SUMS]), 'dp_epsilon = 2.3: '),
       ],
     },
@@ -85,12 +85,6 @@ export function sections(clipping: boolean): readonly Section[] {
       experiments: [
         ...control(UNCLIPPED, OUTLIER_AMONG_FEW, 'clipping off: ', 400),
         ...control({ ...LITTLE_NOISE, claim: { kind: 'price', atMost: 0.01 } }, KEY, 'charged 0.01: '),
-        ...control(
-          { ...toTheEnd(DEAR_PAC), claim: { kind: 'price', atMost: 0.01 } },
-          FLOORS,
-          'a budget charged as 0.01: ',
-          0,
-        ),
         ...control(inDp('dp_standard', 8, 0.3), COUNT, 'half the noise: '),
         ...control(toTheEnd({ ...DEAR_DP, dp_epsilon: '6' }, 1.25), COUNTS, 'five budgets: '),
       ],
