@@ -8,7 +8,7 @@ const HEADINGS = ['trials', 'shown', 'accuracy', 'at least', 'bound', 'price', '
 const percent = (fraction: number): string => `${(100 * fraction).toFixed(1)}%`;
 
 function line(name: string, figures: readonly string[], outcome: string = ''): string {
-  return `${name.padEnd(NAME_WIDTH)}${figures.map((figure) => figure.padStart(9)).join('')}  ${outcome}`.trimEnd();
+  return `${name.padEnd(NAME_WIDTH)}${figures.map((figure) => ` ${figure.padStart(8)}`).join('')}  ${outcome}`.trimEnd();
 }
 
 export function heading(title: string): string {

@@ -21,7 +21,7 @@ export const EDGES: readonly Case[] = [
   },
   {
     name: 'a table that is barely counted twice',
-    others: [],
+    others: people(20, {}),
     target: [{}],
     edge: { padding: people(255, {}), reading: price },
     ...alone(['count(*)']),
@@ -56,7 +56,7 @@ export const EDGES: readonly Case[] = [
     name: 'a band that barely shows',
     others: LARGE_GROUP,
     target: [{ x: 1e6 }],
-    edge: { padding: people(63, { x: 1e6 }), reading: isLarge },
+    edge: { padding: people(127, { x: 1e6 }), reading: isLarge },
     ...alone(withBars('sum(x)')),
   },
   {
