@@ -188,6 +188,17 @@ BEGIN
   END IF;
 END $$;
 
+-- The columns that each private view's keys are made from.
+CREATE OR REPLACE FUNCTION pacsql.view_listings() RETURNS TABLE (relation regclass, source regclass, name text)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN QUERY
+  SELECT v.relation, s.source, listed.column
+  FROM pacsql.private_view v, jsonb_to_recordset(v.labels -> 'listed') listed ("table" text, "column" text),
+    unnest(v.sources, v.source_names) s (source, built_as)
+  WHERE pacsql.is_view(v.relation) AND listed.table IN (built_as, 'ONLY ' || built_as);
+END $$;
+
 -- Protecting a column takes nothing back from what is already published.
 CREATE OR REPLACE PROCEDURE pacsql.mention_listings(target regclass, columns text[]) LANGUAGE plpgsql AS $$
 DECLARE
@@ -204,14 +215,18 @@ BEGIN
       WHERE attrelid IN (TABLE family) AND attname = ANY (mention_listings.columns)
       UNION SELECT uses.view FROM above JOIN uses ON refobjid = above.view
     )
-    SELECT DISTINCT relation, source::oid IN (TABLE family) AS surely
+    SELECT 'release' AS kind, relation, source::oid IN (TABLE family) AS surely
     FROM pacsql.release, jsonb_to_recordset(description -> 'trees') tree (kind text, columns text[])
     WHERE pacsql.stands(relation) AND tree.kind IN ('hierarchy', 'path', 'ltree')
       AND (source::oid IN (TABLE family) AND tree.columns && mention_listings.columns OR source::oid IN (TABLE above))
+    UNION
+    SELECT 'materialized view', relation, true FROM pacsql.view_listings()
+    WHERE source::oid IN (TABLE family) AND name = ANY (mention_listings.columns)
   LOOP
-    RAISE WARNING 'private release % % values of what is now protected', listing.relation,
+    RAISE WARNING 'private % % % values of what is now protected', listing.kind, listing.relation,
       CASE WHEN listing.surely THEN 'still lists' ELSE 'may still list' END
-      USING HINT = format('pacsql check names the columns. DROP PRIVATE RELEASE %s withdraws it.', listing.relation);
+      USING HINT = format('pacsql check names the columns. DROP PRIVATE %s %s withdraws it.', upper(listing.kind),
+        listing.relation);
   END LOOP;
 END $$;
 

@@ -13,10 +13,13 @@ import { comment } from './script.js';
 
 /** The other kinds of tree have public nodes, and publish no value from the data. */
 const LISTED_COLUMNS = `
-  SELECT relation::text AS release, source::oid::int8, array_agg(DISTINCT name) AS columns
-  FROM pacsql.release, jsonb_to_recordset(description -> 'trees') tree (kind text, columns text[]), unnest(tree.columns) name
+  SELECT 'release' AS kind, relation::text AS name, source::oid::int8, array_agg(DISTINCT listed) AS columns
+  FROM pacsql.release, jsonb_to_recordset(description -> 'trees') tree (kind text, columns text[]), unnest(tree.columns) listed
   WHERE pacsql.stands(relation) AND tree.kind IN ('hierarchy', 'path', 'ltree')
-  GROUP BY 1, 2 ORDER BY 1`;
+  GROUP BY 2, 3
+  UNION ALL
+  SELECT 'materialized view', relation::text, source::oid::int8, array_agg(name) FROM pacsql.view_listings() GROUP BY 2, 3
+  ORDER BY 2`;
 
 // Nothing is known of the grants in a dump of format 1.
 const LOST_GRANTS = `
@@ -55,13 +58,18 @@ function protectedBehind(source: Relation, column: string, catalog: Catalog): st
 }
 
 export async function protectedListings({ client, catalog }: Inspection): Promise<Finding[]> {
-  const listings = await readObjects<{ release: string; source: Oid; columns: string[] }>(client, LISTED_COLUMNS);
-  return listings.flatMap(({ release, source: oid, columns }): Finding[] => {
+  const listings = await readObjects<{ kind: string; name: string; source: Oid; columns: string[] }>(
+    client,
+    LISTED_COLUMNS,
+  );
+  return listings.flatMap(({ kind, name, source: oid, columns }): Finding[] => {
     const source = catalog.relations.get(oid);
     const listed = new Set(source ? columns.flatMap((column) => protectedBehind(source, column, catalog)) : []);
     if (listed.size === 0) return [];
-    const message = `The release ${release} lists values of (${nameList(listed)}), which has been protected since it was built.`;
-    return [{ severity: 'leak', code: 'protected-listing', message, fix: `DROP PRIVATE RELEASE ${release};` }];
+    const message = `The ${kind} ${name} lists values of (${nameList(listed)}), which has been protected since it was built.`;
+    return [
+      { severity: 'leak', code: 'protected-listing', message, fix: `DROP PRIVATE ${kind.toUpperCase()} ${name};` },
+    ];
   });
 }
 

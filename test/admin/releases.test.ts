@@ -57,19 +57,22 @@ test('after a restore without grants, init gives each release back to its reader
   expect(await found(copy.url, 'lost-grant')).toEqual([]);
 });
 
-test('protecting a column warns of each release that lists its values, and so does check', async () => {
+test('protecting a column warns of each release and view that lists its values, and so does check', async () => {
   expect(await found(stack.directUrl, 'protected-listing')).toEqual([]);
+  await stack.admin.query('CREATE PRIVATE MATERIALIZED VIEW totals AS SELECT place, count(*) FROM renamed GROUP BY 1');
   const told: string[] = [];
   stack.admin.on('notice', ({ message }) => told.push(String(message)));
   await stack.admin.query('ALTER TABLE shop.people ADD PROTECTED (area, age)');
   expect(told.sort()).toEqual([
+    expect.stringContaining('public.totals still lists'),
     expect.stringContaining('public.areas still lists'),
     expect.stringContaining('public.places may still list'),
   ]);
   const findings = await found(stack.directUrl, 'protected-listing');
-  expect(findings.map(({ message }) => /release (\S+) lists values of \(area\)/.exec(message)?.[1])).toEqual([
+  expect(findings.map(({ message }) => /(\S+) lists values of \(area\)/.exec(message)?.[1])).toEqual([
     'public.areas',
     'public.places',
+    'public.totals',
   ]);
   for (const { fix } of findings) await stack.admin.query(fix);
   expect(await found(stack.directUrl, 'protected-listing')).toEqual([]);
