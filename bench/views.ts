@@ -115,7 +115,7 @@ async function timePanels({ plain, admin, analysts: [analyst] }: Site): Promise<
   ]) {
     const [[plan]] = (await rowsOf(analyst!, `EXPLAIN ${sql}`)) as [[string, string]];
     if (!plan.includes('from the view')) throw new Error(`the view does not answer ${sql}`);
-    const [before, after] = await interleave(3, [() => timeQuery(plain, sql), () => timeQuery(analyst!, sql)]);
+    const [before, after] = await interleave(9, [() => timeQuery(plain, sql), () => timeQuery(analyst!, sql)]);
     console.log(
       `${sql}\n  plain ${milliseconds(before!)}, from the view ${milliseconds(after!)}: ${times(before! / after!)} faster`,
     );

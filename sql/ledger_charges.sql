@@ -105,6 +105,7 @@ BEGIN
     SET (outcome, rho, key_delta, nats, epsilon, delta, share) =
       ('answered', owed.rho, owed.key_delta, owed.nats, owed.epsilon, owed.delta, owed.share)
     WHERE id = paid.id;
+    IF request ? 'keys' THEN CALL pacsql.keep_keys(request -> 'keys', paid.payers); END IF;
     IF fresh IS NOT NULL THEN
       -- An answer asked afresh is kept too, so that it supersedes an older one.
       INSERT INTO pacsql.stored_answer

@@ -19,3 +19,12 @@ CREATE TABLE pacsql.private_view (
 
 -- For a build of a view: its table, once it has one, and its price in the currency of the budgets.
 ALTER TABLE pacsql.release_spending ADD published regclass, ADD rho pacsql.amount, ADD key_delta pacsql.amount;
+
+-- The group keys that a query selected, which later ones by the same keys need not select again.
+CREATE TABLE pacsql.released_keys (
+  scope text,
+  payers bigint[],
+  released_at timestamptz NOT NULL,
+  content text NOT NULL,
+  PRIMARY KEY (scope, payers)
+);

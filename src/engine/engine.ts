@@ -22,6 +22,7 @@ import { measurePadded, measureStages } from './measure.js';
 import type { Answer, Execution, PreparedQuery, QueryEngine, QueryRequest } from './model.js';
 import { describeOrigins, noticesFor, summarise } from './notices.js';
 import { arraysOf, type Outcome, packOutcome, parametersFor, unpackOutcome, widthOf } from './released.js';
+import { keyScopes, packKeys, unpackKeys } from './reuse/keys.js';
 import { Names } from './reuse/labels.js';
 import { serve, type Served } from './reuse/match.js';
 import { reconciled } from './reuse/reconcile.js';
@@ -31,7 +32,7 @@ import { utilityReport } from './utility.js';
 export interface EngineServices {
   readonly snapshots: Pick<ServicePool, 'withSnapshot'>;
   readonly padding: Padding;
-  readonly ledger: Pick<Ledger, 'answer' | 'replayed' | 'storedFor' | 'readStored'>;
+  readonly ledger: Pick<Ledger, 'answer' | 'replayed' | 'storedFor' | 'readStored' | 'keysFor'>;
   /** The ledger's. */
   readonly pool: pg.Pool;
 }
@@ -129,7 +130,7 @@ class PrivateQuery implements PreparedQuery {
     return serve({ program, constants, names, settings, client, parameters }, stores);
   }
 
-  private pay(
+  private async pay(
     question: string,
     execution: Execution,
     constants: readonly Field[],
@@ -143,8 +144,10 @@ class PrivateQuery implements PreparedQuery {
       price.rho === 0 ? price : addPrices(price, timingFee(session.settings, budget));
     const ceiling = (budget: Budget): Price => withFee(this.start(budget).ceiling, budget);
     const asked = { session, question, fingerprint, signal: execution.signal, ceiling };
+    const scopes = keyScopes(program, names, catalog);
+    const remembered = unpackKeys(program, await services.ledger.keysFor(session, scopes));
     return services.ledger.answer(asked, async (budget, signal) => {
-      const run = this.start(budget);
+      const run = this.start(budget, { remembered });
       const measured = await measurePadded(services.padding, { session, signal, budget }, stages, constants, run);
       const rows = reconciled(program, measured.rows, run.findings, names);
       const released = rows === measured.rows ? measured.released : await arraysOf(rows, stages);
@@ -152,6 +155,7 @@ class PrivateQuery implements PreparedQuery {
         answer: packOutcome({ released, summary: summarise(rows, run.findings) }),
         price: withFee(run.price, budget),
         labels: labelsOf(program, storedStages(program, names, run.findings), catalog),
+        keys: packKeys(scopes, run.findings),
       };
     });
   }

@@ -10,7 +10,15 @@ import { chargeOf, entryOf, orderHeld } from './entries.js';
 import { Log, reasonOf } from './log.js';
 import { budgetRefusal, emptyBudget, suspended } from './refusals.js';
 import { call } from './routines.js';
-import { MAX_STORED_ANSWER_BYTES, packLabels, replayKey, scopeKeys, type Labels, type StoredAnswer } from './stored.js';
+import {
+  MAX_STORED_ANSWER_BYTES,
+  packKeySets,
+  packLabels,
+  replayKey,
+  scopeKeys,
+  type Labels,
+  type StoredAnswer,
+} from './stored.js';
 import { Suspensions, type SuspensionListener } from './suspensions.js';
 
 export interface Question {
@@ -32,6 +40,8 @@ export interface Fresh {
   readonly answer: Buffer;
   readonly price: Price;
   readonly labels?: Labels;
+  /** The group keys that it selected, by scope. They outlast the answer. */
+  readonly keys?: ReadonlyMap<string, string>;
 }
 
 export interface PaidAnswer {
@@ -135,6 +145,20 @@ export class Ledger {
     return result.map(({ id, ageSeconds, labels }) => ({ id, ageSeconds, content: JSON.parse(labels) as unknown }));
   }
 
+  /** For each scope, the keys that all of the session's budgets have paid for under its settings. */
+  async keysFor(session: SessionState, scopes: readonly (string | undefined)[]): Promise<(string | undefined)[]> {
+    if (session.admin || session.settings.privacy_answer_ttl === 0 || !scopes.some(Boolean)) return [];
+    const request = {
+      ...readerOf(session),
+      scopes: scopeKeys(
+        session,
+        scopes.map((scope) => scope ?? ''),
+      ),
+    };
+    const { result } = await call<Record<string, string>>(this.pool, 'read_keys', request);
+    return request.scopes.map((scope) => result[scope]);
+  }
+
   /** `id` is from `storedFor`. Undefined if that answer has since gone, or may no longer be read. */
   async readStored(session: SessionState, id: string): Promise<Buffer | undefined> {
     return (await call(this.pool, 'read_stored', { ...readerOf(session), id })).answer ?? undefined;
@@ -194,7 +218,8 @@ export class Ledger {
     let answer, price, labels;
     try {
       const fresh = await this.suspensions.watch(payers, asked.signal, (signal) => work(budget, signal));
-      [answer, price, labels] = [fresh.answer, heldTo(ceiling, fresh.price), packLabels(asked.session, fresh.labels)];
+      [answer, price] = [fresh.answer, heldTo(ceiling, fresh.price)];
+      labels = { ...packLabels(asked.session, fresh.labels), ...packKeySets(asked.session, fresh.keys) };
     } catch (error) {
       if (error instanceof MeasureFault) await this.suspensions.suspend({ role, entry, payers });
       const failure = error instanceof MeasureFault ? suspended(role) : error;

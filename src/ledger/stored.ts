@@ -44,6 +44,13 @@ export function scopeKeys(session: SessionState, scopes: readonly string[]): str
   return scopes.map((scope) => digest(session, 'scope', scope));
 }
 
+export function packKeySets(session: SessionState, sets: ReadonlyMap<string, string> = new Map()): { keys?: object } {
+  const kept = [...sets].filter(([, text]) => text.length <= MAX_LABEL_CHARACTERS);
+  return kept.length > 0
+    ? { keys: Object.fromEntries(kept.map(([scope, text]) => [digest(session, 'scope', scope), text])) }
+    : {};
+}
+
 /** The content goes as text, since `jsonb` cannot hold every string. */
 export function packLabels(session: SessionState, labels: Labels | undefined): { scopes?: string[]; labels?: string } {
   if (!labels) return {};

@@ -1,5 +1,5 @@
 /** The pass that counts the units, selects the groups and tallies their lanes, in one statement. */
-import { KeySelector, lightestGroup, type Selected } from '../mechanisms/pipeline/keys.js';
+import { type Amounts, KeySelector, lightestGroup, type Selected } from '../mechanisms/pipeline/keys.js';
 import { countUnits, type Size } from '../mechanisms/pipeline/size.js';
 import { seal, sumOf, type Exact } from '../mechanisms/primitives/exact.js';
 import { Tally } from '../mechanisms/primitives/tally.js';
@@ -9,6 +9,7 @@ import { Batches, type Decide } from './batches.js';
 import { shownGroup, type Job, type Shown } from './job.js';
 import { knownKeys } from './known-keys.js';
 import type { MeasuredLane } from './lanes.js';
+import type { KeySet } from './model.js';
 import type { Prober } from './prober.js';
 import { allGroups, type ProbeSql } from './probes/probe.js';
 import { Section, selectingSql, totalsReader, totalsSql } from './probes/totals.js';
@@ -22,6 +23,7 @@ export interface FirstPass extends Omit<Selected<never>, 'groups'> {
   readonly size: Size;
   /** In order of their keys. */
   readonly groups: readonly Shown[];
+  readonly selected?: KeySet | undefined;
 }
 
 export function firstProbe(lanes: readonly MeasuredLane[], lightest: number = 0, slices: number = 1): ProbeSql {
@@ -85,27 +87,37 @@ function keyReader(job: Job, known: readonly (readonly Field[])[] | undefined, l
   const { terms, measurement, schedule } = job;
   const width = measurement.keys.length;
   const most = Math.min(MOST_GROUPS, Math.floor(MOST_CELLS / schedule.slots.length));
-  const found = new Map<string, readonly [weight: Exact, mass: Exact]>();
+  const remembered = known ? undefined : job.remembered;
+  const listed = known ?? remembered?.groups.map(({ key }) => key) ?? [];
+  const found = new Map<string, Amounts>(listed.map((key) => [nameOf(key), [seal(0), seal(0)]]));
   let started: { size: Size; units: Exact; selector: KeySelector<readonly Field[]> };
   return {
     start(row: Row): void {
       const units = seal(row.float8(width + 2));
       const size = countUnits(terms, units);
       const items = known ? { publicCount: known.length } : { lightest };
-      started = { size, units, selector: new KeySelector(terms, size, items, most) };
+      started = { size, units, selector: new KeySelector(terms, size, items, most, remembered !== undefined) };
     },
     add(row: Row): void {
       const [weight, mass] = [seal(row.float8(width + 1)), seal(row.float8(width + 2))];
-      if (known) found.set(nameOf(copyFields(row, width)), [weight, mass]);
-      else started.selector.offer(weight, mass, () => copyFields(row, width));
+      const name = found.size > 0 ? nameOf(copyFields(row, width)) : '';
+      if (found.has(name)) found.set(name, [weight, mass]);
+      if (!known) started.selector.offer(weight, mass, () => copyFields(row, width));
     },
     select(): FirstPass {
       const { size, units, selector } = started;
-      for (const key of known ?? [])
-        selector.offer(...(found.get(nameOf(key)) ?? ([seal(0), seal(0)] as const)), () => key);
-      const { groups, ...rest } = selector.select(units);
+      for (const key of known ?? []) selector.offer(...found.get(nameOf(key))!, () => key);
+      const recalled = remembered && selector.recall(remembered, units, [...found.values()]);
+      const outcome = recalled ?? selector.select(units);
+      const { groups, ...rest } = outcome;
       if (groups.length > most) throw tooManyGroups();
-      return { size, ...rest, groups: groups.map(({ key, weight }) => shownGroup(key, weight)) };
+      const isNew = !known && !recalled && terms.noise !== 'off' && terms.fewestUnits !== null;
+      return {
+        size,
+        ...rest,
+        selected: isNew ? outcome : undefined,
+        groups: groups.map(({ key, weight }) => shownGroup(key, weight)),
+      };
     },
   };
 }
@@ -116,7 +128,8 @@ async function readGroups(job: Job, prober: Prober, decide: Decide): Promise<Fir
   const selects = terms.noise !== 'off' && terms.fewestUnits !== null;
   const known = selects ? await knownKeys(prober) : undefined;
   if (selects && !known && terms.account.limit.delta === 0) throw noDelta();
-  const lightest = known ? 0 : lightestGroup(terms);
+  // The mass of a known or remembered group is needed however light it is.
+  const lightest = known || job.remembered ? 0 : lightestGroup(terms);
   const keys = keyReader(job, known, lightest);
   const add = totalsReader(prober.options, schedule.lanes, width);
 

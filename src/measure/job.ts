@@ -4,7 +4,7 @@ import type { Shape } from '../mechanisms/pipeline/shape.js';
 import type { Terms } from '../mechanisms/primitives/account.js';
 import type { Field } from '../sql/values.js';
 import type { GivenBounds } from './lanes.js';
-import type { Measurement } from './model.js';
+import type { KeySet, Measurement } from './model.js';
 import type { Prober } from './prober.js';
 import type { Schedule } from './schedule.js';
 
@@ -14,6 +14,8 @@ export interface Job {
   readonly schedule: Schedule;
   readonly given: GivenBounds;
   readonly terms: Terms;
+  /** Released before, for the same rows and keys. */
+  readonly remembered?: KeySet | undefined;
   readonly lastStep: LastStep;
   /** The relative error to aim for. 0 spends all that is allowed. */
   readonly accuracy: number;

@@ -1,4 +1,5 @@
 import type { Cell } from '../mechanisms/cell.js';
+import type { Selected } from '../mechanisms/pipeline/keys.js';
 import type { Field, Oid } from '../sql/values.js';
 
 /** One aggregation across privacy units, as the rewriter hands it over. */
@@ -118,6 +119,9 @@ export type { Cell };
 /** One row for each released group, in an order that depends on the keys alone; exactly one if there are no keys. */
 export type ReleasedRows = readonly { readonly key: readonly Field[]; readonly cells: readonly (Cell | null)[] }[];
 
+/** The groups that a selection showed, and what it said of the others. */
+export type KeySet = Selected<readonly Field[]>;
+
 /** What a measurement releases beside its rows. */
 export interface Finding {
   /** Whether a noised count shows beyond doubt that it has many units. */
@@ -126,6 +130,8 @@ export interface Finding {
   readonly hiddenShare: number;
   /** The weight that a group needed to be shown. */
   readonly threshold: number;
+  /** Present if it paid to select its keys. */
+  readonly selected?: KeySet | undefined;
   /** How many times smaller its errors would be in `dp_standard` at the same price. */
   readonly gainInDp?: number | undefined;
 }

@@ -95,7 +95,7 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
     };
   };
 
-  const { size, groups, hidden, threshold } = await runFirstPass(job, decide);
+  const { size, groups, hidden, threshold, selected } = await runFirstPass(job, decide);
   if (groups.length > 0) {
     if (centred.length > 0) await measureCentred(job, groups, centred);
     for (const distinct of distincts) await measureDistinct(job, groups, distinct);
@@ -108,5 +108,5 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
     cells: schedule.slots.map((slot) => cells[slot] ?? null),
   }));
   const hiddenShare = hidden === 0 ? 0 : groups.length === 0 ? 1 : Math.min(0.99, hidden / size.units);
-  return { rows, isBroad: size.isBroad, hiddenShare, threshold, gainInDp };
+  return { rows, isBroad: size.isBroad, hiddenShare, threshold, selected, gainInDp };
 }

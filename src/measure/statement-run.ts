@@ -12,7 +12,7 @@ import { allowanceOf, type Allowance, type Asker } from './allowance.js';
 import { CENTRING_WEIGHT } from './centring.js';
 import { byRows, copiesOfOneRow, frequencyQueries, isElastic } from './elastic.js';
 import { isExact, type Job } from './job.js';
-import type { Finding, JoinTree, Measurement, ReleasedRows } from './model.js';
+import type { Finding, JoinTree, KeySet, Measurement, ReleasedRows } from './model.js';
 import { Pacer } from './pacer.js';
 import { followingWeight, probesOf, runPipeline, weightOf } from './pipeline.js';
 import { describeProbe, Prober } from './prober.js';
@@ -26,6 +26,8 @@ export interface RunOptions extends Asker {
   readonly budget: Budget;
   /** Every measurement that the statement will release. */
   readonly measurements: readonly Measurement[];
+  /** Keys that every payer has been shown before. */
+  readonly remembered?: ReadonlyMap<Measurement, KeySet>;
   /** Draws only zeros, for an admin to see the effect of clipping alone. */
   readonly silent?: boolean;
 }
@@ -115,6 +117,7 @@ export class StatementRun {
       ...prepared,
       terms,
       accuracy,
+      remembered: this.options.remembered?.get(original),
       lastStep: this.#lastStep(accuracy),
       totalsAllowance(moreFollow) {
         if (!isFixed) return totals * portion;

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect } from 'vitest';
-import type { Aggregate, Input, Measurement } from '../../src/measure/model.js';
+import type { Aggregate, Input, KeySet, Measurement } from '../../src/measure/model.js';
 import { StatementRun } from '../../src/measure/statement-run.js';
 import { DEFAULT_BUDGET } from '../../src/mechanisms/currency.js';
 import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
@@ -35,12 +35,18 @@ export function measurementOf(
   };
 }
 
-export function runOf(measurements: Measurement[], settings: Partial<Settings> = {}, budget = DEFAULT_BUDGET) {
+export function runOf(
+  measurements: Measurement[],
+  settings: Partial<Settings> = {},
+  budget = DEFAULT_BUDGET,
+  keys?: KeySet,
+) {
   // Each test has a seed of its own.
   const privacy_seed = `${expect.getState().currentTestName} ${settings.privacy_seed ?? ''}`;
   return new StatementRun({
     settings: { ...DEFAULT_SETTINGS, ...settings, privacy_seed },
     epsilonFromDba: true,
+    remembered: keys && new Map(measurements.map((each) => [each, keys])),
     budget,
     measurements,
   });
@@ -66,9 +72,9 @@ export function useMeasuring(setup: string) {
   async function measure(
     measurement: Measurement,
     settings: Partial<Settings> = {},
-    { budget = DEFAULT_BUDGET, parameters = [] as Parameter[] } = {},
+    { budget = DEFAULT_BUDGET, parameters = [] as Parameter[], keys = undefined as KeySet | undefined } = {},
   ) {
-    const run = runOf([measurement], settings, budget);
+    const run = runOf([measurement], settings, budget, keys);
     const statements: string[] = [];
     const rows = await withRunner((runner) =>
       run.release(measurement, parameters, {

@@ -1,7 +1,7 @@
 // Runs the whole pipeline, SQL included, on one table, and again on another with every released value held fixed.
 import { describe, expect, test, vi } from 'vitest';
 import { noticesFor, summarise } from '../../src/engine/notices.js';
-import type { Aggregate, Measurement } from '../../src/measure/model.js';
+import type { Aggregate, KeySet, Measurement } from '../../src/measure/model.js';
 import { DEFAULT_BUDGET } from '../../src/mechanisms/currency.js';
 import { SecretWorld } from '../../src/mechanisms/pac/worlds.js';
 import { unseal } from '../../src/mechanisms/primitives/exact.js';
@@ -89,9 +89,9 @@ const TARGETS = [
   'SELECT -1, i, 10, 2000, -i FROM generate_series(0, 40) i',
 ];
 
-async function taped(measurement: Measurement, settings: Partial<Settings>, replayed?: List[]) {
+async function taped(measurement: Measurement, settings: Partial<Settings>, replayed?: List[], keys?: KeySet) {
   Object.assign(tape.state, { lists: [], replayed });
-  const { rows, price, findings, statements } = await measure(measurement, settings);
+  const { rows, price, findings, statements } = await measure(measurement, settings, { keys });
   const paid = { answer: Buffer.of(), price, budget: DEFAULT_BUDGET, left: undefined };
   const notices = noticesFor(summarise([rows], findings), paid, { ...DEFAULT_SETTINGS, ...settings });
   return { lists: tape.state.lists, seen: { rows, price, findings, notices, passes: statements.length } };
@@ -126,4 +126,25 @@ describe.each([
       expect((await taped(over(unlike), settings, absent.lists)).seen).toEqual(absent.seen);
     },
   );
+});
+
+test.each([
+  ['recalled', 1e9],
+  ['selected again', 0],
+])('where remembered keys are %s, one unit moves each list within its bound', async (outcome, hidden) => {
+  const over = (source: string) => measurementOf(source, [COUNT, SUM], { inputs, keys: [intKey('g')] });
+  const { selected } = (await taped(over('SELECT * FROM facts'), {})).seen.findings[0]!;
+  const gone = { key: [Buffer.of(0, 0, 0, 40)], weight: 20 };
+  const keys = { ...selected!, groups: [...selected!.groups.slice(0, 2), gone], hidden };
+  const absent = await taped(over('SELECT * FROM facts'), {}, undefined, keys);
+  expect(absent.seen.price.delta === 0).toBe(outcome === 'recalled');
+  for (const target of TARGETS) {
+    const present = await taped(over(`SELECT * FROM facts UNION ALL ${target}`), {}, absent.lists, keys);
+    expect(present.seen).toEqual(absent.seen);
+    for (const [at, { exact }] of present.lists.entries()) {
+      expect(Math.hypot(...exact.map((value, index) => value - (absent.lists[at]!.exact[index] ?? 0)))).toBeLessThan(
+        1 + 1e-5,
+      );
+    }
+  }
 });

@@ -32,6 +32,22 @@ test('a stored answer gives its subsets, totals, top rows and keys for nothing',
   expect((await ask(client, 'SELECT count(*) FROM orders WHERE amount > 9')).from).toBe('fresh');
 });
 
+test('keys are selected once, and again only when one has come or gone', async () => {
+  const { client, user } = await seededAnalyst('keys');
+  const selectsKeys = async (aggregate: string) => {
+    await stack.direct.query('DELETE FROM pacsql.stored_answer');
+    const { rows } = await ask(client, `SELECT region, ${aggregate} FROM customer GROUP BY 1`);
+    const last = 'SELECT key_delta > 0 AS selects FROM pacsql.query_log WHERE login = $1 ORDER BY id DESC LIMIT 1';
+    return [rows.length, (await stack.direct.query(last, [user])).rows[0].selects];
+  };
+  expect(await selectsKeys('count(*)')).toEqual([3, true]);
+  expect(await selectsKeys('sum(id % 7)')).toEqual([3, false]);
+  await stack.direct.query("INSERT INTO customer SELECT -i, 'south' FROM generate_series(1, 1000) i");
+  expect(await selectsKeys('count(*)')).toEqual([4, true]);
+  await stack.direct.query('DELETE FROM customer WHERE id < 0');
+  expect(await selectsKeys('sum(id % 7)')).toEqual([3, true]);
+});
+
 test('roles share stored cells only if they share a budget', async () => {
   const [one, other, outsider] = [await stack.addAnalyst(), await stack.addAnalyst(), await stack.addAnalyst()];
   const team = await stack.database.createLogin('team');

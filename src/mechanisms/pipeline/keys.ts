@@ -18,6 +18,11 @@ const HIGHEST_THRESHOLD = 1 / 8;
 /** No round follows a count of hidden units that is under this many standard deviations. */
 const FEW_HIDDEN = 1.5;
 
+/** Remembered weights are checked with noise of `sigma` times the least, and may move by `share` and `sigmas`. */
+const RECALL = { sigma: 1 / 20, share: 1 / 5, sigmas: 3.5 };
+
+export type Amounts = readonly [weight: Exact, mass: Exact];
+
 function dearestRound(terms: Terms): number {
   return rhoFor(terms, (terms.fewestUnits ?? 1) / THRESHOLD_SIGMAS, Weight.keys * terms.portion);
 }
@@ -53,10 +58,12 @@ export class KeySelector<Key> {
     size: Size,
     items: Items,
     most: number,
+    mayRecall: boolean = false,
   ) {
-    const prices = ROUNDS.map((round) => round * dearestRound(terms));
+    // What the two cheapest rounds may spend pays for `recall`.
+    const prices = ROUNDS.slice(mayRecall ? 2 : 0).map((round) => round * dearestRound(terms));
     const isWorthTrying = (rho: number, round: number): boolean =>
-      round === ROUNDS.length - 1 ||
+      round === prices.length - 1 ||
       (terms.noise !== 'off' && thresholdFor(terms, rho, items) < HIGHEST_THRESHOLD * size.units);
     this.#rounds = prices.filter(isWorthTrying).map((rho) => new SealedRound(terms, rho, items, most + 1));
   }
@@ -67,17 +74,40 @@ export class KeySelector<Key> {
     for (const round of this.#rounds) round.offer(weight, () => (candidate ??= { key: keyOf(), place, mass }));
   }
 
-  /** `units` is the mass of all groups. Once the shown ones are known, a unit adds at most 1 to the rest. */
-  select(units: Exact): Selected<Key> {
+  /** Gives groups that were released before, unless one has changed in size or the units outside them have grown. */
+  recall(before: Selected<Key>, units: Exact, now: readonly Amounts[]): Selected<Key> | undefined {
     const { terms } = this;
+    const lightest = Math.min(...before.groups.map(({ weight }) => weight));
+    const noise = gaussian(terms, rhoFor(terms, lightest * RECALL.sigma, ROUNDS[1]! * dearestRound(terms)));
+    const hasChanged = before.groups.map(
+      ({ weight }, index) =>
+        !(Math.abs(noise.add(now[index]![0]) - weight) <= RECALL.share * weight + RECALL.sigmas * noise.sigma),
+    );
+    const { noised, few } = this.#countOutside(
+      units,
+      now.map(([, mass]) => mass),
+    );
+    if (hasChanged.includes(true) || noised > before.hidden + few) return undefined;
+    return { ...before, hidden: noised > few ? noised : 0 };
+  }
+
+  /** `units` is the mass of all groups. Once the shown ones are known, a unit adds at most 1 to the rest. */
+  #countOutside(units: Exact, shown: readonly Exact[]): { noised: number; few: number } {
+    const noise = gaussian(this.terms, (dearestRound(this.terms) * Weight.hidden) / Weight.keys);
+    return { noised: noise.add(differenceOf(units, sumOf(shown))), few: FEW_HIDDEN * noise.sigma };
+  }
+
+  select(units: Exact): Selected<Key> {
     const weights = new Map<Candidate<Key>, number>();
     let [hidden, threshold] = [0, 0];
     for (const round of this.#rounds) {
       ({ threshold } = round);
       for (const { item, weight } of round.open()) weights.set(item, weight);
-      const noise = gaussian(terms, (dearestRound(terms) * Weight.hidden) / Weight.keys);
-      const noised = noise.add(differenceOf(units, sumOf([...weights.keys()].map(({ mass }) => mass))));
-      hidden = noised > FEW_HIDDEN * noise.sigma ? noised : 0;
+      const { noised, few } = this.#countOutside(
+        units,
+        [...weights.keys()].map(({ mass }) => mass),
+      );
+      hidden = noised > few ? noised : 0;
       if (hidden === 0 && weights.size > 0) break;
     }
     const groups = [...weights].sort(([one], [other]) => one.place - other.place);
