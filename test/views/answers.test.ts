@@ -78,10 +78,16 @@ describe.each(['pac', 'dp_standard'])('in %s, figures reconcile', (mode) => {
 
   test('the count times the average is the sum', async () => {
     for (const [count, average, sum] of await rowsOf(
-      'SELECT count(*), avg(amount), sum(amount), count(amount) FROM orders WHERE amount > 0 GROUP BY items',
+      'SELECT count(*), avg(amount), sum(amount) FROM orders GROUP BY items',
     )) {
       expect(count! * average!).toBeCloseTo(sum!, 4);
     }
+  });
+
+  test('the count of all rows is not taken for that of a value which is mostly NULL', async () => {
+    const rare = 'CASE WHEN items = 1 THEN amount END';
+    const [[count, average, sum] = []] = await rowsOf(`SELECT count(*), avg(${rare}), sum(${rare}) FROM orders`);
+    expect((count! * average!) / sum!).toBeGreaterThan(2);
   });
 
   test('subtotals add up to totals, along each side of a cube', async () => {

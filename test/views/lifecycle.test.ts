@@ -122,6 +122,13 @@ test('a view stops answering when the rights or the policy change', async () => 
   expect(await source()).toBe('public.sales');
 });
 
+test('a view whose keys hold a label that has been renamed is not used', async () => {
+  await create('', SALES.replace('region', 'tier'));
+  await stack.admin.query("ALTER TYPE tier RENAME VALUE 'free' TO 'gratis'");
+  const answer = await ask(stack.analyst, BY_REGION.replace('region', 'tier'));
+  expect([answer.from, answer.rows[0]![0]]).toEqual(['fresh', 'gratis']);
+});
+
 test('a cancelled build leaves nothing behind but its price', async () => {
   const before = (await spending()).length;
   await stack.direct.query('BEGIN; LOCK orders');

@@ -5,7 +5,7 @@ import { TypeOid } from '../../sql/values.js';
 import { apply, boundOf, earliest, fitsIn, type Grain, GRAINS, isMoment, latest, periodShown } from './calendar.js';
 import type { KeyLabel, Names } from './labels.js';
 
-type Carrier = Pick<TermType, 'oid' | 'array' | 'cast'>;
+type Carrier = Pick<TermType, 'oid' | 'array' | 'cast'> & Partial<Pick<TermType, 'isEnum'>>;
 
 const MOMENTS: Readonly<Record<string, Carrier>> = {
   date: { oid: TypeOid.date, array: 1182, cast: '::pg_catalog.date' },

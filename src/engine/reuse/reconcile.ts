@@ -59,13 +59,17 @@ class Identities {
 
   constructor(private readonly names: Names) {}
 
-  /** An average is its sum over its count, and likewise any ratio. */
+  /** An average is its sum over its count, and likewise any ratio. Without its own count, that of all rows may do. */
   addQuotients(table: Table): void {
-    for (const [cell, { quotient: parts }] of table.cube.cells.entries()) {
-      const [top = -1, bottom = -1] = parts?.map(({ term }) => this.position(table, term)) ?? [];
+    for (const [cell, { quotient: parts, rows }] of table.cube.cells.entries()) {
+      const [top = -1, own = -1] = parts?.map(({ term }) => this.position(table, term)) ?? [];
+      const bottom = own < 0 && rows ? this.position(table, rows) : own;
       for (const row of top < 0 || bottom < 0 ? [] : table.rows) {
         const [quotient, above, below] = [cell, top, bottom].map((each) => this.figure(table, row, each));
-        if (quotient && above?.variance && below && above !== below) this.quotients.push({ quotient, above, below });
+        if (!quotient || !above?.variance || !below || above === below) continue;
+        const shortfall = Math.abs(quotient.value * below.value) - Math.abs(above.value);
+        const stderr = Math.hypot(above.stderr, quotient.value * below.stderr, below.value * quotient.stderr);
+        if (own >= 0 || shortfall <= TOO_FAR * stderr) this.quotients.push({ quotient, above, below });
       }
     }
   }

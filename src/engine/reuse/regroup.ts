@@ -57,6 +57,7 @@ export function regrouping(cube: Cube, names: Names, stored: Label, closed?: Clo
   return {
     fixesKeys: cube.joined.length === 0 && fixesKeys([...cube.keys, ...further.flatMap(pinnedBy)], stored, names),
     async run(rows, client, given) {
+      if (!(await areLabelsKnown(derivation, rows, client))) return undefined;
       if (isPlain && isSameGrouping) {
         return rows.map(({ key }, index) => ({ key: positions.map((at) => key[at] ?? null), members: [index] }));
       }
@@ -93,6 +94,16 @@ export function regrouping(cube: Cube, names: Names, stored: Label, closed?: Clo
       return groups.map(([members, ...key]) => ({ key, members: members?.toString().split(',').map(Number) ?? [] }));
     },
   };
+}
+
+/** An enum's label may have been renamed since it was stored. */
+async function areLabelsKnown({ used }: Derivation, rows: ReleasedRows, client: SqlRunner): Promise<boolean> {
+  for (const [at, { cast }] of [...used].filter(([, { isEnum }]) => isEnum)) {
+    const sql = `SELECT pg_catalog.unnest(pg_catalog.enum_range(NULL${cast}))`;
+    const labels = new Set((await allRows(client, { sql, parameters: [] })).map(String));
+    if (rows.some(({ key }) => key[at] && !labels.has(String(key[at])))) return false;
+  }
+  return true;
 }
 
 /** The value that a filter leaves only one choice for. */

@@ -70,10 +70,11 @@ function cellOf({ call, denominator }: AggregateOutput, { input }: Release, term
     const whole = terms.made(sql, [...args, ...sorted.map(({ expr }) => terms.of(expr))], { name, sql });
     const addsUp = !distinct && (name === 'count' || name === 'sum');
     const quotient = name === 'avg' ? ([aggregate(each, 'sum'), aggregate(each, 'count')] as const) : undefined;
-    if (!filter) return { term: whole, addsUp, quotient };
+    const rows = quotient && aggregate({ ...each, args: [] }, 'count').term;
+    if (!filter) return { term: whole, addsUp, quotient, rows };
     const where = terms.of(filter);
     const term = terms.made('filter', [whole, where], { name, sql: `${HOLE} FILTER (WHERE ${HOLE})` });
-    return { term, addsUp, quotient, part: addsUp ? { of: whole, where } : undefined };
+    return { term, addsUp, quotient, rows, part: addsUp ? { of: whole, where } : undefined };
   };
   if (!denominator) return aggregate(call);
   const quotient = [aggregate(call), aggregate(denominator)] as const;

@@ -42,6 +42,8 @@ export interface CubeCell {
   readonly addsUp: boolean;
   /** For an average or a ratio: what is divided, and by what. */
   readonly quotient?: readonly [above: CubeCell, below: CubeCell];
+  /** For an average: the count of the rows that it is over, with those where its value is NULL. */
+  readonly rows?: Term;
   /** For a count or sum with a FILTER. */
   readonly part?: { readonly of: Term; readonly where: Term };
 }
