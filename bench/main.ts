@@ -14,6 +14,7 @@ import { eventsSuite } from './suites/events.js';
 import { groupsSuite } from './suites/groups.js';
 import { growthSuite } from './suites/growth.js';
 import { latencySuite } from './suites/latency.js';
+import { paddingSuite } from './suites/padding.js';
 import { pgbenchSuite } from './suites/pgbench.js';
 import { dpSuite, totalsSuite, tpchSuite } from './suites/tpch.js';
 
@@ -22,6 +23,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   totals: totalsSuite,
   events: eventsSuite,
   dp: dpSuite,
+  padding: paddingSuite,
   latency: latencySuite,
   pgbench: pgbenchSuite,
   groups: groupsSuite,

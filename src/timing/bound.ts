@@ -57,6 +57,7 @@ const PER_ROW: Readonly<Record<string, number>> = {
 const PER_ROW_READ = 0.06;
 const PER_ROW_PASSED = 0.02;
 const PER_PROBE = 1;
+const PER_COLLISION = 0.01;
 /** For the proxy to read a row of the result. */
 const PER_ROW_SENT = 1;
 
@@ -124,7 +125,11 @@ class Walker {
     for (const part of parts) {
       for (const subquery of subqueriesOf(part)) {
         if (runsForEachRow(subquery, part)) this.rescanned(subquery, { ...context, optional: true }, seen);
-        else this.rows(subquery, { ...context, optional: true, skippable: true });
+        else {
+          const rows = this.rows(subquery, { ...context, optional: true, skippable: true });
+          if (subquery['Parent Relationship'] === 'SubPlan' && rows.unit === 0)
+            this.collide(visited, rows, subquery, context);
+        }
       }
     }
     return yielded;
@@ -135,8 +140,7 @@ class Walker {
     const type = node['Node Type'];
     const [first, second] = inputsOf(node);
     if (node['Join Type'] && first && second) return this.join(node, first, second, context);
-    if (type === 'Values Scan') return { visited: { all: node['Plan Rows'] ?? 0, unit: 0 } };
-    if (type === 'Function Scan') return { visited: { all: this.listLength(node), unit: 0 } };
+    if (type === 'Values Scan' || type === 'Function Scan') return { visited: { all: this.listLength(node), unit: 0 } };
     const cte = this.ctes.get(`CTE ${node['CTE Name']}`);
     if (cte) return { visited: (cte.rows ??= this.rows(cte.plan, { ...context, runs: ONE })) };
     // Any other leaf is a plan that another server runs, whose shape is not to be seen.
@@ -145,7 +149,10 @@ class Walker {
     const inputs = this.wholeInputs(node);
     const inside = { ...context, optional: context.optional || (hasArms && inputs.length > 1) };
     const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
-    if (type === 'ProjectSet') return { visited: this.capped(times(input, joined.unit)) };
+    if (type === 'ProjectSet') {
+      const rows = times(input, this.listLength(node));
+      return { visited: this.givenLength(node) > 0 ? rows : this.capped(rows) };
+    }
     return { visited: input, yielded: type === 'Aggregate' && node.Strategy === 'Plain' ? least(input, 1) : input };
   }
 
@@ -203,6 +210,9 @@ class Walker {
     const looped = { ...beside, skippable: skippable || context.optional || keepsLeft(node) };
     const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
 
+    if (method === 'Hash Join' && outer.unit === 0) this.collide(inner, outer, left, context);
+    if (method === 'Hash Join' && inner.unit === 0) this.collide(outer, inner, right, context);
+
     const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
     const pairs = {
       all: Math.max(outer.all, Math.min(outer.all * inner.all, joined.all)),
@@ -210,6 +220,13 @@ class Walker {
     };
     const kept = { all: outer.all, unit: outer.unit || pairs.unit };
     return { visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs, yielded: keepsLeft(node) ? kept : pairs };
+  }
+
+  /** Values that a query chooses can all share a bucket, which then only one unit's rows go through. */
+  private collide(rows: Rows, publicRows: Rows, publicSide: PlanNode, context: Context): void {
+    const bucket = this.scale.madeUpKeys ? publicRows.all : this.longestList(publicSide);
+    const compared = this.inAll(rows, context.runs).unit * bucket;
+    this.note({ all: compared, unit: compared }, PER_COLLISION, { ...context, skippable: false }, false);
   }
 
   /** Looked up by a unique key of the rows on its left, a table has each of its rows visited at most once. */
@@ -250,7 +267,13 @@ class Walker {
     this.loads.push({ ...rows, perRow, evaluates, skippable: skippable && runs.unit === 0 });
   }
 
+  private longestList(node: PlanNode): number {
+    const own = /^(Function Scan|Values Scan|ProjectSet)$/.test(node['Node Type']) ? this.listLength(node) : 0;
+    return inputsOf(node).reduce((most, input) => Math.max(most, this.longestList(input)), own);
+  }
+
   private givenLength(node: PlanNode): number {
+    if (node['Node Type'] === 'Values Scan') return node['Plan Rows'] ?? 0;
     return Math.max(0, ...parametersOf(node).map((number) => this.planned.lengths[number - 1] ?? 0));
   }
 

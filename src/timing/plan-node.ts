@@ -15,6 +15,7 @@ export interface PlanNode {
   readonly 'Index Name'?: string;
   readonly 'Index Cond'?: string;
   readonly 'Join Filter'?: string;
+  readonly Output?: readonly string[];
   readonly 'Function Call'?: string;
   /** Read only of a VALUES list, where it is the list's length. */
   readonly 'Plan Rows'?: number;
@@ -49,9 +50,9 @@ export function testsEquality(join: PlanNode): boolean {
   return unquoted(join['Join Filter'] ?? '').includes(' = ');
 }
 
-/** The numbers of the parameters that a function in FROM is called with. */
+/** The numbers of the parameters that a node's set-returning functions are called with. */
 export function parametersOf(node: PlanNode): number[] {
-  return tokensOf(node['Function Call'] ?? '').flatMap((token) =>
+  return tokensOf(node['Function Call'] ?? node.Output?.join(' ') ?? '').flatMap((token) =>
     /^\$\d+$/.test(token) ? Number(token.slice(1)) : [],
   );
 }

@@ -3,6 +3,7 @@ import { seededRandom } from '../../src/mechanisms/random.js';
 import type { StageTable } from '../../src/rewriter/stages/model.js';
 import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
 import type { SessionState } from '../../src/settings/model.js';
+import { float8Array } from '../../src/sql/arrays.js';
 import { allRows, type Parameter, textParameter, TypeOid } from '../../src/sql/values.js';
 import type { Bound } from '../../src/timing/bound.js';
 import { Padding, type PaddingOptions } from '../../src/timing/padding.js';
@@ -62,7 +63,7 @@ describe('the bound on a plan', () => {
     pool.withSnapshot(analyst, never, async (snapshot) => {
       const random = seededRandom('bounds');
       pinPlanner(snapshot, random);
-      const extent = { tables, hasArms: sql.includes('UNION'), oneGroupEach: true };
+      const extent = { tables, hasArms: sql.includes('UNION'), oneGroupEach: true, madeUpKeys: false };
       const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
       return (await planPass(snapshot, { sql: `SELECT count(*) FROM ${sql}`, parameters }, scale, 0)).bound;
     });
@@ -107,6 +108,15 @@ describe('the bound on a plan', () => {
     expect((await boundFor(sql)).unit).toBeGreaterThan(A_SCAN);
   });
 
+  test.for([
+    'clicks JOIN unnest($1) listed ON listed = at',
+    'clicks WHERE CASE WHEN page > 0 THEN at IN (SELECT unnest($1)) END',
+  ])('a list may have all its values in one bucket: %s', async (sql) => {
+    const list = float8Array(Array.from({ length: 50_000 }, (_, index) => index));
+    expect((await boundFor(sql, [list])).unit).toBeGreaterThan(A_SCAN);
+    expect((await boundFor(sql, [float8Array([1, 2, 3])])).unit).toBeLessThan(A_UNIT);
+  });
+
   test('a unit that is looked up may own the whole table', async () => {
     const { whole, unit } = await boundFor('visits WHERE person = $1', [int(7)]);
     expect(whole).toBeGreaterThan(A_SCAN);
@@ -120,7 +130,7 @@ describe('the bound on a plan', () => {
     const plan = await pool.withSnapshot(analyst, never, async (snapshot) => {
       const random = seededRandom('index');
       pinPlanner(snapshot, random);
-      const extent = { tables, hasArms: false, oneGroupEach: true };
+      const extent = { tables, hasArms: false, oneGroupEach: true, madeUpKeys: false };
       const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
       const scans = `SELECT pg_stat_get_xact_numscans('visits_at_idx'::regclass)::int4`;
       const count = async () => (await allRows(snapshot, { sql: scans, parameters: [] }))[0]![0]!.readInt32BE();
@@ -143,7 +153,7 @@ describe('the padded clock', () => {
   }
   function measure(sql: string, { narrow = true, who, signal = never, parameters = [], ...options }: Trial) {
     const padding = options.padding ?? new Padding(pool, { random: seededRandom('clock'), ...options });
-    const extent = { tables, hasArms: false, oneGroupEach: true };
+    const extent = { tables, hasArms: false, oneGroupEach: true, madeUpKeys: false };
     const facts = { extent, fanOuts: fanOuts(), rowCost: { perRow: 0, once: 0 }, isNarrow: () => narrow };
     return padding.withClock({ session: { ...analyst, ...who }, signal, budget: { rho: 1 } }, (clock) =>
       clock.stage(facts, (runner) => allRows(runner, { sql, parameters })),

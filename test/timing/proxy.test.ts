@@ -80,6 +80,26 @@ test.for([
   expect(rows).toEqual([{ count: expected }]);
 });
 
+test.for([
+  ['clicks a JOIN people ON id = a.person JOIN clicks b ON b.person = id', 0],
+  ['clicks a JOIN clicks b USING (person, page)', 0],
+  ['clicks a JOIN clicks b ON a.person = b.person AND a.page = b.page + 1', 1],
+  ['clicks a JOIN people ON id = a.person JOIN clicks b ON b.person = id AND b.page = a.page', 1],
+  [
+    '(SELECT person, page FROM clicks GROUP BY 1, 2) a JOIN people ON id = person JOIN clicks b USING (person, page)',
+    1,
+  ],
+  [
+    `clicks a JOIN people ON id = a.person JOIN clicks b ON b.person = id
+     JOIN generate_series(1, 9) g ON g = a.page AND g = b.page`,
+    1,
+  ],
+] as const)('the planner cannot join across units in %s', async ([from, hidden]) => {
+  const { rows } = await stack.analyst.query(`EXPLAIN SELECT count(*) FROM ${from}`);
+  const text = rows.map((row) => row['QUERY PLAN']).join(' ');
+  expect(text.split('::pg_catalog.int4::pg_catalog.bool').length - 1).toBe(hidden);
+});
+
 test('a query whose delay would take minutes is refused at once', async () => {
   const scans = `(SELECT count(*) FROM clicks b WHERE b.person + 0 = a.page AND b.person::bigint = a.person AND ${SLOW})`;
   await expect(stack.analyst.query(`SELECT sum(${scans}) FROM clicks a`)).rejects.toMatchObject({

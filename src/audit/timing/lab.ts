@@ -50,6 +50,7 @@ export async function withTimingLab<T>(work: (lab: TimingLab) => Promise<T>): Pr
     const admin = await open(adminUrl);
     await admin.query(POLICY);
 
+    let refilled: Promise<unknown> = Promise.resolve();
     const takeSeat = async (padded: boolean): Promise<Seat> => {
       const [user, password] = [`analyst_${randomBytes(6).toString('hex')}`, randomBytes(16).toString('hex')];
       await admin.query(`CREATE ROLE ${user} LOGIN PASSWORD '${password}' IN ROLE pacsql_analyst`);
@@ -62,7 +63,7 @@ export async function withTimingLab<T>(work: (lab: TimingLab) => Promise<T>): Pr
       await admin.query(terms.map((term) => `ALTER ROLE ${user} SET ${term};`).join('\n'));
       const client = await open(changeUrl(adminUrl, { user, password }));
       return async ({ sql, narrow }, timeoutMs) => {
-        await admin.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`);
+        await (refilled = refilled.then(() => admin.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`)));
         await client.query(`SET dp_epsilon = ${narrow ? EPSILON.narrow : EPSILON.broad}`);
         return untilSpent(client, sql, timeoutMs);
       };

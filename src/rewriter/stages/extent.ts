@@ -4,13 +4,12 @@ import { operatorsOf } from '../plan/traverse.js';
 import { relationOf } from '../privacy/ownership.js';
 import type { Extent, StageTable } from './model.js';
 
-export function extentOf(measured: Plan, oneGroupEach: boolean, catalog: Catalog): Extent {
+export function extentOf(measured: Plan, catalog: Catalog): Pick<Extent, 'tables' | 'hasArms'> {
   const operators = operatorsOf(measured, 'closed');
   const scanned = operators.flatMap((plan) => (plan.kind === 'scan' ? withAncestry(plan.relation, catalog) : []));
   return {
     tables: [...new Map(scanned.map((table) => [table.oid, table])).values()],
     hasArms: operators.some(({ kind }) => kind === 'setOperation'),
-    oneGroupEach,
   };
 }
 

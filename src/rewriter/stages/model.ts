@@ -31,6 +31,8 @@ export interface Extent {
   /** It has a set operation, so a broad answer does not show that every part had rows. */
   readonly hasArms: boolean;
   readonly oneGroupEach: boolean;
+  /** Public rows are matched on values that the query makes up, and could make to have one hash. */
+  readonly madeUpKeys: boolean;
 }
 
 export interface Stage {

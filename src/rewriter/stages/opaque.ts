@@ -3,6 +3,7 @@ import { isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
 import { isType } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
 import type { Value } from '../print/value.js';
+import type { JoinKeys } from './join-keys.js';
 
 /** Up to this length, going through a list is as quick as hashing it, and an index can serve it. */
 const SHORT_LIST = 16;
@@ -11,7 +12,7 @@ const SHORT_LIST = 16;
  * The planner compares a literal with a table's statistics and an index's live extremes, so one unit's value could tip
  * the plan. This dialect passes every literal as a parameter, whose value a generic plan never sees.
  */
-export function withOpaqueConstants(dialect: Dialect, measured: Plan): Dialect {
+export function forBlindPlanner(dialect: Dialect, measured: Plan, { acrossUnits }: JoinKeys): Dialect {
   // Of a VALUES list with several rows, the planner knows only the length.
   const listed = new Set(
     operatorsOf(measured, 'closed').flatMap((plan) =>
@@ -30,6 +31,8 @@ export function withOpaqueConstants(dialect: Dialect, measured: Plan): Dialect {
 
     operation(expr, args) {
       const value = dialect.operation(expr, hashableTimes(expr, args));
+      // The casts keep the planner from seeing an equality.
+      if (acrossUnits.has(expr)) return { ...value, sql: `(${value.sql})::pg_catalog.int4::pg_catalog.bool` };
       const membership = longMembership(expr);
       const list = args[1]?.sql;
       if (!membership || !list) return value;

@@ -15,11 +15,12 @@ import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../
 import { workOf } from '../work/work.js';
 import { type CellPlace, Cells, type PassFraction } from './cells.js';
 import { extentOf } from './extent.js';
+import { joinKeysOf } from './join-keys.js';
 import { joinTreeOf } from './join-tree.js';
 import { carrierOf } from './key-carrier.js';
 import { isOnOneServer, type SpelledInputs, spellLocally } from './local-inputs.js';
 import type { Stage } from './model.js';
-import { withOpaqueConstants } from './opaque.js';
+import { forBlindPlanner } from './opaque.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
 
 export interface PrintedStage extends Omit<Stage, 'bindings'> {
@@ -46,7 +47,8 @@ export function printStage(
   const unitColumns = unitColumnsOf(release.unit).map((column) => ref(column));
   const unit = unitIdentityOf(rows, release.unit, keys);
   const measured: Plan = { ...release, kind: 'aggregate', input: rows };
-  const printing = opaque ? withOpaqueConstants(dialect, measured) : dialect;
+  const joinKeys = joinKeysOf(measured);
+  const printing = opaque ? forBlindPlanner(dialect, measured, joinKeys) : dialect;
   const select: Printer['select'] = (...args) => new Printer(printing).select(...args);
   const keyItems = (row: RowPrinter): Item[] =>
     keys.map((key, index) => {
@@ -110,7 +112,7 @@ export function printStage(
     places,
     fanOuts: fanOuts.map(spelled),
     work: workOf(measured, dialect),
-    extent: extentOf(measured, unit.oneGroupEach, types.catalog),
+    extent: { ...extentOf(measured, types.catalog), oneGroupEach: unit.oneGroupEach, madeUpKeys: joinKeys.areMadeUp },
   };
 }
 

@@ -1,0 +1,111 @@
+/** Which of a stage's equalities the planner may join on. */
+import type { Column, Expr, Plan, Scan } from '../plan/nodes.js';
+import {
+  columnsOf,
+  columnsRead,
+  identityOf,
+  isConstant,
+  operatorsOf,
+  outerColumns,
+  ownExprs,
+  partsOf,
+  readsPrivateRows,
+} from '../plan/traverse.js';
+import { withoutLosslessCasts } from '../plan/types.js';
+
+export interface JoinKeys {
+  /** Equalities on which a join would pair one unit's row with other units' rows. */
+  readonly acrossUnits: ReadonlySet<Expr>;
+  /** Public rows are matched on values that the query makes up, and could make to have one hash. */
+  readonly areMadeUp: boolean;
+}
+
+/** Where the values of one side of an equality come from. */
+interface Source {
+  readonly name: string;
+  readonly isPrivate: boolean;
+  /** An anchor is part of a key, a link or a unique key of a private table. */
+  readonly kind: 'anchor' | 'stored' | 'computed';
+}
+
+/**
+ * Any two private tables are tied by anchors, but perhaps only through a third. The planner may join the two first, on
+ * some other equality, or on one that it infers from two others.
+ */
+export function joinKeysOf(measured: Plan): JoinKeys {
+  const operators = operatorsOf(measured, 'closed');
+  const sourceOf = tracer(operators);
+  const hasDetours = operators.filter((plan) => plan.kind === 'scan' && readsPrivateRows(plan)).length > 2;
+  const classes = new Map<string, Source[]>();
+  const acrossUnits = new Set<Expr>();
+  let areMadeUp = false;
+  for (const expr of operators.flatMap(ownExprs).flatMap(partsOf)) {
+    const isMembership = expr.kind === 'subquery' && expr.comparison !== undefined;
+    if (isMembership) areMadeUp ||= expr.outputs.some((column) => isMadeUp(sourceOf(column)));
+    if (expr.kind !== 'call' || expr.operator?.name !== '=' || expr.operator.quantifier) continue;
+    if (expr.args.some(isConstant)) continue;
+    const sides = expr.args.map(sourceOf);
+    const members = sides.flatMap((side) => classes.get(side.name) ?? side);
+    const equal = [...new Map(members.map((member) => [member.name, member])).values()];
+    const kinds = equal.flatMap(({ isPrivate, kind }) => (isPrivate ? kind : []));
+    if (kinds.length > 1 && (kinds.includes('computed') || (hasDetours && kinds.includes('stored')))) {
+      acrossUnits.add(expr);
+      continue;
+    }
+    for (const { name } of equal) classes.set(name, equal);
+    areMadeUp ||= sides.some(isMadeUp);
+  }
+  return { acrossUnits, areMadeUp };
+}
+
+const isMadeUp = ({ isPrivate, kind }: Source): boolean => !isPrivate && kind === 'computed';
+
+function tracer(operators: readonly Plan[]): (value: Expr | Column) => Source {
+  // Operators come before their inputs, so the last to have a column is the one that makes it.
+  const origins = new Map(operators.flatMap((plan) => [...columnsOf(plan)].map((column) => [column, plan] as const)));
+  const known = new Map<Column, Source>();
+  const merged = (name: string, sources: readonly Source[]): Source => ({
+    name,
+    isPrivate: sources.some(({ isPrivate }) => isPrivate),
+    kind: sources.every(({ kind }) => kind === 'anchor') ? 'anchor' : 'computed',
+  });
+
+  const ofExpr = (written: Expr): Source => {
+    const expr = withoutLosslessCasts(written);
+    if (expr.kind === 'column') return ofColumn(expr.column);
+    if (expr.kind === 'form' && expr.form === 'coalesce') return merged(identityOf(expr), expr.args.map(ofExpr));
+    return { ...merged(identityOf(expr), columnsRead(expr).map(ofColumn)), kind: 'computed' };
+  };
+
+  const trace = (column: Column, origin: Plan): Source => {
+    const name = String(column.id);
+    const definitions = origin.kind === 'extend' ? origin.definitions : origin.kind === 'aggregate' ? origin.keys : [];
+    const definition = definitions.find((each) => each.column === column);
+    if (definition) return ofExpr(definition.expr);
+    if (origin.kind === 'setOperation') {
+      const position = origin.columns.indexOf(column);
+      return merged(
+        name,
+        origin.arms.map((arm) => ofColumn(arm.columns[position] as Column)),
+      );
+    }
+    const isPrivate = readsPrivateRows(origin) || outerColumns(origin).some((outer) => ofColumn(outer).isPrivate);
+    if (origin.kind === 'scan') return { name, isPrivate, kind: isAnchor(column, origin) ? 'anchor' : 'stored' };
+    // The plan's shape shows a public list for what it is.
+    const isList = !isPrivate && ['values', 'functions', 'release'].includes(origin.kind);
+    return { name, isPrivate, kind: isList ? 'stored' : 'computed' };
+  };
+
+  const ofColumn = (column: Column): Source => {
+    const source = known.get(column) ?? trace(column, origins.get(column) as Plan);
+    known.set(column, source);
+    return source;
+  };
+  return (value) => ('kind' in value ? ofExpr(value) : ofColumn(value));
+}
+
+function isAnchor({ name }: Column, { relation: { exposure, uniqueKeys } }: Scan): boolean {
+  return (
+    exposure.kind === 'private' && [exposure.policy.owner.columns, ...uniqueKeys].some((key) => key.includes(name))
+  );
+}
