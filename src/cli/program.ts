@@ -108,6 +108,8 @@ function serveFlags(): Option[] {
     ).argParser(wholeNumber(1, 100_000)),
     limit('--pool-size <n>', 'most private queries measured at once', 1000, DEFAULT_LIMITS.servicePool),
     limit('--work-mem-mb <n>', "PostgreSQL's work_mem for each of them", 1_000_000, DEFAULT_LIMITS.workMemMb),
+    limit('--query-ms <n>', "most time for an analyst's private query", 86_400_000, DEFAULT_LIMITS.queryMs),
+    limit('--temp-file-mb <n>', 'most temporary space for one', 2_000_000, DEFAULT_LIMITS.tempFileMb),
     limit('--login-ms <n>', 'time a client has to log in', 3_600_000, DEFAULT_LIMITS.loginMs),
     limit('--shutdown-ms <n>', 'time running work has to finish at shutdown', 3_600_000, DEFAULT_LIMITS.shutdownMs),
     logLevelFlag('info'),

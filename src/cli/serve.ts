@@ -21,6 +21,8 @@ interface ServeFlags {
   readonly maxConnections?: number;
   readonly poolSize: number;
   readonly workMemMb: number;
+  readonly queryMs: number;
+  readonly tempFileMb: number;
   readonly loginMs: number;
   readonly shutdownMs: number;
   readonly logLevel: string;
@@ -29,10 +31,18 @@ interface ServeFlags {
 type Shared = Pick<ProxyOptions, 'tls' | 'allowPlaintext'> & { readonly logger: Logger };
 
 export async function serve(flags: ServeFlags): Promise<void> {
-  const { upstream, replica, host, port, allowPlaintext, workMemMb, loginMs, shutdownMs } = flags;
+  const { upstream, replica, host, port, allowPlaintext, workMemMb, queryMs, tempFileMb, loginMs, shutdownMs } = flags;
   const logger = createLogger(flags.logLevel);
   const shared = { tls: await readTls(flags), allowPlaintext, logger };
-  const limits = { connections: flags.maxConnections, servicePool: flags.poolSize, workMemMb, loginMs, shutdownMs };
+  const limits = {
+    connections: flags.maxConnections,
+    servicePool: flags.poolSize,
+    workMemMb,
+    queryMs,
+    tempFileMb,
+    loginMs,
+    shutdownMs,
+  };
   const proxy = await startProxy({ upstream, replica, host, port, limits, ...shared });
   try {
     const { user } = parseTarget(upstream);

@@ -20,7 +20,8 @@ export function measurePadded(
   constants: readonly Field[],
   run: StatementRun,
 ): Promise<Measured> {
-  return padding.withClock(terms, (clock) => measureStages(stages, constants, run, clock.runner, clock));
+  const tables = stages.flatMap(({ extent }) => extent.tables);
+  return padding.withClock(terms, tables, (clock) => measureStages(stages, constants, run, clock.runner, clock));
 }
 
 /** Releases each stage in turn, in the runner's one snapshot. A later stage sees only what earlier ones released. */

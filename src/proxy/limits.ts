@@ -7,6 +7,10 @@ export interface Limits {
   readonly servicePool: number;
   /** Postgres's `work_mem` for each of them. */
   readonly workMemMb: number;
+  /** How long an analyst's may take once it has its turn, padding included. */
+  readonly queryMs: number;
+  /** Postgres's `temp_file_limit` for an analyst's, where the service login may set that. */
+  readonly tempFileMb: number;
   /** From connecting to being logged in. */
   readonly loginMs: number;
   /** How long `close` lets statements and transactions run on. */
@@ -23,6 +27,8 @@ export const DEFAULT_LIMITS: Limits = {
   connections: 500,
   servicePool: DEFAULT_POOL.size,
   workMemMb: DEFAULT_POOL.workMemMb,
+  queryMs: DEFAULT_POOL.queryMs,
+  tempFileMb: DEFAULT_POOL.tempFileMb,
   loginMs: 30_000,
   shutdownMs: 10_000,
   messageBytes: 32 * MIB,

@@ -80,6 +80,8 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const snapshots = new ServicePool(options.replica ?? upstream, {
     size: limits.servicePool,
     workMemMb: limits.workMemMb,
+    queryMs: limits.queryMs,
+    tempFileMb: limits.tempFileMb,
   });
   const catalogPool = openPool(upstream, CATALOG_POOL, logger);
   const ledgerPool = openPool(upstream, LEDGER_POOL, logger);

@@ -6,13 +6,14 @@ import { LRUCache } from 'lru-cache';
 import type { Budget } from '../mechanisms/price.js';
 import { type RandomSource, secureRandom } from '../mechanisms/random.js';
 import type { FanOut } from '../rewriter/privacy/growth.js';
-import type { Extent } from '../rewriter/stages/model.js';
+import type { Extent, StageTable } from '../rewriter/stages/model.js';
 import type { RowCost } from '../rewriter/work/work.js';
 import type { SessionState } from '../settings/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { SqlRunner } from '../sql/values.js';
+import { abortable } from '../wire/abortable.js';
 import { MeasureFault } from '../wire/measure-fault.js';
-import { abortable, type ServicePool, type Snapshot } from '../wire/service-pool.js';
+import type { ServicePool, Snapshot } from '../wire/service-pool.js';
 import { drawDelay, meanDelay } from './delay.js';
 import { explainBlindly, isExplain, pinPlanner, planPass } from './planner.js';
 import { scaleOf } from './scale.js';
@@ -76,11 +77,13 @@ export class Padding {
   }
 
   /** The connection and its locks are kept until the wait is over, so that nobody sees the work end. */
-  withClock<T>(terms: Terms, work: (clock: Clock) => Promise<T>): Promise<T> {
-    const { session, signal, budget } = terms;
-    return this.snapshots.withSnapshot(session, signal, async (snapshot) => {
+  withClock<T>(terms: Terms, tables: readonly StageTable[], work: (clock: Clock) => Promise<T>): Promise<T> {
+    const { session, budget } = terms;
+    return this.snapshots.withSnapshot(session, terms.signal, async (snapshot) => {
       if (session.admin || !session.settings.privacy_timing) return work(unpadded(snapshot));
+      const { signal } = snapshot;
       pinPlanner(snapshot, this.random);
+      lockPublicTables(snapshot, tables);
       const clock = new PaddedClock(snapshot, this.tables, budget);
       const [outcome] = await Promise.allSettled([abortable(work(clock), signal)]);
       const owed = this.restOfHold(session.loginRole, clock) + drawDelay(clock.unitMs, budget, this.random);
@@ -148,6 +151,16 @@ class PaddedClock implements Clock {
       else this.unitMs += unitMs + skippableMs;
     }
   }
+}
+
+/**
+ * An analyst may be able to lock a public table. If a later stage were the first to wait for it, they would see when
+ * the earlier ones had ended. Parsing a statement takes its locks.
+ */
+function lockPublicTables(snapshot: Snapshot, tables: readonly StageTable[]): void {
+  const names = new Set(tables.flatMap(({ name, owner }) => (owner ? [] : name)));
+  const sql = `SELECT FROM ${[...names].map((name, index) => `${name} t${index}`).join(', ')}`;
+  if (names.size > 0) snapshot.prepare('pacsql_locks', { sql, parameters: [] });
 }
 
 function tooSlowToHide(): Refusal {

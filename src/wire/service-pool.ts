@@ -1,109 +1,36 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serialize } from 'pg-protocol';
-import { Pool, TimeoutError } from 'tarn';
-import { quoteLiteral, quoteName } from '../sql/quote.js';
-import { Refusal } from '../sql/refusal.js';
+import { Pool } from 'tarn';
+import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Row, SqlRunner, Statement } from '../sql/values.js';
-import { UpstreamConnection } from './connection.js';
+import { abortable } from './abortable.js';
 import { Exchange } from './exchange.js';
-import { Link } from './link.js';
+import { FairQueue } from './fair-queue.js';
+import { LockWatch } from './lock-watch.js';
 import { withoutRowData } from './measure-fault.js';
 import { ConnectionState, Frontend } from './protocol.js';
-import { hangUp } from './socket.js';
-import { parseTarget, type Target } from './target.js';
+import { CANCEL_INTERVAL_MS, connect, disconnect, type ServiceConnection } from './service-connection.js';
+import { beginSql, type QueryLimits, type SnapshotSession, timeLimit } from './service-limits.js';
+import { parseTarget } from './target.js';
 
-export interface PoolOptions {
+export interface PoolOptions extends QueryLimits {
   readonly size: number;
   /** Postgres's `work_mem`. With too little, the table of per-unit totals spills to disk. */
   readonly workMemMb: number;
 }
 
-export const DEFAULT_POOL: PoolOptions = { size: 8, workMemMb: 256 };
-/** After this much of a result, other clients get a turn. */
-const YIELD_AFTER_BYTES = 16 * 1024;
+export const DEFAULT_POOL: PoolOptions = { size: 8, workMemMb: 256, queryMs: 300_000, tempFileMb: 10_240 };
 const MAX_WAIT_MS = 300_000;
 const IDLE_MS = 60_000;
-const CANCEL_ATTEMPTS = 20;
-const CANCEL_INTERVAL_MS = 100;
-
-const SERVICE_SETTINGS = {
-  application_name: 'pacsql measure',
-  search_path: 'pg_catalog',
-  row_security: 'on',
-  lock_timeout: '5s',
-  idle_in_transaction_session_timeout: '0',
-  jit: 'off',
-  join_collapse_limit: '16',
-  from_collapse_limit: '16',
-};
-
-interface ServiceConnection {
-  readonly upstream: UpstreamConnection;
-  readonly link: Link;
-}
-
-async function connect(target: Target, workMemMb: number): Promise<ServiceConnection> {
-  const upstream = await UpstreamConnection.openOwn(target, { ...SERVICE_SETTINGS, work_mem: `${workMemMb}MB` });
-  const { socket, reader } = upstream;
-  // Notices can quote rows, so nothing is passed on.
-  const link = new Link({ write: (bytes) => socket.write(bytes), pass: () => undefined }, reader);
-  socket.on('close', () => link.close());
-  socket.on('data', (chunk: Buffer) => {
-    try {
-      link.receive(chunk.subarray(0, YIELD_AFTER_BYTES));
-    } catch {
-      socket.destroy();
-    }
-    if (chunk.length < YIELD_AFTER_BYTES) return;
-    socket.pause();
-    if (chunk.length > YIELD_AFTER_BYTES) socket.unshift(chunk.subarray(YIELD_AFTER_BYTES));
-    setImmediate(() => socket.resume());
-  });
-  socket.resume();
-  return { upstream, link };
-}
-
-async function disconnect({ upstream, link }: ServiceConnection): Promise<void> {
-  // A cancel that arrives between two statements is ignored, so one may not be enough.
-  for (let attempt = 0; attempt < CANCEL_ATTEMPTS && !link.idle; attempt++) {
-    await upstream.cancel();
-    await Promise.race([link.drain(), sleep(CANCEL_INTERVAL_MS)]);
-  }
-  if (upstream.socket.writable) upstream.socket.write(serialize.end());
-  link.close();
-  hangUp(upstream.socket);
-}
-
-/** What a snapshot takes over from the client's session. */
-export interface SnapshotSession {
-  readonly locale: Readonly<Record<string, string>>;
-  /** Milliseconds; 0 for none. */
-  readonly statementTimeout: number;
-}
 
 /** One transaction on a service connection. A failure of what is only sent is thrown by the next `stream`. */
 export interface Snapshot extends SqlRunner {
+  /** The caller's, which also aborts at the time limit, and when somebody waits for one of the snapshot's locks. */
+  readonly signal: AbortSignal;
   /** Sends SQL of our own that reads no table. */
   send(sql: string): void;
   prepare(name: string, statement: Statement): void;
   stream(statement: Statement, onRow: (row: Row) => void, prepared?: string): Promise<void>;
-}
-
-function beginSnapshot({ locale, statementTimeout }: SnapshotSession): Buffer {
-  const settings = Object.entries({ ...locale, statement_timeout: String(statementTimeout) }).map(
-    ([name, value]) => `SET LOCAL ${quoteName(name)} = ${quoteLiteral(value)}`,
-  );
-  return serialize.query(['BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY', ...settings].join(';'));
-}
-
-/** Settles like `promise`, unless `signal` aborts first. */
-export function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    signal.addEventListener('abort', abort);
-    if (signal.aborted) abort();
-    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }
 
 export interface PoolUse {
@@ -114,13 +41,16 @@ export interface PoolUse {
 
 /** The service role's read-only connections, on which private rows are measured. */
 export class ServicePool {
+  private readonly options: PoolOptions;
   private readonly pool: Pool<ServiceConnection>;
-  private readonly size: number;
+  private readonly queue: FairQueue;
+  private readonly locks: LockWatch;
 
   constructor(url: string, options: Partial<PoolOptions> = {}) {
-    const { size, workMemMb } = { ...DEFAULT_POOL, ...options };
+    const { size, workMemMb } = (this.options = { ...DEFAULT_POOL, ...options });
     const target = parseTarget(url);
-    this.size = size;
+    this.queue = new FairQueue(size);
+    this.locks = new LockWatch(target);
     this.pool = new Pool({
       create: () => connect(target, workMemMb),
       destroy: disconnect,
@@ -134,65 +64,59 @@ export class ServicePool {
   }
 
   get use(): PoolUse {
-    return { size: this.size, busy: this.pool.numUsed(), waiting: this.pool.numPendingAcquires() };
+    const waiting = this.queue.waiting + this.pool.numPendingAcquires();
+    return { size: this.options.size, busy: this.pool.numUsed(), waiting };
   }
 
   /** Everything that `work` runs sees one snapshot. On abort its statements reject with the signal's reason. */
   async withSnapshot<T>(
     session: SnapshotSession,
-    signal: AbortSignal,
+    callersSignal: AbortSignal,
     work: (snapshot: Snapshot) => Promise<T>,
   ): Promise<T> {
-    const connection = await this.acquire(signal);
-    let explaining = false;
-    // EXPLAIN does at Execute what any other statement does at Bind.
-    const exchange = new Exchange(connection.link, (error, request) =>
-      withoutRowData(error, explaining && request === Frontend.execute ? Frontend.bind : request),
-    );
-    let open = true;
-    const checkOpen = (): void => {
-      if (!open) throw new Error('a statement was run after its snapshot had ended');
-      signal.throwIfAborted();
-    };
-    exchange.post(beginSnapshot(session));
+    const controller = new AbortController();
+    const { signal } = controller;
+    const abort = (): void => controller.abort(callersSignal.reason);
+    callersSignal.throwIfAborted();
+    callersSignal.addEventListener('abort', abort);
     try {
-      return await work({
-        send: (sql) => (checkOpen(), exchange.post(serialize.query(sql))),
-        prepare: (name, statement) => (checkOpen(), exchange.prepare(name, statement)),
-        stream: async (statement, onRow, prepared) => {
-          checkOpen();
-          explaining = statement.sql.startsWith('EXPLAIN');
-          const whileWanted = (row: Row): void => {
-            if (open && !signal.aborted) onRow(row);
-          };
-          return abortable(exchange.stream(statement, whileWanted, prepared), signal);
-        },
-      });
+      const { connection, leave } = await this.acquire(session, controller);
+      const limit = timeLimit(session, connection, this.options);
+      const timer = limit > 0 ? setTimeout(() => controller.abort(outOfTime(limit)), limit) : undefined;
+      const stopWatching = this.locks.watch(connection.pid, () => controller.abort(gaveWay()));
+      try {
+        return await inTransaction(connection, beginSql(session, connection, this.options), signal, work);
+      } finally {
+        clearTimeout(timer);
+        stopWatching();
+        void this.release(connection, signal.aborted).finally(leave);
+      }
     } finally {
-      open = false;
-      void this.release(connection, signal.aborted);
+      callersSignal.removeEventListener('abort', abort);
     }
   }
 
   async close(): Promise<void> {
-    await this.pool.destroy();
+    await Promise.all([this.locks.close(), this.pool.destroy()]);
   }
 
-  private async acquire(signal: AbortSignal): Promise<ServiceConnection> {
+  private async acquire(
+    { loginRole = '' }: SnapshotSession,
+    controller: AbortController,
+  ): Promise<{ readonly connection: ServiceConnection; readonly leave: () => void }> {
+    const timer = setTimeout(() => controller.abort(tooBusy()), MAX_WAIT_MS);
+    const leave = await this.queue.take(loginRole, controller.signal).finally(() => clearTimeout(timer));
     const pending = this.pool.acquire();
     try {
-      return await abortable(pending.promise, signal);
+      return { connection: await abortable(pending.promise, controller.signal), leave };
     } catch (error) {
       pending.abort();
       pending.promise.then(
         (late) => this.pool.release(late),
         () => undefined,
       );
-      if (!(error instanceof TimeoutError)) throw error;
-      throw new Refusal('too many private queries are running', {
-        sqlstate: ConnectionState.tooManyConnections,
-        hint: 'Try again later.',
-      });
+      leave();
+      throw error;
     }
   }
 
@@ -209,4 +133,62 @@ export class ServicePool {
     }
     this.pool.release(connection);
   }
+}
+
+async function inTransaction<T>(
+  { link }: ServiceConnection,
+  begin: string,
+  signal: AbortSignal,
+  work: (snapshot: Snapshot) => Promise<T>,
+): Promise<T> {
+  let explaining = false;
+  // EXPLAIN does at Execute what any other statement does at Bind.
+  const exchange = new Exchange(link, (error, request) =>
+    withoutRowData(error, explaining && request === Frontend.execute ? Frontend.bind : request),
+  );
+  let open = true;
+  const checkOpen = (): void => {
+    if (!open) throw new Error('a statement was run after its snapshot had ended');
+    signal.throwIfAborted();
+  };
+  exchange.post(serialize.query(begin));
+  try {
+    return await work({
+      signal,
+      send: (sql) => (checkOpen(), exchange.post(serialize.query(sql))),
+      prepare: (name, statement) => (checkOpen(), exchange.prepare(name, statement)),
+      stream: async (statement, onRow, prepared) => {
+        checkOpen();
+        explaining = statement.sql.startsWith('EXPLAIN');
+        const whileWanted = (row: Row): void => {
+          if (open && !signal.aborted) onRow(row);
+        };
+        return abortable(exchange.stream(statement, whileWanted, prepared), signal);
+      },
+    });
+  } finally {
+    open = false;
+  }
+}
+
+function outOfTime(limitMs: number): Refusal {
+  return new Refusal(`canceling statement, since a private query may take at most ${limitMs / 1000} s`, {
+    sqlstate: SqlState.queryCanceled,
+    detail: 'That includes the wait that hides its timing, which is long for a query about few individuals.',
+    hint: "Ask a lighter or broader question. The DBA sets the limit with --query-ms, or the service login's statement_timeout.",
+  });
+}
+
+function gaveWay(): Refusal {
+  return new Refusal('canceling statement, since another session is waiting to lock one of its tables', {
+    sqlstate: SqlState.queryCanceled,
+    hint: 'Try again when that change of the schema is done.',
+  });
+}
+
+function tooBusy(): Refusal {
+  return new Refusal('too many private queries are running', {
+    sqlstate: ConnectionState.tooManyConnections,
+    hint: 'Try again later.',
+  });
 }

@@ -40,11 +40,15 @@ beforeAll(async () => {
   const oidOf = async (name: string): Promise<number> =>
     (await database.client.query('SELECT oid FROM pg_class WHERE relname = $1', [name])).rows[0].oid;
   const unitTable = await oidOf('people');
-  tables = [{ oid: unitTable, owner: { kind: 'key', columns: ['id'], unique: true } }];
+  tables = [{ oid: unitTable, name: 'people', owner: { kind: 'key', columns: ['id'], unique: true } }];
   for (const name of ['clicks', 'visits', 'parts', 'odd "hashed SubPlan 1" name']) {
-    tables.push({ oid: await oidOf(name), owner: { kind: 'link', columns: ['person'], parent: unitTable, unitTable } });
+    tables.push({
+      oid: await oidOf(name),
+      name,
+      owner: { kind: 'link', columns: ['person'], parent: unitTable, unitTable },
+    });
   }
-  for (const name of ['towns', 'products']) tables.push({ oid: await oidOf(name) });
+  for (const name of ['towns', 'products']) tables.push({ oid: await oidOf(name), name });
   pool = new ServicePool(database.url, { size: 1 });
 });
 afterAll(async () => {
@@ -155,7 +159,7 @@ describe('the padded clock', () => {
     const padding = options.padding ?? new Padding(pool, { random: seededRandom('clock'), ...options });
     const extent = { tables, hasArms: false, oneGroupEach: true, madeUpKeys: false };
     const facts = { extent, fanOuts: fanOuts(), rowCost: { perRow: 0, once: 0 }, isNarrow: () => narrow };
-    return padding.withClock({ session: { ...analyst, ...who }, signal, budget: { rho: 1 } }, (clock) =>
+    return padding.withClock({ session: { ...analyst, ...who }, signal, budget: { rho: 1 } }, tables, (clock) =>
       clock.stage(facts, (runner) => allRows(runner, { sql, parameters })),
     );
   }
@@ -188,6 +192,11 @@ describe('the padded clock', () => {
     const wait = async () => void (seen = [pool.use.busy, (await database.client.query(locks)).rowCount]);
     await measure(CORRELATED, { wait });
     expect(seen).toEqual([1, 1]);
+  });
+
+  test('a public table is locked before any private row is read', async () => {
+    const locked = `SELECT count(*)::int4 FROM people, pg_locks WHERE id = 1 AND pid = pg_backend_pid() AND relation = 'towns'::regclass`;
+    expect((await measure(locked, spy()))[0]![0]!.readInt32BE()).toBe(1);
   });
 
   test('an error is held too, and a cancel during the hold does not hide a fault', async () => {

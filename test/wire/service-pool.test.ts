@@ -1,7 +1,9 @@
-import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
+import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { changeUrl } from '../../src/scratch/url.js';
 import { TypeOid, allRows, textParameter, type SqlRunner } from '../../src/sql/values.js';
 import { MeasureFault } from '../../src/wire/measure-fault.js';
-import { ServicePool } from '../../src/wire/service-pool.js';
+import { type PoolOptions, ServicePool } from '../../src/wire/service-pool.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 
 let database: TestDatabase;
@@ -115,4 +117,83 @@ test('a lost connection is reported and replaced', async () => {
     fields: { sqlstate: '08006' },
   });
   expect(await ask(`SELECT 'next'`)).toBe('next');
+});
+
+function poolWith(options: Partial<PoolOptions>, url = database.url) {
+  const other = new ServicePool(url, options);
+  onTestFinished(() => other.close());
+  return (sql: string, who: object = {}, signal = never) =>
+    other.withSnapshot({ ...session, ...who }, signal, (runner) => first(runner, sql));
+}
+
+test("the time limit binds an analyst whatever their own, and the service login's timeout binds an admin too", async () => {
+  const run = poolWith({ queryMs: 200 });
+  for (const statementTimeout of [0, 3_600_000]) {
+    await expect(run('SELECT pg_sleep(600)', { statementTimeout })).rejects.toThrow('at most 0.2 s');
+  }
+  expect(await run('SELECT pg_sleep(0.3)::text', { admin: true })).toBe('');
+
+  const login = await database.createLogin('service');
+  await database.client.query(`ALTER ROLE ${login.user} SET statement_timeout = 900`);
+  await expect(poolWith({}, login.url)('SELECT pg_sleep(600)', { admin: true })).rejects.toThrow('at most 0.9 s');
+  await untilSleeping(0);
+});
+
+test("temporary space is limited by the proxy and by the analyst's role, to a size that differs each time", async () => {
+  const run = poolWith({ tempFileMb: 100, workMemMb: 1 });
+  const limit = async (who = {}) =>
+    Number(await run(`SELECT setting FROM pg_settings WHERE name = 'temp_file_limit'`, who));
+  const limits = [await limit(), await limit(), await limit()];
+  expect(new Set(limits).size).toBeGreaterThan(1);
+  for (const each of limits) expect(each / 1024).toSatisfy((megabytes: number) => megabytes >= 50 && megabytes <= 100);
+
+  const { user: loginRole } = await database.createLogin('analyst');
+  await database.client.query(`ALTER ROLE ${loginRole} SET temp_file_limit = '1MB'`);
+  const spill = 'SELECT count(*)::text FROM generate_series(1, 200000)';
+  await expect(run(spill, { loginRole })).rejects.toBeInstanceOf(MeasureFault);
+  expect(await run(spill)).toBe('200000');
+});
+
+test('a query gives way to a migration', async () => {
+  const reading = ask('SELECT pg_sleep(600) FROM public.secrets').catch((caught) => caught);
+  await untilSleeping(1);
+  await database.client.query('ALTER TABLE secrets ADD COLUMN noted date');
+  expect((await reading).message).toContain('waiting to lock one of its tables');
+});
+
+test('a query ends when its proxy dies, and a connection that has gone silent is replaced', async () => {
+  const sockets: Socket[] = [];
+  const { hostname: host, port } = new URL(database.url);
+  const relay = createServer((near) => {
+    const far = connect({ host, port: Number(port) });
+    sockets.push(near, far);
+    for (const socket of [near, far]) socket.on('error', () => undefined);
+    near.pipe(far).pipe(near);
+  });
+  await new Promise<void>((resolve) => relay.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => void (sockets.forEach((socket) => socket.destroy()), relay.close()));
+  const url = changeUrl(database.url, { host: '127.0.0.1', port: (relay.address() as AddressInfo).port });
+
+  const orphan = poolWith({}, url)('SELECT pg_sleep(600)').catch((caught) => caught);
+  await untilSleeping(1);
+  for (const socket of sockets.splice(0)) socket.destroy();
+  expect((await orphan).fields.sqlstate).toBe('08006');
+  await untilSleeping(0);
+
+  const run = poolWith({ size: 1, queryMs: 1000 }, url);
+  await run('SELECT 1');
+  for (const socket of sockets) socket.unpipe();
+  await expect(run('SELECT 1')).rejects.toThrow('at most 1 s');
+  expect(await run(`SELECT 'next'`, { admin: true })).toBe('next');
+});
+
+test("one role's slow queries leave room for another's", async () => {
+  const run = poolWith({ size: 4 });
+  const stop = new AbortController();
+  const slow = Array.from({ length: 6 }, () => run('SELECT pg_sleep(600)', { loginRole: 'a' }, stop.signal));
+  await untilSleeping(3);
+  expect(await run(`SELECT 'prompt'`, { loginRole: 'b' })).toBe('prompt');
+  stop.abort(new Error('enough'));
+  await Promise.allSettled(slow);
+  await untilSleeping(0);
 });

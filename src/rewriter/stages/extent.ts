@@ -1,4 +1,5 @@
 import type { Catalog, Relation } from '../../catalog/model.js';
+import { quoteQualified } from '../../sql/quote.js';
 import type { Plan } from '../plan/nodes.js';
 import { operatorsOf } from '../plan/traverse.js';
 import { relationOf } from '../privacy/ownership.js';
@@ -14,16 +15,18 @@ export function extentOf(measured: Plan, catalog: Catalog): Pick<Extent, 'tables
 }
 
 /** A table, and those on its path to the unit's. */
-function withAncestry({ oid, exposure, uniqueKeys }: Relation, catalog: Catalog): StageTable[] {
-  if (exposure.kind !== 'private') return [{ oid }];
+function withAncestry(relation: Relation, catalog: Catalog): StageTable[] {
+  const { oid, exposure, uniqueKeys } = relation;
+  const name = quoteQualified(relation);
+  if (exposure.kind !== 'private') return [{ oid, name }];
   const { owner, unitTable } = exposure.policy;
   const { columns } = owner;
   if (owner.kind === 'key') {
-    const unique = uniqueKeys.some((key) => key.every((name) => columns.includes(name)));
-    return [{ oid, owner: { kind: 'key', columns, unique } }];
+    const unique = uniqueKeys.some((key) => key.every((column) => columns.includes(column)));
+    return [{ oid, name, owner: { kind: 'key', columns, unique } }];
   }
   return [
-    { oid, owner: { kind: 'link', columns, parent: owner.parent, unitTable } },
+    { oid, name, owner: { kind: 'link', columns, parent: owner.parent, unitTable } },
     ...withAncestry(relationOf(catalog, owner.parent), catalog),
   ];
 }

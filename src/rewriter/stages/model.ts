@@ -17,6 +17,8 @@ export type Binding = { readonly constant: number; readonly type: Oid } | Releas
 
 export interface StageTable {
   readonly oid: Oid;
+  /** Qualified and quoted. */
+  readonly name: string;
   /** Absent for a public table. */
   readonly owner?: { readonly columns: readonly string[] } & (
     | { readonly kind: 'key'; readonly unique: boolean }
