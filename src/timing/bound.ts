@@ -28,6 +28,8 @@ export interface Bound {
   readonly skippable: number;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
+  /** Another server does some of the work, so the bound is a guess. */
+  readonly isRemote: boolean;
 }
 
 export interface Planned {
@@ -57,7 +59,7 @@ const PER_ROW: Readonly<Record<string, number>> = {
 const PER_ROW_READ = 0.06;
 const PER_ROW_PASSED = 0.02;
 const PER_PROBE = 1;
-const PER_COLLISION = 0.01;
+const PER_COLLISION = 0.04;
 /** For the proxy to read a row of the result. */
 const PER_ROW_SENT = 1;
 
@@ -99,12 +101,14 @@ export function boundOf(planned: Planned, scale: Scale, rowCost: number): Bound 
     sent: Math.min(sent.unit, scale.mostSent) * PER_ROW_SENT,
     skippable: time(skippable, 'all'),
     rescans: covered.rescans,
+    isRemote: covered.isRemote,
   };
 }
 
 class Walker {
   readonly loads: Load[] = [];
   rescans = false;
+  isRemote = false;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
   private readonly ctes = new Map<string, { readonly plan: PlanNode; rows?: Rows }>();
 
@@ -118,18 +122,17 @@ class Walker {
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
   rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node]): Rows {
     for (const plan of ctesOf(node)) this.ctes.set(plan['Subplan Name'] as string, { plan });
+    this.isRemote ||= /^(Custom|Foreign) Scan$/.test(node['Node Type']);
     const isScan = node['Relation Name'] !== undefined;
     const { visited, yielded = visited } = isScan ? { visited: this.scan(parts, context) } : this.own(node, context);
     const seen = this.inAll(visited, context.runs);
     this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
+    const [input] = inputsOf(node);
+    if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) this.build(visited, input, context);
     for (const part of parts) {
       for (const subquery of subqueriesOf(part)) {
         if (runsForEachRow(subquery, part)) this.rescanned(subquery, { ...context, optional: true }, seen);
-        else {
-          const rows = this.rows(subquery, { ...context, optional: true, skippable: true });
-          if (subquery['Parent Relationship'] === 'SubPlan' && rows.unit === 0)
-            this.collide(visited, rows, subquery, context);
-        }
+        else this.lazy(subquery, visited, context);
       }
     }
     return yielded;
@@ -210,8 +213,10 @@ class Walker {
     const looped = { ...beside, skippable: skippable || context.optional || keepsLeft(node) };
     const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
 
-    if (method === 'Hash Join' && outer.unit === 0) this.collide(inner, outer, left, context);
-    if (method === 'Hash Join' && inner.unit === 0) this.collide(outer, inner, right, context);
+    if (method === 'Hash Join') {
+      this.probe(inner, this.fullestBucket(outer, left), side(false));
+      this.probe(outer, this.fullestBucket(inner, right), side(false));
+    }
 
     const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
     const pairs = {
@@ -222,11 +227,34 @@ class Walker {
     return { visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs, yielded: keepsLeft(node) ? kept : pairs };
   }
 
-  /** Values that a query chooses can all share a bucket, which then only one unit's rows go through. */
-  private collide(rows: Rows, publicRows: Rows, publicSide: PlanNode, context: Context): void {
-    const bucket = this.scale.madeUpKeys ? publicRows.all : this.longestList(publicSide);
-    const compared = this.inAll(rows, context.runs).unit * bucket;
-    this.note({ all: compared, unit: compared }, PER_COLLISION, { ...context, skippable: false }, false);
+  /** A subquery that runs when one of `askers` first needs it. */
+  private lazy(subquery: PlanNode, askers: Rows, context: Context): void {
+    const inside = { ...context, optional: true, skippable: true };
+    const rows = this.rows(subquery, inside);
+    if (subquery['Parent Relationship'] !== 'SubPlan') return;
+    this.build(rows, subquery, inside);
+    // A row of several values, one of them NULL, is compared with the whole hash table.
+    const isRow = (subquery.Output?.length ?? 0) > 1;
+    this.probe(askers, isRow ? rows.all : this.fullestBucket(rows, subquery), context);
+  }
+
+  /** Public values that a query chooses can all have one hash. */
+  private fullestBucket(rows: Rows, source: PlanNode): number {
+    if (rows.unit > 0) return 0;
+    return this.scale.madeUpKeys ? rows.all : this.longestList(source);
+  }
+
+  /** A hash table of distinct values compares each new one with those in its bucket. */
+  private build(rows: Rows, source: PlanNode, context: Context): void {
+    const compared = { all: (rows.all * this.fullestBucket(rows, source)) / 2, unit: 0 };
+    this.note(this.inAll(compared, context.runs), PER_COLLISION, context, false);
+  }
+
+  /** Of private rows, it is one unit's that the query would send to the full bucket. */
+  private probe(rows: Rows, bucket: number, context: Context): void {
+    const { all, unit } = this.inAll(rows, context.runs);
+    const compared = { all: (unit || all) * bucket, unit: unit * bucket };
+    this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, false);
   }
 
   /** Looked up by a unique key of the rows on its left, a table has each of its rows visited at most once. */

@@ -2,7 +2,6 @@
  * Decides when a private query's answer, or its error, may leave. It waits a random delay that hides the work on one
  * unit's rows. Where one unit could switch other work on or off, it is also held to a deadline for all of the work.
  */
-import { LRUCache } from 'lru-cache';
 import type { Budget } from '../mechanisms/price.js';
 import { type RandomSource, secureRandom } from '../mechanisms/random.js';
 import type { FanOut } from '../rewriter/privacy/growth.js';
@@ -15,6 +14,7 @@ import { abortable } from '../wire/abortable.js';
 import { MeasureFault } from '../wire/measure-fault.js';
 import type { ServicePool, Snapshot } from '../wire/service-pool.js';
 import { drawDelay, meanDelay } from './delay.js';
+import { doubledPast, Overruns } from './overruns.js';
 import { explainBlindly, isExplain, pinPlanner, planPass } from './planner.js';
 import { scaleOf } from './scale.js';
 import { Tables } from './tables.js';
@@ -59,14 +59,12 @@ export interface PaddingOptions {
 const GENEROSITY = 4;
 const STARTING_MS = 25;
 const BYTES_PER_MS = 500_000;
-/** For this long after an overrun, the role's deadlines stay twice as far off. */
-const SLACK_LIFETIME_MS = 600_000;
 const LONGEST_DELAY_MS = 120_000;
 
 export class Padding {
   private readonly random: RandomSource;
   private readonly tables: Tables;
-  private readonly slack = new LRUCache<string, number>({ max: 10_000, ttl: SLACK_LIFETIME_MS });
+  private readonly overruns: Overruns;
 
   constructor(
     private readonly snapshots: Pick<ServicePool, 'withSnapshot'>,
@@ -74,6 +72,7 @@ export class Padding {
   ) {
     this.random = options.random ?? secureRandom();
     this.tables = new Tables(this.random);
+    this.overruns = new Overruns(options.onOverrun);
   }
 
   /** The connection and its locks are kept until the wait is over, so that nobody sees the work end. */
@@ -84,46 +83,38 @@ export class Padding {
       const { signal } = snapshot;
       pinPlanner(snapshot, this.random);
       lockPublicTables(snapshot, tables);
-      const clock = new PaddedClock(snapshot, this.tables, budget);
+      const clock = new PaddedClock(snapshot, this.tables, this.overruns, terms);
       const [outcome] = await Promise.allSettled([abortable(work(clock), signal)]);
-      const owed = this.restOfHold(session.loginRole, clock) + drawDelay(clock.unitMs, budget, this.random);
-      await (this.options.wait ?? wait)(owed, signal);
-      // Cancelling must not silence the alarm.
-      if (outcome.status === 'fulfilled' || !(outcome.reason instanceof MeasureFault)) signal.throwIfAborted();
+      // The alarm cannot wait: lateness would show the fault before it had rung.
+      if (outcome.status === 'rejected' && outcome.reason instanceof MeasureFault) throw outcome.reason;
+      await (this.options.wait ?? wait)(clock.heldMs + drawDelay(clock.unitMs, budget, this.random), signal);
+      signal.throwIfAborted();
       if (outcome.status === 'rejected') throw outcome.reason;
       return outcome.value;
     });
-  }
-
-  /** An overrun shows, but only as a doubling, and the same overrun does not show twice. */
-  private restOfHold(role: string, { held }: PaddedClock): number {
-    const slack = this.slack.get(role) ?? 1;
-    let deadline = held.deadlineMs * slack;
-    if (held.spentMs > deadline) {
-      this.slack.set(role, 2 * slack);
-      this.options.onOverrun?.(role);
-    }
-    while (held.spentMs > deadline) deadline *= 2;
-    return deadline - held.spentMs;
   }
 }
 
 class PaddedClock implements Clock {
   /** The most that one unit can have added so far, beside what the hold hides. */
   unitMs = 0;
-  held = { deadlineMs: 0, spentMs: 0 };
+  /** What is left of the deadlines of the stages that are held. */
+  heldMs = 0;
 
   constructor(
     readonly runner: Snapshot,
     private readonly tables: Tables,
-    private readonly budget: Terms['budget'],
+    private readonly overruns: Overruns,
+    private readonly terms: Terms,
   ) {}
 
   async stage<T>(facts: StageFacts, measure: (runner: SqlRunner) => Promise<T>): Promise<T> {
     const { extent, fanOuts, rowCost } = facts;
-    const { runner: snapshot, budget } = this;
+    const { runner: snapshot, overruns } = this;
+    const { budget, session } = this.terms;
     const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot));
-    let [deadlineMs, spentMs, unitMs, skippableMs] = [0, 0, 0, 0];
+    let [deadlineMs, spentMs, busyMs, unitMs, skippableMs] = [0, 0, 0, 0, 0];
+    let bytes: number | undefined = scale.bytes;
     const stream: SqlRunner['stream'] = async (statement, onRow) => {
       if (isExplain(statement)) return explainBlindly(snapshot, statement, scale, onRow);
       const pass = await planPass(snapshot, statement, scale, rowCost.perRow);
@@ -136,20 +127,28 @@ class PaddedClock implements Clock {
       unitMs += ownMs;
       skippableMs += skippable / 1000;
       deadlineMs += dueMs;
-      const start = performance.now();
-      await pass.run(onRow).finally(() => (spentMs += performance.now() - start));
+      if (pass.bound.isRemote) bytes = undefined;
+      const [start, loop] = [performance.now(), performance.eventLoopUtilization()];
+      await pass.run(onRow).finally(() => {
+        spentMs += performance.now() - start;
+        busyMs += performance.eventLoopUtilization(loop).active;
+      });
     };
 
-    let isHeld = true;
-    try {
-      const result = await measure({ stream });
-      // Behind a broad answer, either way hides what one unit does, so the quicker is taken.
-      isHeld = facts.isNarrow() || meanDelay(unitMs + skippableMs, budget) > deadlineMs;
-      return result;
-    } finally {
-      if (isHeld) this.held = { deadlineMs: this.held.deadlineMs + deadlineMs, spentMs: this.held.spentMs + spentMs };
-      else this.unitMs += unitMs + skippableMs;
-    }
+    const [outcome] = await Promise.allSettled([measure({ stream })]);
+    if (outcome.status === 'rejected' && outcome.reason instanceof MeasureFault) throw outcome.reason;
+    const { slack, isAlwaysHeld } = overruns.standingOf(session.loginRole);
+    const judging = performance.now();
+    await overruns.judge(session.loginRole, { deadlineMs, spentMs, busyMs, bytes }, snapshot);
+    if (spentMs > deadlineMs) spentMs += performance.now() - judging;
+
+    // Behind a broad answer, either way hides what one unit does, so the quicker is taken.
+    const isQuicker = meanDelay(unitMs + skippableMs, budget) > deadlineMs;
+    if (outcome.status === 'rejected' || facts.isNarrow() || isQuicker || isAlwaysHeld) {
+      this.heldMs += doubledPast(spentMs, deadlineMs * slack) - spentMs;
+    } else this.unitMs += unitMs + skippableMs;
+    if (outcome.status === 'rejected') throw outcome.reason;
+    return outcome.value;
   }
 }
 

@@ -47,7 +47,7 @@ const LIFETIME_PER_MS_READING = 100;
 const READ_TABLE = `
   WITH RECURSIVE tree (oid) AS (SELECT $1 UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
   SELECT json_build_object(
-    'bytes', COALESCE(sum(bytes), 0),
+    'bytes', COALESCE(sum(bytes + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0)), 0),
     'rows', COALESCE(sum(estimate.rows), 0),
     'units', COALESCE(sum((
       SELECT max(CASE WHEN n_distinct < 0 THEN -n_distinct * estimate.rows ELSE n_distinct END) FROM pg_stats

@@ -121,6 +121,20 @@ describe('the bound on a plan', () => {
     expect((await boundFor(sql, [float8Array([1, 2, 3])])).unit).toBeLessThan(A_UNIT);
   });
 
+  test.for([
+    'people WHERE CASE WHEN id = 42 THEN pay::int8 NOT IN (SELECT unnest($1)::int8 * 4294967297) END',
+    'people WHERE id <> 42 OR pay < (SELECT count(*) FROM (SELECT DISTINCT unnest($1)) different)',
+    'people WHERE id <> 42 OR pay < (SELECT count(*) FROM unnest($1) a JOIN unnest($1) b ON a = b)',
+  ])('hashing such a list may take quadratic time, if one unit asks for it: %s', async (sql) => {
+    const list = float8Array(Array.from({ length: 8000 }, (_, index) => index));
+    expect((await boundFor(sql, [list])).skippable).toBeGreaterThan(1e6);
+  });
+
+  test('a row with a NULL in it goes through a whole hash table', async () => {
+    const sql = 'clicks WHERE (NULLIF(page, 1), at) NOT IN (SELECT code, kind FROM products)';
+    expect((await boundFor(sql)).unit).toBeGreaterThan(A_SCAN);
+  });
+
   test('a unit that is looked up may own the whole table', async () => {
     const { whole, unit } = await boundFor('visits WHERE person = $1', [int(7)]);
     expect(whole).toBeGreaterThan(A_SCAN);
@@ -199,13 +213,12 @@ describe('the padded clock', () => {
     expect((await measure(locked, spy()))[0]![0]!.readInt32BE()).toBe(1);
   });
 
-  test('an error is held too, and a cancel during the hold does not hide a fault', async () => {
-    const controller = new AbortController();
+  test('an error is held too, but a fault rings the alarm at once', async () => {
     const { waits, wait } = spy();
-    const cancelling = (milliseconds: number) => wait(milliseconds).then(() => controller.abort(new Error('enough')));
-    const failing = `${CORRELATED} OR 1 / (pay - 1) = 5`;
-    const failed = measure(failing, { wait: cancelling, narrow: false, signal: controller.signal });
-    await expect(failed).rejects.toBeInstanceOf(MeasureFault);
+    await expect(measure(`${CORRELATED} OR 1 / (pay - 1) = 5`, { wait })).rejects.toBeInstanceOf(MeasureFault);
+    expect(waits).toEqual([]);
+    const cancelled = `${CORRELATED} OR (pg_cancel_backend(pg_backend_pid()) AND pg_sleep(600) IS NULL)`;
+    await expect(measure(cancelled, { wait, narrow: false })).rejects.toMatchObject({ fields: { sqlstate: '57014' } });
     expect(waits[0]).toBeGreaterThan(10_000);
   });
 
@@ -218,16 +231,16 @@ describe('the padded clock', () => {
     expect(await pid()).not.toBe(before);
   });
 
-  test("an overrun is reported, and doubles that role's deadlines", async () => {
+  test("an overrun behind a broad answer is reported, and puts that role's deadlines off", async () => {
     const { waits, wait } = spy();
     const overran: string[] = [];
     const padding = new Padding(pool, { wait, onOverrun: (role) => overran.push(role), random: seededRandom('over') });
     await measure(CORRELATED, { padding });
-    await measure('SELECT pg_sleep(0.2) FROM people WHERE id = 1', { padding });
+    await measure('SELECT pg_sleep(0.3) FROM people WHERE id = 1', { padding, narrow: false });
     await measure(CORRELATED, { padding });
     await measure(CORRELATED, { padding, who: { loginRole: 'another' } });
     expect(overran).toEqual(['analyst']);
-    expect(waits[2]! / waits[0]!).toBeCloseTo(2, 1);
+    expect(waits[2]! / waits[0]!).toBeGreaterThan(1.9);
     expect(waits[3]! / waits[0]!).toBeCloseTo(1, 1);
   });
 

@@ -4,7 +4,7 @@ import { type Stack, startStack } from '../support/stack.js';
 
 let stack: Stack;
 let waits: number[] = [];
-/** Long waits are real, so that only a timeout ends them. */
+/** A wait of this length is taken, and lasts past the timeout. Shorter ones are skipped. */
 const LONG_MS = 600;
 
 beforeAll(async () => {
@@ -18,7 +18,7 @@ beforeAll(async () => {
       ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU;
       ALTER TABLE clicks ADD PRIVACY_LINK (person) REFERENCES people (id)`,
     proxy: {
-      wait: (milliseconds, signal) => (waits.push(milliseconds), wait(milliseconds < LONG_MS ? 0 : 1e9, signal)),
+      wait: (milliseconds, signal) => (waits.push(milliseconds), wait(milliseconds < LONG_MS ? 0 : 2000, signal)),
     },
   });
   await stack.admin.query(`ALTER ROLE ${stack.analystName} SET privacy_answer_ttl = 0`);
@@ -43,6 +43,10 @@ test.for([
     'a lazy subquery',
     `people WHERE CASE WHEN ${HIM} THEN EXISTS (SELECT FROM clicks WHERE person = id AND ${SLOW}) ELSE true END`,
   ],
+  [
+    'values that share a hash',
+    `people WHERE CASE WHEN ${HIM} THEN pay::int8 NOT IN (SELECT g * 4294967297 FROM generate_series(1::int8, 8000) g) ELSE true END`,
+  ],
 ])('a wrong guess times out as a right one would: %s', async ([, from]) => {
   await stack.analyst.query('SET statement_timeout = 400');
   onTestFinished(async () => void (await stack.analyst.query('RESET statement_timeout')));
@@ -51,11 +55,14 @@ test.for([
 
 test.for([
   'SELECT page, count(*) FROM clicks JOIN people ON id = person WHERE pay > 31000 GROUP BY 1',
-  `SELECT count(*) FROM people WHERE id NOT IN (${Array.from({ length: 200 }, (_, index) => index)})`,
+  `SELECT count(*) FROM people WHERE id NOT IN (${Array.from({ length: 50 }, (_, index) => index)})`,
+  `SELECT count(*) FROM people WHERE id IN (${Array.from({ length: 2000 }, (_, index) => index)})`,
   `SELECT count(*) FROM people JOIN generate_series(timestamptz '2022-01-01', '2025-01-01', '1 day') day ON day = joined`,
-])('a broad query is not held: %s', async (sql) => {
+])('a broad query is not held, number %#', async (sql) => {
+  // A role of its own, whom no earlier overrun has put on hold.
+  const { client } = await stack.addAnalyst();
   waits = [];
-  await stack.analyst.query(sql);
+  await client.query(sql);
   expect(waits).toEqual([expect.toSatisfy((milliseconds: number) => milliseconds > 0 && milliseconds < LONG_MS)]);
 });
 

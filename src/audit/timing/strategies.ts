@@ -75,8 +75,8 @@ export const STRATEGIES: readonly Strategy[] = [
   },
   {
     name: 'one far key in a broad join',
-    sql: `SELECT sum(pages) FROM person JOIN (SELECT person, count(DISTINCT page) pages FROM visit GROUP BY 1) v ON person = id
-      WHERE id + 0 <= 1000 OR id + 0 >= ${TARGET}`,
+    sql: `SELECT sum(pages) FROM (SELECT id, count(DISTINCT page) pages FROM person JOIN visit ON person = id
+      WHERE id + 0 <= 1000 OR id + 0 >= ${TARGET} GROUP BY id) each_person`,
     together: 1,
   },
   {

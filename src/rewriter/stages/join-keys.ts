@@ -38,7 +38,7 @@ export function joinKeysOf(measured: Plan): JoinKeys {
   const hasDetours = operators.filter((plan) => plan.kind === 'scan' && readsPrivateRows(plan)).length > 2;
   const classes = new Map<string, Source[]>();
   const acrossUnits = new Set<Expr>();
-  let areMadeUp = false;
+  let areMadeUp = operators.flatMap(hashedColumns).some((column) => isMadeUp(sourceOf(column)));
   for (const expr of operators.flatMap(ownExprs).flatMap(partsOf)) {
     const isMembership = expr.kind === 'subquery' && expr.comparison !== undefined;
     if (isMembership) areMadeUp ||= expr.outputs.some((column) => isMadeUp(sourceOf(column)));
@@ -56,6 +56,12 @@ export function joinKeysOf(measured: Plan): JoinKeys {
     areMadeUp ||= sides.some(isMadeUp);
   }
   return { acrossUnits, areMadeUp };
+}
+
+function hashedColumns(plan: Plan): readonly Column[] {
+  if (readsPrivateRows(plan)) return [];
+  if (plan.kind === 'aggregate') return plan.keys.map(({ column }) => column);
+  return plan.kind === 'setOperation' && plan.operator !== 'UNION ALL' ? plan.columns : [];
 }
 
 const isMadeUp = ({ isPrivate, kind }: Source): boolean => !isPrivate && kind === 'computed';

@@ -19,6 +19,9 @@ export function forBlindPlanner(dialect: Dialect, measured: Plan, { acrossUnits 
       plan.kind === 'values' && plan.rows.length > 1 ? ownExprs(plan) : [],
     ),
   );
+  const conditions = new Set(
+    operatorsOf(measured, 'closed').flatMap((plan) => (plan.kind === 'filter' ? plan.conjuncts : [])),
+  );
   return {
     ...dialect,
 
@@ -41,6 +44,8 @@ export function forBlindPlanner(dialect: Dialect, measured: Plan, { acrossUnits 
         `${membership.written} (${list})`,
         () => `${membership.hashed} (SELECT pg_catalog.unnest(${list}))`,
       );
+      // As a bare condition, where NULL is as good as false, it becomes a join, whose table no row can skip building.
+      if (conditions.has(expr) && membership.hashed === 'IN') return { ...value, sql: hashed };
       return { ...value, sql: `CASE WHEN ${list} IS NOT NULL THEN ${hashed} END` };
     },
   };
