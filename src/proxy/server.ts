@@ -65,6 +65,7 @@ export interface RunningProxy {
 
 /** A balancer's probe commonly waits one second. */
 const READY_WITHIN_MS = 900;
+const LOCK_WATCH_CONNECTIONS = 1;
 
 export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
   const { upstream, tls, port = 6432, allowPlaintext = false, logger = pino({ enabled: false }) } = options;
@@ -147,7 +148,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
 
 /** The DBA's limit stands. Without one, the proxy takes its share of what the server has. */
 function limitClients(chosen: number | undefined, limits: Limits, slots: number, logger: Logger): number {
-  const own = limits.servicePool + CATALOG_POOL.max + LEDGER_POOL.max;
+  const own = limits.servicePool + CATALOG_POOL.max + LEDGER_POOL.max + LOCK_WATCH_CONNECTIONS;
   if (chosen === undefined) return Math.min(limits.connections, shareOf(slots, own));
   if (chosen + own >= slots)
     logger.warn({ clients: chosen, own, slots }, "clients can use up the server's connections");

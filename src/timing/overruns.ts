@@ -28,6 +28,8 @@ const GOOD: Standing = { slack: 1, isAlwaysHeld: false };
 const STANDING_LIFETIME_MS = 600_000;
 const STRIKE_LIFETIME_MS = 86_400_000;
 const MOST_STRIKES = 3;
+/** Any server stalls for this long now and then. */
+const HICCUP_MS = 100;
 /** A strike needs this much beyond twice the deadline and a read of every table from a slow disk. */
 const LEAST_EXCESS_MS = 1000;
 const SLOW_BYTES_PER_MS = 20_000;
@@ -54,7 +56,7 @@ export class Overruns {
     if (spentMs <= deadlineMs * (before.isAlwaysHeld ? before.slack : 1)) return;
     const slowness = await slownessOf(runner);
     const serverMs = spentMs - busyMs;
-    const isExplained = bytes === undefined || serverMs <= deadlineMs * (slowness ?? 1);
+    const isExplained = bytes === undefined || serverMs <= (deadlineMs + HICCUP_MS) * (slowness ?? 1);
     if (isExplained && spentMs <= deadlineMs * before.slack) return;
     this.onOverrun(role);
     const slack =
