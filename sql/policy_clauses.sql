@@ -87,6 +87,16 @@ LANGUAGE sql STABLE AS $$
       parent::regclass, pacsql.name_list(refs))
   WHERE NOT coalesce(refs @> parent_key AND refs <@ parent_key, false)
     AND NOT EXISTS (SELECT FROM pacsql.unique_keys(parent) k WHERE k.columns <@ refs)
+    -- Several rows of the parent may point at one row, as customers do at an address.
+    AND NOT EXISTS (
+      SELECT FROM pg_constraint f, pacsql.unique_keys(target) k
+      WHERE f.conrelid = parent AND f.confrelid = target AND f.contype = 'f' AND k.columns <@ link_faults.columns
+        AND cardinality(f.conkey) = cardinality(refs) AND NOT EXISTS (
+          SELECT unnest(refs), unnest(link_faults.columns)
+          EXCEPT
+          SELECT own.attname::text, other.attname::text FROM unnest(f.conkey, f.confkey) pair (own_number, other_number)
+          JOIN pg_attribute own ON (own.attrelid, own.attnum) = (parent, own_number)
+          JOIN pg_attribute other ON (other.attrelid, other.attnum) = (target, other_number)))
 $$;
 
 -- Every clause in today's names, with the first thing that is wrong with it.

@@ -173,13 +173,15 @@ export interface TablePolicy {
 export interface Link {
   readonly kind: 'link';
   readonly columns: readonly string[];
-  /** A private table. `references` is its privacy key, or else is unique in it. */
+  /** A private table. `references` is its privacy key, or else is unique in it, unless the link is `shared`. */
   readonly parent: Oid;
   readonly references: readonly string[];
   /** A validated, non-deferrable foreign key says the same, so a non-null link never dangles. */
   readonly enforced: boolean;
   /** ON NULL OWN UNIT: a row whose link is NULL is a unit by itself. Otherwise all such rows are one unit together. */
   readonly nullsOwnUnit: boolean;
+  /** Several rows of the parent may point at one row here, so it is read only as each of them looks it up. */
+  readonly shared: boolean;
 }
 
 export interface Type {

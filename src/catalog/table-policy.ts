@@ -127,12 +127,23 @@ export class TablePolicies {
       );
     }
     const { owner, declaredOn, unitTable } = above.policy;
+    if (owner.kind === 'link' && owner.shared) {
+      return refused(
+        `${table.display} links to ${parent?.lastName}, whose rows several units may share.`,
+        'Link it to a table whose every row belongs to one unit.',
+      );
+    }
     const pairs = (path.references ?? []).map((reference, index) => ({ reference, column: path.columns[index] ?? '' }));
     if (owner.kind === 'key')
       pairs.sort((a, b) => owner.columns.indexOf(a.reference) - owner.columns.indexOf(b.reference));
     const [columns, references] = [pairs.map((pair) => pair.column), pairs.map((pair) => pair.reference)];
     const { nullsOwnUnit = false } = path;
-    return ownedBy(unitTable, this.link(table, { columns, parent: declaredOn, references, nullsOwnUnit }));
+    const isKey = owner.kind === 'key' && owner.columns.toSorted().join() === references.toSorted().join();
+    const isUnique = this.relations
+      .get(declaredOn)
+      ?.uniqueKeys.some((key) => key.every((it) => references.includes(it)));
+    const shared = !isKey && !isUnique;
+    return ownedBy(unitTable, this.link(table, { columns, parent: declaredOn, references, nullsOwnUnit, shared }));
   }
 
   /** A column that is generated from a protected one, in any part of the table, shows it as a query's would. */
@@ -143,7 +154,7 @@ export class TablePolicies {
 
   private link(
     table: RelationFacts,
-    { columns, parent, references, nullsOwnUnit }: Omit<Link, 'kind' | 'enforced'>,
+    { columns, parent, references, nullsOwnUnit, shared }: Omit<Link, 'kind' | 'enforced'>,
   ): Link {
     // A foreign key does not reach inheritance children.
     const coversScan = table.kind === 'partitioned' || !this.children.has(table.oid);
@@ -154,7 +165,7 @@ export class TablePolicies {
         key.columns.length === columns.length &&
         columns.every((column, index) => key.references[key.columns.indexOf(column)] === references[index]),
     );
-    return { kind: 'link', columns, parent, references, nullsOwnUnit, enforced: coversScan && agrees };
+    return { kind: 'link', columns, parent, references, nullsOwnUnit, shared, enforced: coversScan && agrees };
   }
 }
 

@@ -6,7 +6,8 @@ import { columnNamed, form, literal, nth, project, ref, scanOf } from '../plan/b
 import type { Column, Expr, Plan, UnitColumns } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { isCitext, isInteger, isType, type Types } from '../plan/types.js';
-import { type Anchor, isUnitKey, type Ownership, ownerAnchor, policyOf, relationOf, type Strand } from './ownership.js';
+import { type Anchor, isUnitKey, type Ownership, ownerAnchor, policyOf, relationOf, sharedLinkOf, type Strand } from './ownership.js';
+import { sharedRows } from './refusals.js';
 import { strayLabel } from './strays.js';
 
 export interface Located {
@@ -49,6 +50,8 @@ function keyTypes(strand: Strand, types: Types): Type[] {
 export function locate(input: Plan, own: Ownership, binder: Binder): Located {
   const { types, catalog } = binder;
   const strand = nth(own.strands, 0);
+  const shared = sharedLinkOf(strand);
+  if (shared) throw sharedRows(strand, relationOf(catalog, shared.parent), shared);
   const isSet = (columns: readonly Column[], plan: Plan): boolean =>
     columns.every((column) => isNeverNull(ref(column), plan));
   const rank = (anchor: Anchor): number =>

@@ -1,4 +1,4 @@
-import type { Catalog, Relation, TablePolicy } from '../../catalog/model.js';
+import type { Catalog, Link, Relation, TablePolicy } from '../../catalog/model.js';
 import { columnNamed, nth, ref } from '../plan/build.js';
 import { dependenciesIn } from '../plan/join-block.js';
 import type { Column, Definition, Expr, Plan, Scan } from '../plan/nodes.js';
@@ -26,7 +26,7 @@ export interface Anchor {
   /** Text that names the unit of a row in which it is NULL. */
   readonly stray?: Expr;
   /** The columns that come from the same row as these, and the table that the row began in. */
-  readonly beside: { readonly table: Relation; readonly columns: readonly Column[] };
+  readonly beside: { readonly table: Relation; readonly columns: readonly Column[]; readonly scan?: Scan };
   /** It was total on this side of a full join. */
   readonly fullJoin?: { readonly join: Plan; readonly side: Plan };
 }
@@ -98,7 +98,7 @@ function canonical(anchor: Anchor, catalog: Catalog): Anchor {
 
 /** The anchor that the policy gives a table's rows: its privacy key or its link. */
 export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
-  const beside = { table: scan.relation, columns: scan.columns };
+  const beside = { table: scan.relation, columns: scan.columns, scan };
   const { catalog } = types;
   const { owner, declaredOn } = policyOf(scan.relation);
   const table = relationOf(catalog, declaredOn);
@@ -125,6 +125,8 @@ export function ownershipOfScan(scan: Scan, types: Types): Ownership {
   const { catalog } = types;
   const policy = policyOf(scan.relation);
   const strand = { unitTable: relationOf(catalog, policy.unitTable), scan };
+  // Nothing in a shared row names a unit.
+  if (sharedLinkOf(strand)) return { strands: [strand], anchors: [], equalities: [] };
   const table = relationOf(catalog, policy.declaredOn);
   const owner = ownerAnchor(scan, strand, types);
   const keys = table.uniqueKeys.map((references) => {
@@ -133,6 +135,12 @@ export function ownershipOfScan(scan: Scan, types: Types): Ownership {
     return canonical({ strand, table, references, columns, total, enforced: true, beside: owner.beside }, catalog);
   });
   return { strands: [strand], anchors: [owner, ...keys], equalities: [] };
+}
+
+/** For a strand of rows that several units may point at, and that has not yet been joined to one of them. */
+export function sharedLinkOf({ scan }: Strand): Link | undefined {
+  const { owner } = policyOf(scan.relation);
+  return owner.kind === 'link' && owner.shared ? owner : undefined;
 }
 
 /** Union-find over anything compared by identity. */
@@ -176,6 +184,19 @@ export function unite(own: Ownership, equalities: readonly Equality[], outer: Kn
         anchor.columns.every((column, index) => areEqual(column, nth(other.columns, index)));
       if (matches && own.strands.includes(strands.find(anchor.strand))) strands.merge(anchor.strand, other.strand);
     }
+  }
+  // A shared row goes to the unit that looks it up, and ties that unit to no other.
+  for (const strand of own.strands) {
+    const link = sharedLinkOf(strand);
+    const looksUp = ({ beside: { scan } }: Anchor): boolean =>
+      link !== undefined &&
+      scan !== undefined &&
+      policyOf(scan.relation).declaredOn === link.parent &&
+      link.columns.every((name, index) =>
+        areEqual(columnNamed(strand.scan, name), columnNamed(scan, nth(link.references, index))),
+      );
+    const owner = [...own.anchors, ...outer.anchors].find(looksUp);
+    if (owner) strands.merge(strand, owner.strand);
   }
   return {
     ...own,

@@ -1,3 +1,4 @@
+import type { Link, Relation } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { nth, shownBy } from '../plan/build.js';
 import type { Definition, Join } from '../plan/nodes.js';
@@ -48,6 +49,18 @@ export function unrelatedUnits(first: Strand, second: Strand): Refusal {
         : `One belongs to units of "${first.unitTable.name}" and the other to units of "${second.unitTable.name}".`,
       hint: 'Join along a privacy link (see SHOW PRIVACY), or aggregate each side first and join the results.',
       location: second.scan.location,
+    },
+  );
+}
+
+export function sharedRows(strand: Strand, parent: Relation, { references }: Link): Refusal {
+  return new Refusal(
+    `rows of ${tableOf(strand)} can be read only through the rows of "${parent.name}" that point at them`,
+    {
+      sqlstate,
+      detail: 'Several individuals may share one, so by itself it belongs to none.',
+      hint: `Join it to ${parent.name} on ${references.join(', ')}.`,
+      location: strand.scan.location,
     },
   );
 }
