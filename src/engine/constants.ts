@@ -1,3 +1,4 @@
+import { constantsSql } from '../rewriter/guard/constants.js';
 import type { Program } from '../rewriter/stages/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Field } from '../sql/values.js';
@@ -19,7 +20,7 @@ export async function evaluateConstants(
 ): Promise<readonly Field[]> {
   if (constants.length === 0) return [];
   const [values = []] = await allRows(client, {
-    sql: `SELECT ${constants.map(({ sql }) => sql).join(', ')}`,
+    sql: constantsSql(constants),
     parameters,
   }).catch((error: unknown) => {
     throw atItsLiteral(error, constants);

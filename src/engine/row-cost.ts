@@ -1,4 +1,4 @@
-import type { RowCost, Work } from '../rewriter/work/work.js';
+import { MAX_PATTERNS, type RowCost, type Work } from '../rewriter/work/work.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Parameter, type SqlRunner } from '../sql/values.js';
 
@@ -21,7 +21,9 @@ export async function rowCost(work: Work, parameters: readonly Parameter[], runn
   throw new Refusal('this query could work too long on one private row', {
     sqlstate: SqlState.programLimitExceeded,
     detail: `Its expressions could take over ${MAX_ROW_COST / 1000} ms for a row, or ${MAX_SETUP_COST / 1000} ms to prepare, and the delay would show that the row exists.`,
-    hint: 'Use shorter patterns, texts and numbers, in the query and in the public columns that it reads.',
+    hint:
+      'Use shorter patterns, texts and numbers, in the query and in the public columns that it reads. ' +
+      `Use at most ${MAX_PATTERNS} regular expressions, with plain syntax and narrow ranges.`,
     location: cost.location,
   });
 }

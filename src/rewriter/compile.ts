@@ -77,7 +77,10 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
 
   const stages = new Stages(binder.types, mode, opaque);
   for (const { expr, otherwise } of checked.zeros)
-    stages.constants.add({ sql: `(COALESCE(${stages.constants.sqlOf(expr)}, 0) = 0)`, otherwise });
+    stages.constants.add({
+      sql: `(COALESCE(${stages.constants.sqlOf(stages.constants.checked(expr))}, 0) = 0)`,
+      otherwise,
+    });
   const { plan } = inlined({ plan: checked.plan, fields }, IN_RELEASES, binder, (relation, columns) =>
     stages.constants.add({ sql: readCheck(relation, columns) }),
   );

@@ -232,7 +232,9 @@ async function admitted(expr: string): Promise<string | undefined> {
     if (error instanceof Refusal) return undefined;
     throw error;
   }
-  for (const { sql, maxBytes, otherwise } of program.constants) {
+  const { constants } = program;
+  for (const { sql: check, maxBytes, otherwise } of constants) {
+    const sql = check.replace(/evaluated\.c(\d+)/g, (_, position) => `(${constants[Number(position)]!.sql})`);
     const answer = await answerTo(maxBytes ? `octet_length(record_send(ROW(${sql}))) - 12 <= ${maxBytes}` : sql);
     if (answer === undefined || (answer === 'false' && (otherwise ?? maxBytes))) return undefined;
   }

@@ -74,6 +74,8 @@ async function outcomesOf(sql: string) {
   return outcomes;
 }
 
+/** A guard would make this NULL. */
+const ONLY_UNGUARDED = `right(lpad('a' COLLATE "C", 2000), 1)`;
 const PICKED = 'people JOIN texts x ON x.id = CASE WHEN HIM THEN 2 ELSE 1 END';
 
 describe('no row makes a statement fail', () => {
@@ -86,6 +88,12 @@ describe('no row makes a statement fail', () => {
       `(SELECT rank() OVER (PARTITION BY id ORDER BY CASE WHEN HIM THEN words END) r FROM people) s WHERE r = 1`,
       '0A000',
     ],
+    [`people WHERE CASE WHEN HIM THEN note ~ coalesce(${ONLY_UNGUARDED}, '(') END`, 'answered'],
+    [
+      `people WHERE CASE WHEN HIM THEN to_timestamp(pay) AT TIME ZONE coalesce(${ONLY_UNGUARDED} || 'UTC+1', '?') END IS NULL`,
+      /answered|22023/,
+    ],
+    [`people WHERE CASE WHEN HIM THEN regexp_match(note, 'a', 'x') END IS NULL`, '22023'],
     [`people JOIN far_prices x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
     [`people JOIN prices x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
     [`people JOIN price_list x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
@@ -135,12 +143,33 @@ describe('no row can be made dear', () => {
     `people WHERE ln(CASE WHEN HIM THEN 2 + 1e-9000 END) > 0`,
     `people WHERE CASE WHEN HIM THEN array_fill(1, ARRAY[50000]) END && array_fill(2, ARRAY[50000])`,
     `people, unnest(ARRAY[repeat('a', 9000)]) a WHERE CASE WHEN HIM THEN a END LIKE '%' || a || 'b'`,
+    String.raw`people WHERE CASE WHEN HIM THEN note ~* '[\x1-\x4000000]' ELSE true END`,
+    String.raw`people WHERE CASE WHEN HIM THEN note ~* ANY (ARRAY['', '[\u0001-\uffff]{9}']) END`,
+    String.raw`people WHERE CASE WHEN HIM THEN note ~ '(?x)(a?) {200}' END`,
+    `people WHERE CASE WHEN HIM THEN note LIKE note AND ${Array.from({ length: 24 }, (_, n) => `note !~ 'x${n}'`).join(' AND ')} END`,
+    `people WHERE CASE WHEN HIM THEN ${Array.from({ length: 25 }, (_, n) => `to_number(note, '${'9'.repeat(n + 1)}')`).join(' + ')} END > 0`,
+    `people WHERE (CASE WHEN HIM THEN NULL ELSE id END, pay) NOT IN (SELECT g, g FROM generate_series(1, 5000) g)`,
+    `people WHERE ((id, pay) IN (SELECT g, NULLIF(g, g) FROM generate_series(1, 5000) g)) IS NULL AND HIM`,
     `${PICKED} WHERE long < note`,
     `${PICKED} WHERE pattern LIKE pattern`,
     `${PICKED} WHERE digits * digits > 0`,
     `${doubled} people WHERE HIM AND x > 0`,
   ])('%s', async (from) => {
-    expect(await outcomesOf(`SELECT count(*) FROM ${from}`)).toEqual(['54000', '54000']);
+    const overLimit = expect.stringMatching(/^5400[01]$/);
+    expect(await outcomesOf(`SELECT count(*) FROM ${from}`)).toEqual([overLimit, overLimit]);
+  });
+
+  test('a row with a NULL is kept from a hashed comparison that it could not decide', () => {
+    const sql = `SELECT count(*) FILTER (WHERE (id, NULLIF(pay, 1)) IN (SELECT person, id FROM visits)) FROM people`;
+    expect(sourceOf(sql, catalog).source).toMatch(/CASE WHEN .*IS NOT NULL.* THEN .* = ANY \(SELECT .*IS NOT NULL/);
+  });
+
+  test.each([
+    String.raw`^[\w.+-]+@[a-z0-9-]+\.(com|org)$`,
+    String.raw`(?i)\y(\d{1,3}\.){3}\d{1,3}\y`,
+    String.raw`^a|^b|[]^[:alpha:]\u4e00-\u9fa5]|(?:^|,)x{,}`,
+  ])('the pattern %s passes', async (pattern) => {
+    expect(await outcomesOf(`SELECT count(*) FROM people WHERE note ~ '${pattern}'`)).toEqual(['answered', 'answered']);
   });
 
   test('short values of the same table and patterns pass', async () => {

@@ -1,5 +1,4 @@
 import type { Type } from '../../catalog/model.js';
-import { quoteLiteral } from '../../sql/quote.js';
 import { firstArgument } from '../plan/build.js';
 import type { ExprOf, Typed } from '../plan/nodes.js';
 import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
@@ -9,6 +8,7 @@ import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { isComparable, printableArray, readableJson } from './containers.js';
 import { MAX_TEXT } from './limits.js';
 import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
+import { patternSql } from './patterns.js';
 import { cutShort, printableJsonb } from './sizes.js';
 import { arrayForm, DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
 import { boundedTime, isTemporal } from './times.js';
@@ -76,8 +76,11 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
 
 /** Outside its strings, json may spell a number that jsonb cannot hold. */
 function withReadableNumbers(json: Value): Value {
-  const strings = quoteLiteral(String.raw`"(?:[^"\\]|\\.)*"`);
-  return where(json, (each) => `regexp_replace(${each}::text, ${strings}, '', 'g') !~ '[eE][+-]?[0-9]{4}|[0-9]{255}'`);
+  const strings = patternSql(String.raw`"(?:[^"\\]|\\.)*"`);
+  return where(
+    json,
+    (each) => `regexp_replace(${each}::text, ${strings}, '', 'g') !~ ${patternSql('[eE][+-]?[0-9]{4}|[0-9]{255}')}`,
+  );
 }
 
 function castNumber(value: Value, from: Type, target: Typed): Value {

@@ -3,7 +3,7 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isRow } from '../plan/build.js';
 import type { Expr } from '../plan/nodes.js';
 import { isConstant, partsOf } from '../plan/traverse.js';
-import { isBuiltIn, isText } from '../plan/types.js';
+import { isBuiltIn, isNumber, isText } from '../plan/types.js';
 import { clientDialect } from '../print/client-dialect.js';
 import { RowPrinter } from '../print/expressions.js';
 import { MAX_TEXT, MAX_VALUE } from './limits.js';
@@ -40,10 +40,19 @@ export function followsClock(expr: Expr): boolean {
   return parts.some(isClock) && !parts.some(readsSession);
 }
 
-/** Whether an expression is evaluated beforehand. A parameter would lose an explicit collation. */
+/** Whether an expression is evaluated beforehand, and reaches private rows as a value. */
 export function isPassedIn(expr: Expr): boolean {
-  if (!isConstant(expr) || isRow(expr) || (expr.kind === 'call' && expr.routine.returnsSet)) return false;
-  return partsOf(expr).every(({ kind }) => kind !== 'collate');
+  return isConstant(expr) && !isRow(expr) && !(expr.kind === 'call' && expr.routine.returnsSet);
+}
+
+/** How a check refers to a value, so that it tests the very one that is passed on. */
+export const evaluated = (position: number): string => `evaluated.c${position}`;
+
+/** One column for each constant. Each value is computed once. */
+export function constantsSql(constants: readonly Constant[]): string {
+  const values = constants.flatMap(({ sql, maxBytes }, position) => (maxBytes ? `${sql} AS c${position}` : []));
+  const columns = constants.map(({ sql, maxBytes }, position) => (maxBytes ? evaluated(position) : sql));
+  return `SELECT ${columns.join(', ')} FROM (SELECT ${values.join(', ')} OFFSET 0) evaluated`;
 }
 
 const notInConstants = (): never => {
@@ -90,12 +99,18 @@ export class Constants {
     return this.list.push(constant) - 1;
   }
 
+  /** Stands for a constant in a check. */
+  checked(expr: Expr): Expr {
+    if (expr.kind === 'literal' && (isText(expr.type) || isNumber(expr.type))) return expr;
+    return { kind: 'template', parts: [evaluated(this.value(expr))], args: [], type: expr.type, typmod: expr.typmod };
+  }
+
   /** In `condition`, `?` stands for the value. */
   requireThat(expr: Expr, condition: string, requirement: string): void {
     if (!isConstant(expr))
       throw cannotGuard('a value that varies by row here', expr.location, 'Pass a constant or a parameter.');
     const otherwise = new Refusal(requirement, { sqlstate: SqlState.invalidParameterValue, location: expr.location });
-    const value = this.sqlOf(expr);
+    const value = this.sqlOf(this.checked(expr));
     this.add({ sql: `(${condition.replaceAll('?', () => value)})`, otherwise });
   }
 }

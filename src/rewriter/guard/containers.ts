@@ -5,6 +5,7 @@ import { isConstant } from '../plan/traverse.js';
 import { isBuiltIn, isType, type Types } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { MAX_BRACKETS, MAX_DEPTH, MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
+import { patternSql } from './patterns.js';
 import { cutShort, isMeasuredInBytes, isShallow, printableJsonb, short } from './sizes.js';
 import { asWritten, isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
@@ -35,7 +36,7 @@ export function readableJson(json: Value, types: Types): Value {
     const brackets = `length(${value}::text) - length(translate(${value}::text, '[{', ''))`;
     const unescaped = `replace(${value}::text, ${quoteLiteral('\\\\')}, '_')`;
     const isFlat = `(octet_length(${value}::text) <= ${2 * MAX_BRACKETS} OR ${brackets} <= ${MAX_BRACKETS})`;
-    return `${isFlat} AND regexp_replace(${unescaped}, ${quoteLiteral(harmless)}, '_', 'gi') !~* ${quoteLiteral(harmful)}`;
+    return `${isFlat} AND regexp_replace(${unescaped}, ${patternSql(harmless)}, '_', 'gi') !~* ${patternSql(harmful)}`;
   });
 }
 

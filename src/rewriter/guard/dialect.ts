@@ -1,20 +1,22 @@
 import type { Type } from '../../catalog/model.js';
+import { quoteQualified } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { isRow, MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
+import { collationOf, isRow, mergeCollations, MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
-import { isConstant } from '../plan/traverse.js';
+import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
 import { castSql, spell } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
-import { type Constants, isPassedIn, maxBytesOf } from './constants.js';
+import { type Constants, evaluated, isPassedIn, maxBytesOf } from './constants.js';
 import { isComparable } from './containers.js';
 import { MAX_TEXT } from './limits.js';
 import { boundedFloat, boundedNumeric } from './numbers.js';
 import { checkCollations, guardOperation } from './operations.js';
 import { checkSortKey, tieBreakers } from './ordering.js';
+import { patternsIn } from './patterns.js';
 import { checkScan, readCheck } from './scans.js';
 import { isMeasuredInBytes, sized } from './sizes.js';
 import { canonical } from './spelling.js';
@@ -35,9 +37,11 @@ export interface GuardContext {
 
 /** SQL for the service connection: it reads private rows, so nothing in it may fail. */
 export function guardedDialect({ types, constants, parameter, released }: GuardContext): Dialect {
+  const patterns = new Set<string>();
   const copies = new Map<Expr, number>();
   return {
     qualifiesOperators: false,
+    patterns,
     copiesOf: (expr) => copies.get(expr) ?? 1,
     breaksTiesIn: picksAmongTies,
     withoutTies,
@@ -54,6 +58,12 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     released,
     operation(expr, args) {
       const value = guardOperation(expr, args, constants, types);
+      const inherited = new Set(args.flatMap(({ sql }) => patternsIn(sql)));
+      const collations = new Set(expr.args.map((arg) => mergeCollations([collationOf(arg)])));
+      for (const pattern of patternsIn(value.sql)) {
+        const isOwn = !inherited.has(pattern) || expr.args.some(({ type }) => isMeasuredInBytes(type));
+        if (isOwn) for (const collation of collations) patterns.add(`${pattern} ${collation}`);
+      }
       for (const [index, count] of copiesIn(value, args).entries()) copies.set(nth(expr.args, index), count);
       return value;
     },
@@ -67,7 +77,12 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       if (!isPassedIn(expr)) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;
       if (inline) return inline;
-      const value = typedValue(castSql(parameter(constants.value(expr), expr.type), expr), expr);
+      const sql = castSql(parameter(constants.value(expr), expr.type), expr);
+      // A parameter has no collation of its own.
+      const isCollated = partsOf(expr).some(({ kind }) => kind === 'collate');
+      if (isCollated) checkCollations(expr, [expr], types);
+      const collation = isCollated && types.catalog.collations.get(collationOf(expr));
+      const value = typedValue(collation ? `(${sql} COLLATE ${quoteQualified(collation)})` : sql, expr);
       return isMeasuredInBytes(expr.type) ? { ...value, max: Math.min(value.max, maxBytesOf(expr.type)) } : value;
     },
 
@@ -132,11 +147,9 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
           hint: 'Narrow its range, or join it to the aggregated result.',
           location: call.location,
         });
-        constants.add({ sql: `(SELECT count(*) <= ${MAX_SERIES} FROM (${rows}) series)`, otherwise });
-        return castSql(
-          parameter(constants.value(call, { sql: `ARRAY(${rows})`, type: arrayType }), arrayType),
-          plain(arrayType),
-        );
+        const position = constants.value(call, { sql: `ARRAY(${rows})`, type: arrayType });
+        constants.add({ sql: `(pg_catalog.cardinality(${evaluated(position)}) <= ${MAX_SERIES})`, otherwise });
+        return castSql(parameter(position, arrayType), plain(arrayType));
       });
     },
 

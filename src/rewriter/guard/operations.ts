@@ -154,7 +154,7 @@ function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Cons
       }
       const trial = {
         ...call,
-        args: call.args.map((arg, position) => (positions.includes(position) ? arg : sampleOf(arg))),
+        args: call.args.map((arg, position) => (positions.includes(position) ? constants.checked(arg) : sampleOf(arg))),
       };
       constants.add({ sql: `(${constants.sqlOf(trial)} IS NULL)` });
     },

@@ -1,4 +1,5 @@
 import { quoteLiteral } from '../../sql/quote.js';
+import { patternSql } from './patterns.js';
 
 /** Text from a private row is cast only if it has a form that every supported Postgres is sure to accept. */
 
@@ -40,7 +41,7 @@ export const TEXT_FORMS: Readonly<Record<string, string>> = {
 /** The text, without the space around it, if all of it has that form; else NULL. */
 export function matching(sql: string, form: string): string {
   const space = String.raw`[ \t\r\n]*`;
-  return `substring(${sql}::text FROM ${quoteLiteral(`^${space}(${form})${space}$`)})`;
+  return `substring(${sql}::text FROM ${patternSql(`^${space}(${form})${space}$`)})`;
 }
 
 const FIELDS = ['YYYY', 'MM', 'DD', 'HH24', 'MI', 'SS'];
@@ -64,8 +65,8 @@ export function momentInFormat(sql: string, format: string): string | undefined 
     fields.includes(field) ? `\\${fields.indexOf(field) + 1}` : index < 3 ? '1' : '00',
   );
   const iso = `${year}-${month}-${day} ${clock.join(':')}`;
-  const start = `substring(${sql} FROM ${quoteLiteral(`^ *(${pattern.replaceAll('(', '(?:')})`)})`;
-  return matching(`regexp_replace(${start}, ${quoteLiteral(pattern)}, ${quoteLiteral(iso)})`, MOMENT);
+  const start = `substring(${sql} FROM ${patternSql(`^ *(${pattern.replaceAll('(', '(?:')})`)})`;
+  return matching(`regexp_replace(${start}, ${patternSql(pattern)}, ${quoteLiteral(iso)})`, MOMENT);
 }
 
 /** What `to_number` gives for a format of digits, a sign, separators and a point; NULL for text that does not fit it. */
@@ -76,7 +77,7 @@ export function numberInFormat(sql: string, format: string): string | undefined 
   const bare = digits < whole.length ? `replace(${sql}, ',', '')` : sql;
   const fraction = decimals ? `(?:[.][0-9]{0,${decimals.length}})?` : '';
   const rest = decimals ? '(?:(?<=[.][0-9]+)[0-9]+)?' : '(?:[.][0-9]*)?';
-  return `substring(${bare} FROM ${quoteLiteral(`^ *([+-]?[0-9]{1,${digits}}${fraction})${rest} *$`)})::numeric`;
+  return `substring(${bare} FROM ${patternSql(`^ *([+-]?[0-9]{1,${digits}}${fraction})${rest} *$`)})::numeric`;
 }
 
 const ELEMENT_FORMS: Readonly<Record<string, string | undefined>> = {
@@ -92,5 +93,5 @@ const ELEMENT_FORMS: Readonly<Record<string, string | undefined>> = {
 export function arrayForm(element: string): string | undefined {
   const form = ELEMENT_FORMS[element];
   const item = `(?:NULL|${form}|" *${form} *")`;
-  return form && quoteLiteral(`^[{]+(?:${item}(?:[}]*,[{]*${item})*)?[}]+$`);
+  return form && patternSql(`^[{]+(?:${item}(?:[}]*,[{]*${item})*)?[}]+$`);
 }

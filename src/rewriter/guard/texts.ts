@@ -1,4 +1,3 @@
-import { quoteLiteral } from '../../sql/quote.js';
 import { nth } from '../plan/build.js';
 import type { ExprOf } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
@@ -6,6 +5,7 @@ import { isCitext, isInteger, isText, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { integerBetween } from './numbers.js';
+import { patternSql } from './patterns.js';
 import { short } from './sizes.js';
 import { isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
@@ -48,7 +48,7 @@ const format: Rule = (site) => {
   return isPlain ? concatenation(site) : undefined;
 };
 
-const ENDS_IN_ESCAPE = quoteLiteral(String.raw`(^|[^\\])(\\\\)*\\$`);
+const ENDS_IN_ESCAPE = patternSql(String.raw`(^|[^\\])(\\\\)*\\$`);
 
 /** A pattern that ends in an escape is an error, but only for text that matches up to there. */
 const like = onText((site, text) => {
@@ -69,7 +69,7 @@ function eachElement(site: Site, condition: (element: string) => string): string
 }
 
 /** Back-references and lookarounds, which can make matching very slow. A question mark is escaped, being the placeholder. */
-const BACKTRACKS = quoteLiteral(String.raw`\\[1-9]|[(]\u003f<{0,1}[=!]`);
+const BACKTRACKS = patternSql(String.raw`\\[1-9]|[(]\u003f<{0,1}[=!]`);
 
 /** Its second argument is then the pattern. */
 export function isRegexCall({ operator, routine, args: [, pattern] }: ExprOf<'call'>): boolean {
@@ -85,6 +85,12 @@ function requireRegex(site: Site): void {
     eachElement(site, isLinear),
     `must be at most ${MAX_PATTERN} characters long, with no back-reference or lookaround`,
   );
+  // Other flags change the syntax, which the pattern's cost is read from.
+  const flags = site.call.args.findIndex(
+    ({ type }, position) => isText(type) && position > (site.name === 'regexp_replace' ? 2 : 1),
+  );
+  if (flags >= 0)
+    site.requireThat(flags, `? ~ '^[cgimnpstw]*$'`, 'may hold only the flags c, g, i, m, n, p, s, t and w');
   site.requireConstant(...site.args.map((_, position) => position).slice(1));
 }
 

@@ -58,6 +58,8 @@ export interface Subquery {
   readonly outputs: readonly Column[];
   /** For ANY and ALL: compares the arguments with the outputs. */
   readonly comparison?: Call;
+  /** It compares rows that may hold a NULL, and must then go through all of the subquery's to tell NULL from false. */
+  readonly meetsNull?: boolean;
 }
 
 export type Expr = Typed & { readonly args: readonly Expr[]; readonly location?: number } & (

@@ -6,6 +6,7 @@ import { typedValue } from './value.js';
 export function clientDialect(released: Dialect['released']): Dialect {
   return {
     qualifiesOperators: true,
+    patterns: new Set(),
     copiesOf: () => 1,
     breaksTiesIn: () => false,
     withoutTies: () => undefined,

@@ -34,6 +34,8 @@ export interface Dialect {
   readonly qualifiesOperators: boolean;
   /** How many times the SQL of an argument, once printed, stands in that of its operation. */
   copiesOf(arg: Expr): number;
+  /** Names each pattern that a guard has added so far, once for each collation. */
+  readonly patterns: ReadonlySet<string>;
   /** Whether ties in an ordering must be broken; for a window, with the frame that it then has. */
   breaksTiesIn(sort: Sort): boolean;
   withoutTies(window: WindowOutput): { readonly frame?: Frame } | undefined;

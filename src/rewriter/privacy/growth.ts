@@ -163,8 +163,8 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
 }
 
 /** Any other comparison with a subquery goes through all of its rows for each outer row. */
-function isHashable({ test, comparison }: ExprOf<'subquery'>): boolean {
-  return !comparison || comparison.operator?.name === (test === 'ANY' ? '=' : '<>');
+function isHashable({ test, comparison, meetsNull }: ExprOf<'subquery'>): boolean {
+  return !comparison || (!meetsNull && comparison.operator?.name === (test === 'ANY' ? '=' : '<>'));
 }
 
 /** A list stored in a row is like a child table. */

@@ -43,7 +43,11 @@ export function valuesTested({
   return split && split.aggregate.keys.length > 0 ? split : undefined;
 }
 
-export function overReleasedValues(subquery: ExprOf<'subquery'>, row: Knowledge, pass: Pass): Expr | undefined {
+export function overReleasedValues(
+  subquery: ExprOf<'subquery'>,
+  row: Knowledge,
+  pass: Pass,
+): ExprOf<'subquery'> | undefined {
   const tested = valuesTested(subquery);
   if (!tested) return undefined;
   const { aggregate, conditions } = tested;

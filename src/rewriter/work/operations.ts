@@ -13,8 +13,6 @@ export interface Cost {
   readonly size: number;
   /** Microseconds. */
   readonly time: number;
-  /** Microseconds to compile a regular expression, which Postgres does at the first row that needs it. */
-  readonly compile?: number;
 }
 
 const STEP = 0.02;
@@ -34,8 +32,8 @@ function countIn(arg: Expr | undefined, most: number): number {
 }
 
 export function costOf(expr: Operation, sizes: readonly number[], regex?: RegexCost): Cost {
-  const { size = Math.max(1, ...sizes), time, compile } = uncapped(expr, sizes, regex);
-  return { size: hasFixedSize(expr) ? sizeOfType(expr) : Math.min(size, sizeOfType(expr)), time, compile };
+  const { size = Math.max(1, ...sizes), time } = uncapped(expr, sizes, regex);
+  return { size: hasFixedSize(expr) ? sizeOfType(expr) : Math.min(size, sizeOfType(expr)), time };
 }
 
 type Estimate = Omit<Cost, 'size'> & { readonly size?: number };
@@ -50,7 +48,7 @@ function uncapped(expr: Operation, sizes: readonly number[], regex?: RegexCost):
     return { size: joins ? sum(sizes) + 3 * sizes.length : undefined, time: STEP + (compares ? SCAN : COPY) * bytes };
   }
   const name = expr.operator?.name ?? expr.routine.name;
-  if (expr.args.some(({ type }) => isType(type, 'json'))) return { time: 1 + 0.1 * bytes, compile: 200 };
+  if (expr.args.some(({ type }) => isType(type, 'json'))) return { time: 1 + 0.1 * bytes };
   if (regex) return regexCall(name, sizes, regex);
   if (/^(=|<>|[<>]=?)$/.test(name)) {
     const collates = name !== '=' && name !== '<>' && !isType(firstArgument(expr).type, 'numeric');
@@ -58,8 +56,7 @@ function uncapped(expr: Operation, sizes: readonly number[], regex?: RegexCost):
   }
   if (expr.args.some(({ type }) => isType(type, 'numeric')) && isType(expr.type, 'numeric', 'int4'))
     return numericCall(expr, name, sizes);
-  if (/^to_(date|number|timestamp)$/.test(name) && sizes.length === 2)
-    return { size: 200, time: 10 + 0.05 * bytes, compile: 4000 };
+  if (/^to_(date|number|timestamp)$/.test(name) && sizes.length === 2) return { size: 200, time: 10 + 0.05 * bytes };
   if (expr.args.some(({ type }) => type.category === 'D' || type.category === 'T') || name === 'to_char') {
     const format = name === 'to_char' ? (sizes[1] ?? 0) : 0;
     const guards = expr.args.filter(({ type }) => type.category === 'T').length;
@@ -77,8 +74,8 @@ function castCost(cast: ExprOf<'cast'>, size: number): Estimate {
   }
   // A guard matches the text against the forms that can be read.
   if (isCitext(cast.type)) return { size, time: STEP };
-  if (isText(from) && cast.type.element === 0) return { size: 300, time: 2 + 0.05 * size, compile: 2000 };
-  if (isType(from, 'json') || cast.type.element !== 0) return { size: 4 * size, time: 2 + 0.5 * size, compile: 2000 };
+  if (isText(from) && cast.type.element === 0) return { size: 300, time: 2 + 0.05 * size };
+  if (isType(from, 'json') || cast.type.element !== 0) return { size: 4 * size, time: 2 + 0.5 * size };
   const digits = isType(cast.type, 'numeric') && length > 0 ? sizeOfType(cast) : 0;
   if (isFloat(from) && isType(cast.type, 'numeric')) return { size: Math.max(digits, FLOAT_DIGITS), time: 1 };
   return { size: Math.max(digits, size), time: isInteger(from) ? 2 * STEP : 0.1 + SCAN * Math.max(digits, size) };
@@ -100,14 +97,13 @@ function numericCall(call: ExprOf<'call'>, name: string, sizes: readonly number[
 }
 
 /** A search for where a match lies starts afresh at each character, and one that only tests for it does not. */
-function regexCall(name: string, [text = 0, , piece = 0]: readonly number[], { step, compile }: RegexCost): Estimate {
-  if (name.includes('~') || name === 'regexp_like') return { time: 0.3 + step * text, compile };
+function regexCall(name: string, [text = 0, , piece = 0]: readonly number[], { step }: RegexCost): Estimate {
+  if (name.includes('~') || name === 'regexp_like') return { time: 0.3 + step * text };
   const size = name === 'regexp_replace' ? (text + 1) * (Math.min(piece, MAX_PIECE) + 1) : 4 * text;
   const time = 1 + 0.8 * text + (step * text ** 2) / 2 + COPY * size;
   return {
     size: name === 'regexp_replace' ? Math.min(size, MAX_TEXT) : name.includes('sub') ? text : size,
     time,
-    compile,
   };
 }
 

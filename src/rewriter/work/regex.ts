@@ -1,52 +1,130 @@
-/** What a regular expression costs, in microseconds, from a reading of its text that errs on the dear side. */
+/** What a regular expression costs, in microseconds. */
 export interface RegexCost {
   readonly compile: number;
   /** For each character that the automaton passes. */
   readonly step: number;
 }
 
-const MAX_BOUND = 255;
-const TOKENS = /\\[^{]|\[\^|\[:[<>]:\]|\{[\d\s#][\d,]*\}?|\(\?:?|[^]/g;
+const TOO_DEAR: RegexCost = { compile: Infinity, step: Infinity };
 
-/**
- * Atoms that match several characters make the automaton miss its cache. Compiling is cubic in the parts that can be
- * skipped, and exponential in the anchors that can meet. Groups are not matched up, since comments and other dialects
- * could hide their ends: a count after anything but a plain atom multiplies all that came before it.
- */
+/** What a pattern is made of, with every counted repeat written out. */
+interface Parts {
+  readonly atoms: number;
+  /** Atoms that match several characters, which make the automaton miss its cache. */
+  readonly wide: number;
+  /** Parts that can be skipped. Compiling is cubic in them. */
+  readonly optional: number;
+  /** Anchors that can meet. Compiling is exponential in them. */
+  readonly anchors: number;
+  /** Characters in ranges, each of which is visited where case is ignored. */
+  readonly ranged: number;
+}
+
+const NONE: Parts = { atoms: 0, wide: 0, optional: 0, anchors: 0, ranged: 0 };
+const MOST: Parts = { atoms: 1000, wide: 1000, optional: 100, anchors: 8, ranged: 100_000 };
+const NAMES = Object.keys(NONE) as (keyof Parts)[];
+
+const OPTIONS = /^\(\?[cimnpstw]+\)/;
+const ANCHOR = /^(?:[$^]|\\[AZmMyY]|\[\[:[<>]:\]\])/;
+const CLASS = /^\\[dswDSW]/;
+const CHARACTER = /^(?:\\x[\da-fA-F]{1,2}(?![\da-fA-F])|\\u[\da-fA-F]{4}|\\[fnrtv]|\\[^\p{L}\p{N}]|[^\\])/u;
+const QUANTIFIER = /^(?:[*+?]|\{(\d{1,3})(,(\d{0,3}))?\})\??/;
+
+const combine = (value: (name: keyof Parts) => number): Parts =>
+  Object.fromEntries(NAMES.map((name) => [name, value(name)])) as Record<keyof Parts, number>;
+
+/** Only the syntax that this reader knows is allowed, and only up to sizes at which Postgres compiles it quickly. */
 export function regexCost(pattern: string): RegexCost {
-  const total = { atoms: 0, wide: 0, optional: 0, anchors: 0 };
-  const hasGroups = pattern.includes('(');
-  let previous = '';
-  let worstAnchors = 0;
-  for (const token of pattern.match(TOKENS) ?? []) {
-    const repeats = repeatsIn(token);
-    if (repeats && /^(\\[^)]|[\w\].-])$/.test(previous)) {
-      total.atoms += repeats.most;
-      if (/^(\\[dsw]|[\].])$/i.test(previous)) total.wide += repeats.most - 1;
-    } else if (repeats) {
-      for (const part of ['atoms', 'wide', 'optional', 'anchors'] as const) total[part] *= repeats.most;
-    } else {
-      total.atoms++;
-    }
-    total.optional += repeats ? repeats.most - repeats.least : Number(/^[?*]$/.test(token));
-    if (/^[(|]/.test(previous) && /^[|)]$/.test(token)) total.optional++;
-    if (/^(\\[dswDSW]|\[\^?|[.|])$/.test(token)) total.wide++;
-    if (/^(\\[AZmMyY]|\[:.:\]|[$^])$/.test(token)) worstAnchors = Math.max(worstAnchors, ++total.anchors);
-    if (token === '|' && !hasGroups) total.anchors = 0;
-    previous = token;
-  }
-  const { atoms, wide, optional } = total;
+  const reader = new Reader(pattern.replace(OPTIONS, ''));
+  const parts = reader.alternatives();
+  if (!reader.isDone || NAMES.some((name) => parts[name] > MOST[name])) return TOO_DEAR;
+  const { atoms, wide, optional, anchors, ranged } = parts;
+  // A wide atom has an arc for each character that the pattern tells apart.
+  const arcs = 1 + (wide > 0 ? new Set(pattern).size / 4 : 0);
+  const building = arcs * (atoms + optional ** 2 / 2 + optional ** 3 / 200);
   return {
-    compile: 100 + atoms + optional ** 2 / 2 + optional ** 3 / 200 + 2 ** Math.max(worstAnchors, total.anchors) / 2,
+    compile: 100 + 0.2 * ranged + building * (1 + 2 ** anchors / 8),
     step: 0.008 + 0.01 * wide + 0.0001 * atoms,
   };
 }
 
-/** How many copies of its operand a quantifier makes. */
-function repeatsIn(token: string): { readonly least: number; readonly most: number } | undefined {
-  if (token === '+') return { least: 2, most: 2 };
-  if (!/^\{[^]/.test(token)) return undefined;
-  const [, least, most] = /^\{(\d+)(?:,(\d*))?\}$/.exec(token) ?? [];
-  if (least === undefined) return { least: 0, most: MAX_BOUND };
-  return { least: Number(least), most: Math.max(1, Number(least) + Number(most === ''), Number(most ?? 0)) };
+class Reader {
+  private isKnown = true;
+
+  constructor(private rest: string) {}
+
+  get isDone(): boolean {
+    return this.isKnown && this.rest === '';
+  }
+
+  alternatives(): Parts {
+    let all = this.branch();
+    while (this.take(/^\|/)) {
+      const [before, next] = [all, this.branch()];
+      all = combine((name) => (name === 'anchors' ? Math.max(before[name], next[name]) : before[name] + next[name]));
+      all = { ...all, wide: all.wide + 1 };
+    }
+    return all;
+  }
+
+  private branch(): Parts {
+    let all = NONE;
+    while (this.isKnown && /^[^|)]/.test(this.rest)) {
+      const [before, next] = [all, this.repeated(this.atom())];
+      all = combine((name) => before[name] + next[name]);
+    }
+    return all.atoms === 0 ? { ...all, optional: all.optional + 1 } : all;
+  }
+
+  private repeated(atom: Parts): Parts {
+    const [symbol, low, comma, high] = this.take(QUANTIFIER) ?? [];
+    if (!symbol) return atom;
+    if (atom.anchors > 0 && !symbol.startsWith('?')) return this.unknown();
+    const least = low === undefined ? Number(symbol.startsWith('+')) : Number(low);
+    const most = high ? Number(high) : low !== undefined && !comma ? least : least + 1;
+    const copies = combine((name) => atom[name] * Math.max(1, most));
+    return { ...copies, optional: copies.optional + Math.max(0, most - least) };
+  }
+
+  private atom(): Parts {
+    if (this.take(ANCHOR)) return { ...NONE, anchors: 1 };
+    if (this.take(CLASS) ?? this.take(/^\./)) return { ...NONE, atoms: 1, wide: 1 };
+    if (this.take(/^\[\^?/)) return this.bracket();
+    if (this.take(/^\((?:\?:)?/)) {
+      const group = this.alternatives();
+      // Any of its branches can meet the anchors around it.
+      const parts = { ...group, atoms: group.atoms + 1, anchors: group.anchors > 0 ? group.anchors + 1 : 0 };
+      return this.take(/^\)/) ? parts : this.unknown();
+    }
+    return !/^(?:[*+?]|\{\d)/.test(this.rest) && this.take(CHARACTER) ? { ...NONE, atoms: 1 } : this.unknown();
+  }
+
+  private bracket(): Parts {
+    let ranged = 0;
+    do {
+      if (this.take(CLASS) ?? this.take(/^\[:[a-z]+:\]/)) continue;
+      const from = this.character();
+      if (this.take(/^-(?!\])/)) ranged += Math.abs(this.character() - from);
+    } while (this.isKnown && !this.take(/^\]/));
+    return { ...NONE, atoms: 1, wide: 1, ranged };
+  }
+
+  /** Its code, or one near enough. */
+  private character(): number {
+    const [text] = (/^\[[.=:]/.test(this.rest) ? undefined : this.take(CHARACTER)) ?? [];
+    if (text === undefined) return this.unknown().atoms;
+    if (/^\\[xu]/.test(text)) return parseInt(text.slice(2), 16);
+    return text.codePointAt(Number(text.startsWith('\\'))) ?? 0;
+  }
+
+  private take(syntax: RegExp): RegExpExecArray | undefined {
+    const match = syntax.exec(this.rest) ?? undefined;
+    this.rest = this.rest.slice(match?.[0].length ?? 0);
+    return match;
+  }
+
+  private unknown(): Parts {
+    this.isKnown = false;
+    return NONE;
+  }
 }

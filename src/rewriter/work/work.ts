@@ -2,15 +2,24 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isPassedIn } from '../guard/constants.js';
 import { isMeasuredInBytes } from '../guard/sizes.js';
 import { isRegexCall } from '../guard/texts.js';
-import { nth, ref, SINGLE_ROW } from '../plan/build.js';
+import { collationOf, literal, mergeCollations, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Plan, WindowOutput } from '../plan/nodes.js';
-import { columnsOf, columnsRead, identityOf, isConstant, operatorsOf, ownExprs, partsOf } from '../plan/traverse.js';
+import {
+  columnsOf,
+  columnsRead,
+  identityOf,
+  isConstant,
+  memoized,
+  operatorsOf,
+  ownExprs,
+  partsOf,
+} from '../plan/traverse.js';
 import { isFloat, isInteger, isText, isType } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import type { Dialect } from '../print/dialect.js';
 import { Printer } from '../print/printer.js';
 import { COPY, costOf } from './operations.js';
-import { regexCost } from './regex.js';
+import { regexCost, type RegexCost } from './regex.js';
 import { hasFixedSize, ordinarySize, sizeOfType, sizeSql } from './sizes.js';
 
 /** The most time that a query's expressions can take, in microseconds, if its private values are of ordinary size. */
@@ -33,15 +42,17 @@ export interface Work {
 
 /** A public column whose type allows no more than this is not worth a scan. */
 const SMALL_BYTES = 1024;
-/** Postgres keeps this many compiled regular expressions. */
-const CACHED_REGEXES = 32;
+/** Postgres keeps 32 compiled patterns. With more, a row could have each compiled afresh. */
+export const MAX_PATTERNS = 24;
+/** Microseconds to compile the longest that a guard adds. */
+const GUARD_PATTERN = 2000;
 /** The frame that a window is taken to have where the statement does not bound it. */
 const LONG_FRAME = 1000;
 /** A longer list is made from more rows, each of which pays its share. */
 const LIST_ITEMS = 10;
 const MAX_COMPUTED_TEXTS = 200;
 
-type Ask = (what: 'size' | 'text', plan: Plan, expr: Expr) => string;
+type Ask = (what: 'size' | 'json', plan: Plan, expr: Expr) => string;
 
 /** `dialect` must have printed the plan already. */
 export function workOf(measured: Plan, dialect: Dialect): Work {
@@ -53,7 +64,7 @@ export function workOf(measured: Plan, dialect: Dialect): Work {
     if (!positions.has(key)) {
       const sql = new Printer(dialect).select(plan, [expr], (row) => {
         const value = row.sql(expr);
-        return [{ sql: what === 'size' ? sizeSql(value, expr) : `concat(${value})`, name: 'answer' }];
+        return [{ sql: what === 'size' ? sizeSql(value, expr) : `to_json(${value})::text`, name: 'answer' }];
       });
       positions.set(key, questions.push(`SELECT max(answer)::text FROM (${sql}) answers`) - 1);
     }
@@ -108,9 +119,10 @@ class Walk {
 
   total(): RowCost {
     const time = this.plan(this.measured);
-    const compiling = [...this.regexes.values()].reduce((total, each) => total + each, 0);
-    const perRow = time + (this.regexes.size > CACHED_REGEXES ? compiling : 0);
-    return { perRow, once: compiling + this.hashing, location: this.dearest.location };
+    const { patterns } = this.dialect;
+    const compiling = [...this.regexes.values()].reduce((total, each) => total + each, GUARD_PATTERN * patterns.size);
+    const once = this.regexes.size + patterns.size > MAX_PATTERNS ? Infinity : compiling + this.hashing;
+    return { perRow: time, once, location: this.dearest.location };
   }
 
   private plan(plan: Plan): number {
@@ -269,18 +281,30 @@ class Walk {
       this.hashing += 20 * COPY * nth(sizes, 1);
       sizes[1] = Math.min(nth(sizes, 1), 8 * nth(sizes, 0));
     }
-    const pattern = expr.kind === 'call' && isRegexCall(expr) ? this.patternOf(nth(expr.args, 1)) : undefined;
-    const { size, time, compile = 0 } = costOf(expr, sizes, pattern === undefined ? undefined : regexCost(pattern));
-    // A list of patterns is taken as one, though it may be longer than the cache.
-    const isList = expr.kind === 'call' && expr.operator?.quantifier !== undefined;
-    const own = time + (isList && (pattern?.split(',').length ?? 0) > CACHED_REGEXES / 4 ? compile * 2 : 0);
-    if (compile > 0) this.regexes.set(expr.kind === 'cast' ? expr.type.name : identityOf(expr), compile);
-    if (own + compile / 100 > this.dearest.time) this.dearest = { time: own + compile / 100, location: expr.location };
-    return { size, time: own + below };
+    const regex = expr.kind === 'call' && isRegexCall(expr) ? this.regex(expr) : undefined;
+    const { size, time } = costOf(expr, sizes, regex);
+    const weight = time + (regex?.compile ?? 0) / 100;
+    if (weight > this.dearest.time) this.dearest = { time: weight, location: expr.location };
+    return { size, time: time + below };
   }
 
-  private patternOf(pattern: Expr): string {
-    return pattern.kind === 'literal' ? (pattern.text ?? '') : this.ask('text', SINGLE_ROW, pattern);
+  private regex(call: ExprOf<'call'>): RegexCost {
+    const pattern = nth(call.args, 1);
+    const texts =
+      pattern.kind === 'literal' && isText(pattern.type)
+        ? [pattern.text]
+        : [JSON.parse(this.ask('json', SINGLE_ROW, pattern) || 'null') as unknown];
+    const patterns = texts.flat(6).filter((text) => typeof text === 'string');
+    const use = [
+      call.routine.oid,
+      mergeCollations(call.args.map(collationOf)),
+      ...call.args.slice(2).map(identityOf),
+    ].join();
+    const costs = patterns.map(regexCost);
+    for (const [index, text] of patterns.entries()) this.regexes.set(`${use} ${text}`, nth(costs, index).compile);
+    // Asking this has the connection compile the pattern whether or not a row will need it.
+    this.ask('json', ...onNoText(call));
+    return costs.reduce((a, b) => ({ compile: a.compile + b.compile, step: a.step + b.step }), { compile: 0, step: 0 });
   }
 
   /** Postgres hashes the constant list of an IN or NOT IN, if it is of the type that is looked up. */
@@ -290,6 +314,16 @@ class Walk {
     return hashes && operator.name === (operator.quantifier === 'ANY' ? '=' : '<>');
   }
 }
+
+const onNoText = memoized((call: ExprOf<'call'>): readonly [Plan, Expr] => {
+  const subject = nth(call.args, 0);
+  const column = newColumn('subject', subject);
+  const text = literal(subject.type, '');
+  return [
+    { kind: 'values', columns: [column], rows: [[text]] },
+    { ...call, args: call.args.with(0, ref(column)) },
+  ];
+});
 
 /** The size of text, a plain number or a list of those, as the statement shows it. */
 function writtenSize(constant: Expr): number | undefined {
