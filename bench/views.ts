@@ -61,6 +61,7 @@ async function playYear({ url, plain, admin, analysts }: Site): Promise<void> {
     const today = new Date(Date.UTC(2024, 6, 1 + day)).toISOString().slice(0, 10);
     await plain.query(`
       INSERT INTO orders SELECT * FROM coming WHERE day = '${today}';
+      CREATE OR REPLACE FUNCTION pacsql.local_time() RETURNS timestamp LANGUAGE sql RETURN '${today} 12:00'::timestamp;
       UPDATE pacsql.private_view SET built_at = built_at - interval '1 day';
       UPDATE pacsql.stored_answer SET answered_at = answered_at - interval '1 day'`);
     if (day === 1) {

@@ -103,6 +103,9 @@ BEGIN
     FROM pacsql.private_view WHERE relation = wanted FOR UPDATE);
 END $$;
 
+-- The clock that periods end by. The benchmark of a year replaces it.
+CREATE OR REPLACE FUNCTION pacsql.local_time() RETURNS timestamp LANGUAGE sql STABLE AS 'SELECT LOCALTIMESTAMP';
+
 CREATE OR REPLACE FUNCTION pacsql.check_age(given interval) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -56,9 +56,9 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
   const constants = await evaluateConstants(program, execution);
   const names = await Names.for(program.cubes.stages, recipe.locale, execution);
   const periods = recipe.appendBy === undefined ? undefined : new Periods(recipe.appendBy, program, names);
-  const layout = layoutOf(program, catalog);
-  const before = previous?.content.closed?.periods.length ? previous.content.closed : undefined;
-  if (before && before.layout !== layout) throw outdated(target, 'Its query now has other keys or aggregates.');
+  const before = closedBefore(build);
+  if (before && before.layout !== layoutOf(program, catalog))
+    throw outdated(target, 'Its query now has other keys or aggregates.');
   const closed = new Set(before?.periods);
   const closedList = periods?.list([...closed]);
 
@@ -87,36 +87,50 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
   await setLocale(client, adminsLocale);
   work.notice(describeNoise(target.table, summarise(fresh, findings)));
 
-  const described = storedStages(program, names, findings);
+  const described = storedStages(program, names, findings).map((stage, index): StoredStage => {
+    const [old, added] = [nth(kept, index).length, Math.max(1, nth(fresh, index).length)];
+    const earlier = previous?.labels.stages[index]?.hiddenShare ?? 0;
+    return {
+      ...stage,
+      hiddenShare: (old * earlier + added * stage.hiddenShare) / (old + added),
+      closed: periods && closing?.until ? { key: nth(periods.positions, index), until: closing.until } : undefined,
+    };
+  });
+  return storing(build, work, described, rows, closing && [...new Set([...closed, ...closing.periods])]);
+}
+
+const closedBefore = ({ previous }: Build): ViewContent['closed'] =>
+  previous?.content.closed?.periods.length ? previous.content.closed : undefined;
+
+/** The statement that keeps the view's cells, for answering other queries and for the next refresh. */
+function storing(
+  build: Build,
+  { catalog, notice }: Work,
+  described: readonly StoredStage[],
+  rows: readonly ReleasedRows[],
+  closed: readonly string[] | undefined,
+): Statement {
+  const { target, recipe, program, previous } = build;
+  const before = closedBefore(build);
   const meaning = digest(
     described.map(({ label }) => label),
     program.cubes.tables.map((table) => ownershipOf(table, catalog)),
   );
   const isMixed = before !== undefined && before.meaning !== meaning;
-  if (isMixed)
-    work.notice('its closed periods were measured under another policy or definition, so it answers no other query');
-  const labelled = described.map((stage, index): StoredStage => {
-    const [old, added] = [nth(kept, index).length, Math.max(1, nth(fresh, index).length)];
-    const earlier = previous?.labels.stages[index]?.hiddenShare ?? 0;
-    return {
-      ...stage,
-      label: isMixed ? null : stage.label,
-      hiddenShare: (old * earlier + added * stage.hiddenShare) / (old + added),
-      closed: periods && closing?.until ? { key: nth(periods.positions, index), until: closing.until } : undefined,
-    };
-  });
+  if (isMixed) notice('its closed periods were measured under another policy or definition, so it answers no query');
+  const labelled = described.map((stage) => (isMixed ? { ...stage, label: null } : stage));
   const labels: ViewLabels = {
     scopes: scopesOf(labelled),
     stages: labelled,
     policy: policyOver(program.cubes.tables, catalog),
-    rho: Math.min(rhoOf(recipe) / stages.length, (before && previous?.labels.rho) ?? Infinity),
+    rho: Math.min(rhoOf(recipe) / rows.length, (before && previous?.labels.rho) ?? Infinity),
     listed: listedColumns(program),
   };
   const content: ViewContent = {
     stages: rows.map(encodeRows),
-    closed: closing && {
-      periods: [...new Set([...closed, ...closing.periods])],
-      layout,
+    closed: closed && {
+      periods: closed,
+      layout: layoutOf(program, catalog),
       meaning: before?.meaning ?? meaning,
     },
   };

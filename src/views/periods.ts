@@ -77,16 +77,17 @@ export class Periods {
   }
 
   /**
-   * A period closes once it has ended and a later one is shown, so that rows which are loaded late are waited for.
+   * A period closes a day after its end, which waits for a nightly load, or at its end if a later one is shown.
    * `until` is the day after the last closed one.
    */
   async close(stages: readonly ReleasedRows[], client: SqlRunner): Promise<{ periods: string[]; until?: string }> {
     const shown = new Set(stages.flatMap((rows, stage) => rows.flatMap((row) => this.of(stage, row) ?? [])));
     const end = nextPeriod('period::pg_catalog.date::pg_catalog.timestamp', this.grain);
+    const closing = `CASE WHEN ${apply('period', '<', 'latest')} THEN ${end} ELSE ${nextPeriod(end, 'day')} END`;
     const sql = `
       SELECT period, pg_catalog.to_char(${end}, 'YYYY-MM-DD')
       FROM (SELECT period, pg_catalog.max(period) OVER () AS latest FROM pg_catalog.unnest($1) period) shown
-      WHERE ${apply('period', '<', 'latest')} AND ${apply(end, '<=', 'LOCALTIMESTAMP')} ORDER BY period`;
+      WHERE ${apply(closing, '<=', 'pacsql.local_time()')} ORDER BY period`;
     const closed = await allRows(client, { sql, parameters: [this.list([...shown])] });
     return { periods: closed.map(([period]) => period!.toString('base64')), until: closed.at(-1)?.[1]?.toString() };
   }

@@ -76,21 +76,22 @@ test('a view that is far noisier than a fresh answer is not used', async () => {
 
 test('APPEND BY keeps closed periods, and measures open and missing ones', async () => {
   onTestFinished(() => stack.direct.query('DELETE FROM orders WHERE at IS NULL').then(() => undefined));
+  await stack.direct.query('INSERT INTO orders SELECT id, current_date, NULL, 1, 30 FROM customer');
   await create(
     "APPEND BY month WITH (max_age = '0')",
     `SELECT *, sum(orders) OVER (ORDER BY month, region) FROM (${SALES}) s`,
   );
   const before = await table();
   await stack.direct.query(`INSERT INTO orders SELECT id, day, NULL, 1, 30
-    FROM customer, unnest('{2024-12-05, 2025-01-05, 2025-03-05, 2025-04-05}'::date[]) day`);
+    FROM customer, unnest('{2024-12-05, 2025-01-05, today}'::date[]) day`);
   await stack.admin.query("SET TimeZone = 'Asia/Tokyo'; SET search_path = ''");
   await stack.admin.query('REFRESH PRIVATE MATERIALIZED VIEW public.sales WITH (epsilon = 2)');
   expect((await stack.admin.query('SHOW TimeZone')).rows[0].TimeZone).toBe('Asia/Tokyo');
   await stack.admin.query('RESET ALL');
   const after = await table();
   expect(after).toHaveLength(15);
-  expect(after.slice(3, 9)).toEqual(before.slice(0, 6));
-  expect(after[9]![2]).toBeGreaterThan(1600);
+  expect(after.slice(3, 12)).toEqual(before.slice(0, 9));
+  expect(after[12]![2]).toBeGreaterThan(1600);
   expect(after.at(-1)![4]).toBe(total(after.map(([, , orders]) => orders!)));
   expect((await spending()).at(-1)).toMatchObject({ epsilon: 2 });
 
