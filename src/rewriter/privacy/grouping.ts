@@ -93,12 +93,15 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
 
 /** An aggregate correlated by equalities is released once for every value, and each outer row picks its own. */
 function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggregate, pass: Pass): Owned {
-  const released = pass.visit(grouped, NOBODY);
-  if (released.plan.kind !== 'release') throw individualRows(released.own);
-  if (original.keys.length > 0) return { plan: filter(released.plan, conditions), own: NOBODY };
-  const { outputs, zeros } = withZeros(released.plan.outputs, pass, () => undefined);
-  const right = { ...released.plan, outputs };
-  return { plan: extend({ kind: 'join', type: 'left', left: SINGLE_ROW, right, on: conditions }, zeros), own: NOBODY };
+  const isOneRow = original.keys.length === 0;
+  const { outputs, zeros } = withZeros(grouped.outputs, pass, () => undefined);
+  const { plan, own } = pass.visit(isOneRow ? { ...grouped, outputs } : grouped, NOBODY);
+  if (own.strands.length > 0) throw individualRows(own);
+  if (!isOneRow) return { plan: filter(plan, conditions), own: NOBODY };
+  return {
+    plan: extend({ kind: 'join', type: 'left', left: SINGLE_ROW, right: plan, on: conditions }, zeros),
+    own: NOBODY,
+  };
 }
 
 /**

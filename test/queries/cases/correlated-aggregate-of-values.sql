@@ -1,0 +1,2 @@
+SELECT name, (SELECT string_agg(DISTINCT grade, '') || count(*) FROM people WHERE town = name), (SELECT count(*) FROM people WHERE town = name)
+FROM towns
