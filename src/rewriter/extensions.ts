@@ -5,9 +5,9 @@ import type { Binder } from './bind/scope.js';
 import { collationOf, DEFAULT_COLLATION, firstArgument, form, literal, nth, project, ref } from './plan/build.js';
 import type { Call, Expr, ExprOf, Plan } from './plan/nodes.js';
 import { mapOwnExprs, rewrite, transform } from './plan/traverse.js';
-import { isCitext, isText } from './plan/types.js';
+import { isCitext, isCitextJoin, isText } from './plan/types.js';
 
-/** An extension's code is not run beside private rows. Where built-in operators mean the same, they stand in. */
+/** The guards know built-in operators, so those stand in for an extension's that mean the same. */
 
 const COMPARES = /^(=|<>|[<>]=?)$/;
 const MATCHES = /^!?~~?\*?$/;
@@ -40,7 +40,7 @@ function restated(expr: Expr, binder: Binder): Expr | undefined {
     );
     return { ...expr, plan, outputs: columns, args: expr.args.map(lower), comparison: onText(expr.comparison, binder) };
   }
-  if (expr.kind !== 'call' || !expr.operator) return undefined;
+  if (expr.kind !== 'call' || !expr.operator || isCitextJoin(expr)) return undefined;
   const { name, quantifier } = expr.operator;
   if (isOf('intarray', expr) && /^(@>|<@|&&)$/.test(name))
     return resolveOperator(['pg_catalog', name], expr.args, binder);

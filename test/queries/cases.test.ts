@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import type pg from 'pg';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { expectSameResult, resultOf, startTown } from './oracle.js';
 
@@ -9,11 +10,20 @@ import { expectSameResult, resultOf, startTown } from './oracle.js';
  *   -- analyst sees: JSON  give these rows at default settings
  *   -- error CODE: TEXT    be refused with this SQLSTATE and a message that holds the text
  *                          (`-- hint: TEXT` and `-- at: SQL` then give its hint and position)
+ *   -- with guards: WHY    differ from that result where the guards are on, even with no noise
  * and, if it has parameters, `-- values: JSON`. A query that is not refused must also run at default settings.
  */
 const folder = new URL('cases/', import.meta.url);
 let town: Awaited<ReturnType<typeof startTown>>;
-beforeAll(async () => void (town = await startTown()));
+/** With PACSQL_GUARDED_CASES set, each also goes the way of an analyst's query, but with no noise and nothing hidden. */
+let guarded: pg.Client | undefined;
+/** Order statistics come from a grid. */
+const NEEDS_GUARDS_OFF = /\b(min|max|percentile_\w+|ntile|cume_dist)\(/i;
+beforeAll(async () => {
+  town = await startTown();
+  guarded = process.env.PACSQL_GUARDED_CASES ? await town.connect(town.adminUrl) : undefined;
+  await guarded?.query('SET pac_mi = 0; SET pac_clip_support = 1');
+});
 afterAll(() => town.close());
 
 test.each(readdirSync(folder))('%s', async (file) => {
@@ -41,4 +51,6 @@ test.each(readdirSync(folder))('%s', async (file) => {
   const ordered = /\bORDER BY [^()]*$/.test(text);
   expectSameResult(await resultOf(town.exact, text, values), expected, { ordered });
   expect(noised.columns).toEqual(expected.columns);
+  if (guarded && !NEEDS_GUARDS_OFF.test(text) && !directive('with guards'))
+    expectSameResult(await resultOf(guarded, text, values), expected, { ordered, tolerance: 1e-4 });
 });

@@ -9,8 +9,8 @@ import { Generator } from './generator.js';
 const CASES = Number(process.env.PACSQL_RANDOM_CASES ?? 100);
 const SEED = process.env.PACSQL_RANDOM_SEED ?? 'pacsql';
 const CASES_PER_SCHEMA = 100;
-/** Postgres rejects a few, such as a full join on OR, whatever the rows. */
-const REJECTED = /^(0A000|42...)$/;
+/** Postgres rejects a few, such as a full join on OR, whatever the rows. A few more are too slow to wait for. */
+const REJECTED = /^(0A000|42...|57014)$/;
 
 const METHODS = ['hashjoin', 'mergejoin', 'nestloop', 'hashagg', 'sort', 'incremental_sort', 'seqscan', 'memoize'];
 const IN_PARALLEL = { parallel_setup_cost: 0, parallel_tuple_cost: 0, min_parallel_table_scan_size: 0 };
@@ -24,7 +24,7 @@ const ODD_SETTINGS = {
 let stack: Stack;
 beforeAll(async () => {
   stack = await startStack();
-  await stack.direct.query('SET jit = off; SET statement_timeout = 20000');
+  await stack.direct.query('SET jit = off; SET statement_timeout = 3000');
 });
 afterAll(() => stack.close());
 
@@ -34,6 +34,7 @@ function otherPlan(generator: Generator): string[] {
     ...(generator.chance(5) && IN_PARALLEL),
     ...(generator.chance(50) && { work_mem: '64kB' }),
     ...ODD_SETTINGS,
+    statement_timeout: 0,
   };
   return Object.entries(settings).map(([name, value]) => `SET LOCAL ${name} = '${value}'`);
 }

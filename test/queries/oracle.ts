@@ -52,12 +52,18 @@ function isClose(x: unknown, y: unknown, tolerance: number) {
 }
 
 /** Same names, types and rows, with numbers to 1e-9; to 1e-5 for `real`, which Postgres adds up in single precision. */
-export function expectSameResult(actual: Result, expected: Result, { ordered = false, context = '' } = {}) {
+export function expectSameResult(
+  actual: Result,
+  expected: Result,
+  { ordered = false, context = '', tolerance = 1e-9 } = {},
+) {
   expect(actual.columns, context).toEqual(expected.columns);
   const [got, wanted] = [actual, expected].map(({ rows }) => (ordered ? rows : rows.toSorted(compareRows)));
   const snapped = got!.map((row, r) =>
     row.map((value, c) =>
-      isClose(value, wanted![r]?.[c], expected.columns[c]![1] === 700 ? 1e-5 : 1e-9) ? wanted![r]![c] : value,
+      isClose(value, wanted![r]?.[c], expected.columns[c]![1] === 700 ? Math.max(1e-5, tolerance) : tolerance)
+        ? wanted![r]![c]
+        : value,
     ),
   );
   expect(snapped, context).toEqual(wanted);

@@ -1,7 +1,7 @@
 import { literal, MIXED_COLLATION, collationOf, mergeCollations, nth, plain } from '../plan/build.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
-import { isBuiltIn, isCitext, isNumber, isText, isType, type Types } from '../plan/types.js';
+import { isBuiltIn, isCitext, isCitextJoin, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { type Operation, spell } from '../print/spell.js';
 import { oneOf, typedValue, type Value } from '../print/value.js';
 import { guardCast } from './casts.js';
@@ -160,6 +160,7 @@ function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Cons
     },
   };
   if (call.routine.schema === 'pacsql' && name === 'under') return site.spell(args.map((arg) => short(arg)));
+  if (isCitextJoin(call)) return site.spell(args);
   const list = call.operator?.quantifier && nth(call.args, 1);
   if (list && isConstant(list) && name !== (call.operator?.quantifier === 'ANY' ? '=' : '<>')) {
     site.requireThat(

@@ -16,6 +16,12 @@ export const isText = (type: Type): boolean => isType(type, 'text', 'varchar', '
 export const isCitext = (type: Type): boolean => type.name === 'citext' && type.kind === 'b';
 export const isUnknown = (type: Type): boolean => isType(type, 'unknown');
 
+/** Its unique indexes and its keys are known only by citext's own `=`, which grouping and sorting run as well. */
+export function isCitextJoin(expr: Expr): boolean {
+  const isEquality = expr.kind === 'call' && expr.operator?.name === '=' && !expr.operator.quantifier;
+  return isEquality && expr.routine.extension === 'citext' && expr.args.every(({ kind }) => kind === 'column');
+}
+
 /** Equal values of other types, such as 1.0 and 1.00, can still be told apart. */
 export function hasOneSpelling({ type, typmod }: Typed): boolean {
   if (isType(type, 'numeric', 'bpchar')) return typmod !== -1;

@@ -17,7 +17,7 @@ export function routineSql(routine: { readonly schema: string; readonly name: st
 
 export function operatorSql({ operator }: Call, qualify: boolean): string {
   const { schema = '', name = '' } = operator ?? {};
-  return qualify ? `OPERATOR(${quoteName(schema)}.${name})` : name;
+  return qualify || !isBuiltIn({ schema }) ? `OPERATOR(${quoteName(schema)}.${name})` : name;
 }
 
 /**

@@ -51,7 +51,8 @@ function uncapped(expr: Operation, sizes: readonly number[], regex?: RegexCost):
   if (expr.args.some(({ type }) => isType(type, 'json'))) return { time: 1 + 0.1 * bytes };
   if (regex) return regexCall(name, sizes, regex);
   if (/^(=|<>|[<>]=?)$/.test(name)) {
-    const collates = name !== '=' && name !== '<>' && !isType(firstArgument(expr).type, 'numeric');
+    const { type } = firstArgument(expr);
+    const collates = isCitext(type) || (name !== '=' && name !== '<>' && !isType(type, 'numeric'));
     return { time: STEP + (collates || expr.operator?.quantifier ? SCAN : COPY) * bytes };
   }
   if (expr.args.some(({ type }) => isType(type, 'numeric')) && isType(expr.type, 'numeric', 'int4'))

@@ -3,3 +3,4 @@ SELECT name, count(CASE WHEN p.active THEN 1 END), sum(CASE WHEN age > 40 THEN 1
 FROM towns
 LEFT JOIN people p ON town = name
 GROUP BY name
+-- with guards: a cell with no rows is NULL
