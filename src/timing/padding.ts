@@ -15,7 +15,7 @@ import { MeasureFault } from '../wire/measure-fault.js';
 import type { ServicePool, Snapshot } from '../wire/service-pool.js';
 import { drawDelay, meanDelay } from './delay.js';
 import { doubledPast, Overruns } from './overruns.js';
-import { explainBlindly, isExplain, pinPlanner, planPass } from './planner.js';
+import { explainBlindly, isExplain, pinPartitions, pinPlanner, planPass } from './planner.js';
 import { scaleOf } from './scale.js';
 import { Tables } from './tables.js';
 import { type Wait, wait } from './wait.js';
@@ -113,6 +113,7 @@ class PaddedClock implements Clock {
     const { runner: snapshot, overruns } = this;
     const { budget, session } = this.terms;
     const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot));
+    pinPartitions(snapshot, scale);
     let [deadlineMs, spentMs, busyMs, unitMs, skippableMs] = [0, 0, 0, 0, 0];
     let bytes: number | undefined = scale.bytes;
     const stream: SqlRunner['stream'] = async (statement, onRow) => {

@@ -13,8 +13,6 @@ const PINNED = {
   enable_mergejoin: 'off',
   enable_hashjoin: 'on',
   enable_material: 'on',
-  enable_partitionwise_join: 'off',
-  enable_partitionwise_aggregate: 'off',
 };
 
 const COSTS = ['seq_page_cost', 'random_page_cost', 'cpu_tuple_cost', 'cpu_index_tuple_cost', 'cpu_operator_cost'];
@@ -36,6 +34,17 @@ export function pinPlanner(snapshot: Snapshot, random: RandomSource): void {
     ['work_mem', `ceil(pg_size_bytes(current_setting('work_mem')) / 1024 * ${memory})`],
   ];
   snapshot.send(`SELECT ${values.map(([name, value]) => `set_config('${name}', (${value})::text, true)`).join(', ')}`);
+}
+
+const PARTITIONWISE = ['enable_partitionwise_join', 'enable_partitionwise_aggregate'];
+
+/**
+ * A join of one partition could be skipped. But shards on other servers must do their own joining and grouping, which
+ * the planner decides by comparing their costs with its own.
+ */
+export function pinPartitions(snapshot: Snapshot, { hasForeignTables }: Scale): void {
+  const [names, value] = hasForeignTables ? [[...PARTITIONWISE, ...COSTS], 'DEFAULT'] : [PARTITIONWISE, 'off'];
+  snapshot.send(names.map((name) => `SET LOCAL ${name} = ${value}`).join(';'));
 }
 
 export interface Pass {

@@ -28,6 +28,7 @@ export interface Scale extends Pick<Extent, 'hasArms' | 'madeUpKeys'> {
   readonly mostSent: number;
   readonly bytes: number;
   readonly isPartitioned: boolean;
+  readonly hasForeignTables: boolean;
   scanned(schema: string | undefined, name: string | undefined): Scanned | undefined;
 }
 
@@ -81,6 +82,7 @@ export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], size
     mostSent: extent.oneGroupEach ? SENT_FOR_ONE_GROUP : Infinity,
     bytes: all.reduce((sum, { bytes }) => sum + bytes, 0),
     isPartitioned: all.some(({ members }) => members.length > 1),
+    hasForeignTables: all.some(({ members }) => members.some(({ isForeign }) => isForeign)),
     scanned: (schema, name) => byName.get(JSON.stringify([schema, name])),
   };
 }

@@ -16,6 +16,7 @@ export interface Index {
 interface Member {
   readonly schema: string;
   readonly name: string;
+  readonly isForeign: boolean;
   readonly indexes: readonly Index[];
 }
 
@@ -53,7 +54,8 @@ const READ_TABLE = `
       SELECT max(CASE WHEN n_distinct < 0 THEN -n_distinct * estimate.rows ELSE n_distinct END) FROM pg_stats
       WHERE $2 <> '{}' AND schemaname = nspname AND tablename = relname AND attname = ANY ($2::name[]) AND NOT inherited
     )), 0),
-    'members', COALESCE(json_agg(json_build_object('schema', nspname, 'name', relname, 'indexes', ARRAY(
+    'members', COALESCE(json_agg(json_build_object(
+      'schema', nspname, 'name', relname, 'isForeign', relkind = 'f', 'indexes', ARRAY(
       SELECT json_build_object('name', i.relname, 'unique', indisunique AND indisvalid AND indpred IS NULL,
         'columns', ARRAY(
         SELECT (SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = indkey[place])
