@@ -1,6 +1,8 @@
+import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { loadCatalog } from '../../src/catalog/load.js';
 import type { Catalog } from '../../src/catalog/model.js';
+import { arrayForm, DECIMAL, TEXT_FORMS } from '../../src/rewriter/guard/text-forms.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { imagesOf, sourceOf } from './compiled.js';
 import { NOISE_FREE, resultOf } from './oracle.js';
@@ -15,6 +17,9 @@ const setup = `
   UPDATE people SET doc = ${nested(9990)}::jsonb, raw = ${nested(9990)}::json WHERE id = 41;
   UPDATE people SET doc = ('{"a": [' || repeat('1e131071, ', 9000) || '1]}')::jsonb,
     sums = array_fill(1e131071, ARRAY[9000]), note = repeat('a', 5000000) WHERE id = 42;
+
+  CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+  ALTER TABLE people ADD nickname text COLLATE caseless DEFAULT '1';
 
   CREATE TABLE texts (id int PRIMARY KEY, brief text, long text, pattern text, digits numeric, doc jsonb);
   INSERT INTO texts VALUES (1, 'a', 'a', 'a', 1, '[]'),
@@ -94,6 +99,10 @@ describe('no row makes a statement fail', () => {
       /answered|22023/,
     ],
     [`people WHERE CASE WHEN HIM THEN regexp_match(note, 'a', 'x') END IS NULL`, '22023'],
+    [`people WHERE string_to_array(CASE WHEN HIM THEN ' ${'0'.repeat(32)}' END, ',')::uuid[] IS NULL`, 'answered'],
+    [`people WHERE string_to_array(CASE WHEN HIM THEN ' 1 , 2e1' END, ',')::float8[] IS NULL`, 'answered'],
+    [`people WHERE CASE WHEN HIM THEN nickname::int > 0 END`, '0A000'],
+    [`people WHERE CASE WHEN HIM THEN (nickname COLLATE "C")::int > 0 END`, 'answered'],
     [`people JOIN far_prices x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
     [`people JOIN prices x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
     [`people JOIN price_list x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
@@ -114,6 +123,35 @@ describe('no row makes a statement fail', () => {
     ['length(note)', 299],
   ])('%s is NULL only for values that are too large or deep', async (expr, count) => {
     expect((await resultOf(stack.admin, `SELECT count(${expr}) FROM people`)).rows).toEqual([[count]]);
+  });
+
+  test('a series ends even where the time zone makes its step stand still', async () => {
+    const client = await stack.connect(stack.adminUrl);
+    await client.query(`${NOISE_FREE}; SET timezone = 'AAA-48BBB-72,J100,J200'; SET statement_timeout = '15s'`);
+    const series = `generate_series(CASE WHEN id = 60 THEN timestamptz '2020-03-01' END, '2020-09-01', interval '1 day') g`;
+    const { rows } = await resultOf(client, `SELECT count(*), count(DISTINCT g) FROM people, ${series}`);
+    expect(rows[0]![0]).toBe(rows[0]![1]);
+    expect(rows[0]![0]).toBeGreaterThan(30);
+  });
+
+  test('Postgres reads every text that a guard lets through to a cast', async () => {
+    const forms = Object.entries({ ...TEXT_FORMS, numeric: DECIMAL, float8: DECIMAL });
+    const lists = ['int2', 'int4', 'int8', 'numeric', 'float8', 'uuid'].map((type) => [
+      `${type}[]`,
+      /'(.*)'/.exec(arrayForm(type)!)![1]!,
+    ]);
+    for (const [type, form] of [...forms, ...lists]) {
+      const flat = form!
+        .replaceAll('(?!0000)[0-9]', '[1-9]')
+        .replace(/\[([{}])\]\+/g, '[$1]')
+        .replace(/\[[{}]\]\*/g, '');
+      const texts = fc.sample(fc.stringMatching(new RegExp(`^(?:${flat.replace(/^\^|\$$/g, '')})$`)), {
+        seed: 1,
+        numRuns: 300,
+      });
+      const { rows } = await stack.direct.query(`SELECT count(t::${type})::int FROM unnest($1::text[]) t`, [texts]);
+      expect(rows, type).toEqual([{ count: 300 }]);
+    }
   });
 
   test.for([

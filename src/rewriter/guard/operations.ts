@@ -67,6 +67,8 @@ export function guardOperation(expr: Operation, given: readonly Value[], constan
     case 'template':
       return asWritten();
     case 'cast':
+      // Its guard may match the text against a pattern.
+      if (!isText(expr.type)) checkCollations(expr, expr.args, types);
       return guardCast(expr, nth(args, 0), types);
     case 'call':
       checkCollations(expr, expr.args, types);

@@ -24,7 +24,11 @@ const series: Rule = (site) => {
       : `(${to}::numeric - ${from}) / NULLIF(${step?.sql ?? 1}, 0) < ${MAX_REPEATS}`;
     return `CASE WHEN ${fits} THEN ${to} END`;
   });
-  return site.spell([nth(ends, 0), stop, ...site.args.slice(2)]);
+  const rows = site.spell([nth(ends, 0), stop, ...site.args.slice(2)]);
+  if (!isOfTimes) return rows;
+  // Where a time zone's clocks jump far enough, a step stands still. So the rows are counted too, and kept distinct.
+  const moments = `SELECT DISTINCT moment FROM (SELECT ${rows.sql} AS moment LIMIT ${MAX_REPEATS}) moments ORDER BY 1`;
+  return { ...rows, sql: `pg_catalog.unnest(ARRAY(${moments}))` };
 };
 
 export const SERIES_RULES: Record<string, Rule> = { generate_series: series };

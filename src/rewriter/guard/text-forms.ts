@@ -92,6 +92,7 @@ const ELEMENT_FORMS: Readonly<Record<string, string | undefined>> = {
 /** A pattern for the text of an array whose every element is sure to be read as that type. */
 export function arrayForm(element: string): string | undefined {
   const form = ELEMENT_FORMS[element];
-  const item = `(?:NULL|${form}|" *${form} *")`;
+  // Numbers may be padded, but not a uuid.
+  const item = `(?:NULL|${form}${element === 'uuid' ? '' : `|" *${form} *"`})`;
   return form && patternSql(`^[{]+(?:${item}(?:[}]*,[{]*${item})*)?[}]+$`);
 }
