@@ -62,8 +62,8 @@ async function holds(
   if (await errorOf(`SELECT count(${expr}) FROM extreme${from} WHERE id < 0`)) return false;
   const error = await errorOf(`SELECT count(${expr}) FROM extreme${from}`);
   expect.soft(error?.message, expr).toBeUndefined();
-  // Postgres's to_date makes some date of almost any text, where ours needs the whole format.
-  if (expr.includes('to_date')) return true;
+  // Postgres makes some date of almost any text, where we need the whole format.
+  if (/to_date|to_timestamp\(text/.test(expr)) return true;
   const expected = await resultOf(stack.direct, query('everyday')).catch(() => undefined);
   const actual = await resultOf(stack.admin, query('everyday')).catch((thrown) => {
     expect.soft(thrown.code, expr).toMatch(REFUSED_OR_BAD_CONSTANT);
