@@ -1,27 +1,34 @@
-import { Gauge, ListTree, LogOut, Network, Scale, ScrollText, SquareTerminal, SunMoon } from 'lucide-preact';
+import { Gauge, ListTree, LogOut, Network, Scale, ScrollText, SquareTerminal, SunMoon, Table2 } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Identity, SchemaTable } from '../src/http/model.js';
 import { get, logOut } from './common/api.js';
+import { useHistory } from './common/history.js';
 import { Problem } from './common/messages.js';
 import { Page } from './common/page.js';
+import { useStanding } from './common/standing.js';
 import { useLoaded } from './common/task.js';
-import { WorkspaceContext, type Workspace } from './common/workspace.js';
+import { LINK_PREFIX, WorkspaceContext, type Workspace } from './common/workspace.js';
 import { ComparePage } from './compare/page.js';
 import { BudgetPage } from './ledger/budget-page.js';
 import { LogPage } from './ledger/log.js';
+import { ViewsPage } from './ledger/views-page.js';
 import { QueryPage } from './query/page.js';
 import { ReleasesPage } from './releases/page.js';
 import { SchemaPage } from './schema/page.js';
 
 const QUERY = { hash: '#/query', title: 'Query', Icon: SquareTerminal, View: QueryPage, admin: false };
+const COMPARE = { hash: '#/compare', title: 'Compare', Icon: Scale, View: ComparePage, admin: true };
+/** These stay mounted, so that their results survive a look at another page. */
+const KEPT = [QUERY, COMPARE];
 const ROUTES = [
   QUERY,
   { hash: '#/schema', title: 'Schema', Icon: Network, View: SchemaPage, admin: false },
+  { hash: '#/views', title: 'Views', Icon: Table2, View: ViewsPage, admin: false },
   { hash: '#/releases', title: 'Releases', Icon: ListTree, View: ReleasesPage, admin: false },
   { hash: '#/budget', title: 'Budget', Icon: Gauge, View: BudgetPage, admin: false },
   { hash: '#/log', title: 'Audit log', Icon: ScrollText, View: LogPage, admin: true },
-  { hash: '#/compare', title: 'Compare', Icon: Scale, View: ComparePage, admin: true },
+  COMPARE,
 ];
 
 const ADMINS_ONLY = {
@@ -51,6 +58,10 @@ export function Shell({ identity }: { readonly identity: Identity }): VNode {
   const hash = useHash();
   const route = ROUTES.find((candidate) => candidate.hash === hash) ?? QUERY;
   const main = useRef<HTMLElement>(null);
+  const standing = useStanding(identity.user);
+  const history = useHistory(identity.user);
+  const [opened, setOpened] = useState(0);
+  const [busy, setBusy] = useState(false);
   const [schemaVersion, setSchemaVersion] = useState(0);
   const schema = useLoaded((signal) => get<SchemaTable[]>('console/schema', signal), [schemaVersion]);
   // Keyed by user, so that a draft outlives an expired session and is not shown to whoever logs in next.
@@ -60,7 +71,7 @@ export function Shell({ identity }: { readonly identity: Identity }): VNode {
   useEffect(() => sessionStorage.setItem(draftKey, draft), [draft]);
   useEffect(() => {
     document.title = `${route.title} · pacsql`;
-    if (route !== QUERY) main.current?.focus();
+    if (!KEPT.includes(route)) main.current?.focus();
   }, [route]);
 
   const workspace: Workspace = {
@@ -69,11 +80,27 @@ export function Shell({ identity }: { readonly identity: Identity }): VNode {
     reloadSchema: () => setSchemaVersion((version) => version + 1),
     draft,
     setDraft,
-    openInEditor(sql) {
-      setDraft(sql);
-      location.hash = QUERY.hash;
-    },
+    openInEditor,
+    opened,
+    history,
+    standing,
+    busy,
+    setBusy,
   };
+
+  function openInEditor(sql: string): void {
+    setDraft(sql);
+    setOpened((count) => count + 1);
+    location.hash = QUERY.hash;
+    if (!history.entries.some((entry) => entry.sql === draft)) history.add(draft);
+  }
+
+  useEffect(() => {
+    if (!hash.startsWith(LINK_PREFIX)) return;
+    location.replace(QUERY.hash);
+    openInEditor(new URLSearchParams(hash.slice(LINK_PREFIX.length)).get('sql') ?? draft);
+  }, [hash]);
+  const isAllowed = ({ admin }: { admin: boolean }): boolean => identity.admin || !admin;
 
   return (
     <WorkspaceContext.Provider value={workspace}>
@@ -90,7 +117,7 @@ export function Shell({ identity }: { readonly identity: Identity }): VNode {
             </div>
           </div>
           <nav aria-label="Pages">
-            {ROUTES.filter(({ admin }) => identity.admin || !admin).map(({ hash, title, Icon }) => (
+            {ROUTES.filter(isAllowed).map(({ hash, title, Icon }) => (
               <a key={hash} href={hash} aria-current={hash === route.hash ? 'page' : undefined}>
                 <Icon /> {title}
               </a>
@@ -110,16 +137,17 @@ export function Shell({ identity }: { readonly identity: Identity }): VNode {
           </div>
         </header>
         <main ref={main} tabindex={-1}>
-          {/* It stays mounted, so that a result which cost budget survives a look at another page. */}
-          <div hidden={route !== QUERY}>
-            <QueryPage />
-          </div>
-          {route.admin && !identity.admin ? (
+          {KEPT.filter(isAllowed).map((kept) => (
+            <div key={kept.hash} hidden={kept !== route}>
+              <kept.View active={kept === route} />
+            </div>
+          ))}
+          {!isAllowed(route) ? (
             <Page title={route.title}>
               <Problem error={ADMINS_ONLY} />
             </Page>
           ) : (
-            route !== QUERY && <route.View />
+            !KEPT.includes(route) && <route.View active />
           )}
         </main>
       </div>

@@ -3,6 +3,12 @@ import type { ErrorBody, Identity } from '../../src/http/model.js';
 const TOKEN = 'token';
 const SESSION = 'console/session';
 
+const UNREACHABLE: ErrorBody = {
+  message: 'could not reach the server',
+  sqlstate: '08006',
+  hint: 'Check your connection and try again. What you wrote is kept.',
+};
+
 export class ApiError extends Error {
   constructor(readonly body: ErrorBody) {
     super(body.message);
@@ -31,6 +37,8 @@ async function send(method: string, path: string, body?: object, signal?: AbortS
   const response = await fetch(path, { method, headers, body: body && JSON.stringify(body), signal });
   if (response.ok) return response;
   if (response.status === 401 && !(method === 'POST' && path === SESSION)) forgetSession(true);
+  // A reverse proxy's own error page says nothing that the user could act on.
+  if (!response.headers.get('content-type')?.includes('json')) throw new ApiError(UNREACHABLE);
   throw new ApiError(((await response.json()) as { error: ErrorBody }).error);
 }
 
@@ -43,7 +51,11 @@ export async function post<Result>(path: string, body: object, signal?: AbortSig
 }
 
 export async function download(path: string, fileName: string): Promise<void> {
-  const href = URL.createObjectURL(await (await send('GET', path)).blob());
+  saveFile(await (await send('GET', path)).blob(), fileName);
+}
+
+export function saveFile(content: Blob, fileName: string): void {
+  const href = URL.createObjectURL(content);
   Object.assign(document.createElement('a'), { href, download: fileName }).click();
   URL.revokeObjectURL(href);
 }
@@ -66,6 +78,5 @@ export async function currentIdentity(): Promise<Identity | undefined> {
 }
 
 export function errorBodyOf(error: unknown): ErrorBody {
-  if (error instanceof ApiError) return error.body;
-  return { message: 'could not reach the server', sqlstate: '08006', detail: String(error) };
+  return error instanceof ApiError ? error.body : UNREACHABLE;
 }

@@ -13,11 +13,12 @@ import {
 } from '@observablehq/plot';
 import type { VNode } from 'preact';
 import { useCallback, useMemo } from 'preact/hooks';
-import { compact, rounded } from './format.js';
+import { compact, range, rounded } from './format.js';
 import { Plot } from './plot.js';
-import { alongAxis, labelOf, type PlacedPoint, type Point, type Series } from './series.js';
+import { MAX_LINES, alongAxis, closed, isOpen, labelOf, type Lines, type Point, type Series } from './series.js';
 
 const MAX_BARS = 40;
+const TICK_WIDTH = 90;
 const BAR_HEIGHT = 28;
 const CHARACTER_WIDTH = 7;
 const COLOURS = ['accent', 'violet', 'pink', 'blue', 'green', 'danger', 'muted', 'text'].map(
@@ -26,7 +27,8 @@ const COLOURS = ['accent', 'violet', 'pink', 'blue', 'green', 'danger', 'muted',
 const EXACT = 'var(--amber)';
 
 export function intervalText({ low, high }: Pick<Point, 'low' | 'high'>): string | undefined {
-  return low === undefined || high === undefined ? undefined : `${rounded(low)} to ${rounded(high)}`;
+  const text = (end: number): string | undefined => (Number.isFinite(end) ? rounded(end) : undefined);
+  return low === undefined || high === undefined ? undefined : range(text(low), text(high));
 }
 
 function describe(point: Point): string {
@@ -41,9 +43,17 @@ function describe(point: Point): string {
     .join('\n');
 }
 
-function barOptions(points: readonly Point[], width: number): PlotOptions {
+const lastKey = ({ keys }: Point): string => labelOf(keys.slice(-1));
+
+/** With several keys, bars are coloured by the last, if there are colours enough. */
+function barColours({ keyColumns }: Series, points: readonly Point[]): string[] {
+  const names = [...new Set(points.map(lastKey))];
+  return keyColumns.length > 1 && names.length <= MAX_LINES ? names : [];
+}
+
+function barOptions(points: readonly Point[], names: readonly string[], width: number): PlotOptions {
   // Labels may repeat, so a bar is placed by its row number.
-  const rows = points.map((point, row) => ({ ...point, row }));
+  const rows = closed(points).map((point, row) => ({ ...point, row }));
   const room = Math.floor((0.38 * width) / CHARACTER_WIDTH);
   const labels = points.map(({ keys }) => labelOf(keys).replace(/\s+/g, ' '));
   const shortened = labels.map((label) => (label.length > room ? `${label.slice(0, room - 1)}…` : label));
@@ -56,17 +66,30 @@ function barOptions(points: readonly Point[], width: number): PlotOptions {
     marginBottom: 26,
     x: { label: null, grid: true, nice: true, ticks: width / 110, tickSize: 0, tickFormat: compact },
     y: { type: 'band', label: null, padding: 0.22, tickSize: 0, tickFormat: (row: number) => shortened[row] },
+    color: { type: 'categorical', domain: names, range: COLOURS },
     marks: [
-      barX(rows, { y: 'row', x1: 0, x2: 'value', fill: 'var(--bar)', rx: 3 }),
+      barX(rows, {
+        y: 'row',
+        x1: 0,
+        x2: 'value',
+        rx: 3,
+        ...(names.length > 1 ? { fill: lastKey, fillOpacity: 0.6 } : { fill: 'var(--bar)' }),
+      }),
       ruleY(bounded, {
         y: 'row',
-        x1: 'low',
-        x2: 'high',
+        x1: 'from',
+        x2: 'to',
         stroke: 'var(--text)',
         strokeWidth: 1.5,
       }),
-      tickX(bounded, { ...cap, x: 'low' }),
-      tickX(bounded, { ...cap, x: 'high' }),
+      tickX(
+        bounded.filter(({ low }) => Number.isFinite(low)),
+        { ...cap, x: 'low' },
+      ),
+      tickX(
+        bounded.filter(({ high }) => Number.isFinite(high)),
+        { ...cap, x: 'high' },
+      ),
       dot(rows, {
         y: 'row',
         x: 'exact',
@@ -90,22 +113,41 @@ function barOptions(points: readonly Point[], width: number): PlotOptions {
   };
 }
 
-function lineOptions(points: readonly PlacedPoint[], lines: readonly string[], width: number): PlotOptions {
+/** A few places are labelled as in the table. Left to itself, the axis would put weeks between three months. */
+function ticksOf({ places, points }: Lines, width: number): PlotOptions['x'] {
+  const ticks = width / TICK_WIDTH;
+  if (places.size > 2 * ticks) return { ticks };
+  const chosen = [...places.keys()].filter((_, index) => places.size <= ticks || index % 2 === 0);
+  return {
+    ticks: chosen.map((x) => (points[0]?.x instanceof Date ? new Date(x) : x)),
+    tickFormat: (x: Date | number) =>
+      places
+        .get(Number(x))
+        ?.replace(/ 00:00:00.*/, '')
+        .replace(' ', '\n'),
+    inset: 24,
+  };
+}
+
+function lineOptions(lines: Lines, width: number): PlotOptions {
+  const points = closed(lines.points);
+  const hasGaps = new Set(points.map(({ stretch }) => stretch)).size > lines.names.length;
   const value = (point: Point): number => point.value ?? NaN;
   return {
     height: 230,
     marginLeft: 48,
     marginTop: 10,
     marginBottom: 36,
-    x: { label: null, ticks: width / 90, tickSize: 0, tickPadding: 8, inset: 6 },
+    x: { label: null, tickSize: 0, tickPadding: 8, inset: 6, ...ticksOf(lines, width) },
     y: { label: null, grid: true, nice: true, zero: true, ticks: 5, tickSize: 0, tickFormat: compact },
-    color: { type: 'categorical', domain: lines, range: COLOURS },
+    color: { type: 'categorical', domain: lines.names, range: COLOURS },
     marks: [
-      areaY(points, { x: 'x', y1: 'low', y2: 'high', z: 'line', fill: 'line', fillOpacity: 0.14 }),
-      points.length <= 60 && ruleX(points, { x: 'x', y1: 'low', y2: 'high', stroke: 'line', strokeOpacity: 0.5 }),
-      line(points, { x: 'x', y: 'exact', z: 'line', stroke: EXACT, strokeDasharray: '4 3' }),
-      line(points, { x: 'x', y: value, z: 'line', stroke: 'line', strokeWidth: 2 }),
-      points.length <= 120 && dot(points, { x: 'x', y: value, fill: 'line', r: 2.5 }),
+      areaY(points, { x: 'x', y1: 'from', y2: 'to', z: 'stretch', fill: 'line', fillOpacity: 0.14 }),
+      (hasGaps || points.length <= 60) &&
+        ruleX(points, { x: 'x', y1: 'from', y2: 'to', stroke: 'line', strokeOpacity: 0.5 }),
+      line(points, { x: 'x', y: 'exact', z: 'stretch', stroke: EXACT, strokeDasharray: '4 3' }),
+      line(points, { x: 'x', y: value, z: 'stretch', stroke: 'line', strokeWidth: 2 }),
+      (hasGaps || points.length <= 120) && dot(points, { x: 'x', y: value, fill: 'line', r: 2.5 }),
       tip(points, pointer({ x: 'x', y: value, title: describe, lineHeight: 1.3 })),
     ].filter((mark) => mark !== false),
   };
@@ -122,11 +164,11 @@ export function ChartGrid({ series }: { readonly series: readonly Series[] }): V
 }
 
 function Chart({ series }: { readonly series: Series }): VNode {
-  const placed = useMemo(() => alongAxis(series), [series]);
-  const lines = useMemo(() => [...new Set(placed?.map(({ line }) => line))], [placed]);
+  const lines = useMemo(() => alongAxis(series), [series]);
+  const bars = series.points.slice(0, MAX_BARS);
+  const names = lines?.names ?? barColours(series, bars);
   const options = useCallback(
-    (width: number) =>
-      placed ? lineOptions(placed, lines, width) : barOptions(series.points.slice(0, MAX_BARS), width),
+    (width: number) => (lines ? lineOptions(lines, width) : barOptions(bars, names, width)),
     [series],
   );
   const by = series.keyColumns.map(({ name }) => name).join(', ');
@@ -135,8 +177,14 @@ function Chart({ series }: { readonly series: Series }): VNode {
       <figcaption>
         <strong>{series.name}</strong>
         {by && <span class="muted">by {by}</span>}
-        {!placed && series.points.length > MAX_BARS && <span class="muted">(first {MAX_BARS} rows)</span>}
-        {lines.length > 1 && lines.map((name, index) => <Swatch key={name} colour={COLOURS[index]} label={name} />)}
+        {!lines && series.points.length > MAX_BARS && <span class="badge amber">first {MAX_BARS} rows</span>}
+        {lines && lines.count > names.length && (
+          <span class="badge amber">
+            the {names.length} largest of {lines.count}
+          </span>
+        )}
+        {series.points.some(isOpen) && <span class="badge amber">some intervals have an open end</span>}
+        {names.length > 1 && names.map((name, index) => <Swatch key={name} colour={COLOURS[index]} label={name} />)}
         {series.points.some(({ exact }) => exact !== undefined) && <Swatch colour={EXACT} label="exact" />}
       </figcaption>
       <Plot label={`Chart of ${series.name}. The table has the same figures.`} options={options} />

@@ -27,6 +27,8 @@ interface EditorProps {
   readonly task: Pick<Task<unknown>, 'running' | 'cancel'>;
   /** Underlined for as long as the editor holds the text that it was found in. */
   readonly mistake?: Mistake;
+  /** The editor takes the focus whenever this changes. */
+  readonly focusOn?: unknown;
   /** More controls for the toolbar. */
   readonly children?: ComponentChildren;
   onChange(text: string): void;
@@ -35,6 +37,8 @@ interface EditorProps {
 }
 
 const language = new Compartment();
+/** Marks a change that came from the page, not from the user. */
+const GIVEN = 'given';
 const RUN_KEY = navigator.userAgent.includes('Mac') ? '⌘ Enter' : 'Ctrl Enter';
 
 function languageFor(tables: readonly SchemaTable[]): Extension {
@@ -56,7 +60,7 @@ function languageFor(tables: readonly SchemaTable[]): Extension {
 }
 
 export function Editor(props: EditorProps): VNode {
-  const { value, verb, task, mistake, children } = props;
+  const { value, verb, task, mistake, focusOn, children } = props;
   const tables = useWorkspace().schema.value;
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView | undefined>(undefined);
@@ -86,12 +90,14 @@ export function Editor(props: EditorProps): VNode {
         autocompletion({ icons: false, selectOnOpen: false }),
         [editorTheme, EditorView.lineWrapping, placeholder('SELECT count(*) FROM …')],
         EditorView.contentAttributes.of({ 'aria-label': 'SQL' }),
-        EditorView.updateListener.of(({ docChanged, state }) => {
-          if (docChanged) latest.current.onChange(state.doc.toString());
+        EditorView.updateListener.of(({ docChanged, state, transactions }) => {
+          if (!docChanged) return;
+          const text = state.doc.toString();
+          const isEcho = text === latest.current.value && transactions.some((change) => change.isUserEvent(GIVEN));
+          if (!isEcho) latest.current.onChange(text);
         }),
       ],
     });
-    view.current.focus();
     return () => view.current?.destroy();
   }, []);
 
@@ -100,9 +106,13 @@ export function Editor(props: EditorProps): VNode {
   useLayoutEffect(() => {
     const editor = view.current;
     if (!editor || editor.state.doc.toString() === value) return;
-    editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: value } });
-    editor.focus();
+    editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: value }, userEvent: GIVEN });
   }, [value]);
+
+  useLayoutEffect(() => {
+    view.current?.focus();
+    host.current?.scrollIntoView({ block: 'nearest' });
+  }, [focusOn]);
 
   const marked = mistake?.text === value ? mistake : undefined;
   useLayoutEffect(() => {
@@ -114,10 +124,17 @@ export function Editor(props: EditorProps): VNode {
     <div class="card editor">
       <div ref={host} />
       <div class="toolbar">
-        <button class="primary" aria-busy={task.running} onClick={task.running ? task.cancel : run}>
-          {task.running ? <Square /> : <Play />} {task.running ? 'Cancel' : verb}
+        <button class="primary" aria-busy={task.running} onClick={run}>
+          <Play /> {verb}
         </button>
-        <kbd>{RUN_KEY}</kbd>
+        {/* Not in the same place, or a double click would cancel a query and pay for it. */}
+        {task.running ? (
+          <button onClick={task.cancel}>
+            <Square /> Cancel
+          </button>
+        ) : (
+          <kbd>{RUN_KEY}</kbd>
+        )}
         <div class="row push">{children}</div>
       </div>
     </div>

@@ -5,6 +5,7 @@ const WHOLE = new Intl.NumberFormat(LOCALE, { maximumFractionDigits: 0 });
 const FOUR_DIGITS = new Intl.NumberFormat(LOCALE, { maximumSignificantDigits: 4 });
 const COMPACT = new Intl.NumberFormat(LOCALE, { notation: 'compact', maximumSignificantDigits: 3 });
 const PERCENT = new Intl.NumberFormat(LOCALE, { style: 'percent', maximumSignificantDigits: 2 });
+const SHARE = new Intl.NumberFormat(LOCALE, { style: 'percent', maximumFractionDigits: 1 });
 const MOMENT = new Intl.DateTimeFormat(LOCALE, { dateStyle: 'medium', timeStyle: 'short', hourCycle: 'h23' });
 
 /** Undefined for NULL, NaN, infinities and anything else that cannot be drawn. */
@@ -15,10 +16,11 @@ export function numberOf(value: Value | undefined): number | undefined {
 
 /** Reads ISO 8601 as Postgres and JSON write it. A time without a zone is taken as UTC. */
 export function timeOf(value: Value | undefined): Date | undefined {
-  const match = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d(?:\.\d+)?)(?:Z|([+-]\d\d)(:\d\d)?)?)?$/.exec(value ?? '');
+  const match = /^(\d{4}-\d\d)(-\d\d)?(?:[ T](\d\d:\d\d:\d\d(?:\.\d+)?)(?:Z|([+-]\d\d)(:\d\d)?)?)?$/.exec(value ?? '');
   if (!match) return undefined;
-  const [, day, time = '00:00:00', hours = '+00', minutes = ':00'] = match;
-  return new Date(`${day}T${time}${hours}${minutes}`);
+  const [, month, day = '-01', time = '00:00:00', hours = '+00', minutes = ':00'] = match;
+  const date = new Date(`${month}${day}T${time}${hours}${minutes}`);
+  return Number.isNaN(date.getTime()) ? undefined : date;
 }
 
 /** Short enough to read at a glance: whole numbers from a thousand up, four digits below. */
@@ -44,6 +46,28 @@ export function compact(number: number): string {
 
 export function percent(share: number): string {
   return PERCENT.format(share);
+}
+
+/** Of a budget, where 99.6% must not read as 100%. */
+export function share(part: number): string {
+  return SHARE.format(part);
+}
+
+/** An interval as Postgres prints it, in words. */
+export function duration(interval: string): string {
+  const units = (...counts: string[]): string =>
+    ['hour', 'minute', 'second']
+      .flatMap((unit, index) => (Number(counts[index]) ? plural(Number(counts[index]), unit) : []))
+      .join(' ');
+  return interval
+    .replace(/\bmon(?=s?\b)/, 'month')
+    .replace(/(\d+):(\d\d):(\d\d)$/, (_, ...counts: string[]) => units(...counts));
+}
+
+/** An end that is undefined is open. */
+export function range(low: string | undefined, high: string | undefined): string {
+  if (low === undefined) return high === undefined ? 'unknown' : `at most ${high}`;
+  return high === undefined ? `at least ${low}` : `${low} to ${high}`;
 }
 
 export function moment(value: Value | undefined): string {

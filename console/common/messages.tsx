@@ -3,6 +3,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import type { ErrorBody } from '../../src/http/model.js';
 import { excerptAt, type Mistake } from './position.js';
 import type { Outcome } from './task.js';
+import { useWorkspace } from './workspace.js';
 
 interface ProblemProps {
   readonly error: ErrorBody;
@@ -51,7 +52,8 @@ interface LoadedProps<Value> {
 }
 
 export function Loaded<Value>({ outcome, children }: LoadedProps<Value>): VNode {
+  const waiting = useWorkspace().busy ? 'Waiting for your query to finish…' : 'Loading…';
   if (outcome.error) return <Problem error={outcome.error} />;
-  if (outcome.value === undefined) return <p class="empty loading">Loading…</p>;
+  if (outcome.value === undefined) return <p class="empty loading">{waiting}</p>;
   return <>{children(outcome.value)}</>;
 }

@@ -1,6 +1,8 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { Identity, SchemaTable } from '../../src/http/model.js';
+import type { History } from './history.js';
+import type { StandingControl } from './standing.js';
 import type { Outcome } from './task.js';
 
 /** What the pages share. */
@@ -11,7 +13,22 @@ export interface Workspace {
   /** The text in the query page's editor. */
   readonly draft: string;
   setDraft(sql: string): void;
+  /** Runs nothing. The draft that it replaces goes into the history. */
   openInEditor(sql: string): void;
+  /** How many times that has happened. */
+  readonly opened: number;
+  readonly history: History;
+  readonly standing: StandingControl;
+  /** A query is running, and other requests wait for it. */
+  readonly busy: boolean;
+  setBusy(busy: boolean): void;
+}
+
+export const LINK_PREFIX = '#/query?';
+
+/** The query is in the fragment, which no server sees. */
+export function linkTo(sql: string): string {
+  return new URL(`${LINK_PREFIX}${new URLSearchParams({ sql })}`, location.href).href;
 }
 
 export const WorkspaceContext = createContext<Workspace | undefined>(undefined);

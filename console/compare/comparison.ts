@@ -1,5 +1,5 @@
 import type { Table } from '../../src/http/model.js';
-import { measuresOf, seriesOf, type Point, type Series } from '../common/series.js';
+import { seriesOf, type Point, type Series } from '../common/series.js';
 
 export interface Comparison {
   /** The exact answer's groups, then any that only the private answer has. */
@@ -14,17 +14,13 @@ export function relativeError({ value, exact }: Point): number | undefined {
   return value === undefined || !exact ? undefined : (value - exact) / Math.abs(exact);
 }
 
-/** Rows with equal keys are told apart by the order they come in. */
 function byKey(points: readonly Point[]): Map<string, Point> {
-  const seen = new Map<string, number>();
-  return new Map(
-    points.map((point) => {
-      const key = JSON.stringify(point.keys);
-      const repeat = seen.get(key) ?? 0;
-      seen.set(key, repeat + 1);
-      return [`${key}${repeat}`, point];
-    }),
-  );
+  return new Map(points.map((point) => [JSON.stringify(point.keys), point]));
+}
+
+/** Rows are matched by their keys, so those must tell them apart. */
+export function hasDistinctKeys(table: Table): boolean {
+  return seriesOf(table).every(({ points }) => byKey(points).size === points.length);
 }
 
 function median(values: readonly number[]): number | undefined {
@@ -34,10 +30,9 @@ function median(values: readonly number[]): number | undefined {
 }
 
 export function compare(exact: Table, noised: Table): Comparison {
-  const measures = measuresOf(exact);
-  const noisedSeries = seriesOf(noised, measures);
+  const noisedSeries = seriesOf(noised);
   const groups = { shown: 0, all: exact.rows.length };
-  const series = seriesOf(exact, measures).map((truth, index): Series => {
+  const series = seriesOf(exact).map((truth, index): Series => {
     const truths = byKey(truth.points);
     const answers = byKey(noisedSeries[index]?.points ?? []);
     groups.shown = [...truths.keys()].filter((key) => answers.has(key)).length;

@@ -4,7 +4,7 @@ import { useState } from 'preact/hooks';
 import { ChartGrid } from '../common/chart.js';
 import { Editor } from '../common/editor.js';
 import { percent, rounded } from '../common/format.js';
-import { Problem } from '../common/messages.js';
+import { Notice, Problem } from '../common/messages.js';
 import { Choice, Page, Scroller, Stat } from '../common/page.js';
 import { Plot } from '../common/plot.js';
 import { labelOf, type Point } from '../common/series.js';
@@ -19,7 +19,7 @@ const MODES = [
   ['dp_standard', 'Differential privacy'],
 ] as const;
 
-export function ComparePage(): VNode {
+export function ComparePage({ active }: { readonly active: boolean }): VNode {
   const { draft, schema } = useWorkspace();
   const [edited, setEdited] = useState<string | undefined>(undefined);
   const [mode, setMode] = useState<Mode>('pac');
@@ -36,8 +36,12 @@ export function ComparePage(): VNode {
         verb="Compare"
         task={task}
         mistake={sweep?.mistake}
+        focusOn={active}
         onChange={setEdited}
-        onRun={(text, span) => task.start((signal, report) => runSweep({ text, span, mode }, signal, report))}
+        onRun={(text, span) => {
+          setEdited(text);
+          task.start((signal, report) => runSweep({ text, span, mode }, signal, report));
+        }}
       >
         <Choice label="Mode" options={MODES} value={mode} onChange={setMode} />
       </Editor>
@@ -83,6 +87,10 @@ function Results({ sweep }: { readonly sweep: Sweep }): VNode {
   const { setting, steps } = SCALES[sweep.mode];
   const comparison = sweep.comparisons.get(step);
   const label = steps[step]?.label;
+  const { openInEditor } = useWorkspace();
+  const apply = [`privacy_mode = '${sweep.mode}'`, `${setting} = ${steps[step]?.value}`]
+    .map((assignment) => `ALTER ROLE role_name SET ${assignment};`)
+    .join('\n');
   return (
     <>
       <section class="card tuning">
@@ -105,6 +113,12 @@ function Results({ sweep }: { readonly sweep: Sweep }): VNode {
             </small>
           </label>
           {comparison ? <Summary comparison={comparison} /> : <p class="muted">Not run yet.</p>}
+          {comparison?.notices.map((notice) => (
+            <Notice key={notice}>{notice}</Notice>
+          ))}
+          <div class="row">
+            <button onClick={() => openInEditor(apply)}>Set for a role…</button>
+          </div>
         </div>
         <figure>
           <figcaption>

@@ -1,7 +1,7 @@
 import type { ErrorBody, ScriptResult, StatementResult, Variant } from '../../src/http/model.js';
 import { post } from '../common/api.js';
 import { mistakeOf, type Mistake, type Span } from '../common/position.js';
-import { compare, type Comparison } from './comparison.js';
+import { compare, hasDistinctKeys, type Comparison } from './comparison.js';
 
 export type Mode = 'pac' | 'dp_standard';
 
@@ -21,7 +21,7 @@ export const DEFAULT_STEP = 2;
 
 export interface Sweep {
   readonly mode: Mode;
-  readonly comparisons: ReadonlyMap<number, Comparison>;
+  readonly comparisons: ReadonlyMap<number, Comparison & { readonly notices: readonly string[] }>;
   readonly error?: ErrorBody;
   readonly mistake?: Mistake;
 }
@@ -38,6 +38,18 @@ const TOO_MANY_ROWS: ErrorBody = {
   hint: 'Group more coarsely, or add a WHERE clause.',
 };
 
+const SAME_KEYS: ErrorBody = {
+  message: 'the rows of the two answers cannot be matched',
+  sqlstate: '0A000',
+  hint: 'Select every column that the query groups by.',
+};
+
+const OWN_BARS: ErrorBody = {
+  message: 'an exact answer has no error bars to compare with',
+  sqlstate: '0A000',
+  hint: 'Leave out pacsql.low, pacsql.high and pacsql.stderr. The intervals are drawn without them.',
+};
+
 /** Runs the query once exactly, and once at each step of the mode's scale. */
 export async function runSweep(
   { text, span, mode }: { readonly text: string; readonly span: Span; readonly mode: Mode },
@@ -46,7 +58,7 @@ export async function runSweep(
 ): Promise<Sweep> {
   const run = (variant: Variant): Promise<ScriptResult> =>
     post('console/compare', { sql: text.slice(span.from, span.to), variant }, signal);
-  const comparisons = new Map<number, Comparison>();
+  const comparisons = new Map<number, Comparison & { notices: readonly string[] }>();
   const sweep = (error?: ErrorBody): Sweep => ({
     mode,
     comparisons: new Map(comparisons),
@@ -60,6 +72,7 @@ export async function runSweep(
     const { results, error } = await run({ kind: mode, value });
     const noised = results[0];
     if (error || noised?.source !== 'private' || !noised.table) return sweep(error ?? NOT_PRIVATE);
+    if (noised.table.columns.some(({ role }) => role === 'bar')) return sweep(OWN_BARS);
     // Asked second, so that a query which would be refused never puts private rows in the browser.
     if (!exact) {
       const answer = await run({ kind: 'exact' });
@@ -67,7 +80,8 @@ export async function runSweep(
       exact = answer.results[0];
     }
     if (!exact?.table || exact.table.rowCount > exact.table.rows.length) return sweep(TOO_MANY_ROWS);
-    comparisons.set(step, compare(exact.table, noised.table));
+    if (![exact.table, noised.table].every(hasDistinctKeys)) return sweep(SAME_KEYS);
+    comparisons.set(step, { ...compare(exact.table, noised.table), notices: noised.notices });
     report(sweep());
   }
   return sweep();

@@ -1,35 +1,40 @@
 import type { VNode } from 'preact';
+import { useEffect } from 'preact/hooks';
 import type { TextRecord } from '../../src/http/model.js';
-import { get } from '../common/api.js';
-import { moment, numberOf, percent, quoteName, roundedValue } from '../common/format.js';
+import { duration, moment, quoteName, roundedValue, share } from '../common/format.js';
 import { Loaded } from '../common/messages.js';
 import { Facts, Meter, Page } from '../common/page.js';
-import { useLoaded } from '../common/task.js';
+import { usedShare } from '../common/standing.js';
 import { useWorkspace } from '../common/workspace.js';
 import { Log } from './log.js';
 
+const urgency = (budget: TextRecord): number => (budget.suspended_by ? 2 : usedShare(budget));
+
 export function BudgetPage(): VNode {
-  const { admin } = useWorkspace().identity;
-  const budgets = useLoaded((signal) => get<TextRecord[]>('console/budgets', signal), []);
+  const { identity, standing } = useWorkspace();
+  const { admin } = identity;
+  useEffect(() => standing.reload(), []);
   const about = admin
-    ? 'What each role has spent. Admins are not charged.'
+    ? 'What each role has spent, the most urgent first. Admins are not charged.'
     : 'Private queries spend your budget. Public tables, releases and repeated questions are free.';
   return (
     <Page title="Budget" about={about}>
-      <Loaded outcome={budgets}>
-        {(rows) =>
-          rows.length === 0 ? (
+      <Loaded outcome={standing}>
+        {({ budgets }) =>
+          budgets.length === 0 ? (
             <p class="card empty">No role has spent anything yet.</p>
           ) : (
             <div class="budgets">
-              {rows.map((row) => (
-                <Budget key={row.role} budget={row} />
-              ))}
+              {budgets
+                .toSorted((a, b) => urgency(b) - urgency(a))
+                .map((budget) => (
+                  <Budget key={budget.role} budget={budget} />
+                ))}
             </div>
           )
         }
       </Loaded>
-      <h2>Your private queries</h2>
+      <h2>Your log</h2>
       <Log path="console/history" />
     </Page>
   );
@@ -38,17 +43,18 @@ export function BudgetPage(): VNode {
 function Budget({ budget }: { readonly budget: TextRecord }): VNode {
   const { identity, openInEditor } = useWorkspace();
   const role = budget.role ?? '';
-  const used = (numberOf(budget.used_percent) ?? 0) / 100;
+  const used = usedShare(budget);
   const exhausted = budget.exhausted === 't';
-  const outOf = (spent: string, total: string): string =>
-    `${roundedValue(budget[spent])} of ${roundedValue(budget[total])}`;
+  // The ε spent so far is left out: it grows fastest at first, and would seem to contradict the share.
   const facts = {
-    Nats: outOf('spent', 'budget'),
-    ε: outOf('epsilon_spent', 'epsilon_budget'),
-    δ: outOf('delta_spent', 'delta_budget'),
+    Nats: `${roundedValue(budget.spent)} of ${roundedValue(budget.budget)}`,
+    'The whole budget': `ε = ${roundedValue(budget.epsilon_budget)}, δ = ${roundedValue(budget.delta_budget)}`,
     Queries: roundedValue(budget.queries),
-    Refill: budget.refill_every ? `every ${budget.refill_every}, next on ${moment(budget.next_refill)}` : 'never',
+    Refill: budget.refill_every
+      ? `every ${duration(budget.refill_every)}, next on ${moment(budget.next_refill)}`
+      : 'never',
   };
+  const resume = `ALTER ROLE ${quoteName(budget.suspended_by ?? role)} RESUME PRIVACY;`;
   const terms = budget.declared ?? `${budget.budget} NATS`;
   const alter = `ALTER ROLE ${quoteName(role)}`;
   return (
@@ -60,7 +66,7 @@ function Budget({ budget }: { readonly budget: TextRecord }): VNode {
         {budget.suspended_by && <span class="badge danger">suspended</span>}
       </header>
       <p>
-        <strong class="figure">{percent(used)}</strong> <span class="muted">used</span>
+        <strong class="figure">{share(used)}</strong> <span class="muted">used</span>
       </p>
       <Meter label="Budget used" share={used} tone={exhausted ? 'danger' : used >= 0.8 ? 'amber' : ''} />
       <Facts facts={facts} />
@@ -68,6 +74,7 @@ function Budget({ budget }: { readonly budget: TextRecord }): VNode {
         <div class="row">
           <button onClick={() => openInEditor(`${alter} SET PRIVACY BUDGET ${terms};`)}>Change…</button>
           <button onClick={() => openInEditor(`${alter} RESET PRIVACY SPENT;`)}>Reset…</button>
+          {budget.suspended_by && <button onClick={() => openInEditor(resume)}>Resume…</button>}
         </div>
       )}
     </section>

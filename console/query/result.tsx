@@ -3,10 +3,11 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Column, StatementResult, Table, Value } from '../../src/http/model.js';
 import { ChartGrid, intervalText } from '../common/chart.js';
-import { grouped, numberOf, plural, rounded, roundedValue } from '../common/format.js';
+import { grouped, plural, range, rounded, roundedValue } from '../common/format.js';
 import { Notice } from '../common/messages.js';
 import { Choice, Scroller, Stat } from '../common/page.js';
 import { seriesOf } from '../common/series.js';
+import { Actions } from './actions.js';
 import { Rewrite } from './rewrite.js';
 
 const MAX_CHARTS = 6;
@@ -31,23 +32,26 @@ export function Result({ result }: { readonly result: StatementResult }): VNode 
             </>
           )}
           {table && table.rowCount > table.rows.length && (
-            <span class="muted">first {rounded(table.rows.length)} shown</span>
+            <span class="badge amber">first {rounded(table.rows.length)} shown</span>
           )}
           {source !== 'other' && <span class="badge accent">{SOURCES[source]}</span>}
         </span>
-        <div class="push">{rewrite && <Choice label="View" options={VIEWS} value={view} onChange={setView} />}</div>
+        <div class="row push">
+          {table && <Actions result={result} table={table} />}
+          {rewrite && <Choice label="View" options={VIEWS} value={view} onChange={setView} />}
+        </div>
       </header>
+      {notices.length > 0 && (
+        <div class="notices">
+          {notices.map((notice, index) => (
+            <Notice key={index}>{notice}</Notice>
+          ))}
+        </div>
+      )}
       {view === 'rewrite' && rewrite ? (
         <Rewrite lines={rewrite} noised={source === 'private'} />
       ) : (
         table && <Rows table={table} />
-      )}
-      {notices.length > 0 && (
-        <footer>
-          {notices.map((notice, index) => (
-            <Notice key={index}>{notice}</Notice>
-          ))}
-        </footer>
       )}
     </section>
   );
@@ -62,7 +66,7 @@ function Rows({ table }: { readonly table: Table }): VNode {
     );
   return (
     <>
-      {table.columns.some(({ aggregate }) => aggregate) || table.columns.length <= 3 ? <Charts table={table} /> : null}
+      <Charts table={table} />
       <ResultTable table={table} />
     </>
   );
@@ -116,13 +120,13 @@ interface CellsProps {
 }
 
 function Cells({ column, value, interval }: CellsProps): VNode {
-  // Years and identifiers are numbers too, so only aggregates have their digits grouped.
-  const text = value !== null && column.aggregate && column.kind === 'number' ? grouped(value) : value;
-  const ends = interval?.toSorted((a, b) => (numberOf(a) ?? 0) - (numberOf(b) ?? 0));
+  // Years and identifiers are numbers too, so only measures have their digits grouped.
+  const text = value !== null && column.role === 'measure' && column.kind === 'number' ? grouped(value) : value;
+  const [low, high] = interval?.map((end) => (end === null ? undefined : roundedValue(end))) ?? [];
   return (
     <>
       <td class={column.kind}>{text ?? <span class="null">NULL</span>}</td>
-      {ends && <td class="interval">{ends.includes(null) ? '' : ends.map(roundedValue).join(' to ')}</td>}
+      {interval && <td class="interval">{value === null ? '' : range(low, high)}</td>}
     </>
   );
 }

@@ -1,10 +1,10 @@
 import { KeyRound, Link2, Lock } from 'lucide-preact';
 import type { VNode } from 'preact';
-import { useEffect, useMemo, useState } from 'preact/hooks';
-import type { SchemaTable } from '../../src/http/model.js';
+import { useEffect, useId, useMemo, useState } from 'preact/hooks';
+import type { SchemaColumn, SchemaTable } from '../../src/http/model.js';
 import { plural } from '../common/format.js';
 import { Loaded } from '../common/messages.js';
-import { Page } from '../common/page.js';
+import { Page, Scroller } from '../common/page.js';
 import { isPrivate, startersFor } from '../common/starters.js';
 import { useWorkspace } from '../common/workspace.js';
 import { CARD_WIDTH, HEADER_HEIGHT, ROW_HEIGHT, drawSchema, pathToUnit, shownColumns } from './layout.js';
@@ -41,6 +41,7 @@ export function SchemaPage(): VNode {
 }
 
 function Tables({ tables }: { readonly tables: readonly SchemaTable[] }): VNode {
+  const { admin } = useWorkspace().identity;
   const others = tables.filter((table) => !isPrivate(table));
   return (
     <div class="stack" style={SIZES}>
@@ -51,6 +52,7 @@ function Tables({ tables }: { readonly tables: readonly SchemaTable[] }): VNode 
           No table is private yet. An admin can start with <code>pacsql suggest --unit TABLE</code>.
         </p>
       )}
+      {admin && others.length < tables.length && <Rights tables={tables.filter(isPrivate)} />}
       {others.length > 0 && <h2>Other tables</h2>}
       <div class="other-tables">
         {others.map((table) => (
@@ -94,10 +96,49 @@ function Diagram({ tables }: { readonly tables: readonly SchemaTable[] }): VNode
   );
 }
 
+function columnItem({ name, type, role }: SchemaColumn): VNode {
+  const mark = role === 'open' ? undefined : ROLES[role];
+  return (
+    <li key={name} class={role} title={`${name} ${type}`}>
+      {mark ? <mark.Icon role="img" aria-label={mark.caption} /> : <i />}
+      <code>{name}</code>
+      <small>{type}</small>
+    </li>
+  );
+}
+
+function Rights({ tables }: { readonly tables: readonly SchemaTable[] }): VNode {
+  const { openInEditor } = useWorkspace();
+  return (
+    <section class="card log">
+      <Scroller label="Rights">
+        <thead>
+          <tr>
+            <th>Table</th>
+            <th colSpan={2}>Who may aggregate it</th>
+          </tr>
+        </thead>
+        <tbody>
+          {tables.map(({ id, sql, granted }) => (
+            <tr key={id}>
+              <td>{sql}</td>
+              <td class="question">{granted ?? 'admins only'}</td>
+              <td>
+                <button onClick={() => openInEditor(`GRANT AGGREGATE ON ${sql} TO role_name;`)}>Grant…</button>
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </Scroller>
+    </section>
+  );
+}
+
 function TableCard({ table }: { readonly table: SchemaTable }): VNode {
   const { openInEditor } = useWorkspace();
   const { sql, status, link, note } = table;
   const columns = shownColumns(table);
+  const allColumns = useId();
   const starter =
     status === 'public'
       ? `SELECT *\nFROM ${sql}\nLIMIT 100;`
@@ -118,19 +159,16 @@ function TableCard({ table }: { readonly table: SchemaTable }): VNode {
         </p>
       )}
       <ul>
-        {columns.map(({ name, type, role }) => {
-          const mark = role === 'open' ? undefined : ROLES[role];
-          return (
-            <li key={name} class={role} title={`${name} ${type}`}>
-              {mark ? <mark.Icon role="img" aria-label={mark.caption} /> : <i />}
-              <code>{name}</code>
-              <small>{type}</small>
-            </li>
-          );
-        })}
+        {columns.map(columnItem)}
         {columns.length < table.columns.length && (
           <li>
-            <i /> <span class="muted">{plural(table.columns.length - columns.length, 'more column')}</span>
+            <i />{' '}
+            <button class="plain link" popovertarget={allColumns}>
+              {plural(table.columns.length - columns.length, 'more column')}
+            </button>
+            <ul id={allColumns} class="card" popover="auto" tabindex={0} aria-label={`Columns of ${sql}`}>
+              {table.columns.map(columnItem)}
+            </ul>
           </li>
         )}
       </ul>

@@ -3,6 +3,7 @@ import { ANY_ANALYST, checkParameterTypes, judge } from '../gate/judge.js';
 import { checkRoutine } from '../gate/routines.js';
 import type { BindRequest } from '../rewriter/bind/binder.js';
 import { unsupported, type Vetting } from '../rewriter/bind/scope.js';
+import { INTERVALS_MARK, withIntervals } from '../rewriter/results/intervals.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteQualified } from '../sql/quote.js';
 import { checkGrants, checkSchema } from './grants.js';
@@ -27,7 +28,9 @@ export function vettingFor(catalog: Catalog, asker: string): Vetting {
   };
 }
 
-export function bindRequestOf({ select, parameterTypes, catalog, session }: Omit<QueryRequest, 'text'>): BindRequest {
+export function bindRequestOf(request: Omit<QueryRequest, 'text'> & { readonly text?: string }): BindRequest {
+  const { select, text, parameterTypes, catalog, session } = request;
   const { schemas, role, hasUncommittedWrites: hasWritten } = session;
-  return { select, parameterTypes, catalog, schemas, hasWritten, vetting: vettingFor(catalog, role) };
+  const amend = text?.endsWith(INTERVALS_MARK) ? withIntervals : undefined;
+  return { select, parameterTypes, catalog, schemas, hasWritten, amend, vetting: vettingFor(catalog, role) };
 }

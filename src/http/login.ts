@@ -21,7 +21,8 @@ export interface Credentials {
 /** The logged-in user's connection, as one request sees it. Its statements are cancelled if the client goes away. */
 export interface RequestConnection extends Pick<Turn, 'query'> {
   readonly user: string;
-  take<Result>(work: (turn: Turn) => Promise<Result>): Promise<Result>;
+  /** `stop` cancels the statements too, and leaves the request to be answered. */
+  take<Result>(work: (turn: Turn) => Promise<Result>, stop?: AbortSignal): Promise<Result>;
   close(): Promise<void>;
 }
 
@@ -54,7 +55,7 @@ function attach(request: FastifyRequest, reply: FastifyReply, session: Session):
   });
   connections.set(request, {
     user: connection.user,
-    take: (work) => connection.take(gone.signal, work),
+    take: (work, stop) => connection.take(stop ? AbortSignal.any([gone.signal, stop]) : gone.signal, work),
     query: (text, values) => connection.take(gone.signal, (turn) => turn.query(text, values)),
     close: () => connection.close(),
   });

@@ -21,9 +21,9 @@ export type Value = string | null;
 export interface Column {
   readonly name: string;
   readonly kind: 'number' | 'time' | 'text';
-  /** Whether the select list computes it from an aggregate. */
-  readonly aggregate: boolean;
-  /** The ends of each row's 95% interval. */
+  /** From the bound plan, if there is one. A `bar` is an error bar that the query itself selects. */
+  readonly role?: 'key' | 'measure' | 'bar';
+  /** The ends of each row's 95% interval. An open end is null. */
   readonly intervals?: readonly (readonly [Value, Value])[];
 }
 
@@ -35,6 +35,7 @@ export interface Table {
 }
 
 export interface StatementResult {
+  readonly sql: string;
   readonly command: string;
   readonly source: 'private' | 'release' | 'other';
   readonly table?: Table;
@@ -76,10 +77,34 @@ export interface SchemaTable {
   readonly unit?: string;
   readonly link?: { readonly table: string; readonly columns: string; readonly references: string };
   readonly note?: string;
+  /** Who may aggregate it. */
+  readonly granted?: string;
 }
 
 /** A row of a SHOW statement. */
 export type TextRecord = Readonly<Record<string, Value>>;
+
+/** As SHOW prints them, which is `NULL` for one that is not set. */
+export type PriceSettings = Readonly<
+  Partial<Record<'privacy_mode' | 'privacy_accuracy' | 'pac_mi' | 'dp_epsilon', string>>
+>;
+
+export interface Standing {
+  readonly settings: PriceSettings;
+  /** Why a setting that was asked for is not in force. */
+  readonly refused?: ErrorBody;
+  /** The rows of SHOW PRIVACY BUDGET. */
+  readonly budgets: readonly TextRecord[];
+}
+
+export interface LogFilter {
+  readonly role?: string;
+  readonly outcome?: string;
+  /** ISO 8601. */
+  readonly since?: string;
+  readonly until?: string;
+  readonly before?: string;
+}
 
 export interface LogPage {
   readonly entries: readonly TextRecord[];

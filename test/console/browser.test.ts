@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { chromium, type Browser, type Page } from 'playwright-core';
@@ -72,6 +73,8 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await Promise.all([page.waitForResponse(/console\/(query|compare)/), page.keyboard.press('ControlOrMeta+Enter')]);
   }
 
+  const button = (page: Page, name: string) => page.getByRole('button', { name });
+  const editorOf = (page: Page) => page.getByRole('textbox', { name: 'SQL' });
   const visit = (page: Page, name: string) => page.getByRole('link', { name }).press('Enter');
   const textOf = (page: Page, role: Parameters<Page['getByRole']>[0], name?: string) =>
     expect.poll(async () => (await page.getByRole(role, { name }).allInnerTexts()).join('\n'), WAIT);
@@ -106,6 +109,69 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
 
     await page.keyboard.press('Tab');
     expect(await page.locator('button:focus').innerText()).toContain('Run');
+  });
+
+  test('a result leaves as CSV and as a link, and the history has what was written', async () => {
+    const page = await open(stack.analystUrl);
+    const sql = 'WITH t AS (SELECT age / 25 AS band, count(*) AS n FROM people GROUP BY 1) SELECT * FROM t ORDER BY 1';
+    await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    await run(page, sql);
+    const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'CSV').click()]);
+    expect(await readFile(await download.path(), 'utf8')).toMatch(/"band","n","n low","n high"\r\n0,\d+,\d+,\d+\r\n/);
+    await button(page, 'Link').click();
+    const clipboard = async () => String(await page.evaluate('navigator.clipboard.readText()'));
+    await expect.poll(clipboard, WAIT).toContain('#/query?sql=');
+    const link = await clipboard();
+
+    await run(page, 'SELECT missing');
+    await page.keyboard.insertText(' -- unfinished');
+    await page.goto(link);
+    await expect.poll(() => editorOf(page).innerText(), WAIT).toBe(sql);
+    expect(await page.getByRole('alert').count()).toBe(0);
+    await button(page, 'History').click();
+    expect(await page.getByRole('region', { name: 'History' }).locator('code').allInnerTexts()).toEqual([
+      'SELECT missing -- unfinished',
+      'SELECT missing',
+      sql,
+    ]);
+  });
+
+  test('the price is in view, a double click pays once, and settings outlive the login', async () => {
+    const login = await stack.addAnalyst();
+    const page = await open();
+    await logIn(page, login);
+    await textOf(page, 'main').toContain('100% of your budget is left');
+    await page.getByLabel('Mode').selectOption('dp_standard');
+    await run(page, 'SET dp_epsilon = 0.5');
+    await button(page, 'dp_epsilon = 0.5').waitFor();
+    await button(page, 'Log out').click();
+    await logIn(page, login);
+    await button(page, 'dp_epsilon = 0.5').waitFor();
+    await button(page, 'people by quarter').click();
+    await page.getByRole('button', { name: 'Run', exact: true }).dblclick();
+    await textOf(page, 'main').toMatch(/9[\d.]+% of your budget is left.*it cost.*95% interval/s);
+    const { rows } = await login.client.query('SHOW PRIVACY LOG OUTCOME answered, failed');
+    expect(rows).toMatchObject([{ outcome: 'answered', mode: 'dp_standard' }]);
+
+    await page.context().setOffline(true);
+    await page.getByRole('button', { name: 'Run', exact: true }).click();
+    await textOf(page, 'alert').toMatch(/^could not reach the server(?!.*TypeError)/is);
+  });
+
+  test('an admin publishes a result as a view, and finds it in the log', async () => {
+    const page = await open(stack.adminUrl);
+    await run(page, 'SELECT fee, count(*) FROM visits GROUP BY 1');
+    await button(page, 'Publish').click();
+    await textOf(page, 'main').toContain('From an earlier run');
+    expect(await page.getByRole('region', { name: 'Rows' }).count()).toBe(0);
+    await Promise.all([page.waitForResponse(/console\/query/), page.keyboard.press('ControlOrMeta+Enter')]);
+    await visit(page, 'Views');
+    await textOf(page, 'region', 'my_view').toMatch(/Refreshed.*1 day/s);
+    await visit(page, 'Audit log');
+    await page.getByLabel('Outcome').selectOption('changed');
+    await textOf(page, 'region', 'Private queries').toMatch(/^(?!.*answered).*my_view/s);
+    await page.getByLabel(/^To/).fill('2020-01-01');
+    await textOf(page, 'main').toContain('No entry matches');
   });
 
   test('each line of a chart over time has a band of its own', async () => {
@@ -178,7 +244,13 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await run(page, 'SELECT town, count(*) FROM people GROUP BY 1');
     await textOf(page, 'region', 'Private and exact').toMatch(/Bude\s+[\d,]+\s+4,000/);
     await page.getByRole('slider').press('End');
-    await textOf(page, 'main').toMatch(/pac_mi = 1\/8.*3 of 3/s);
+    await textOf(page, 'main').toMatch(/pac_mi = 1\/8.*3 of 3.*would cost an analyst/s);
+    await visit(page, 'Views');
+    await visit(page, 'Compare');
+    await button(page, 'Set for a role').click();
+    await expect.poll(() => editorOf(page).innerText(), WAIT).toContain('SET pac_mi = 0.125');
+    await run(page, (await editorOf(page).innerText()).replaceAll('role_name', (await stack.addAnalyst()).user));
+    await expect.poll(() => page.getByRole('region', { name: 'Result' }).count(), WAIT).toBe(2);
   });
 
   test("an admin's Change button writes a statement that keeps the budget's other terms", async () => {
@@ -188,7 +260,8 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     const page = await open(stack.adminUrl);
     await visit(page, 'Budget');
     await page.getByRole('region', { name: stack.analystName }).getByRole('button', { name: 'Change' }).click();
-    await page.getByRole('button', { name: 'Run', exact: true }).click();
+    await textOf(page, 'heading').toContain('Query');
+    await page.keyboard.press('ControlOrMeta+Enter');
     await textOf(page, 'region', 'Result').toContain('ALTER');
     expect(await budget()).toMatchObject(before);
   });
@@ -200,6 +273,7 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     expect((await page.getByRole('link').allInnerTexts()).map((text) => text.trim())).toEqual([
       'Query',
       'Schema',
+      'Views',
       'Releases',
       'Budget',
     ]);

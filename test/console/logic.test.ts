@@ -1,15 +1,17 @@
 import { describe, expect, test } from 'vitest';
-import { grouped, rounded, timeOf } from '../../console/common/format.js';
+import { duration, grouped, rounded, timeOf } from '../../console/common/format.js';
+import { withEntry } from '../../console/common/history.js';
 import { excerptAt, mistakeOf } from '../../console/common/position.js';
 import { alongAxis, seriesOf } from '../../console/common/series.js';
-import { compare } from '../../console/compare/comparison.js';
+import { compare, hasDistinctKeys } from '../../console/compare/comparison.js';
+import { delimited } from '../../console/query/export.js';
 import { NO_CONDITION, append, remove, replace, sqlOf, type Leaf } from '../../console/releases/condition.js';
 import { blocksOf } from '../../console/releases/icicle.js';
 import { drawSchema, pathToUnit, shownColumns } from '../../console/schema/layout.js';
 import type { Column, SchemaTable, Table, Value } from '../../src/http/model.js';
 
-const key = (kind: Column['kind'] = 'text'): Column => ({ name: 'key', kind, aggregate: false });
-const measure = (intervals?: [Value, Value][]): Column => ({ name: 'n', kind: 'number', aggregate: true, intervals });
+const key = (kind: Column['kind'] = 'text'): Column => ({ name: 'key', kind, role: 'key' });
+const measure = (intervals?: [Value, Value][]): Column => ({ name: 'n', kind: 'number', role: 'measure', intervals });
 const table = (columns: Column[], rows: Value[][]): Table => ({ columns, rows, rowCount: rows.length });
 
 test('numbers are grouped without loss, and rounded for reading', () => {
@@ -48,11 +50,11 @@ test('a position counts characters from the start of what was run', () => {
 });
 
 describe('charts', () => {
-  test('a withheld cell is no point, and a reversed interval is put right', () => {
+  test('a withheld cell is no point, and an open end is infinite', () => {
     const columns = [
       key(),
       measure([
-        ['9', '3'],
+        ['3', null],
         [null, null],
       ]),
     ];
@@ -64,7 +66,7 @@ describe('charts', () => {
         ]),
       )[0]!.points,
     ).toEqual([
-      { keys: ['a'], value: 6, low: 3, high: 9 },
+      { keys: ['a'], value: 6, low: 3, high: Infinity },
       { keys: [null], value: undefined },
     ]);
   });
@@ -80,9 +82,60 @@ describe('charts', () => {
         )[0]!,
       );
     const days = ['2024-03-01', '2024-01-01', '2024-02-01'];
-    expect(placed(days)!.map(({ keys }) => keys[0])).toEqual(days.toSorted());
+    expect(placed(days)!.points.map(({ keys }) => keys[0])).toEqual(days.toSorted());
     expect(placed([...days, null])).toBeUndefined();
   });
+
+  test('months as text go along an axis, where a line stops at a missing one', () => {
+    const rows = ['2024-01', '2024-02', '2024-03', '2024-05'].map((month) => [month, '1']);
+    const { points } = alongAxis(seriesOf(table([key(), measure()], rows))[0]!)!;
+    expect(points.map(({ stretch }) => stretch)).toEqual([1, 1, 1, 2]);
+  });
+
+  test('of many lines, the largest are drawn', () => {
+    const rows = [...'abcdefghij'].flatMap((name, size) =>
+      ['2024-01', '2024-02'].map((month) => [name, month, `${size}`]),
+    );
+    expect(alongAxis(seriesOf(table([key(), key(), measure()], rows))[0]!)).toMatchObject({
+      names: [...'cdefghij'],
+      count: 10,
+    });
+  });
+});
+
+test('an export has the intervals, tells NULL from empty text, and holds no formula', () => {
+  const intervals: [Value, Value][] = [
+    ['-9', '1'],
+    ['2', null],
+    [null, null],
+  ];
+  const rows = [
+    ['="a"+1', '-5'],
+    ['', '3'],
+    [null, null],
+  ];
+  expect(delimited(table([key(), measure(intervals)], rows), ',')).toBe(
+    `"key","n","n low","n high"\r\n"'=""a""+1",-5,-9,1\r\n"",3,2,\r\n,,,\r\n`,
+  );
+});
+
+test('the history drops the oldest that is not saved, and keeps no password', () => {
+  const entries = Array.from({ length: 101 }, (_, index) => ({ sql: `${index}`, at: '', saved: index === 100 }));
+  const kept = withEntry(entries, 'new', '').map(({ sql }) => sql);
+  expect([kept[0], ...kept.slice(-2)]).toEqual(['new', '98', '100']);
+  expect(withEntry([], `alter role a Password 'x'`, '')).toEqual([]);
+});
+
+test('an interval is put in words', () => {
+  expect(['1 mon', '2 mons 1 day', '01:30:00'].map(duration)).toEqual([
+    '1 month',
+    '2 months 1 day',
+    '1 hour 30 minutes',
+  ]);
+});
+
+test('rows whose keys are not selected cannot be compared', () => {
+  expect([[['1']], [['1'], ['2']]].map((rows) => hasDistinctKeys(table([measure()], rows)))).toEqual([true, false]);
 });
 
 test('a comparison matches rows by key, whatever their order', () => {

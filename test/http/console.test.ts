@@ -22,8 +22,8 @@ afterAll(async () => {
   await stack?.close();
 });
 
-async function answer(browser: Browser, sql: string, options = {}) {
-  const { results, error } = await browser.query(sql, options);
+async function answer(browser: Browser, sql: string) {
+  const { results, error } = await browser.query(sql);
   expect(error).toBeUndefined();
   return results.at(-1);
 }
@@ -60,14 +60,81 @@ describe('queries', () => {
     }
   });
 
-  test('error bars and the rewrite add nothing to the ledger', async () => {
+  test('intervals change neither the question that is paid for nor the one in the log', async () => {
     const login = await stack.addAnalyst();
-    const browser = await site.logIn(login);
-    await answer(browser, 'SELECT count(*), sum(age) FROM people');
-    await login.client.query('SELECT count(*), sum(age) FROM people WHERE age > 0');
+    const sql = 'SELECT count(*), sum(age) FROM people';
+    await answer(await site.logIn(login), sql);
+    await login.client.query(sql);
     const { entries } = (await admin.call(`/console/log?role=${login.user}`)).body;
-    expect(entries.map(({ outcome }: any) => outcome)).toEqual(['answered', 'answered']);
-    expect(Number(entries[1].nats)).toBeLessThanOrEqual(0.25 / 200);
+    expect(entries).toMatchObject([
+      { outcome: 'replayed', question: sql },
+      { outcome: 'answered', question: sql },
+    ]);
+  });
+
+  const YEARS = 'WITH t AS (SELECT extract(year FROM joined) y, town, count(*) n FROM people GROUP BY 1, 2)';
+
+  test.each([
+    [`${YEARS} SELECT * FROM t ORDER BY n LIMIT 2`, 'key key measure±'],
+    [`${YEARS} SELECT y, round(100 - n / 2.0), n / sum(n) OVER (), ln(n) FROM t`, 'key measure± measure measure'],
+    [`${YEARS} SELECT a.n, b.n, a.n - b.n FROM t a JOIN t b USING (town)`, 'measure± measure± measure'],
+    [`${YEARS} SELECT v, coalesce(n, 0) FROM (VALUES ('Ayr'), ('Oz')) w (v) LEFT JOIN t ON town = v`, 'key measure±'],
+    [`${YEARS} SELECT DISTINCT y, n FROM t`, 'key measure'],
+    [`${YEARS} SELECT y, n FROM t UNION ALL SELECT 0, 0`, 'key measure'],
+    ['SELECT town, 1.0 * sum(age) / count(*), count(*) FROM people GROUP BY ROLLUP (1)', 'key measure± measure±'],
+    ['SELECT n, count(*) FROM (SELECT count(*) n FROM visits GROUP BY "Person, id") v GROUP BY 1', 'key measure±'],
+    ['SELECT count(*), pacsql.low(count(*)) FROM people', 'measure± bar'],
+    ['SELECT 2024, count(*) FROM notes', 'key measure'],
+  ])('the plan says what each column is: %s', async (sql, expected) => {
+    const { columns, rows } = (await answer(admin, sql)).table;
+    expect(columns.map(({ role, intervals }: any) => role + (intervals ? '±' : '')).join(' ')).toBe(expected);
+    for (const [column, { intervals = [] }] of columns.entries()) {
+      for (const [row, [low, high]] of intervals.entries()) {
+        expect(Number(rows[row][column])).toBeGreaterThanOrEqual(Number(low ?? -Infinity));
+        expect(Number(rows[row][column])).toBeLessThanOrEqual(Number(high ?? Infinity));
+      }
+    }
+  });
+
+  test('a view answers the console as it does any client, with intervals', async () => {
+    const sql = 'SELECT fee, count(*) FROM visits GROUP BY 1';
+    await answer(admin, `CREATE PRIVATE MATERIALIZED VIEW fees AS ${sql}`);
+    const result = await answer(analyst, sql);
+    await answer(admin, 'DROP PRIVATE MATERIALIZED VIEW fees');
+    expect(result.notices.join()).toContain('from the view public.fees');
+    expect(hasIntervals(result)).toEqual([false, true]);
+  });
+
+  test('COPY is refused before it is charged', async () => {
+    const login = await stack.addAnalyst();
+    const { error } = await (await site.logIn(login)).query('COPY (SELECT count(*) FROM people) TO STDOUT');
+    expect(error.hint).toContain('CSV');
+    expect((await admin.call(`/console/log?role=${login.user}`)).body.entries).toEqual([]);
+  });
+
+  test('a cancelled run keeps the results that it has, and only its own role can cancel it', async () => {
+    const sleeping = async () =>
+      (
+        await stack.direct.query(
+          `SELECT FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(500)' AND state = 'active' AND datname = current_database()`,
+        )
+      ).rowCount;
+    const run = admin.query('SELECT count(*) FROM people; SELECT pg_sleep(500)', { id: 'one' });
+    await expect.poll(sleeping, { timeout: 30_000 }).toBe(1);
+    await analyst.call('/console/cancel', { body: { id: 'one' } });
+    expect(await sleeping()).toBe(1);
+    await admin.call('/console/cancel', { body: { id: 'one' } });
+    expect(await run).toMatchObject({ results: [{ source: 'private' }], error: { sqlstate: '57014' } });
+  });
+
+  test('settings are applied as far as the role may choose them', async () => {
+    const browser = await site.logIn(await stack.addAnalyst());
+    const apply = async (body: object) => (await browser.call('/console/standing', { body })).body;
+    expect(await apply({ pac_mi: '0', dp_epsilon: '0.1', privacy_mode: 'dp_standard' })).toMatchObject({
+      settings: { privacy_mode: 'dp_standard', pac_mi: '0.0078125', dp_epsilon: '0.1' },
+      refused: { sqlstate: '42501' },
+    });
+    expect((await apply({ dp_epsilon: 'NULL' })).settings.dp_epsilon).toBe('NULL');
   });
 
   test.each([
@@ -81,10 +148,10 @@ describe('queries', () => {
     expect(hasIntervals(await answer(admin, sql))).toEqual(expected);
   });
 
-  test('error bars can be turned off, and an exact answer has none', async () => {
-    expect(hasIntervals(await answer(admin, 'SELECT count(*) FROM people', { errorBars: false }))).toEqual([false]);
+  test('an exact answer has no error bars', async () => {
     const exact = await answer(admin, 'BEGIN; SET LOCAL privacy_noise = off; SELECT count(*) FROM people');
     expect(exact).toMatchObject({ source: 'other', table: { rows: [['8000']] } });
+    expect(hasIntervals(exact)).toEqual([false]);
   });
 
   test.each([
@@ -166,6 +233,7 @@ describe('pages', () => {
     await answer(
       admin,
       `CREATE TABLE bills (visit int, PRIVACY_LINK (visit) REFERENCES visits (id));
+ CREATE VIEW named AS SELECT upper(name) AS who, town FROM people; GRANT SELECT ON named TO pacsql_analyst;
  CREATE PRIVATE RELEASE ages ON people (TREE age RANGE (age, 0, 120))`,
     );
     const tables = (await analyst.call('/console/schema')).body;
@@ -177,22 +245,25 @@ describe('pages', () => {
     expect(summary).toEqual([
       ['ages', 'release', 'open'],
       ['bills', 'linked', 'link'],
+      ['named', 'view', 'protected,open'],
       ['notes', 'public', 'open'],
       ['people', 'unit', 'key,protected,open,open,open'],
       ['visits', 'linked', 'protected,link,open'],
     ]);
     expect(tables.at(-1).link).toEqual({ table: 'public.people', columns: '"Person, id"', references: 'id' });
+    expect(hasIntervals(await answer(analyst, 'SELECT count(*) FROM ages WHERE age < 40'))).toEqual([true]);
   });
 
   test('an analyst sees their own budget and history only', async () => {
     await answer(analyst, 'SELECT count(*) FROM visits');
     await (await stack.addAnalyst()).client.query('SELECT count(*) FROM visits');
     const roles = (rows: any[]) => [...new Set(rows.map(({ role }) => role))];
-    expect(roles((await analyst.call('/console/budgets')).body)).toEqual([stack.analystName]);
+    const budgets = async (browser: Browser) => (await browser.call('/console/standing', { body: {} })).body.budgets;
+    expect(roles(await budgets(analyst))).toEqual([stack.analystName]);
     expect(roles((await analyst.call(`/console/history?role=${stack.adminName}`)).body.entries)).toEqual([
       stack.analystName,
     ]);
-    expect(roles((await admin.call('/console/budgets')).body).length).toBeGreaterThan(1);
+    expect(roles(await budgets(admin)).length).toBeGreaterThan(1);
   });
 
   test('the log is paged, and a role name stays a name', async () => {
@@ -201,6 +272,10 @@ describe('pages', () => {
     const first = (await admin.call(`/console/log?role=${login.user}`)).body;
     const second = (await admin.call(`/console/log?role=${login.user}&before=${first.next}`)).body;
     expect([first.entries.length, second.entries.length, second.next]).toEqual([50, 1, undefined]);
+    const count = async (filter: string) =>
+      (await admin.call(`/console/log?role=${login.user}&${filter}`)).body.entries.length;
+    expect(await count('outcome=answered&since=2020-01-01T00:00:00.000Z')).toBe(1);
+    expect(await count('until=2020-01-01T00:00:00.000Z')).toBe(0);
     const odd = await admin.call(`/console/log?role=${encodeURIComponent('x"; DROP TABLE notes; --')}`);
     expect(odd.body.entries ?? []).toEqual([]);
     expect((await stack.direct.query('TABLE notes')).rowCount).toBe(1);
@@ -227,15 +302,15 @@ describe('pages', () => {
   );
 
   test('an analyst is denied the admin pages', async () => {
-    expect((await analyst.call('/console/log')).status).toBe(403);
+    for (const page of ['log', 'roles']) expect((await analyst.call(`/console/${page}`)).status).toBe(403);
     expect((await compare(analyst, 'SELECT count(*) FROM people', { kind: 'exact' })).status).toBe(403);
   });
 
   test('none is served without a login', async () => {
-    for (const page of ['session', 'schema', 'budgets', 'history', 'log']) {
+    for (const page of ['session', 'schema', 'views', 'roles', 'history', 'log']) {
       expect((await site.request(`/console/${page}`)).status).toBe(401);
     }
-    for (const page of ['query', 'compare']) {
+    for (const page of ['query', 'compare', 'cancel', 'standing']) {
       expect((await site.request(`/console/${page}`, { body: { sql: 'SELECT 1' } })).status).toBe(401);
     }
   });

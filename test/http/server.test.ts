@@ -222,6 +222,7 @@ describe('operation', () => {
       'pacsql_connections_total',
       'pacsql_statements_total',
       'pacsql_internal_errors_total',
+      'pacsql_suspensions_total',
       'pacsql_service_pool',
       'pacsql_http_sessions',
     ]);

@@ -1,14 +1,16 @@
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
 import type { Catalog } from '../../catalog/model.js';
 import type { RunningProxy } from '../../proxy/server.js';
-import { quoteName } from '../../sql/quote.js';
+import { INTERVALS_MARK } from '../../rewriter/results/intervals.js';
+import { quoteLiteral, quoteName } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { connectionLost } from '../errors.js';
 import type { HttpLimits } from '../limits.js';
 import { connectionOf, type Credentials, type Login } from '../login.js';
-import type { Identity, LogPage, ScriptResult, TextRecord, Variant } from '../model.js';
+import type { Identity, LogFilter, LogPage, PriceSettings, ScriptResult, TextRecord, Variant } from '../model.js';
 import { readSchema } from './schema.js';
 import { runScript, runVariant } from './script.js';
+import { PRICE_SETTINGS, readStanding } from './standing.js';
 import type { StatementContext } from './statement.js';
 import { recordsOf } from './table.js';
 
@@ -18,11 +20,6 @@ interface ConsoleOptions {
   readonly limits: HttpLimits;
 }
 
-interface LogFilter {
-  readonly role?: string;
-  readonly before?: string;
-}
-
 const LOG_PAGE_ROWS = 50;
 
 function object(properties: Record<string, object>, required = Object.keys(properties)): object {
@@ -30,7 +27,13 @@ function object(properties: Record<string, object>, required = Object.keys(prope
 }
 
 const CREDENTIALS = object({ user: { type: 'string', maxLength: 63 }, password: { type: 'string', maxLength: 4096 } });
-const QUERY = object({ sql: { type: 'string' }, errorBars: { type: 'boolean', default: true } });
+const RUN_ID = { type: 'string', maxLength: 64 };
+const QUERY = object({ sql: { type: 'string' }, id: RUN_ID }, ['sql']);
+const SETTINGS = object(
+  Object.fromEntries(PRICE_SETTINGS.map((name) => [name, { type: 'string', maxLength: 64 }])),
+  [],
+);
+const TIME = { type: 'string', format: 'date-time' };
 const COMPARISON = object({
   sql: { type: 'string' },
   variant: {
@@ -41,7 +44,13 @@ const COMPARISON = object({
   },
 });
 const LOG_FILTER = object(
-  { role: { type: 'string', minLength: 1, maxLength: 63 }, before: { type: 'string', pattern: '^[0-9]{1,15}$' } },
+  {
+    role: { type: 'string', minLength: 1, maxLength: 63 },
+    outcome: { type: 'string', pattern: '^[a-z]{1,20}$' },
+    since: TIME,
+    until: TIME,
+    before: { type: 'string', pattern: '^[0-9]{1,15}$' },
+  },
   [],
 );
 
@@ -66,21 +75,30 @@ export const consoleRoutes: FastifyPluginAsync<ConsoleOptions> = async (app, { p
 
   function run(
     request: FastifyRequest,
-    errorBars: boolean,
     work: (context: StatementContext) => Promise<ScriptResult>,
+    stop?: AbortSignal,
   ): Promise<ScriptResult> {
     const { user, take } = connectionOf(request);
-    return take(async (turn) => work({ turn, user, catalog: await freshCatalog(), limits, errorBars }));
+    return take(async (turn) => work({ turn, user, catalog: await freshCatalog(), limits }), stop);
   }
 
   function show(request: FastifyRequest, statement: string): Promise<TextRecord[]> {
     return connectionOf(request).take(async (turn) => recordsOf(await turn.queryText(statement)));
   }
 
-  async function showLog(request: FastifyRequest, { role, before }: LogFilter): Promise<LogPage> {
-    const clauses = [role && `FOR ${quoteName(role)}`, before && `BEFORE ${before}`, `LIMIT ${LOG_PAGE_ROWS + 1}`];
-    const rows = await show(request, `SHOW PRIVACY LOG ${clauses.join(' ')}`);
-    const entries = rows.slice(0, LOG_PAGE_ROWS);
+  async function showLog(request: FastifyRequest, filter: LogFilter): Promise<LogPage> {
+    const { role, outcome, since, until, before } = filter;
+    const clauses = [
+      role && `FOR ${quoteName(role)}`,
+      outcome && `OUTCOME ${outcome}`,
+      since && `SINCE ${quoteLiteral(since)}`,
+      until && `UNTIL ${quoteLiteral(until)}`,
+      before && `BEFORE ${before}`,
+    ];
+    const rows = await show(request, `SHOW PRIVACY LOG ${clauses.join(' ')} LIMIT ${LOG_PAGE_ROWS + 1}`);
+    const entries = rows
+      .slice(0, LOG_PAGE_ROWS)
+      .map((row): TextRecord => ({ ...row, question: row.question?.replace(INTERVALS_MARK, '') ?? null }));
     return { entries, next: (rows.length > entries.length && entries.at(-1)?.id) || undefined };
   }
 
@@ -99,16 +117,39 @@ export const consoleRoutes: FastifyPluginAsync<ConsoleOptions> = async (app, { p
     return {};
   });
 
-  app.post<{ Body: { sql: string; errorBars: boolean } }>('/query', { ...user, schema: { body: QUERY } }, (request) =>
-    run(request, request.body.errorBars, (context) => runScript(request.body.sql, context)),
+  // Cancelling is a request of its own, so that the run can still answer with the results that were paid for.
+  const running = new Map<string, AbortController>();
+  const runKey = (request: FastifyRequest, id?: string): string => JSON.stringify([connectionOf(request).user, id]);
+
+  app.post<{ Body: { sql: string; id?: string } }>('/query', { ...user, schema: { body: QUERY } }, (request) => {
+    const key = runKey(request, request.body.id);
+    const stop = new AbortController();
+    running.set(key, stop);
+    return run(request, (context) => runScript(request.body.sql, context), stop.signal).finally(() =>
+      running.delete(key),
+    );
+  });
+
+  app.post<{ Body: { id: string } }>('/cancel', { ...user, schema: { body: object({ id: RUN_ID }) } }, (request) => {
+    running.get(runKey(request, request.body.id))?.abort();
+    return {};
+  });
+
+  app.post<{ Body: PriceSettings }>('/standing', { ...user, schema: { body: SETTINGS } }, (request) =>
+    connectionOf(request).take((turn) => readStanding(turn, request.body)),
   );
 
-  app.get('/schema', user, (request) => connectionOf(request).take(readSchema));
+  app.get('/schema', user, (request) => {
+    const connection = connectionOf(request);
+    return connection.take(async (turn) => readSchema(turn, connection.user, await freshCatalog()));
+  });
 
-  app.get('/budgets', user, (request) => show(request, 'SHOW PRIVACY BUDGET'));
+  app.get('/views', user, (request) => show(request, 'SHOW PRIVATE VIEWS'));
+
+  app.get('/roles', admin, async () => [...(await freshCatalog()).roles.keys()].sort());
 
   app.get<{ Querystring: LogFilter }>('/history', { ...user, schema: { querystring: LOG_FILTER } }, (request) =>
-    showLog(request, { role: connectionOf(request).user, before: request.query.before }),
+    showLog(request, { ...request.query, role: connectionOf(request).user }),
   );
 
   app.get<{ Querystring: LogFilter }>('/log', { ...admin, schema: { querystring: LOG_FILTER } }, (request) =>
@@ -118,6 +159,6 @@ export const consoleRoutes: FastifyPluginAsync<ConsoleOptions> = async (app, { p
   app.post<{ Body: { sql: string; variant: Variant } }>(
     '/compare',
     { ...admin, schema: { body: COMPARISON } },
-    (request) => run(request, true, (context) => runVariant(request.body.sql, request.body.variant, context)),
+    (request) => run(request, (context) => runVariant(request.body.sql, request.body.variant, context)),
   );
 };

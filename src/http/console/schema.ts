@@ -1,6 +1,8 @@
+import type { Catalog } from '../../catalog/model.js';
 import { TokenCursor } from '../../ddl/tokens.js';
 import type { Turn } from '../connection.js';
 import type { SchemaColumn, SchemaTable, TextRecord, Value } from '../model.js';
+import { boundQuery } from './describe.js';
 import { recordsOf } from './table.js';
 
 interface Relation extends Pick<SchemaTable, 'id' | 'sql' | 'schema' | 'name'> {
@@ -27,7 +29,7 @@ const RELATIONS = `
   ORDER BY n.nspname, c.relname`;
 
 /** The tables that the policy names, and the others that this user can read. */
-export async function readSchema(turn: Turn): Promise<SchemaTable[]> {
+export async function readSchema(turn: Turn, user: string, catalog: Catalog): Promise<SchemaTable[]> {
   const policies = recordsOf(await turn.queryText('SHOW PRIVACY'));
   const releases = recordsOf(await turn.queryText('SHOW PRIVATE RELEASES')).map(({ name }) => name);
   const { rows } = await turn.query<RelationRow>(RELATIONS);
@@ -35,16 +37,24 @@ export async function readSchema(turn: Turn): Promise<SchemaTable[]> {
     const policy = policies.find((row) => row.table_name === relation.id);
     if (!policy && !readable) return [];
     const status = releases.includes(relation.id) ? 'release' : view ? 'view' : 'public';
-    const linksIn = policies.filter((row) => row.link_table === relation.id);
-    return [describe(relation, policy ?? { status }, linksIn)];
+    const guarded = policy || view ? guardedColumns(relation, user, catalog) : [];
+    return [describe(relation, policy ?? { status }, guarded)];
   });
 }
 
-function describe(relation: Relation, policy: TextRecord, linksIn: readonly TextRecord[]): SchemaTable {
-  // A column that a link refers to is protected without being declared so.
-  const guarded = [policy.protected, ...linksIn.map((row) => row.link_references)].flatMap(namesIn);
+/** Those that cannot be grouped on. More are than were declared, and a view's follow the columns beneath them. */
+function guardedColumns({ schema, name }: Relation, user: string, catalog: Catalog): string[] {
+  const select = {
+    targetList: [{ ResTarget: { val: { ColumnRef: { fields: [{ A_Star: {} }] } } } }],
+    fromClause: [{ RangeVar: { schemaname: schema, relname: name, inh: true } }],
+  };
+  const { fields = [] } = boundQuery(select, { user, catalog, schemas: ['pg_catalog'] }) ?? {};
+  return fields.filter(({ column }) => column.shows !== undefined).map((field) => field.name);
+}
+
+function describe(relation: Relation, policy: TextRecord, guarded: readonly string[]): SchemaTable {
   const roles = new Map<string, SchemaColumn['role']>([
-    ...guarded.map((name) => [name, 'protected'] as const),
+    ...[...guarded, ...namesIn(policy.protected)].map((name) => [name, 'protected'] as const),
     ...namesIn(policy.link_columns).map((name) => [name, 'link'] as const),
     ...namesIn(policy.privacy_key).map((name) => [name, 'key'] as const),
   ]);
@@ -60,6 +70,7 @@ function describe(relation: Relation, policy: TextRecord, linksIn: readonly Text
       ? { table: policy.link_table, columns: policy.link_columns ?? '', references: policy.link_references ?? '' }
       : undefined,
     note: policy.note ?? undefined,
+    granted: policy.granted ?? undefined,
   };
 }
 

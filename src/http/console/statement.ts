@@ -1,13 +1,15 @@
-import type { SelectStmt } from '@pgsql/types';
+import type { Node, SelectStmt } from '@pgsql/types';
 import type { Catalog } from '../../catalog/model.js';
 import { judge } from '../../gate/judge.js';
+import { INTERVALS_MARK } from '../../rewriter/results/intervals.js';
+import { rolesOf } from '../../rewriter/results/roles.js';
 import { parseStatements } from '../../sql/parse.js';
-import { Refusal } from '../../sql/refusal.js';
+import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { TextResult, Turn } from '../connection.js';
 import { isSqlError } from '../errors.js';
 import type { HttpLimits } from '../limits.js';
-import type { StatementResult } from '../model.js';
-import { NO_SELECT_LIST, readSelectList, withBars, type Bar, type SelectList } from './error-bars.js';
+import type { Column, StatementResult } from '../model.js';
+import { boundQuery, type Asker } from './describe.js';
 import { tableOf } from './table.js';
 
 export interface StatementContext {
@@ -15,59 +17,71 @@ export interface StatementContext {
   readonly user: string;
   readonly catalog: Catalog;
   readonly limits: HttpLimits;
-  readonly errorBars: boolean;
 }
 
-/** Runs one statement. A private query is explained too and gains error bars, neither of which costs budget. */
+/** Runs one statement. A private query is explained too and gains intervals, neither of which costs budget. */
 export async function runStatement(text: string, context: StatementContext): Promise<StatementResult> {
-  const { turn, catalog } = context;
-  const select = selectIn(text);
-  const source = select ? await sourceOf(select, text, context) : 'other';
-  const rewrite = source === 'other' ? undefined : await explain(text, turn);
-
-  const isAggregate = (name: string): boolean =>
-    catalog.functionsByName.get(name)?.some((f) => f.kind === 'a') ?? false;
-  const list = select ? readSelectList(select, text, isAggregate) : NO_SELECT_LIST;
-  const bars = rewrite && context.errorBars ? await acceptedBars(text, list, turn) : [];
-
-  const result = await turn
-    .queryText(bars.length > 0 ? withBars(text, list.end, bars) : text)
-    .catch(withoutPosition(bars));
+  const { turn, limits } = context;
+  const node = nodeOf(text);
+  if (node && 'CopyStmt' in node && node.CopyStmt.filename === undefined) throw noCopy();
+  const select = node && 'SelectStmt' in node && !node.SelectStmt.intoClause ? node.SelectStmt : undefined;
+  const { source, roles } = select ? await describe(select, text, context) : UNDESCRIBED;
+  const rewrite = source === 'other' ? undefined : await explain(text + INTERVALS_MARK, turn);
+  const result = await turn.queryText(rewrite ? text + INTERVALS_MARK : text);
   return {
+    sql: text,
     command: commandOf(result),
     source,
-    table: result.fields.length > 0 ? tableOf(result, { ...list, bars }, context.limits) : undefined,
+    table: result.fields.length > 0 ? tableOf(result, roles, limits) : undefined,
     notices: result.notices,
     rewrite,
   };
 }
 
-/** Undefined for any other statement, and for text that is not Postgres's grammar, which the proxy may still know. */
-function selectIn(text: string): SelectStmt | undefined {
+function noCopy(): Refusal {
+  return new Refusal('the console does not run COPY', {
+    sqlstate: SqlState.featureNotSupported,
+    hint: "Run the SELECT and press CSV, or use psql's \\copy.",
+  });
+}
+
+/** Undefined for text that is not Postgres's grammar, which the proxy may still know. */
+function nodeOf(text: string): Node | undefined {
   try {
     const [first, ...others] = parseStatements(text);
-    const select = first && 'SelectStmt' in first.node ? first.node.SelectStmt : undefined;
-    return others.length === 0 && !select?.intoClause ? select : undefined;
+    return others.length === 0 ? first?.node : undefined;
   } catch (error) {
     if (error instanceof Refusal) return undefined;
     throw error;
   }
 }
 
-/** This only picks what to show. The proxy judges the statement again when it runs. */
-async function sourceOf(
+interface Description extends Pick<StatementResult, 'source'> {
+  readonly roles: readonly Column['role'][];
+}
+
+const UNDESCRIBED: Description = { source: 'other', roles: [] };
+
+async function describe(
   select: SelectStmt,
   text: string,
-  context: StatementContext,
-): Promise<StatementResult['source']> {
-  const { turn, user, catalog } = context;
+  { turn, user, catalog }: StatementContext,
+): Promise<Description> {
+  const noise = await turn.queryText('SHOW privacy_noise');
+  const path = await turn.query<{ name: string }>('SELECT pg_catalog.unnest(pg_catalog.current_schemas(true)) AS name');
+  const asker = { user, catalog, schemas: path.rows.map(({ name }) => name) };
+  const source = sourceOf(select, text, asker);
+  const query = boundQuery(select, asker, source === 'release');
+  const isExact = source === 'private' && noise.rows[0]?.[0] === 'off';
+  return { source: isExact ? 'other' : source, roles: query ? rolesOf(query) : [] };
+}
+
+/** This only picks what to show. The proxy judges the statement again when it runs. */
+function sourceOf(select: SelectStmt, text: string, { user, catalog, schemas }: Asker): StatementResult['source'] {
   const role = catalog.roles.get(user);
   if (!role) return 'other';
-  const noise = await turn.queryText('SHOW privacy_noise');
-  if (noise.rows[0]?.[0] === 'off') return 'other';
-  const path = await turn.query<{ name: string }>('SELECT pg_catalog.unnest(pg_catalog.current_schemas(true)) AS name');
   try {
-    const { kind } = judge({ SelectStmt: select }, text, { catalog, role, schemas: path.rows.map(({ name }) => name) });
+    const { kind } = judge({ SelectStmt: select }, text, { catalog, role, schemas });
     return kind === 'private' || kind === 'release' ? kind : 'other';
   } catch (error) {
     if (error instanceof Refusal) return 'other';
@@ -88,23 +102,6 @@ async function explain(text: string, turn: Turn): Promise<string[] | undefined> 
   } finally {
     if (guarded) await turn.query('RELEASE pacsql_console');
   }
-}
-
-/** Only the rewriter knows which aggregates have an interval, so it is asked. */
-async function acceptedBars(text: string, { bars, end }: SelectList, turn: Turn): Promise<readonly Bar[]> {
-  if (bars.length === 0 || (await explain(withBars(text, end, bars), turn))) return bars;
-  const accepted: Bar[] = [];
-  for (const bar of bars) {
-    if (await explain(withBars(text, end, [bar]), turn)) accepted.push(bar);
-  }
-  return accepted;
-}
-
-/** A position in text that was added to would point at the wrong place in the user's. */
-function withoutPosition(bars: readonly Bar[]): (error: unknown) => never {
-  return (error) => {
-    throw bars.length > 0 && isSqlError(error) ? Object.assign(error, { position: undefined }) : error;
-  };
 }
 
 function commandOf({ command, rowCount }: TextResult): string {

@@ -1,8 +1,8 @@
+import { endName } from '../../rewriter/results/intervals.js';
 import { TypeOid } from '../../sql/values.js';
 import type { TextResult } from '../connection.js';
 import type { HttpLimits } from '../limits.js';
 import type { Column, Table, TextRecord, Value } from '../model.js';
-import type { SelectList } from './error-bars.js';
 
 const NUMBERS: readonly number[] = [
   TypeOid.int2,
@@ -15,18 +15,19 @@ const NUMBERS: readonly number[] = [
 const TIMES: readonly number[] = [TypeOid.date, TypeOid.timestamp, TypeOid.timestamptz];
 
 /** The first rows of a result, with the columns that were added for error bars moved beside those they describe. */
-export function tableOf(result: TextResult, list: SelectList, limits: HttpLimits): Table {
-  const width = result.fields.length - 2 * list.bars.length;
+export function tableOf(result: TextResult, roles: readonly Column['role'][], limits: HttpLimits): Table {
+  const names = result.fields.map(({ name }) => name);
+  const ends = names.map((_, index) => names.indexOf(endName('low', index), Math.max(roles.length, index + 1)));
+  const width = Math.min(names.length, ...ends.filter((low) => low >= 0));
   const shown = firstRows(result.rows, limits);
   const columns = result.fields.slice(0, width).map(({ name, dataTypeID }, index): Column => {
-    const bar = list.bars.findIndex(({ column }) => column === index);
-    const low = width + 2 * bar;
+    const low = ends[index] ?? -1;
     // An aggregate over cells that are already noised has no interval of its own, and is not exact either.
-    const described = bar >= 0 && shown.some((row) => row[low] !== row[low + 1]);
+    const described = low >= 0 && shown.some((row) => row[low] !== row[low + 1]);
     return {
       name,
       kind: NUMBERS.includes(dataTypeID) ? 'number' : TIMES.includes(dataTypeID) ? 'time' : 'text',
-      aggregate: list.aggregates.includes(index),
+      role: roles[index],
       intervals: described ? shown.map((row) => [row[low] ?? null, row[low + 1] ?? null]) : undefined,
     };
   });

@@ -28,6 +28,8 @@ export interface BindRequest {
   readonly onGrowth?: (selects: number, parts: number) => void;
   /** Given for a question about private releases. Binds the calls that only they have, and leaves the rest. */
   readonly releaseCalls?: (node: Node, scope: Scope) => Expr | undefined;
+  /** Adds to the bound query, before it is vetted. */
+  readonly amend?: (query: Query, binder: Binder) => Query;
 }
 
 export interface BoundStatement {
@@ -115,7 +117,8 @@ export function bind(request: BindRequest): BoundStatement {
     return binder;
   };
   const binder = binderFor();
-  const query = binder.query(select, newScope(binder));
+  const written = binder.query(select, newScope(binder));
+  const query = request.amend?.(written, binder) ?? written;
   vetting.query(query);
   const settled = Array.from(parameterTypes, (type, index) => {
     if (type) return checkValueType(type, binder);

@@ -19,21 +19,26 @@ export function errorBarPart(call: FuncCall): CellPart | undefined {
 
 /** `pacsql.stderr`, `low` and `high` of an aggregate, or of an expression that rises or falls with one. */
 export function bindErrorBar(call: FuncCall, part: CellPart, scope: Scope): Expr {
+  const location = locationOf(call, scope);
+  const [exact, extra] = (call.args ?? []).map((arg) => scope.binder.expr(arg, scope));
+  const bar = exact && !extra && !call.over && !call.agg_filter && errorBarOf(exact, part, scope, location);
+  if (bar) return bar;
+  throw new Refusal(`pacsql.${part} takes one aggregate, or an expression over one`, {
+    sqlstate: SqlState.groupingError,
+    hint: `Write pacsql.${part}(sum(x)) beside sum(x), in the SELECT that aggregates.`,
+    location,
+  });
+}
+
+/** Undefined unless `exact` reads just one of the scope's aggregates. */
+export function errorBarOf(exact: Expr, part: CellPart, scope: Scope, location?: number): Expr | undefined {
   const { binder } = scope;
   const float8 = binder.types.named('float8');
   const { bool } = binder.types;
-  const location = locationOf(call, scope);
-  const [exact, extra] = (call.args ?? []).map((arg) => binder.expr(arg, scope));
-  const noised = exact && withNoisedCells(exact);
-  const read = noised ? columnsRead(noised) : [];
+  const noised = withNoisedCells(exact);
+  const read = columnsRead(noised);
   const [output, second] = scope.collected.aggregates.filter(({ column }) => read.includes(column));
-  if (!exact || !noised || extra || !output || second || output.part !== 'value' || call.over || call.agg_filter) {
-    throw new Refusal(`pacsql.${part} takes one aggregate, or an expression over one`, {
-      sqlstate: SqlState.groupingError,
-      hint: `Write pacsql.${part}(sum(x)) beside sum(x), in the SELECT that aggregates.`,
-      location,
-    });
-  }
+  if (!output || second || output.part !== 'value') return undefined;
   const cell = (which: CellPart): Expr => {
     const column = newColumn(which, which === 'stderr' ? plain(float8) : output.column);
     return ref(derivedOutput({ ...output, column, part: which, origin: `${output.origin}.${which}` }, scope));
@@ -101,7 +106,7 @@ function signOf(expr: Expr): number {
 }
 
 /** 1 if an expression never falls as the column rises, −1 if it never rises, and 0 if that is not plain. */
-function slopeOf(expr: Expr, column: Column): number {
+export function slopeOf(expr: Expr, column: Column): number {
   if (expr.kind === 'column') return Number(expr.column === column);
   const [inner, again] = expr.args.filter((arg) => columnsRead(arg).includes(column));
   if (!inner || again) return 0;
@@ -126,6 +131,6 @@ function slopeOf(expr: Expr, column: Column): number {
   }
 }
 
-function withNoisedCells(expr: Expr): Expr {
+export function withNoisedCells(expr: Expr): Expr {
   return rewrite(expr, (part) => (part.kind === 'ifNoised' ? withNoisedCells(nth(part.args, 1)) : undefined));
 }
