@@ -174,6 +174,14 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await textOf(page, 'main').toContain('No entry matches');
   });
 
+  test('on a phone, buttons suit a finger and a suggestion brings the editor into view', async () => {
+    const page = await open(stack.analystUrl);
+    await page.setViewportSize({ width: 390, height: 420 });
+    expect((await button(page, 'Log out').boundingBox())!.height).toBeGreaterThanOrEqual(40);
+    await page.locator('.starter').last().click();
+    await expect.poll(async () => (await editorOf(page).boundingBox())!.y, WAIT).toBeGreaterThanOrEqual(-1);
+  });
+
   test('each line of a chart over time has a band of its own', async () => {
     const page = await open(stack.adminUrl);
     await run(page, `SELECT date_trunc('quarter', joined), town, count(*) FROM people GROUP BY 1, 2`);

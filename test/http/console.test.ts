@@ -232,7 +232,7 @@ describe('pages', () => {
   test('the schema has the policy, and the other tables that the user can read', async () => {
     await answer(
       admin,
-      `CREATE TABLE bills (visit int, PRIVACY_LINK (visit) REFERENCES visits (id));
+      `CREATE TABLE bills (visit int, payer int REFERENCES people, PRIVACY_LINK (visit) REFERENCES visits (id));
  CREATE VIEW named AS SELECT upper(name) AS who, town FROM people; GRANT SELECT ON named TO pacsql_analyst;
  CREATE PRIVATE RELEASE ages ON people (TREE age RANGE (age, 0, 120))`,
     );
@@ -244,7 +244,7 @@ describe('pages', () => {
     ]);
     expect(summary).toEqual([
       ['ages', 'release', 'open'],
-      ['bills', 'linked', 'link'],
+      ['bills', 'linked', 'link,protected'],
       ['named', 'view', 'protected,open'],
       ['notes', 'public', 'open'],
       ['people', 'unit', 'key,protected,open,open,open'],
