@@ -43,7 +43,7 @@ export async function measureStages(
       rowCost: await rowCost(work, parameters, runner),
       isNarrow: () => run.narrow,
     };
-    const result = await clock.stage(facts, (timed) => run.release(measurement, parameters, timed));
+    const result = await clock.stage(facts, (timed) => run.measure(measurement, parameters, timed));
     rows.push(result);
     released.push(await toArrays(result, measurement));
   }

@@ -1,9 +1,10 @@
+import { SQL_JSON_FUNCTIONS } from '../catalog/mentions.js';
 import type { FuncCall } from '@pgsql/types';
 import type { Routine } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
 import { assumeSelect, guardArgument, guardsArgument } from './call-masks.js';
-import { amended, isBuiltIn, NEEDS_SCHEMAS, visible, words, type Mask, type Vetting } from './model.js';
+import { amended, isBuiltIn, NEEDS_SCHEMAS, visible, type Mask, type Vetting } from './model.js';
 import { isAllowed, isHarmless, refuseRoutine } from './routines.js';
 import { maskSettingCall } from './setting-calls.js';
 import { blankCall } from './transaction-ids.js';
@@ -52,9 +53,6 @@ export function vetCall(call: FuncCall, inFrom: boolean, vetting: Vetting): Mask
   if (guarded) return guardArgument(name, call, catalog);
   return maskSettingCall(call, inFrom, vetting) ?? (inFrom ? undefined : assumeSelect(name, call, catalog));
 }
-
-const SQL_JSON_FUNCTIONS = words(`json json_array json_arrayagg json_exists json_object json_objectagg json_query
-  json_scalar json_serialize json_table json_value`);
 
 /** The parser is that of the latest release. Before 17, some of its SQL/JSON syntax is an ordinary call. */
 export function vetSqlJson(vetting: Vetting): void {

@@ -97,7 +97,7 @@ export class StatementRun {
   }
 
   /** One at a time, and once each. It may run several statements on `runner`, which must all see one snapshot. */
-  async release(original: Measurement, parameters: readonly Parameter[], runner: SqlRunner): Promise<ReleasedRows> {
+  async measure(original: Measurement, parameters: readonly Parameter[], runner: SqlRunner): Promise<ReleasedRows> {
     const prepared = this.#prepared.get(original);
     if (!prepared || this.#accounts.has(original)) throw new Error('this measurement has nothing to spend');
     const { settings, budget } = this.options;

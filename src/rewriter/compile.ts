@@ -85,7 +85,7 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
     stages.constants.add({ sql: readCheck(relation, columns) }),
   );
   const placeholders = new Placeholders(parameterTypes.length);
-  const printer = new Printer(clientDialect((release, column) => stages.column(release, column, placeholders)));
+  const printer = new Printer(clientDialect((measure, column) => stages.column(measure, column, placeholders)));
   const sql = printer.select(
     plan,
     fields.map(({ column }) => ref(column)),
@@ -93,13 +93,13 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
   );
 
   const summarised = new Set(
-    operatorsOf(plan).flatMap((above) => ('keys' in above && !above.isCell ? releasesUnder(above.input) : [])),
+    operatorsOf(plan).flatMap((above) => ('keys' in above && !above.isCell ? measuresUnder(above.input) : [])),
   );
-  const notes = stages.list.map(({ stage, release, places }) => ({
-    unitPaths: [...new Set(privateScans(release.input).map((table) => unitPath(table, request.catalog)))],
-    isSummarised: release.keys.length > 0 && summarised.has(release),
+  const notes = stages.list.map(({ stage, measure, places }) => ({
+    unitPaths: [...new Set(privateScans(measure.input).map((table) => unitPath(table, request.catalog)))],
+    isSummarised: measure.keys.length > 0 && summarised.has(measure),
     cellNames: stage.measurement.aggregates.map((_, cell) => {
-      const output = release.outputs.find((_output, index) => places[index]?.cell === cell);
+      const output = measure.outputs.find((_output, index) => places[index]?.cell === cell);
       return output ? resultName(output.column, { plan, fields }) : '';
     }),
   }));
@@ -127,9 +127,9 @@ function refuseIndividuals(own: Ownership): void {
 }
 
 /** The releases whose groups are a plan's rows, and are not just looked up by other rows. */
-function releasesUnder(plan: Plan): Plan[] {
-  if (plan.kind === 'release') return [plan];
-  return plan.kind === 'join' || plan.kind === 'aggregate' ? [] : inputsOf(plan).flatMap(releasesUnder);
+function measuresUnder(plan: Plan): Plan[] {
+  if (plan.kind === 'measure') return [plan];
+  return plan.kind === 'join' || plan.kind === 'aggregate' ? [] : inputsOf(plan).flatMap(measuresUnder);
 }
 
 function privateScans(plan: Plan): Relation[] {

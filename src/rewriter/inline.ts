@@ -16,7 +16,7 @@ type OnRead = (relation: Relation, columns: readonly { readonly name: string }[]
 type Within = (plan: Plan, rewrite: (part: Plan) => Plan) => Plan;
 
 export const IN_RELEASES: Within = (plan, rewrite) =>
-  transform(plan, (operator) => (operator.kind === 'release' ? rewrite(operator) : operator));
+  transform(plan, (operator) => (operator.kind === 'measure' ? rewrite(operator) : operator));
 export const EVERYWHERE: Within = (plan, rewrite) => rewrite(plan);
 
 /**
@@ -31,7 +31,7 @@ export function inlined({ plan, fields }: Query, within: Within, binder: Binder,
   const bounded = (part: Plan): Plan =>
     transform(part, (operator) => {
       const { kind } = operator;
-      if (kind !== 'filter' && kind !== 'extend' && kind !== 'aggregate' && kind !== 'release') return operator;
+      if (kind !== 'filter' && kind !== 'extend' && kind !== 'aggregate' && kind !== 'measure') return operator;
       const joined = withPublicLookupsJoined(operator);
       return joined.kind === 'aggregate' ? withListsCounted(joined, binder) : joined;
     });

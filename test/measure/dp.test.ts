@@ -127,10 +127,10 @@ describe('dp_standard', () => {
   test('measurements share one epsilon, and none is released twice', async () => {
     const [one, other] = [COUNT, COUNT].map((count) => birthYears([count]));
     const run = runOf([one!, other!], AT_ONE);
-    const [row] = await withRunner((runner) => run.release(one!, [], runner));
+    const [row] = await withRunner((runner) => run.measure(one!, [], runner));
     const alone = await measure(one!, AT_ONE);
     expect(row!.cells[0]!.stderr / alone.rows[0]!.cells[0]!.stderr).toBeCloseTo(Math.SQRT2, 2);
-    await expect(withRunner((runner) => run.release(one!, [], runner))).rejects.toThrow(/nothing to spend/);
+    await expect(withRunner((runner) => run.measure(one!, [], runner))).rejects.toThrow(/nothing to spend/);
   });
 });
 

@@ -77,7 +77,7 @@ export function useMeasuring(setup: string) {
     const run = runOf([measurement], settings, budget, keys);
     const statements: string[] = [];
     const rows = await withRunner((runner) =>
-      run.release(measurement, parameters, {
+      run.measure(measurement, parameters, {
         stream(statement, onRow) {
           if (!statement.sql.startsWith('EXPLAIN')) statements.push(statement.sql);
           return runner.stream(statement, onRow);

@@ -25,7 +25,7 @@ describe('groups', () => {
     const run = runOf([measurement]);
     const sent = new Set();
     const rows = await withRunner((runner) =>
-      run.release(measurement, [], {
+      run.measure(measurement, [], {
         stream: (statement, onRow) =>
           runner.stream(statement, (row) => {
             if (row.width > 1 && row.int4(row.width - 1) > 0) sent.add(row.isNull(0) ? null : row.int4(0));
@@ -114,7 +114,7 @@ describe('the same seed', () => {
       const rows = await withRunner(async (runner) => {
         for (const setting of settings)
           await runner.stream({ sql: `SET LOCAL ${setting.replace(/ (.*)/, " = '$1'")}`, parameters: [] }, () => {});
-        return run.release(own, [], {
+        return run.measure(own, [], {
           stream(statement, onRow) {
             sliced = statement.sql.includes('UNION ALL');
             return runner.stream(statement, onRow);

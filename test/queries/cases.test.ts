@@ -15,14 +15,15 @@ import { expectSameResult, resultOf, startTown } from './oracle.js';
  */
 const folder = new URL('cases/', import.meta.url);
 let town: Awaited<ReturnType<typeof startTown>>;
-/** With PACSQL_GUARDED_CASES set, each also goes the way of an analyst's query, but with no noise and nothing hidden. */
-let guarded: pg.Client | undefined;
+/** Each also goes the way of an analyst's query, but with no noise and nothing hidden. */
+let guarded: pg.Client;
 /** Order statistics come from a grid. */
 const NEEDS_GUARDS_OFF = /\b(min|max|percentile_\w+|ntile|cume_dist)\(/i;
 beforeAll(async () => {
   town = await startTown();
-  guarded = process.env.PACSQL_GUARDED_CASES ? await town.connect(town.adminUrl) : undefined;
-  await guarded?.query('SET pac_mi = 0; SET pac_clip_support = 1');
+  await town.admin.query(`ALTER ROLE ${town.analystName} SET privacy_seed = 'cases'`);
+  guarded = await town.connect(town.adminUrl);
+  await guarded.query('SET pac_mi = 0; SET pac_clip_support = 1');
 });
 afterAll(() => town.close());
 
@@ -51,6 +52,6 @@ test.each(readdirSync(folder))('%s', async (file) => {
   const ordered = /\bORDER BY [^()]*$/.test(text);
   expectSameResult(await resultOf(town.exact, text, values), expected, { ordered });
   expect(noised.columns).toEqual(expected.columns);
-  if (guarded && !NEEDS_GUARDS_OFF.test(text) && !directive('with guards'))
+  if (!NEEDS_GUARDS_OFF.test(text) && !directive('with guards'))
     expectSameResult(await resultOf(guarded, text, values), expected, { ordered, tolerance: 1e-4 });
 });

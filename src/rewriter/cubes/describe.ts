@@ -1,5 +1,5 @@
 import { nth } from '../plan/build.js';
-import type { AggregateCall, AggregateOutput, Column, Query, Release } from '../plan/nodes.js';
+import type { AggregateCall, AggregateOutput, Column, Query, Measure } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { memoized, operatorsOf } from '../plan/traverse.js';
 import type { Types } from '../plan/types.js';
@@ -14,16 +14,16 @@ import { Indescribable, Terms } from './terms.js';
 
 /** Call it once the query has been printed, so that `stages` is complete. */
 export function describeCubes(query: Query, stages: Stages, types: Types, parameterCount: number): Cubes<Binding> {
-  const cubeOf = memoized((release: Release): Cube<Binding> | undefined => {
-    if (release.keys.some(({ expr }) => carrierOf(expr.type, types).type !== expr.type)) return undefined;
+  const cubeOf = memoized((measure: Measure): Cube<Binding> | undefined => {
+    if (measure.keys.some(({ expr }) => carrierOf(expr.type, types).type !== expr.type)) return undefined;
     const placeholders = new Placeholders(parameterCount);
     const dialect = clientDialect((inner, column) => stages.column(inner, column, placeholders));
     try {
-      const terms = new Terms(new Rows(release.input), types, dialect);
+      const terms = new Terms(new Rows(measure.input), types, dialect);
       const { source, filters } = terms;
-      const keys = release.keys.map(({ expr }) => terms.of(expr));
-      const cells = release.outputs.map((output) => cellOf(output, release, terms));
-      const isReusable = !terms.readsResults && !release.wanted;
+      const keys = measure.keys.map(({ expr }) => terms.of(expr));
+      const cells = measure.outputs.map((output) => cellOf(output, measure, terms));
+      const isReusable = !terms.readsResults && !measure.wanted;
       return { source, filters, keys, cells, joined: terms.joined, bindings: placeholders.bindings, isReusable };
     } catch (error) {
       if (error instanceof Indescribable) return undefined;
@@ -34,7 +34,7 @@ export function describeCubes(query: Query, stages: Stages, types: Types, parame
   const operators = operatorsOf(query.plan, 'closed');
   const keysShown = (column: Column): Term[] => {
     for (const operator of operators) {
-      if (operator.kind === 'release' && operator.keys.some((key) => key.column === column)) {
+      if (operator.kind === 'measure' && operator.keys.some((key) => key.column === column)) {
         return cubeOf(operator)?.keys.filter((_, index) => nth(operator.keys, index).column === column) ?? [];
       }
       const expr = operator.kind === 'extend' && operator.definitions.find((each) => each.column === column)?.expr;
@@ -48,8 +48,8 @@ export function describeCubes(query: Query, stages: Stages, types: Types, parame
   };
 
   return {
-    stages: stages.list.map(({ stage, release, places }) => {
-      const cube = cubeOf(release);
+    stages: stages.list.map(({ stage, measure, places }) => {
+      const cube = cubeOf(measure);
       const outputOf = (cell: number): number => places.findIndex((place) => place.cell === cell);
       return cube && { ...cube, cells: stage.measurement.aggregates.map((_, cell) => nth(cube.cells, outputOf(cell))) };
     }),
@@ -58,7 +58,7 @@ export function describeCubes(query: Query, stages: Stages, types: Types, parame
   };
 }
 
-function cellOf({ call, denominator }: AggregateOutput, { input }: Release, terms: Terms): CubeCell {
+function cellOf({ call, denominator }: AggregateOutput, { input }: Measure, terms: Terms): CubeCell {
   const aggregate = (each: AggregateCall, name = each.routine.name): CubeCell => {
     const { distinct, filter, order, withinGroup } = each;
     const countsRows = name === 'count' && !distinct && each.args.every((arg) => isNeverNull(arg, input));

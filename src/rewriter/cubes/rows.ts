@@ -18,7 +18,7 @@ const tablesWithChildren = memoized(
   ({ relations }: Catalog) => new Set([...relations.values()].flatMap(({ parents }) => parents)),
 );
 
-export const holdsRelease = (plan: Plan): boolean => operatorsOf(plan, 'closed').some(({ kind }) => kind === 'release');
+export const holdsMeasure = (plan: Plan): boolean => operatorsOf(plan, 'closed').some(({ kind }) => kind === 'measure');
 
 /** The rows are those combinations of the roots' and the results' rows that pass the conditions and inner lookups. */
 export class Rows {
@@ -78,7 +78,7 @@ export class Rows {
       this.conditions.push(...plan.on.flatMap(conjunctsOf));
     } else if (!(plan.kind === 'join' && plan.type === 'left' && this.addOuterLookup(plan.left, plan.right, plan.on))) {
       for (const column of columnsOf(plan)) this.leaves.set(column, plan);
-      if (holdsRelease(plan) && !readsPrivateRows(plan)) this.results.push(plan);
+      if (holdsMeasure(plan) && !readsPrivateRows(plan)) this.results.push(plan);
       else this.roots.add(plan);
     }
   }

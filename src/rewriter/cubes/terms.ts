@@ -12,7 +12,7 @@ import { RowPrinter } from '../print/expressions.js';
 import { Printer } from '../print/printer.js';
 import { operatorSql, spell } from '../print/spell.js';
 import { HOLE, type Term, type TermType } from './model.js';
-import { holdsRelease, type Lookup, type Rows } from './rows.js';
+import { holdsMeasure, type Lookup, type Rows } from './rows.js';
 
 /** Thrown for what has no description. Such a stage is always measured. */
 export class Indescribable extends Error {}
@@ -42,7 +42,7 @@ export class Terms {
     this.readsResults = rows.results.length > 0;
     const copies = new Map<string, number>();
     for (const root of rows.roots) {
-      if (outerColumns(root).length > 0 || holdsRelease(root)) throw new Indescribable();
+      if (outerColumns(root).length > 0 || holdsMeasure(root)) throw new Indescribable();
       const { term, places } = this.rootTerm(root);
       copies.set(term.head, (copies.get(term.head) ?? 0) + 1);
       this.roots.set(root, { term: { ...term, head: `${copies.get(term.head)} ${term.head}` }, places });
@@ -179,7 +179,7 @@ export class Terms {
 
   private subquery(expr: ExprOf<'subquery'>): Term {
     const { test, plan, outputs, comparison } = expr;
-    const isResult = holdsRelease(plan);
+    const isResult = holdsMeasure(plan);
     this.readsResults ||= isResult;
     const select = test === 'ANY' ? this.publicSelect(plan, outputs) : undefined;
     if (isResult && select === undefined) throw new Indescribable();

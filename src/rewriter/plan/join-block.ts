@@ -81,7 +81,7 @@ export function isFixed(leaf: Plan, known: ReadonlySet<Column>): boolean {
       if (isSeries(leaf) && known.has(nth(leaf.columns, 0))) return true;
       return leaf.calls.every((call) => call.kind !== 'call' || !call.routine.returnsSet);
     case 'aggregate':
-    case 'release':
+    case 'measure':
       return leaf.keys.every(({ column }) => known.has(column));
     case 'sort':
       return (

@@ -102,7 +102,7 @@ export interface AggregateCall {
   readonly filter?: Expr;
   readonly order: readonly SortKey[];
   readonly withinGroup: boolean;
-  /** It takes distinct values of the unit's key. Known only in a release. */
+  /** It takes distinct values of the unit's key. Known only in a measure. */
   readonly ofUnits?: boolean;
   /** It makes a list, and its filter lets no row through where there would be too many. */
   readonly isCounted?: boolean;
@@ -155,7 +155,7 @@ export interface Grouping {
   readonly isCell?: boolean;
 }
 
-/** Who each input row of a release belongs to. */
+/** Who each input row of a measure belongs to. */
 export interface UnitColumns {
   readonly table: Relation;
   readonly key: readonly Column[];
@@ -163,8 +163,8 @@ export interface UnitColumns {
   readonly stray?: Column;
 }
 
-export interface Release extends Grouping {
-  readonly kind: 'release';
+export interface Measure extends Grouping {
+  readonly kind: 'measure';
   readonly unit: UnitColumns;
   /** A condition on `input`, from public data, that holds for every group anyone will look up. It only saves work. */
   readonly wanted?: Expr;
@@ -215,7 +215,7 @@ export type Plan =
   | { readonly kind: 'filter'; readonly input: Plan; readonly conjuncts: readonly Expr[] }
   | Join
   | ({ readonly kind: 'aggregate' } & Grouping)
-  | Release
+  | Measure
   /** One call each, so that a later one can break its ties by what an earlier one gave. */
   | { readonly kind: 'window'; readonly input: Plan; readonly output: WindowOutput }
   | Sort

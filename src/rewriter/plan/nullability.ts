@@ -23,7 +23,7 @@ function derive(plan: Plan): Iterable<Column> {
     case 'functions':
       return isSeries(plan) ? plan.columns : [];
     case 'values':
-    case 'release':
+    case 'measure':
       return [];
     case 'filter':
       return [...nonNullColumns(plan.input), ...plan.conjuncts.flatMap(requiredBy)];

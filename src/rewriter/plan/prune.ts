@@ -14,7 +14,7 @@ export function liveColumns({ plan, fields }: Query): Set<Column> {
   const aggregates = operators.flatMap((part) => ('keys' in part ? part.outputs : []));
   for (let size = -1; size !== live.size;) {
     size = live.size;
-    // Each use of a CTE keeps the same aggregates, so that all of them come from one release and agree.
+    // Each use of a CTE keeps the same aggregates, so that all of them come from one measure and agree.
     const origins = new Set(aggregates.filter(({ column }) => live.has(column)).map(({ origin }) => origin));
     for (const { column, origin } of aggregates) if (origins.has(origin)) live.add(column);
     for (const operator of operators) for (const column of columnsUsed(keepLive(operator, live))) live.add(column);
@@ -30,7 +30,7 @@ function columnsUsed(operator: Plan): Column[] {
     ),
   ]);
   if (operator.kind === 'setOperation') used.push(...operator.arms.flatMap((arm) => arm.columns));
-  if (operator.kind === 'release')
+  if (operator.kind === 'measure')
     used.push(...operator.unit.key, ...(operator.unit.stray ? [operator.unit.stray] : []));
   return used;
 }
@@ -41,7 +41,7 @@ function keepLive(operator: Plan, live: ReadonlySet<Column>): Plan {
     case 'extend':
       return extend(operator.input, operator.definitions.filter(isLive));
     case 'aggregate':
-    case 'release':
+    case 'measure':
       return { ...operator, outputs: operator.outputs.filter(isLive) };
     case 'window':
       return isLive(operator.output) ? operator : operator.input;

@@ -10,7 +10,7 @@ export function conjunctsOn(block: JoinBlock, leaves: readonly Plan[]): Expr[] {
   const isOwn = (column: Column): boolean => leaves.some((leaf) => columnsOf(leaf).has(column));
   const readsOnlyPublic = (part: Expr): boolean =>
     part.kind !== 'subquery' ||
-    operatorsOf(part.plan).every((each) => each.kind !== 'release' && (each.kind !== 'scan' || isPublicScan(each)));
+    operatorsOf(part.plan).every((each) => each.kind !== 'measure' && (each.kind !== 'scan' || isPublicScan(each)));
   return block.conjuncts.filter(
     (conjunct) => columnsRead(conjunct).every(isOwn) && partsOf(conjunct).every(readsOnlyPublic),
   );

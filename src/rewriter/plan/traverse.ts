@@ -51,7 +51,7 @@ export function mapOwnExprs(plan: Plan, map: ExprMap): Plan {
     case 'join':
       return { ...plan, on: plan.on.map(map) };
     case 'aggregate':
-    case 'release':
+    case 'measure':
       return {
         ...plan,
         keys: mapDefinitions(plan.keys, map),
@@ -130,10 +130,10 @@ export function transform(plan: Plan, step: (operator: Plan) => Plan): Plan {
   return step(mapOwnExprs(rebuilt, inSubqueries));
 }
 
-/** Every operator of a plan and of its subqueries. With `releases: 'closed'`, not those behind a release. */
-export function operatorsOf(plan: Plan, releases: 'open' | 'closed' = 'open'): Plan[] {
-  if (plan.kind === 'release' && releases === 'closed') return [plan];
-  return [plan, ...[...inputsOf(plan), ...subplansOf(plan)].flatMap((child) => operatorsOf(child, releases))];
+/** Every operator of a plan and of its subqueries. With 'closed', not those behind a measure. */
+export function operatorsOf(plan: Plan, measures: 'open' | 'closed' = 'open'): Plan[] {
+  if (plan.kind === 'measure' && measures === 'closed') return [plan];
+  return [plan, ...[...inputsOf(plan), ...subplansOf(plan)].flatMap((child) => operatorsOf(child, measures))];
 }
 
 export function readsPrivateRows(plan: Plan): boolean {
@@ -156,7 +156,7 @@ export const columnsOf: (plan: Plan) => ReadonlySet<Column> = memoized((plan: Pl
     case 'setOperation':
       return new Set(plan.columns);
     case 'aggregate':
-    case 'release':
+    case 'measure':
       return new Set([...plan.keys, ...plan.outputs].map(({ column }) => column));
     case 'extend':
       return new Set([...columnsOf(plan.input), ...plan.definitions.map(({ column }) => column)]);

@@ -32,7 +32,7 @@ export function clientDialect(released: Dialect['released']): Dialect {
     functionRows: () => undefined,
     scan({ relation }) {
       if (relation.exposure.kind !== 'public')
-        throw new Error(`private table ${relation.name} was left outside a release`);
+        throw new Error(`private table ${relation.name} was left outside a measure`);
     },
     released,
   };

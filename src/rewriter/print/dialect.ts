@@ -5,7 +5,7 @@ import type {
   ExprOf,
   Frame,
   PlanOf,
-  Release,
+  Measure,
   Scan,
   Sort,
   WindowOutput,
@@ -58,5 +58,5 @@ export interface Dialect {
   /** Arrays that stand for a call in FROM, if it is not to be made in this statement. */
   functionRows(plan: PlanOf<'functions'>): readonly string[] | undefined;
   scan(scan: Scan, columns: readonly Column[]): void;
-  released(release: Release, column: Column): ArrayColumn;
+  released(measure: Measure, column: Column): ArrayColumn;
 }

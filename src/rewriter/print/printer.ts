@@ -1,7 +1,7 @@
 import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { unreachable } from '../../sql/refusal.js';
 import { nth, ref } from '../plan/build.js';
-import type { Column, Expr, Join, Plan, PlanOf, Release, Scan, SetOperation, Sort } from '../plan/nodes.js';
+import type { Column, Expr, Join, Plan, PlanOf, Measure, Scan, SetOperation, Sort } from '../plan/nodes.js';
 import { columnsOf, columnsRead, outerColumns, ownExprs } from '../plan/traverse.js';
 import { type Block, type Item, numbered, overItem, render, valueOf } from './block.js';
 import type { Dialect } from './dialect.js';
@@ -64,8 +64,8 @@ export class Printer {
         return this.values(plan, outer);
       case 'functions':
         return this.functions(plan, outer);
-      case 'release':
-        return this.release(plan, wanted);
+      case 'measure':
+        return this.measure(plan, wanted);
       case 'setOperation':
         return this.setOperation(plan, outer);
       case 'join':
@@ -179,12 +179,12 @@ export class Printer {
     return { ...block, from: `${block.from}(${columns.map((_, index) => `c${index + 1}`).join(', ')})` };
   }
 
-  private release(release: Release, wanted: Needed): Block {
-    const all = [...columnsOf(release)];
+  private measure(measure: Measure, wanted: Needed): Block {
+    const all = [...columnsOf(measure)];
     // With no column wanted, the number of groups still matters.
-    const columns = all.filter((column, index) => wanted.has(column) || index < Math.min(1, release.keys.length));
+    const columns = all.filter((column, index) => wanted.has(column) || index < Math.min(1, measure.keys.length));
     if (columns.length === 0) return { where: [], values: new Map() };
-    const arrays = columns.map((column) => this.dialect.released(release, column));
+    const arrays = columns.map((column) => this.dialect.released(measure, column));
     const item = `ROWS FROM (${arrays.map(({ array }) => `pg_catalog.unnest(${array})`).join(', ')})`;
     const block = this.named(
       item,

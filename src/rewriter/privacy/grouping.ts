@@ -1,6 +1,6 @@
 import { resolveOperator } from '../bind/resolve.js';
 import { define, extend, filter, form, literal, newColumn, ref, SINGLE_ROW } from '../plan/build.js';
-import type { AggregateCall, AggregateOutput, Definition, Expr, Plan, PlanOf, Release } from '../plan/nodes.js';
+import type { AggregateCall, AggregateOutput, Definition, Expr, Plan, PlanOf, Measure } from '../plan/nodes.js';
 import { unlessNull } from '../plan/nullability.js';
 import { operatorsOf, outerColumns, readsPrivateRows } from '../plan/traverse.js';
 import { splitCorrelation } from './correlation.js';
@@ -23,7 +23,7 @@ import { withValueAggregates } from './value-aggregates.js';
 
 type Aggregate = PlanOf<'aggregate'>;
 
-/** Groups that each lie within one unit stay exact. Any others become a release. */
+/** Groups that each lie within one unit stay exact. Any others become a measure. */
 export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass): Owned {
   const poolingsBefore = pass.poolings;
   let input: Owned;
@@ -42,7 +42,7 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   const groupedBy = strand && keyWithinUnit(input, aggregate.keys, pass);
   if (!strand || groupedBy) {
     const anchors = anchorsAmong(input.own, aggregate.keys);
-    if (operatorsOf(aggregate, 'closed').some(({ kind }) => kind === 'release')) {
+    if (operatorsOf(aggregate, 'closed').some(({ kind }) => kind === 'measure')) {
       for (const { column } of aggregate.outputs) pass.noise.set(column, 'inherited');
     }
     const outputs = aggregate.outputs.filter(({ part, denominator }) => part === 'value' && !denominator);
@@ -81,14 +81,14 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
     ({ distinct, ofUnits }) => ofUnits || !distinct,
   );
   for (const { column } of outputs) pass.noise.set(column, 'own');
-  const release: Release = {
+  const measure: Measure = {
     ...aggregate,
-    kind: 'release',
+    kind: 'measure',
     input: plan,
     outputs,
     unit: pooled || hasOneStray ? { ...unit, stray: undefined } : unit,
   };
-  return { plan: release, own: NOBODY };
+  return { plan: measure, own: NOBODY };
 }
 
 /** An aggregate correlated by equalities is released once for every value, and each outer row picks its own. */
@@ -105,7 +105,7 @@ function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggre
 }
 
 /**
- * `public LEFT JOIN private ... GROUP BY` becomes the public keys, left joined to a release of the inner join. A count or
+ * `public LEFT JOIN private ... GROUP BY` becomes the public keys, left joined to a measure of the inner join. A count or
  * sum that takes in the unmatched rows adds those that no released value matches.
  */
 function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowledge, pass: Pass): Owned {

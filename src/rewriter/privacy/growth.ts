@@ -105,7 +105,7 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
 
   const inside = (leaf: Plan, fixed: readonly Expr[]): Growth => {
     if (leaf.kind === 'scan') return hasManyRowsPerUnit(leaf) ? ownRows(leaf, fixed) : NONE;
-    if (leaf.kind === 'release') return NONE;
+    if (leaf.kind === 'measure') return NONE;
     const alone = standsAlone(leaf);
     const asInnerJoin: Plan[] = leaf.kind === 'join' ? [{ ...leaf, type: 'inner' }] : [];
     const rows = [...inputsOf(leaf), ...asInnerJoin].map((input) => growthOf(input, alone));

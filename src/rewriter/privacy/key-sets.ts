@@ -7,7 +7,7 @@ import { splitCorrelation } from './correlation.js';
 import { type Knowledge, NOBODY } from './ownership.js';
 import type { Pass } from './pass.js';
 
-/** Where private rows matter only as a set of values, that set is released, as SELECT DISTINCT would release it. */
+/** Where private rows matter only as a set of values, that set is released, as SELECT DISTINCT would measure it. */
 
 export const RARE_VALUES = 'values that few individuals share were withheld, and count as absent';
 
@@ -16,7 +16,7 @@ export function distinctOf(input: Plan, exprs: readonly Expr[]): PlanOf<'aggrega
 }
 
 /** Undefined if the groups are individuals, or show a protected column. */
-export function tryRelease(aggregate: PlanOf<'aggregate'>, pass: Pass): Plan | undefined {
+export function tryMeasure(aggregate: PlanOf<'aggregate'>, pass: Pass): Plan | undefined {
   try {
     const { plan, own } = pass.visit(aggregate, NOBODY);
     if (own.strands.length > 0) return undefined;
@@ -55,7 +55,7 @@ export function overReleasedValues(
   const identifies =
     columnsRead(subquery).some(({ shows }) => shows !== undefined) ||
     (row.anchors.length > 0 && aggregate.keys.some(({ expr }) => isInUniqueKey(withoutLosslessCasts(expr), aggregate)));
-  const released = identifies ? undefined : tryRelease(aggregate, pass);
+  const released = identifies ? undefined : tryMeasure(aggregate, pass);
   const outputs = subquery.outputs.map((_, index): Column => nth(aggregate.keys, index).column);
   return released && { ...subquery, plan: filter(released, conditions), outputs };
 }

@@ -1,6 +1,6 @@
 import { nth, plain, ref, SINGLE_ROW } from '../plan/build.js';
 import { flatten, hasAtMostOneRow, sidesOfEquality } from '../plan/join-block.js';
-import type { Expr, Join, Plan, PlanOf, Release } from '../plan/nodes.js';
+import type { Expr, Join, Plan, PlanOf, Measure } from '../plan/nodes.js';
 import { publicRowsFor } from '../plan/public-rows.js';
 import { isConstant, mapOwnExprs, operatorsOf, ownExprs, rewrite } from '../plan/traverse.js';
 import { withoutLosslessCasts } from '../plan/types.js';
@@ -18,7 +18,7 @@ export function withLookupsJoined(operator: PlanOf<'filter' | 'extend'>): Plan {
     }
     if (plan.kind !== 'join' || plan.left !== SINGLE_ROW || plan.type !== 'left') return undefined;
     const { right } = plan;
-    if (right.kind !== 'release' || !hasAtMostOneRow(plan)) return undefined;
+    if (right.kind !== 'measure' || !hasAtMostOneRow(plan)) return undefined;
     return { ...plan, left: input, right: { ...right, wanted: wantedGroups(plan, right, operator) } };
   };
   const joined = new Set<Plan>();
@@ -57,10 +57,10 @@ const isShortPattern = (pattern: Expr): boolean =>
   pattern.kind === 'literal' && /^[^\\]{0,200}$/.test(pattern.text ?? '');
 
 /** If the outer rows take their keys from a filtered public table, no other group need be measured. */
-function wantedGroups(lookup: Join, release: Release, outerRows: Plan): Expr | undefined {
+function wantedGroups(lookup: Join, measure: Measure, outerRows: Plan): Expr | undefined {
   const pairs = lookup.on.flatMap((condition) => {
     const columns = (sidesOfEquality(condition) ?? []).flatMap((side) => (side.kind === 'column' ? [side.column] : []));
-    const key = release.keys.find(({ column }) => columns.includes(column));
+    const key = measure.keys.find(({ column }) => columns.includes(column));
     const outer = columns.find((column) => column !== key?.column);
     return key && outer && condition.kind === 'call' ? [{ condition, inner: key.expr, outer }] : [];
   });

@@ -74,7 +74,7 @@ export function roleOf(
   if (isPublic && (call.distinct || /^(min|max|bool_and|bool_or)$/.test(name))) return 'public';
   const keys = aggregate.keys.flatMap(({ expr }) => (expr.kind === 'column' ? [expr.column] : []));
   const isSet = (column: Column): boolean => isNeverNull(ref(column), side.plan);
-  // With one public row to a group, an unmatched row is the whole of a group that the release does not have.
+  // With one public row to a group, an unmatched row is the whole of a group that the measure does not have.
   const isAlone = keys.length > 0 && hasAtMostOneRow(side.plan, keys.filter(isSet));
   if (isAlone && valueWhenUnmatched(call, (column) => side.blank.has(column)) !== undefined) return 'matched';
   return !call.distinct && (name === 'count' || name === 'sum') ? 'both' : undefined;

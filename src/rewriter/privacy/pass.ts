@@ -24,7 +24,7 @@ export interface Pass extends PassOptions {
   readonly binder: Binder;
   /** Aggregates that will be released with noise, and columns that are computed from those. */
   readonly noise: Map<Column, 'own' | 'inherited'>;
-  /** Grows each time rows that reach no key are brought together. The release above must treat them as one unit. */
+  /** Grows each time rows that reach no key are brought together. The measure above must treat them as one unit. */
   poolings: number;
   /** What the analyst should know of how the query was answered. */
   readonly notices: Set<string>;

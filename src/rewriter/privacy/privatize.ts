@@ -35,7 +35,7 @@ export interface Privatized extends Owned, Pick<Pass, 'notices' | 'zeros'> {
 }
 
 /**
- * Works out whose each relation's rows are, turns every aggregate across units into a release, and refuses any other
+ * Works out whose each relation's rows are, turns every aggregate across units into a measure, and refuses any other
  * operator that would let one unit's rows affect another's or a public row.
  */
 export function privatize(plan: Plan, binder: Binder, options: PassOptions): Privatized {
@@ -66,7 +66,7 @@ function visit(plan: Plan, outer: Knowledge, pass: Pass): Owned {
   switch (plan.kind) {
     case 'scan':
       return { plan, own: ownershipOfScan(plan, pass.binder.types) };
-    case 'release':
+    case 'measure':
       return { plan, own: NOBODY };
     case 'functions':
       if (isSeries(plan) && outer.anchors.length > 0 && outerColumns(plan).length > 0)

@@ -10,7 +10,7 @@ import { valuesTested } from './key-sets.js';
  * A subquery over public rows that is correlated by equalities would go through them again for each private row.
  * Grouped once and joined, it pairs each with one row.
  */
-export function withPublicLookupsJoined(operator: PlanOf<'filter' | 'extend' | 'aggregate' | 'release'>): Plan {
+export function withPublicLookupsJoined(operator: PlanOf<'filter' | 'extend' | 'aggregate' | 'measure'>): Plan {
   let { input } = operator;
   const join = ({ aggregate, conditions }: Decorrelated, definitions: readonly Definition[]): void => {
     input = extend({ kind: 'join', type: 'left', left: input, right: aggregate, on: conditions }, definitions);
@@ -20,7 +20,7 @@ export function withPublicLookupsJoined(operator: PlanOf<'filter' | 'extend' | '
     rewrite(expr, (part) => {
       if (part.kind !== 'subquery' || outerColumns(part.plan).length === 0 || readsPrivateRows(part.plan))
         return undefined;
-      if (operatorsOf(part.plan).some(({ kind }) => kind === 'release')) return undefined;
+      if (operatorsOf(part.plan).some(({ kind }) => kind === 'measure')) return undefined;
       if (!joined.has(part.plan)) joined.set(part.plan, (part.test === 'exists' ? asMatch : asCell)(part, join));
       return joined.get(part.plan);
     }),

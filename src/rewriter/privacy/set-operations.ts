@@ -3,7 +3,7 @@ import { newColumn, nth, plain, project, ref } from '../plan/build.js';
 import type { Definition, SetOperation } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { outerColumns } from '../plan/traverse.js';
-import { distinctOf, tryRelease } from './key-sets.js';
+import { distinctOf, tryMeasure } from './key-sets.js';
 import { locate, sharedAnchor, sharedForm } from './locate.js';
 import { type Anchor, anchorsAmong, type Knowledge, namesSameRows, NOBODY } from './ownership.js';
 import { type Owned, type Pass, soleStrand } from './pass.js';
@@ -25,7 +25,7 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
         plan,
         columns.map((column) => ref(column)),
       );
-      const values = outerColumns(distinct).length === 0 && tryRelease(distinct, pass);
+      const values = outerColumns(distinct).length === 0 && tryMeasure(distinct, pass);
       if (!values) throw refusal;
       return { plan: values, columns: distinct.keys.map(({ column }) => column) };
     });

@@ -4,7 +4,7 @@ import type { AggregateCall, AggregateOutput, Definition, Expr, Plan, PlanOf } f
 import { identityOf, isConstant, mapCall, rewrite } from '../plan/traverse.js';
 import { isNumber, isType, withoutLosslessCasts } from '../plan/types.js';
 import { sameGroups } from './groups.js';
-import { tryRelease } from './key-sets.js';
+import { tryMeasure } from './key-sets.js';
 import { NOBODY } from './ownership.js';
 import type { Pass } from './pass.js';
 
@@ -57,7 +57,7 @@ function overValues({ input, keys: groupKeys }: Aggregate, output: AggregateOutp
   };
   const isMode = call.routine.name === 'mode';
   const rows = filter(input, call.filter ? [call.filter] : []);
-  const released = tryRelease(
+  const released = tryMeasure(
     { kind: 'aggregate', input: rows, keys: [...keys, ...varying.values()], outputs: isMode ? [count] : [] },
     pass,
   );

@@ -98,7 +98,7 @@ function tracer(operators: readonly Plan[]): (value: Expr | Column) => Source {
     const isPrivate = readsPrivateRows(origin) || outerColumns(origin).some((outer) => ofColumn(outer).isPrivate);
     if (origin.kind === 'scan') return { name, isPrivate, kind: isAnchor(column, origin) ? 'anchor' : 'stored' };
     // The plan's shape shows a public list for what it is.
-    const isList = !isPrivate && ['values', 'functions', 'release'].includes(origin.kind);
+    const isList = !isPrivate && ['values', 'functions', 'measure'].includes(origin.kind);
     return { name, isPrivate, kind: isList ? 'stored' : 'computed' };
   };
 

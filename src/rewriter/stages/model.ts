@@ -47,7 +47,7 @@ export interface Stage {
   readonly extent: Extent;
 }
 
-/** A private query, ready to run: evaluate the constants, release each stage in turn, then finish. */
+/** A private query, ready to run: evaluate the constants, measure each stage in turn, then finish. */
 export interface Program {
   readonly parameterTypes: readonly Type[];
   /** Yields the result columns and no rows. */

@@ -4,7 +4,7 @@ import { cannotGuard } from '../guard/tools.js';
 import { filter, form, ref } from '../plan/build.js';
 import { flatten } from '../plan/join-block.js';
 import { publicRowsFor } from '../plan/public-rows.js';
-import type { Expr, Plan, Release } from '../plan/nodes.js';
+import type { Expr, Plan, Measure } from '../plan/nodes.js';
 import { columnsRead, ownExprs, partsOf, subplansOf } from '../plan/traverse.js';
 import type { Types } from '../plan/types.js';
 import { type Item, numbered } from '../print/block.js';
@@ -24,7 +24,7 @@ import { forBlindPlanner } from './opaque.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
 
 export interface PrintedStage extends Omit<Stage, 'bindings'> {
-  /** For each output of the release. */
+  /** For each output of the measure. */
   readonly places: readonly CellPlace[];
 }
 
@@ -37,16 +37,16 @@ export interface StageContext {
   readonly passFraction: PassFraction;
 }
 
-/** Prints everything that the service connection runs for one release. */
+/** Prints everything that the service connection runs for one measure. */
 export function printStage(
-  release: Release,
+  measure: Measure,
   { dialect, mode, opaque, types, passFraction }: StageContext,
 ): PrintedStage {
-  const rows = filter(release.input, release.wanted ? [release.wanted] : []);
-  const keys = release.keys.map(({ expr }) => expr);
-  const unitColumns = unitColumnsOf(release.unit).map((column) => ref(column));
-  const unit = unitIdentityOf(rows, release.unit, keys);
-  const measured: Plan = { ...release, kind: 'aggregate', input: rows };
+  const rows = filter(measure.input, measure.wanted ? [measure.wanted] : []);
+  const keys = measure.keys.map(({ expr }) => expr);
+  const unitColumns = unitColumnsOf(measure.unit).map((column) => ref(column));
+  const unit = unitIdentityOf(rows, measure.unit, keys);
+  const measured: Plan = { ...measure, kind: 'aggregate', input: rows };
   const joinKeys = joinKeysOf(measured);
   const printing = opaque ? forBlindPlanner(dialect, measured, joinKeys) : dialect;
   const select: Printer['select'] = (...args) => new Printer(printing).select(...args);
@@ -59,9 +59,9 @@ export function printStage(
 
   const fanOuts = fanOutsOf(measured);
   let printed: { cells: Cells; places: CellPlace[]; local?: SpelledInputs; others: string[] } | undefined;
-  const selected = select(rows, [...ownExprs(release), ...unitColumns], (row) => {
+  const selected = select(rows, [...ownExprs(measure), ...unitColumns], (row) => {
     const cells = new Cells(rows, row, passFraction);
-    const places = release.outputs.map((output) => cells.place(output));
+    const places = measure.outputs.map((output) => cells.place(output));
     const local = isOnOneServer(types.catalog) ? spellLocally(cells, row) : undefined;
     const unitItems = unitColumns.map((column, index) => ({ sql: row.sql(column), name: `u${index + 1}` }));
     const others = [...keyItems(row), ...unitItems];
@@ -98,7 +98,7 @@ export function printStage(
     aggregates: cells.aggregates,
     publicKeys: keyRows && select(keyRows, keys, keyItems),
     joins:
-      mode === 'dp_elastic' && subplansOf(release).length === 0
+      mode === 'dp_elastic' && subplansOf(measure).length === 0
         ? joinTreeOf(rows, (scan, by) =>
             maxFrequency(
               scan,

@@ -4,7 +4,7 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { Constants } from '../guard/constants.js';
 import { guardedDialect } from '../guard/dialect.js';
 import { nth, plain } from '../plan/build.js';
-import type { Column, Release } from '../plan/nodes.js';
+import type { Column, Measure } from '../plan/nodes.js';
 import type { Types } from '../plan/types.js';
 import type { ArrayColumn } from '../print/dialect.js';
 import { castSql } from '../print/spell.js';
@@ -43,9 +43,9 @@ interface Placed {
 /** Collects a statement's releases in an order in which they can run. Equal ones are released once, and so agree. */
 export class Stages {
   readonly constants = new Constants();
-  readonly list: { readonly stage: Stage; readonly release: Release; readonly places: readonly CellPlace[] }[] = [];
+  readonly list: { readonly stage: Stage; readonly measure: Measure; readonly places: readonly CellPlace[] }[] = [];
   private readonly byText = new Map<string, number>();
-  private readonly placed = new Map<Release, Placed>();
+  private readonly placed = new Map<Measure, Placed>();
 
   constructor(
     private readonly types: Types,
@@ -53,11 +53,11 @@ export class Stages {
     private readonly opaque = false,
   ) {}
 
-  /** How a statement with these placeholders reads one column of a release. */
-  column(release: Release, column: Column, placeholders: Placeholders): ArrayColumn {
+  /** How a statement with these placeholders reads one column of a measure. */
+  column(measure: Measure, column: Column, placeholders: Placeholders): ArrayColumn {
     const { types } = this;
-    const { stage, places } = this.place(release);
-    const key = release.keys.findIndex((each) => each.column === column);
+    const { stage, places } = this.place(measure);
+    const key = measure.keys.findIndex((each) => each.column === column);
     if (key >= 0) {
       const collation = types.catalog.collations.get(column.collation);
       const suffix = collation && collation.name !== 'default' ? ` COLLATE ${quoteQualified(collation)}` : '';
@@ -67,18 +67,18 @@ export class Stages {
         value: (element) => typedValue(`(${castSql(unpack(element), column)}${suffix})`, column),
       };
     }
-    const position = release.outputs.findIndex((output) => output.column === column);
+    const position = measure.outputs.findIndex((output) => output.column === column);
     const { cell, ...traits } = nth(places, position);
-    const array = `${placeholders.for({ stage, cell, part: nth(release.outputs, position).part })}::pg_catalog._float8`;
+    const array = `${placeholders.for({ stage, cell, part: nth(measure.outputs, position).part })}::pg_catalog._float8`;
     return { array, value: (element) => fromNumber(element, column.type, traits) };
   }
 
-  private place(release: Release): Placed {
-    const known = this.placed.get(release);
+  private place(measure: Measure): Placed {
+    const known = this.placed.get(measure);
     if (known) return known;
-    const { stage, places } = this.print(release);
+    const { stage, places } = this.print(measure);
     const text = JSON.stringify(stage);
-    if (!this.byText.has(text)) this.byText.set(text, this.list.push({ stage, release, places }) - 1);
+    if (!this.byText.has(text)) this.byText.set(text, this.list.push({ stage, measure, places }) - 1);
     const aggregates = this.list.reduce((count, each) => count + each.stage.measurement.aggregates.length, 0);
     if (
       this.list.length > MAX_STAGES ||
@@ -92,11 +92,11 @@ export class Stages {
       });
     }
     const placed = { stage: this.byText.get(text) as number, places };
-    this.placed.set(release, placed);
+    this.placed.set(measure, placed);
     return placed;
   }
 
-  private print(release: Release): { stage: Stage; places: readonly CellPlace[] } {
+  private print(measure: Measure): { stage: Stage; places: readonly CellPlace[] } {
     const { types, constants } = this;
     const placeholders = new Placeholders();
     const dialect = guardedDialect({
@@ -110,7 +110,7 @@ export class Stages {
       return placeholders.positionOf({ constant: constants.value(expr), type: expr.type.oid });
     };
     try {
-      const { places, ...printed } = printStage(release, {
+      const { places, ...printed } = printStage(measure, {
         dialect,
         mode: this.mode,
         opaque: this.opaque,
@@ -120,7 +120,7 @@ export class Stages {
       return { stage: { ...printed, bindings: placeholders.bindings }, places };
     } catch (error) {
       // The query did not ask for `wanted` to be tested beside private rows, so it is no reason to refuse.
-      if (error instanceof Refusal && release.wanted) return this.print({ ...release, wanted: undefined });
+      if (error instanceof Refusal && measure.wanted) return this.print({ ...measure, wanted: undefined });
       throw error;
     }
   }

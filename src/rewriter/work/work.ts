@@ -79,7 +79,7 @@ export function workOf(measured: Plan, dialect: Dialect): Work {
 /** A row of a gigabyte is an error, and each computed text, array or document can have a few megabytes. */
 function checkWidth(measured: Plan): void {
   const exprs = operatorsOf(measured, 'closed').flatMap((operator) =>
-    operator.kind === 'release' || operator.kind === 'values' ? [] : ownExprs(operator),
+    operator.kind === 'measure' || operator.kind === 'values' ? [] : ownExprs(operator),
   );
   const wide = exprs.filter((expr) => isMeasuredInBytes(expr.type) && expr.kind !== 'column' && !isConstant(expr));
   if (wide.length <= MAX_COMPUTED_TEXTS) return;
@@ -112,7 +112,7 @@ class Walk {
   ) {
     for (const operator of operatorsOf(measured, 'closed')) {
       for (const column of columnsOf(operator)) this.origins.set(column, operator);
-      if (operator.kind !== 'release')
+      if (operator.kind !== 'measure')
         for (const column of ownExprs(operator).flatMap(columnsRead)) this.used.add(column);
     }
   }
@@ -129,7 +129,7 @@ class Walk {
     const own = (): number => sumOf(ownExprs(plan).map((expr) => this.expr(expr)));
     switch (plan.kind) {
       case 'scan':
-      case 'release':
+      case 'measure':
         return 0;
       case 'values':
         return own() / plan.rows.length;
@@ -210,7 +210,7 @@ class Walk {
     switch (origin.kind) {
       case 'scan':
         return origin.relation.exposure.kind === 'private' ? { size: ordinarySize(column), time: 0 } : looksUp();
-      case 'release':
+      case 'measure':
         return looksUp();
       case 'functions':
         return origin.calls.every(isConstant)
