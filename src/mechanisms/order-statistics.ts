@@ -39,7 +39,8 @@ export function extreme(kind: 'min' | 'max', judge: Judge, scale: number | undef
     answer() {
       const [end] = search.ends;
       if (!end) return null;
-      const { value, low, high } = cellIn(search, { ...end, position: 1 / 4 + position / 2 }, scale);
+      // A wide bin's units may all lie at its inner edge, so a value further out could be nobody's.
+      const { value, low, high } = cellIn(search, { ...end, position: 1 - position }, scale);
       return kind === 'min' ? cellWithin(value, -Infinity, high) : cellWithin(value, low, Infinity);
     },
   };

@@ -260,6 +260,13 @@ describe('order statistics', () => {
     expect(Math.abs(middle! - 50)).toBeLessThan(40);
   });
 
+  test('the max of ages stays an age when few are over 64', async () => {
+    const source =
+      'SELECT u, CASE WHEN u <= 130 THEN 65 + u % 20 ELSE 20 + u % 40 END::float8 AS x FROM people WHERE u <= 3000';
+    const runs = await repeat(20, measurementOf(source, [MAX], { oneRowEach: true }));
+    expect(Math.max(...runs.map(([cell]) => cell!.value))).toBeLessThan(90);
+  });
+
   test.each([0, 0.1, -7.25])('give %d exactly when many units share it', async (value) => {
     const source = `SELECT u, ${value}::float8 AS x FROM people WHERE u <= 500`;
     const { values } = await measure(measurementOf(source, [MIN, MAX, quantile(0.3)], { oneRowEach: true }));
