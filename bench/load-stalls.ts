@@ -24,7 +24,8 @@ const STATEMENTS: Readonly<Record<string, () => string>> = {
   '400 branches of a UNION': () => `SELECT count(*) FROM (${list(400, () => 'TABLE members', ' UNION ALL ')}) u`,
   'a CTE that doubles 30 times': () => doubling(30),
   'a CUBE of 12': () => `SELECT count(*) FROM members GROUP BY CUBE (${list(12, (n) => `spent % ${n + 2}`)})`,
-  'a CASE of 5,000 arms': () => `SELECT sum(CASE ${list(5000, (n) => `WHEN spent = ${n} THEN 1`, ' ')} END) FROM members`,
+  'a CASE of 5,000 arms': () =>
+    `SELECT sum(CASE ${list(5000, (n) => `WHEN spent = ${n} THEN 1`, ' ')} END) FROM members`,
   '20,000 conditions': () => `SELECT count(*) FROM members WHERE ${list(20_000, (n) => `spent = ${n}`, ' OR ')}`,
   'a private IN list of 2 MB': () => `SELECT count(*) FROM members WHERE spent IN (${list(270_000, String, ',')})`,
   'a public IN list of 2 MB': () => `SELECT count(*) FROM numbers WHERE n IN (${list(270_000, String, ',')})`,
@@ -60,7 +61,10 @@ export async function heavyStatements({ site }: Trial): Promise<Line[]> {
     );
     const took = timed(outcome);
     const wait = await longestWaitDuring(site.admin, outcome);
-    lines.push({ work: `${name} (${await outcome} in ${milliseconds(await took)})`, ...atMost(wait, 100, milliseconds) });
+    lines.push({
+      work: `${name} (${await outcome} in ${milliseconds(await took)})`,
+      ...atMost(wait, 100, milliseconds),
+    });
   }
   return [...lines, { work: 'peak resident', ...atMost(site.proxy.peakResidentBytes(), 1e9, megabytes) }];
 }

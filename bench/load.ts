@@ -7,7 +7,13 @@ import { largeCatalog } from './load-catalog.js';
 import { heavyStatements } from './load-stalls.js';
 import { DATASET, killUpstream, mixedWork, slowReader } from './load-trials.js';
 
-const TRIALS = { mixed: mixedWork, slow: slowReader, kill: killUpstream, catalog: largeCatalog, stalls: heavyStatements };
+const TRIALS = {
+  mixed: mixedWork,
+  slow: slowReader,
+  kill: killUpstream,
+  catalog: largeCatalog,
+  stalls: heavyStatements,
+};
 
 interface Flags {
   readonly clients: number;
@@ -18,7 +24,10 @@ interface Flags {
 }
 
 async function runTrials(names: readonly (keyof typeof TRIALS)[], flags: Flags): Promise<void> {
-  const server = await startScratchServer({ keepIn: flags.keep, settings: { max_connections: 2 * flags.clients + 100 } });
+  const server = await startScratchServer({
+    keepIn: flags.keep,
+    settings: { max_connections: 2 * flags.clients + 100 },
+  });
   const bench = { server, scale: 1, runs: 1, wants: () => true };
   try {
     const rows: string[][] = [];

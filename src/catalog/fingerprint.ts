@@ -56,7 +56,10 @@ const PARTS: readonly (readonly [owner: 'relation' | 'type', rows: string])[] = 
   ['relation', 'pg_rewrite x WHERE ev_class = o.oid'],
   ['relation', 'pg_policy x WHERE polrelid = o.oid'],
   ['relation', 'pg_inherits x WHERE inhrelid = o.oid'],
-  ['relation', "pg_inherits x WHERE inhparent = o.oid AND (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't'"],
+  [
+    'relation',
+    "pg_inherits x WHERE inhparent = o.oid AND (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't'",
+  ],
   ['relation', 'pacsql.descendant x WHERE x.relation = o.oid::regclass'],
   ['type', 'pg_constraint x WHERE contypid = o.oid'],
   ['type', 'pg_enum x WHERE enumtypid = o.oid'],

@@ -6,7 +6,16 @@ import { columnNamed, form, literal, nth, project, ref, scanOf } from '../plan/b
 import type { Column, Expr, Plan, UnitColumns } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { isCitext, isInteger, isType, type Types } from '../plan/types.js';
-import { type Anchor, isUnitKey, type Ownership, ownerAnchor, policyOf, relationOf, sharedLinkOf, type Strand } from './ownership.js';
+import {
+  type Anchor,
+  isUnitKey,
+  type Ownership,
+  ownerAnchor,
+  policyOf,
+  relationOf,
+  sharedLinkOf,
+  type Strand,
+} from './ownership.js';
 import { sharedRows } from './refusals.js';
 import { strayLabel } from './strays.js';
 
