@@ -100,7 +100,7 @@ class PrivateQuery implements PreparedQuery {
     if (stages.length === 0) return { finish: { sql: finish.sql, parameters: execution.parameters }, notices: [] };
 
     const constants = await this.constants(execution);
-    const names = await Names.for(program.cubes.stages, session.locale, execution);
+    const names = await Names.for(program, constants, session.locale, execution);
     const question = withValues(text, execution.parameters);
     const served = await this.served(execution, constants, names);
     if (served) await services.ledger.replayed(session, question);
@@ -165,8 +165,9 @@ class PrivateQuery implements PreparedQuery {
     const { session } = this.request;
     const lines = describeProgram(program, this.start(DEFAULT_BUDGET), session);
     if (session.hasUncommittedWrites || program.stages.length === 0) return lines;
-    const names = await Names.for(program.cubes.stages, session.locale, execution);
-    const served = await this.served(execution, await this.constants(execution), names);
+    const constants = await this.constants(execution);
+    const names = await Names.for(program, constants, session.locale, execution);
+    const served = await this.served(execution, constants, names);
     if (!served) return lines;
     return [
       `Nothing is measured: ${describeOrigins(served.map(({ store }) => store))}. Afresh, it would be:`,

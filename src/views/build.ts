@@ -54,7 +54,7 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
   const execution = { client, signal, parameters: [] };
   await setLocale(client, recipe.locale);
   const constants = await evaluateConstants(program, execution);
-  const names = await Names.for(program.cubes.stages, recipe.locale, execution);
+  const names = await Names.for(program, constants, recipe.locale, execution);
   const periods = recipe.appendBy === undefined ? undefined : new Periods(recipe.appendBy, program, names);
   const before = closedBefore(build);
   if (before && before.layout !== layoutOf(program, catalog))

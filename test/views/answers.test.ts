@@ -68,6 +68,33 @@ test('a window that follows the clock is replayed only while it has hardly moved
   expect([await last('30 days'), await last('8 seconds')]).toEqual(['stored', 'fresh']);
 });
 
+test.each([
+  ["at < now() - interval '30 days'", "at < now() - interval '180 days'"],
+  [`items::text < 'O' COLLATE "POSIX"`, `items::text < 'O' COLLATE "C"`],
+])('an answer for %s does not serve %s', async (one, other) => {
+  const { client } = await stack.addAnalyst();
+  await ask(client, `SELECT count(*) FROM orders WHERE ${one}`);
+  expect((await ask(client, `SELECT count(*) FROM orders WHERE ${other}`)).from).toBe('fresh');
+});
+
+test('a stored answer does not make a query fail that is answered afresh', async () => {
+  const { client } = await seededAnalyst('division');
+  await ask(client, 'SELECT items, count(*) FROM orders GROUP BY 1');
+  expect((await ask(client, 'SELECT count(*) FROM orders WHERE 20 / (items - 1) > 1')).from).toBe('fresh');
+  expect((await ask(client, 'SELECT count(*) FROM orders WHERE items / 2 = 1')).from).toBe('stored');
+});
+
+test('an answer is stored under the constants that it was measured with', async () => {
+  const { client } = await seededAnalyst('constants');
+  const limit = '500 * (1 + extract(microseconds FROM statement_timestamp())::int % 6)';
+  await client.query("SET privacy_mode = 'dp_standard'");
+  for (let turn = 0; turn < 8; turn++) await ask(client, `SELECT count(*) FROM customer WHERE id <= ${limit}`);
+  for (const most of [500, 1000, 1500, 2000, 2500, 3000]) {
+    const { rows } = await ask(client, `SELECT count(*) FROM customer WHERE id <= ${most}`);
+    expect(Math.abs(rows[0]![0]! - most)).toBeLessThan(300);
+  }
+});
+
 describe.each(['pac', 'dp_standard'])('in %s, figures reconcile', (mode) => {
   let rowsOf: (sql: string) => Promise<number[][]>;
   beforeAll(async () => {

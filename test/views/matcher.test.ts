@@ -63,7 +63,11 @@ async function publish(sql: string, zone: string, isShown = () => true): Promise
       ...each,
       hiddenShare: 1 - shown[stage]!.length / rows[stage]!.length || 0,
     }));
-    const stages = storedStages(program, await Names.for(program.cubes.stages, session.locale, execution), findings);
+    const stages = storedStages(
+      program,
+      await Names.for(program, await evaluateConstants(program, execution), session.locale, execution),
+      findings,
+    );
     const stored = JSON.parse(JSON.stringify({ stages, rows: shown.map(encodeRows) }));
     return { stages: stored.stages, ageSeconds: 0, load: async () => stored.rows.map(decodeRows) };
   });
@@ -77,7 +81,7 @@ async function answer(text: string, zone: string, view: Store) {
   const values = await pool.withSnapshot(session, signal, async (client) => {
     const execution = { client, signal, parameters: [] };
     const constants = await evaluateConstants(program, execution);
-    const names = (await Names.for(program.cubes.stages, session.locale, execution))!;
+    const names = (await Names.for(program, await evaluateConstants(program, execution), session.locale, execution))!;
     const served = await serve({ ...execution, program, constants, names, settings }, [view]);
     return (
       served &&

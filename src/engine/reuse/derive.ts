@@ -19,6 +19,17 @@ const IGNORES_SPELLING = /^((=|<>|[<>]=?)( ANY| ALL)?|is (not )?null|is distinct
 const PLAIN_ZONE = /^UTC$|^[A-Za-z]+\//;
 const LONGEST_SQL = 100_000;
 
+const TEXTS = /^(text|varchar|bpchar)$/;
+const PARTIAL = /^(\^|ln|log(10)?|sqrt|pow(er)?|exp|a(sin|cos)|to_(date|number|timestamp)|make_.*)$/;
+
+/** On private rows these give NULL where they would fail, but over stored keys they would fail the query. */
+function mayFail({ name = '', args: [first, second], type }: Term): boolean {
+  if (name === 'cast')
+    return /^jsonb?$/.test(first!.type.name) || (TEXTS.test(first!.type.name) && !TEXTS.test(type.name));
+  if (/^([/%]|mod|div)$/.test(name)) return !Number(second?.constant?.literals?.[0]);
+  return PARTIAL.test(name);
+}
+
 export class Derivation {
   /** The stored keys that the SQL reads, by position. The one at position n is `stored.kn`. */
   readonly used = new Map<number, Carrier>();
@@ -35,6 +46,7 @@ export class Derivation {
     if (term.constant) return term.sql;
     const position = this.keys.findIndex(({ name }) => name === this.names.of(term));
     if (position >= 0 && (ignoresSpelling || term.type.hasOneSpelling)) return this.key(position, term.type);
+    if (mayFail(term)) return undefined;
     const grain = this.names.calendar(term)?.grain;
     return (
       (grain && this.period(term, grain)) ??

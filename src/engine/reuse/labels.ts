@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Cube, Term } from '../../rewriter/cubes/model.js';
 import { memoized } from '../../rewriter/plan/traverse.js';
+import type { Program } from '../../rewriter/stages/model.js';
 import type { SessionState } from '../../settings/model.js';
 import { allRows, type Field } from '../../sql/values.js';
 import type { Execution } from '../model.js';
@@ -58,9 +59,10 @@ export class Names {
     this.zone = UTC.test(zone) ? 'UTC' : zone;
   }
 
-  /** Evaluates the cubes' constants on the client's connection. */
+  /** Evaluates the cubes' constants on the client's connection. One that is measured with keeps its `evaluated` value. */
   static async for(
-    cubes: readonly (Cube | undefined)[],
+    { cubes: { stages: cubes }, constants: measured }: Program,
+    evaluated: readonly Field[],
     locale: SessionState['locale'],
     { client, parameters }: Pick<Execution, 'client' | 'parameters'>,
   ): Promise<Names | undefined> {
@@ -72,7 +74,9 @@ export class Names {
     if (wanted.length > MOST_CONSTANTS) return undefined;
     const [row = []] =
       wanted.length > 0 ? await allRows(client, { sql: `SELECT ${wanted.join(', ')}`, parameters }) : [];
-    return new Names(new Map(wanted.map((sql, index) => [sql, row[index] ?? null])), locale);
+    const values = new Map(wanted.map((sql, index) => [sql, row[index] ?? null]));
+    measured.forEach(({ sql, maxBytes }, index) => maxBytes && values.set(sql, evaluated[index] ?? null));
+    return new Names(values, locale);
   }
 
   readonly of: (term: Term) => string = memoized((term: Term): string => {
@@ -113,7 +117,10 @@ export class Names {
     const ends = otherEnds.length > 0 ? otherEnds : [side === '>' ? seconds(CLOCK) : 0];
     const moment = seconds(epochOf(bound.limit.sql ?? ''));
     const leeway = DRIFT * Math.min(...ends.map((end) => Math.abs(end - moment)));
-    const name = digest(this.of(bound.value), filter.head, bound.operator, this.zone);
+    const { sql = '' } = bound.limit;
+    // Only the clock may have moved the bound: it must be written the same, and have no parameter.
+    if (/\$\d/.test(sql)) return undefined;
+    const name = digest(this.of(bound.value), filter.head, bound.operator, this.zone, sql);
     return Number.isFinite(leeway) ? { name, moment, leeway } : undefined;
   }
 }

@@ -130,7 +130,7 @@ export class Terms {
     const elements = expr.kind === 'form' && expr.form === 'array' ? expr.args : [expr];
     const literals = elements.flatMap((part) => (part.kind === 'literal' && part.text !== null ? [part.text] : []));
     return {
-      head: `constant ${typeSql(plain(expr.type))}`,
+      head: `constant ${this.typeOf(expr).cast}`,
       args: [],
       type: this.typeOf(expr),
       sql: new RowPrinter(this.dialect, new Map(), noSubquery).sql(expr),
