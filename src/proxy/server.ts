@@ -10,6 +10,7 @@ import { createReleases } from '../release/releases.js';
 import { loadParser } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { Padding } from '../timing/padding.js';
+import type { RandomSource } from '../mechanisms/random.js';
 import type { Wait } from '../timing/wait.js';
 import { readViewCommand } from '../views/commands.js';
 import { ServicePool, type PoolUse } from '../wire/service-pool.js';
@@ -43,6 +44,8 @@ export interface ProxyOptions {
   readonly limits?: Partial<Limits>;
   /** How a private query waits out its padding. Tests replace it; anything but a true wait lets timing leak. */
   readonly wait?: Wait;
+  /** What the padding draws from. Tests seed it; a known seed lets timing leak. */
+  readonly paddingRandom?: RandomSource;
 }
 
 export interface ProxyStats extends Readonly<Counters> {
@@ -99,7 +102,7 @@ export async function startProxy(options: ProxyOptions): Promise<RunningProxy> {
     const commandOf: typeof releases.command = (text, context) =>
       readViewCommand(text, context, { pool: ledgerPool, snapshots }) ?? releases.command(text, context);
     const onOverrun = (role: string): void => logger.warn({ role }, 'a private query overran its deadline');
-    const padding = new Padding(snapshots, { onOverrun, wait: options.wait });
+    const padding = new Padding(snapshots, { onOverrun, wait: options.wait, random: options.paddingRandom });
     const counters = newCounters();
     const ledger = new Ledger(ledgerPool, ({ role, entry }) => {
       counters.suspensions++;

@@ -168,6 +168,7 @@ describe('Superset', () => {
     const running = await shop.connect(shop.analystUrl);
     running.on('error', () => {});
     const [[pid]] = await rows('SELECT pg_backend_pid()', undefined, running);
+    await running.query('SET privacy_answer_ttl = 0');
     const locker = await shop.connect(shop.directUrl);
     await locker.query('BEGIN; LOCK purchases');
     onTestFinished(() => locker.query('ROLLBACK'));

@@ -62,7 +62,7 @@ test('a refused cursor leaves the connection usable', async () => {
 
 test('a refusal has a position, and fails the transaction until rollback', async () => {
   await shop.analyst.query('BEGIN');
-  await expect(shop.analyst.query("SELECT 'é', txid_current()")).rejects.toMatchObject({
+  await expect(shop.analyst.query("SELECT 'é', pg_current_wal_lsn()")).rejects.toMatchObject({
     code: '42501',
     position: '13',
   });

@@ -27,6 +27,7 @@ describe('declaring', () => {
         references: ['id'],
         enforced: true,
         nullsOwnUnit: false,
+        shared: false,
       },
       protectedColumns: new Set(['customer', 'id']),
     });

@@ -22,6 +22,7 @@ const NEEDS_GUARDS_OFF = /\b(min|max|percentile_\w+|ntile|cume_dist)\(/i;
 beforeAll(async () => {
   town = await startTown();
   await town.admin.query(`ALTER ROLE ${town.analystName} SET privacy_seed = 'cases'`);
+  await town.analyst.query('SET privacy_answer_ttl = 0');
   guarded = await town.connect(town.adminUrl);
   await guarded.query('SET pac_mi = 0; SET pac_clip_support = 1');
 });

@@ -1,5 +1,6 @@
 import type pg from 'pg';
 import { install } from '../../src/ddl/install.js';
+import { seededRandom } from '../../src/mechanisms/random.js';
 import { startProxy } from '../../src/proxy/server.js';
 import { changeUrl } from '../../src/scratch/url.js';
 import { createDatabase, type Login, type TestDatabase } from './database.js';
@@ -54,6 +55,7 @@ export async function startStack(options: StackOptions = {}) {
       host,
       port: 0,
       wait: noWait,
+      paddingRandom: seededRandom('padding'),
       ...options.proxy,
       ...overrides,
     });
