@@ -71,7 +71,13 @@ export async function planPass(snapshot: Snapshot, statement: Statement, scale: 
   const free = await attempt('pacsql_free', false);
   if (!free.bound.rescans) return free;
   const hashed = await attempt('pacsql_hashed', true);
-  return hashed.bound.whole <= free.bound.whole ? hashed : free;
+  const better = hashed.bound.whole <= free.bound.whole ? hashed : free;
+  if (!better.bound.rescans) return better;
+  // The planner scans a small table for each row though it has an index, and its padded size makes that look dear.
+  snapshot.send('SET LOCAL enable_seqscan = off');
+  const indexed = await attempt('pacsql_indexed', false);
+  snapshot.send('SET LOCAL enable_seqscan = DEFAULT');
+  return indexed.bound.whole < better.bound.whole / 2 ? indexed : better;
 }
 
 const EXPLAIN = /^EXPLAIN \([^)]*\) /;

@@ -24,8 +24,8 @@ export interface JoinKeys {
 interface Source {
   readonly name: string;
   readonly isPrivate: boolean;
-  /** An anchor is part of a key, a link or a unique key of a private table. */
-  readonly kind: 'anchor' | 'stored' | 'computed';
+  /** An anchor is part of a key, a link or a unique key of a private table. A lookup finds one shared row. */
+  readonly kind: 'anchor' | 'lookup' | 'stored' | 'computed';
 }
 
 /**
@@ -47,7 +47,7 @@ export function joinKeysOf(measured: Plan): JoinKeys {
     const sides = expr.args.map(sourceOf);
     const members = sides.flatMap((side) => classes.get(side.name) ?? side);
     const equal = [...new Map(members.map((member) => [member.name, member])).values()];
-    const kinds = equal.flatMap(({ isPrivate, kind }) => (isPrivate ? kind : []));
+    const kinds = equal.flatMap(({ isPrivate, kind }) => (isPrivate && kind !== 'lookup' ? kind : []));
     if (kinds.length > 1 && (kinds.includes('computed') || (hasDetours && kinds.includes('stored')))) {
       acrossUnits.add(expr);
       continue;
@@ -96,6 +96,7 @@ function tracer(operators: readonly Plan[]): (value: Expr | Column) => Source {
       );
     }
     const isPrivate = readsPrivateRows(origin) || outerColumns(origin).some((outer) => ofColumn(outer).isPrivate);
+    if (origin.kind === 'scan' && isLookup(column, origin)) return { name, isPrivate, kind: 'lookup' };
     if (origin.kind === 'scan') return { name, isPrivate, kind: isAnchor(column, origin) ? 'anchor' : 'stored' };
     // The plan's shape shows a public list for what it is.
     const isList = !isPrivate && ['values', 'functions', 'measure'].includes(origin.kind);
@@ -108,6 +109,11 @@ function tracer(operators: readonly Plan[]): (value: Expr | Column) => Source {
     return source;
   };
   return (value) => ('kind' in value ? ofExpr(value) : ofColumn(value));
+}
+
+function isLookup({ name }: Column, { relation: { exposure, uniqueKeys } }: Scan): boolean {
+  const owner = exposure.kind === 'private' ? exposure.policy.owner : undefined;
+  return owner?.kind === 'link' && owner.shared && uniqueKeys.some((key) => key.length === 1 && key[0] === name);
 }
 
 function isAnchor({ name }: Column, { relation: { exposure, uniqueKeys } }: Scan): boolean {
