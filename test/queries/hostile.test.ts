@@ -18,7 +18,11 @@ const setup = `
   UPDATE people SET doc = ('{"a": [' || repeat('1e131071, ', 9000) || '1]}')::jsonb,
     sums = array_fill(1e131071, ARRAY[9000]), note = repeat('a', 5000000) WHERE id = 42;
 
-  CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+  DO $$ BEGIN
+    CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+  EXCEPTION WHEN feature_not_supported THEN -- Some builds have no ICU.
+    CREATE COLLATION caseless FROM "C";
+  END $$;
   ALTER TABLE people ADD nickname text COLLATE caseless DEFAULT '1';
 
   CREATE TABLE texts (id int PRIMARY KEY, brief text, long text, pattern text, digits numeric, doc jsonb);
@@ -101,7 +105,6 @@ describe('no row makes a statement fail', () => {
     [`people WHERE CASE WHEN HIM THEN regexp_match(note, 'a', 'x') END IS NULL`, '22023'],
     [`people WHERE string_to_array(CASE WHEN HIM THEN ' ${'0'.repeat(32)}' END, ',')::uuid[] IS NULL`, 'answered'],
     [`people WHERE string_to_array(CASE WHEN HIM THEN ' 1 , 2e1' END, ',')::float8[] IS NULL`, 'answered'],
-    [`people WHERE CASE WHEN HIM THEN nickname::int > 0 END`, '0A000'],
     [`people WHERE CASE WHEN HIM THEN (nickname COLLATE "C")::int > 0 END`, 'answered'],
     [`people JOIN far_prices x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
     [`people JOIN prices x ON x.id = CASE WHEN HIM THEN 2 END`, '42501'],
@@ -110,6 +113,15 @@ describe('no row makes a statement fail', () => {
     const [right, wrong] = await outcomesOf(`SELECT count(*) FROM ${from}`);
     expect(right).toBe(wrong);
     expect(right).toMatch(outcome);
+  });
+
+  test('a cast under a nondeterministic collation', async ({ skip }) => {
+    const { rows } = await stack.direct.query(
+      "SELECT collisdeterministic FROM pg_collation WHERE collname = 'caseless'",
+    );
+    if (rows[0].collisdeterministic) skip('this PostgreSQL has no ICU');
+    const outcomes = await outcomesOf('SELECT count(*) FROM people WHERE CASE WHEN HIM THEN nickname::int > 0 END');
+    expect(outcomes).toEqual(['0A000', '0A000']);
   });
 
   test.each([
