@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import type { Catalog, Relation } from '../catalog/model.js';
 import { nameList } from '../catalog/names.js';
-import { TokenCursor } from '../ddl/tokens.js';
+import { TokenCursor } from '../sql/cursor.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { clausesOf, userTables } from './guesses.js';
 

@@ -1,9 +1,7 @@
 import { createHash } from 'node:crypto';
-import { scanTokens } from '../sql/parse.js';
 import { quoteName } from '../sql/quote.js';
+import { tokenize } from '../sql/tokens.js';
 import type { Catalog, Relation } from './model.js';
-
-const UNRESERVED_KEYWORD = 1;
 
 /** Resolves a name as Postgres does. `schemas` is the effective search path, implicit schemas included. */
 export function findRelation(
@@ -21,7 +19,7 @@ export function findRelation(
 
 /** A name as one would type it: quoted only if it must be. Needs the parser loaded. */
 export function displayName(name: string): string {
-  const plain = /^[a-z_][a-z0-9_]*$/.test(name) && (scanTokens(name)[0]?.keywordKind ?? 0) <= UNRESERVED_KEYWORD;
+  const plain = /^[a-z_][a-z0-9_]*$/.test(name) && !tokenize(name)[0]?.isReserved;
   return plain ? name : quoteName(name);
 }
 

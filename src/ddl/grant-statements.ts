@@ -1,12 +1,12 @@
 import type { GrantStmt } from '@pgsql/types';
 import type { Catalog, Relation, Role } from '../catalog/model.js';
 import { holdsPrivateRows } from '../catalog/roles.js';
+import type { QualifiedName, TokenCursor } from '../sql/cursor.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
 import { columnList, printColumns, printName } from './table-statements.js';
-import type { QualifiedName, TokenCursor } from './tokens.js';
 import { policyChange, type Translation, type TranslationContext } from './translation.js';
 
 const OBJECTS = 'AGGREGATE [(columns)] ON {table, ... | ALL TABLES IN SCHEMA schema, ...}';

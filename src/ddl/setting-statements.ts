@@ -8,9 +8,9 @@ import {
   settingNamed,
 } from '../settings/check.js';
 import { formatSetting, SETTINGS, type SettingName } from '../settings/definitions.js';
+import type { TokenCursor } from '../sql/cursor.js';
 import { quoteLiteral } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { TokenCursor } from './tokens.js';
 import { policyChange, type Translation } from './translation.js';
 
 /** Undefined, with the cursor anywhere, if what follows is not the name of a privacy setting. */

@@ -1,7 +1,7 @@
 import type { Role } from '../catalog/model.js';
+import type { QualifiedName, TokenCursor } from '../sql/cursor.js';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { QualifiedName, TokenCursor } from './tokens.js';
 import { policyChange, type Translation } from './translation.js';
 
 /** One call of `pacsql.alter_table`. */

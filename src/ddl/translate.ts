@@ -1,8 +1,8 @@
+import { TokenCursor } from '../sql/cursor.js';
 import { translateGrant } from './grant-statements.js';
 import { translateReset, translateRoleDefault, translateSet, translateShowSetting } from './setting-statements.js';
 import { showPolicySql } from './show.js';
 import { translateAlterTable, translateCreateTable, translateDropPrivacy } from './table-statements.js';
-import { TokenCursor } from './tokens.js';
 import type { Translation, TranslationContext } from './translation.js';
 
 /** Spares most statements the cost of scanning. A comment may come before the first word. */

@@ -1,5 +1,5 @@
 import type { FuncCall, RangeVar } from '@pgsql/types';
-import type { Token } from '../sql/parse.js';
+import type { Token } from '../sql/tokens.js';
 
 /** Parse nodes give only where they start. These find where they end. */
 export interface Extent {
@@ -18,7 +18,7 @@ export function tokenIndex(tokens: readonly Token[], location = 0): number {
 }
 
 export function isWord(token: Token | undefined, word: string): boolean {
-  return token?.text.toLowerCase() === word;
+  return token?.text === word;
 }
 
 /** The index after `parts` dotted identifiers. */

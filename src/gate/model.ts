@@ -1,6 +1,6 @@
 import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import type { Catalog, Role } from '../catalog/model.js';
-import type { Token } from '../sql/parse.js';
+import type { Token } from '../sql/tokens.js';
 import { Refusal, SqlState, type RefusalFields } from '../sql/refusal.js';
 import type { Edit } from '../sql/text.js';
 

@@ -1,8 +1,9 @@
 import type { Node } from '@pgsql/types';
 import type { Catalog } from '../catalog/model.js';
-import { parseStatements, scanTokens } from '../sql/parse.js';
+import { parseStatements } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { sliceBytes, splice } from '../sql/text.js';
+import { tokenize } from '../sql/tokens.js';
 import { nameParts } from '../sql/walk.js';
 import { vetCall, vetSqlJson } from './calls.js';
 import { vetFields } from './fields.js';
@@ -72,7 +73,7 @@ function vetTypes({ types }: References, reads: readonly Read[], vetting: Vettin
 export function applyMasks(text: string, masks: readonly Mask[]): string {
   if (masks.length === 0) return text;
   checkLimit(masks.length, MAX_MASKS, 'references to masked catalogs and functions');
-  const tokens = scanTokens(text);
+  const tokens = tokenize(text);
   const edits = masks.flatMap((mask) => mask.edits(tokens));
   const added = edits.reduce((length, edit) => length + edit.text.length, 0);
   checkLimit(added, MAX_MASK_LENGTH, 'characters of masks');

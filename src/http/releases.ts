@@ -1,9 +1,9 @@
 /** Private releases over HTTP. Every request runs as its user, through the proxy, and so has that user's rights. */
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
-import { TokenCursor } from '../ddl/tokens.js';
 import type { Branch } from '../release/domains/model.js';
 import type { ReleaseDocument } from '../release/model.js';
 import { ReleaseCache, type OpenedRelease } from '../release/opened.js';
+import { TokenCursor } from '../sql/cursor.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { errorOf, isSqlError } from './errors.js';

@@ -1,5 +1,5 @@
-import { tokenize } from '../ddl/tokens.js';
 import { splice } from '../sql/text.js';
+import { tokenize } from '../sql/tokens.js';
 
 const SEED = /^['"]?(pacsql\.)?privacy_seed['"]?$/i;
 const ASSIGNS = ['=', 'to', ','];

@@ -1,5 +1,5 @@
-import { TokenCursor } from '../ddl/tokens.js';
 import type { Translation, TranslationContext } from '../ddl/translation.js';
+import { TokenCursor } from '../sql/cursor.js';
 import { quoteLiteral } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { BALANCE_SHAPE, describeDeclared, showBalance } from './balance.js';

@@ -1,6 +1,7 @@
 import type { Node, SelectStmt } from '@pgsql/types';
-import { TokenCursor, tokenize } from '../ddl/tokens.js';
+import { TokenCursor } from '../sql/cursor.js';
 import { sliceBytes } from '../sql/text.js';
+import { tokenize } from '../sql/tokens.js';
 import { tag } from '../sql/walk.js';
 import { notSupported } from './errors.js';
 

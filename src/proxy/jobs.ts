@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Catalog, Role } from '../catalog/model.js';
-import { splitStatements } from '../ddl/split.js';
 import { compileRequest } from '../engine/compile.js';
 import type { QueryRequest } from '../engine/model.js';
 import type { ReleaseServices } from '../release/command.js';
 import { readCommand } from '../release/commands.js';
 import type { Program, Stage } from '../rewriter/stages/model.js';
 import type { RowCost, Work } from '../rewriter/work/work.js';
+import { splitStatements } from '../sql/split.js';
 import { readViewCommand } from '../views/commands.js';
 import { forwardWhole } from './forwarding.js';
 import { outlineOf, selectIn } from './frame.js';

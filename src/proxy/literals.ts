@@ -1,5 +1,5 @@
-import { scanTokens } from '../sql/parse.js';
 import { splice } from '../sql/text.js';
+import { tokenize } from '../sql/tokens.js';
 import { TypeOid, allRows, textParameter, type SqlRunner, type Statement } from '../sql/values.js';
 
 /** Under these a value's text reads back as the same value, whatever the session's own settings are. */
@@ -26,8 +26,8 @@ export async function inlineParameters({ sql, parameters }: Statement, runner: S
   const previous = await swapSettings(runner, EXACT_OUTPUT);
   const literals = await allRows(runner, { sql: `VALUES ${spellings.join(', ')}`, parameters });
   await swapSettings(runner, previous);
-  const edits = scanTokens(sql)
-    .filter(({ tokenName }) => tokenName === 'PARAM')
+  const edits = tokenize(sql)
+    .filter(({ kind }) => kind === 'parameter')
     .map(({ start, end, text }) => ({ start, end, text: String(literals[Number(text.slice(1)) - 1]?.[0]) }));
   return splice(sql, edits);
 }

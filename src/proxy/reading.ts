@@ -1,7 +1,6 @@
 import type { Node } from '@pgsql/types';
 import type { Catalog } from '../catalog/model.js';
 import { mentionsIn, type Mentions } from '../catalog/mentions.js';
-import { tokenize } from '../ddl/tokens.js';
 import { translatePrivacyStatement } from '../ddl/translate.js';
 import type { Translation, TranslationContext } from '../ddl/translation.js';
 import { judge } from '../gate/judge.js';
@@ -12,6 +11,7 @@ import type { Command } from '../release/command.js';
 import { translateReleaseStatement } from '../release/statements.js';
 import { parseStatements } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import { tokenize } from '../sql/tokens.js';
 import { frameOf, type Frame } from './frame.js';
 
 export type Judgement = ReturnType<typeof judge> | { readonly kind: 'refused'; readonly refusal: Refusal };

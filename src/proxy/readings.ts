@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog, Role } from '../catalog/model.js';
-import { splitStatements, type StatementText } from '../ddl/split.js';
+import { splitStatements, type StatementText } from '../sql/split.js';
 import { decodeSql, type RawSql } from '../wire/frontend.js';
 import { forwardWhole } from './forwarding.js';
 import {

@@ -1,7 +1,7 @@
 import { serialize } from 'pg-protocol';
 import { NO_MENTIONS } from '../catalog/mentions.js';
-import type { StatementText } from '../ddl/split.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import type { StatementText } from '../sql/split.js';
 import { characterPosition } from '../sql/text.js';
 import { CLOSE_RESERVED_PORTAL, EXECUTE_RESERVED, RESERVED, bindRequests } from '../wire/exchange.js';
 import { decodeQuery, decodeSql, encodeSubject, type RawSql } from '../wire/frontend.js';

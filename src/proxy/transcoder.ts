@@ -1,7 +1,7 @@
 import iconv from 'iconv-lite';
-import { splitStatements } from '../ddl/split.js';
-import { tokenize } from '../ddl/tokens.js';
 import { Refusal } from '../sql/refusal.js';
+import { splitStatements } from '../sql/split.js';
+import { tokenize } from '../sql/tokens.js';
 import { decodeParameterStatus } from '../wire/backend.js';
 import { cstring, FieldReader, message, uint16, uint32 } from '../wire/fields.js';
 import { MessageReader } from '../wire/framing.js';

@@ -1,10 +1,10 @@
 /** Reads CREATE PRIVATE RELEASE, REFRESH PRIVATE RELEASE and LEARN PRIVATE, and checks all it can before any cost. */
 import type { Relation } from '../catalog/model.js';
 import { findRelation } from '../catalog/names.js';
-import type { QualifiedName, TokenCursor } from '../ddl/tokens.js';
 import type { TranslationContext } from '../ddl/translation.js';
 import type { Privacy } from '../mechanisms/trees/budget.js';
 import { MAX_TREES } from '../mechanisms/trees/summary.js';
+import type { QualifiedName, TokenCursor } from '../sql/cursor.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Statement } from '../sql/values.js';
 import { buildRelease } from './build.js';

@@ -1,7 +1,7 @@
 /** The clauses that CREATE PRIVATE RELEASE, REFRESH and LEARN share. */
-import { TokenCursor } from '../ddl/tokens.js';
 import type { Privacy } from '../mechanisms/trees/budget.js';
 import { allOf, anyOf, not, type Gate } from '../mechanisms/trees/gate.js';
+import { TokenCursor } from '../sql/cursor.js';
 import type { Declaration, RowChoice, TreeForm } from './model.js';
 import { invalid } from './refusals.js';
 

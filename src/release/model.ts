@@ -1,7 +1,7 @@
-import type { QualifiedName } from '../ddl/tokens.js';
 import type { Privacy } from '../mechanisms/trees/budget.js';
 import type { Estimate } from '../mechanisms/trees/estimate.js';
 import type { Summary } from '../mechanisms/trees/summary.js';
+import type { QualifiedName } from '../sql/cursor.js';
 
 /** The layout of `Description` and `Content`. Later versions of pacsql must go on reading it. */
 export const RELEASE_FORMAT = 1;

@@ -2,8 +2,8 @@
 import type { Catalog, Relation } from '../catalog/model.js';
 import { findRelation } from '../catalog/names.js';
 import { groupBy } from '../catalog/rows.js';
-import type { QualifiedName } from '../ddl/tokens.js';
 import { ROOT } from '../mechanisms/trees/trie.js';
+import type { QualifiedName } from '../sql/cursor.js';
 import { quoteLiteral, quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, textParameter, TypeOid, type Oid, type SqlRunner } from '../sql/values.js';

@@ -1,5 +1,5 @@
-import type { QualifiedName, TokenCursor } from '../ddl/tokens.js';
 import { policyChange, type Translation, type TranslationContext } from '../ddl/translation.js';
+import type { QualifiedName, TokenCursor } from '../sql/cursor.js';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { cursorIfOurs } from './grammar.js';
 

@@ -1,5 +1,5 @@
 import type { Node } from '@pgsql/types';
-import { hasSqlDetails, loadModule, parseSync, scanSync, type ScanToken } from 'libpg-query';
+import { hasSqlDetails, loadModule, parseSync } from 'libpg-query';
 import { Refusal, SqlState } from './refusal.js';
 import { byteOffset } from './text.js';
 import { forEachNode } from './walk.js';
@@ -16,23 +16,17 @@ export interface ParsedStatement {
   readonly end: number;
 }
 
-/** `start` and `end` are byte offsets, and `text` is as it was typed. */
-export type Token = Readonly<ScanToken>;
-
 export const loadParser: () => Promise<void> = loadModule;
 
 export function parseStatements(text: string): ParsedStatement[] {
-  return (read(text, parseSync)?.stmts ?? []).flatMap(({ stmt: node, stmt_location: start = 0, stmt_len: length }) => {
-    if (!node) return [];
-    // Each level takes at least a character, so short statements need no walk.
-    if (text.length > MAX_NESTING) checkNesting(node);
-    return [{ node, start, end: length ? start + length : Buffer.byteLength(text) }];
-  });
-}
-
-/** Postgres's own tokens, without comments. The text need not follow Postgres's grammar. */
-export function scanTokens(text: string): Token[] {
-  return (read(text, scanSync)?.tokens ?? []).filter((token) => !token.tokenName.endsWith('_COMMENT'));
+  return (readWith(parseSync, text)?.stmts ?? []).flatMap(
+    ({ stmt: node, stmt_location: start = 0, stmt_len: length }) => {
+      if (!node) return [];
+      // Each level takes at least a character, so short statements need no walk.
+      if (text.length > MAX_NESTING) checkNesting(node);
+      return [{ node, start, end: length ? start + length : Buffer.byteLength(text) }];
+    },
+  );
 }
 
 export function checkLength(bytes: number): void {
@@ -44,7 +38,8 @@ export function checkLength(bytes: number): void {
   });
 }
 
-function read<Result>(text: string, reader: (text: string) => Result): Result | undefined {
+/** Runs Postgres's parser or scanner within the limits, and turns its errors into refusals. */
+export function readWith<Result>(reader: (text: string) => Result, text: string): Result | undefined {
   if (text === '') return undefined;
   checkLength(Buffer.byteLength(text));
   if (text.includes('\0')) throw new Refusal('query holds a zero byte', { sqlstate: SqlState.syntaxError });

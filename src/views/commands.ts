@@ -1,11 +1,11 @@
 /** Reads CREATE, REFRESH and DROP PRIVATE MATERIALIZED VIEW, and SHOW PRIVATE VIEWS. */
 import type { Catalog } from '../catalog/model.js';
-import type { QualifiedName, TokenCursor } from '../ddl/tokens.js';
 import type { TranslationContext } from '../ddl/translation.js';
 import type { Command, ReleaseServices } from '../release/command.js';
 import { cursorIfOurs, PRIVACY_RANGES } from '../release/grammar.js';
 import { invalid, withoutLocation } from '../release/refusals.js';
 import type { Program } from '../rewriter/stages/model.js';
+import type { QualifiedName, TokenCursor } from '../sql/cursor.js';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Statement, textParameter, TypeOid } from '../sql/values.js';

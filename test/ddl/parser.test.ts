@@ -1,12 +1,13 @@
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { Catalog } from '../../src/catalog/model.js';
-import { splitStatements } from '../../src/ddl/split.js';
-import { TokenCursor } from '../../src/ddl/tokens.js';
 import { translatePrivacyStatement } from '../../src/ddl/translate.js';
-import { loadParser, parseStatements, scanTokens } from '../../src/sql/parse.js';
+import { TokenCursor } from '../../src/sql/cursor.js';
+import { loadParser, parseStatements } from '../../src/sql/parse.js';
 import { quoteName } from '../../src/sql/quote.js';
 import { Refusal } from '../../src/sql/refusal.js';
+import { splitStatements } from '../../src/sql/split.js';
+import { tokenize } from '../../src/sql/tokens.js';
 import { ADMIN, ANALYST } from './policy-database.js';
 
 const catalog = { declarations: [], relations: new Map() } as unknown as Catalog;
@@ -211,7 +212,7 @@ describe('fuzzing', () => {
     const property = fc.property(name, name, (table, column) => {
       const [sql = ''] =
         translate(`ALTER TABLE ${quoteName(table)} ADD PROTECTED (${quoteName(column)})`)?.statements ?? [];
-      const strings = scanTokens(sql).filter(({ tokenName }) => tokenName === 'SCONST');
+      const strings = tokenize(sql).filter(({ kind }) => kind === 'string');
       expect(strings.map(({ text }) => new TokenCursor(text).string())).toEqual([
         quoteName(table),
         'add protected',

@@ -3,9 +3,9 @@ import { CatalogCache } from '../../src/catalog/cache.js';
 import type { Catalog, Role } from '../../src/catalog/model.js';
 import { findRelation } from '../../src/catalog/names.js';
 import { install } from '../../src/ddl/install.js';
-import { splitStatements } from '../../src/ddl/split.js';
 import { translatePrivacyStatement } from '../../src/ddl/translate.js';
 import { loadParser } from '../../src/sql/parse.js';
+import { splitStatements } from '../../src/sql/split.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 
 export const ADMIN: Role = { name: 'dba', admin: true, revocations: [], defaults: new Map() };

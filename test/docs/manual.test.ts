@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { splitStatements } from '../../src/ddl/split.js';
 import { SHOP_POLICY, SHOP_RELEASE, SHOP_VIEW } from '../../src/demo/schema.js';
 import { loadShop } from '../../src/demo/shop.js';
+import { splitStatements } from '../../src/sql/split.js';
 import { type Stack, startStack } from '../support/stack.js';
 
 let stack: Stack;

@@ -3,7 +3,8 @@ import { beforeAll, expect, test } from 'vitest';
 import type { Catalog } from '../../src/catalog/model.js';
 import { interpret } from '../../src/proxy/reading.js';
 import { shapeOf } from '../../src/proxy/readings.js';
-import { loadParser, scanTokens } from '../../src/sql/parse.js';
+import { loadParser } from '../../src/sql/parse.js';
+import { tokenize } from '../../src/sql/tokens.js';
 import { rawSql } from '../../src/wire/frontend.js';
 
 beforeAll(() => loadParser());
@@ -33,7 +34,7 @@ test("whatever a shape blanks is, to Postgres's scanner, an integer by itself", 
       const blanked = shape(sql);
       const [tokens, others] = [sql, blanked?.replaceAll('\0', '987') ?? sql].map((text) => {
         try {
-          return scanTokens(text).map((token) => (token.tokenName === 'ICONST' ? 'integer' : token.text));
+          return tokenize(text).map((token) => (/^\d+$/.test(token.text) ? 'integer' : token.text));
         } catch {
           return 'unreadable';
         }

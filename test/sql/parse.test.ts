@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { loadParser, MAX_NESTING, MAX_QUERY_BYTES, parseStatements, scanTokens } from '../../src/sql/parse.js';
+import { loadParser, MAX_NESTING, MAX_QUERY_BYTES, parseStatements } from '../../src/sql/parse.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { byteOffset, characterPosition, sliceBytes, splice } from '../../src/sql/text.js';
+import { tokenize } from '../../src/sql/tokens.js';
 import { forEachChild, forEachNode } from '../../src/sql/walk.js';
 
 beforeAll(() => loadParser());
@@ -64,11 +65,11 @@ describe('parseStatements', () => {
   });
 });
 
-test('scanTokens leaves out comments and needs no grammar', () => {
-  const tokens = scanTokens('ALTER /* a */ PU -- b\n "é" 1');
+test('tokenize leaves out comments and needs no grammar', () => {
+  const tokens = tokenize('ALTER /* a */ PU -- b\n "é" 1');
   expect(tokens.map(({ text, start }) => [text, start])).toEqual([
-    ['ALTER', 0],
-    ['PU', 14],
+    ['alter', 0],
+    ['pu', 14],
     ['"é"', 23],
     ['1', 28],
   ]);

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { suggestViews } from '../../src/admin/suggest-views.js';
-import { splitStatements } from '../../src/ddl/split.js';
+import { splitStatements } from '../../src/sql/split.js';
 import { startStack } from '../support/stack.js';
 import { ask, SHOP } from './fixture.js';
 

@@ -1,5 +1,5 @@
 import type { Catalog } from '../../catalog/model.js';
-import { TokenCursor } from '../../ddl/tokens.js';
+import { TokenCursor } from '../../sql/cursor.js';
 import type { Turn } from '../connection.js';
 import type { SchemaColumn, SchemaTable, TextRecord, Value } from '../model.js';
 import { boundQuery } from './describe.js';

@@ -1,5 +1,5 @@
-import { splitStatements, type StatementText } from '../../ddl/split.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
+import { splitStatements, type StatementText } from '../../sql/split.js';
 import { characterPosition } from '../../sql/text.js';
 import { errorOf, isSqlError } from '../errors.js';
 import type { ErrorBody, ScriptResult, StatementResult, Variant } from '../model.js';

@@ -1,15 +1,6 @@
-import { parseStatements, scanTokens } from '../sql/parse.js';
-import { Refusal, SqlState } from '../sql/refusal.js';
-
-export interface Token {
-  /** A word is a keyword or an unquoted name. */
-  readonly kind: 'word' | 'quotedName' | 'string' | 'number' | 'symbol';
-  /** As typed, except that a word is folded to lower case. */
-  readonly text: string;
-  /** Byte offsets. */
-  readonly start: number;
-  readonly end: number;
-}
+import { parseStatements } from './parse.js';
+import { Refusal, SqlState } from './refusal.js';
+import { type Token, tokenize } from './tokens.js';
 
 export interface QualifiedName {
   readonly schema?: string;
@@ -17,26 +8,6 @@ export interface QualifiedName {
 }
 
 const MAX_NAME_BYTES = 63;
-
-function kindOf(text: string): Token['kind'] {
-  if (/^(u&)?"/i.test(text)) return 'quotedName';
-  if (/^(e|u&)?'|^\$\D/i.test(text)) return 'string';
-  if (/^\.?\d/.test(text)) return 'number';
-  return /^[a-z_\u0080-\uffff][^']*$/i.test(text) ? 'word' : 'symbol';
-}
-
-/** Postgres's own tokens, without comments. */
-export function tokenize(text: string): Token[] {
-  return scanTokens(text).map(({ text: typed, start, end }) => {
-    const kind = kindOf(typed);
-    return { kind, start, end, text: kind === 'word' ? foldCase(typed) : typed };
-  });
-}
-
-/** Postgres folds ASCII letters only. */
-function foldCase(word: string): string {
-  return word.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
-}
 
 /** Leaves escapes, continuations and truncation to Postgres's parser. */
 function decode(token: Token): string {
