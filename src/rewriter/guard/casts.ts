@@ -11,12 +11,15 @@ import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
 import { patternSql } from './patterns.js';
 import { cutShort, printableJsonb } from './sizes.js';
 import { arrayForm, DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
-import { boundedTime, isTemporal } from './times.js';
+import { boundedMoment, boundedTime, isMomentType, isTemporal } from './times.js';
 import { between, cannotGuard, where } from './tools.js';
 
 /** A cast in which a value that does not fit becomes NULL. */
 export function guardCast(cast: ExprOf<'cast'>, value: Value, types: Types): Value {
-  const from = firstArgument(cast).type;
+  const source = firstArgument(cast);
+  const from = source.type;
+  if (isMomentType(from) && isMomentType(cast.type))
+    return typedValue(castSql(boundedMoment(value, source).sql, cast), cast);
   const result = castValue(value, from, cast, types);
   if (result) return result;
   throw cannotGuard(`a cast from ${from.display} to ${cast.type.display}`, cast.location);

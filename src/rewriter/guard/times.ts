@@ -1,5 +1,7 @@
 import type { Type } from '../../catalog/model.js';
 import { nth } from '../plan/build.js';
+import type { Expr } from '../plan/nodes.js';
+import { isConstant } from '../plan/traverse.js';
 import { isInteger, isNumber, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { bounded, boundedFloat, integerBetween } from './numbers.js';
@@ -10,6 +12,10 @@ import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, wh
 
 /** About 1,900 years. Added to any date that `boundedTime` keeps, that is still a date Postgres can hold. */
 const MAX_SPAN_SECONDS = 6e10;
+
+const [EARLIEST, LATEST] = ['0002-01-01 BC', '20000-01-01'];
+
+export const isMomentType = (type: Type): boolean => isType(type, 'date', 'timestamp', 'timestamptz');
 
 export const isTemporal = (type: Type): boolean =>
   isType(type, 'date', 'timestamp', 'timestamptz', 'time', 'timetz', 'interval');
@@ -23,8 +29,26 @@ function spanOf(interval: string): string {
 /** Infinite and extreme values become NULL. */
 export function boundedTime(value: Value, type: Type): Value {
   if (isType(type, 'interval')) return where(value, (interval) => `${spanOf(interval)} < ${MAX_SPAN_SECONDS}`);
-  if (!isType(type, 'date', 'timestamp', 'timestamptz')) return value;
-  return { ...value, sql: between(value, type.name, '0002-01-01 BC', '20000-01-01') };
+  return isMomentType(type) ? { ...value, sql: between(value, type.name, EARLIEST, LATEST) } : value;
+}
+
+/** For a date or a timestamp. Extreme values become NULL, and infinite ones stay. */
+export function ordinaryOrInfinite(sql: string, type: string): string {
+  const isKept = (moment: string): string =>
+    `${moment} > '${EARLIEST}'::${type} AND ${moment} < '${LATEST}'::${type} OR NOT isfinite(${moment})`;
+  return where({ sql, max: Infinity, finite: false }, isKept).sql;
+}
+
+/**
+ * For a cast or `date_trunc`, which pass infinity on. It must stay apart from NULL, as it does in a comparison. What
+ * they have made themselves, and a date with an offset or a zone, is thousands of years from overflowing already.
+ */
+export function boundedMoment(value: Value, expr: Expr): Value {
+  const isMade =
+    expr.kind === 'cast'
+      ? isMomentType(nth(expr.args, 0).type)
+      : expr.kind === 'call' && /^(date_trunc|timezone|[+-])$/.test(expr.operator?.name ?? expr.routine.name);
+  return isMade && !isConstant(expr) ? value : { ...value, sql: ordinaryOrInfinite(value.sql, expr.type.name) };
 }
 
 const boundedArgs = (site: Site): Value[] =>
@@ -43,6 +67,12 @@ const withConstant =
     site.requireConstant(...positions.filter((position) => position < site.args.length));
     return site.spell(boundedArgs(site));
   };
+
+const truncating: Rule = (site) => {
+  if (!isMomentType(typeAt(site, 1))) return withConstant(0)(site);
+  site.requireConstant(...[0, 2].filter((position) => position < site.args.length));
+  return site.spell(site.args.with(1, boundedMoment(nth(site.args, 1), nth(site.call.args, 1))));
+};
 
 const shift: Rule = (site) => {
   if (!site.call.args.some((arg) => isTemporal(arg.type))) return undefined;
@@ -109,7 +139,7 @@ export const TIME_RULES: Record<string, Rule> = {
   ...rulesFor('extract date_part', field),
   ...rulesFor('age overlaps justify_days justify_hours justify_interval', onBounded),
   isfinite: asWritten,
-  date_trunc: withConstant(0, 2),
+  date_trunc: truncating,
   date_bin: withConstant(0),
   timezone: (site) => (site.args.length === 2 ? withConstant(0)(site) : undefined),
   to_char(site) {
