@@ -73,7 +73,7 @@ async function readWhole(job: Job, prober: Prober, decide: Decide): Promise<Firs
   const size = countUnits(job.terms, units);
   const groups = size.isShown ? [shownGroup([], size.units)] : [];
   if (size.isShown && lanes.length > 0) new Batches(job, lanes, groups, decide).close([tallies]);
-  return { size, groups, hidden: 0, threshold: 0 };
+  return { size, groups, hidden: 0, few: 0, threshold: 0 };
 }
 
 /** Takes the rows of the first two sections, and then says which groups are shown. */

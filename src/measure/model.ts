@@ -128,6 +128,8 @@ export interface Finding {
   readonly isBroad: boolean;
   /** The noised share of its units that are in groups that are not shown. */
   readonly hiddenShare: number;
+  /** The share that could be hidden without being noticed, if that could matter beside a group that is shown. */
+  readonly unseenShare?: number;
   /** The weight that a group needed to be shown. */
   readonly threshold: number;
   /** Present if it paid to select its keys. */

@@ -56,6 +56,9 @@ export function probesOf(job: Pick<Job, 'measurement' | 'schedule' | 'given'>, e
   ];
 }
 
+/** A group that is this many times as large is hardly changed by those that went unnoticed. */
+const DWARFS = 5;
+
 export async function runPipeline(job: Job): Promise<Finding & { readonly rows: ReleasedRows }> {
   const { measurement, schedule, terms, lastStep } = job;
   const { lanes, means, quantiles, distincts } = schedule;
@@ -95,7 +98,7 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
     };
   };
 
-  const { size, groups, hidden, threshold, selected } = await runFirstPass(job, decide);
+  const { size, groups, hidden, few, threshold, selected } = await runFirstPass(job, decide);
   if (groups.length > 0) {
     if (centred.length > 0) await measureCentred(job, groups, centred);
     for (const distinct of distincts) await measureDistinct(job, groups, distinct);
@@ -108,5 +111,6 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
     cells: schedule.slots.map((slot) => cells[slot] ?? null),
   }));
   const hiddenShare = hidden === 0 ? 0 : groups.length === 0 ? 1 : Math.min(0.99, hidden / size.units);
-  return { rows, isBroad: size.isBroad, hiddenShare, threshold, selected, gainInDp };
+  const unseenShare = groups.some(({ weight }) => weight < DWARFS * few) ? Math.min(1, few / size.units) : 0;
+  return { rows, isBroad: size.isBroad, hiddenShare, unseenShare, threshold, selected, gainInDp };
 }

@@ -44,6 +44,8 @@ export interface Selected<Key> {
   readonly groups: readonly { readonly key: Key; readonly weight: number }[];
   /** The noised number of units in the other groups, each counted by its share of them; 0 if there seem to be none. */
   readonly hidden: number;
+  /** A count of them up to this is taken for none. */
+  readonly few: number;
   /** The weight that a group needed in the last round. */
   readonly threshold: number;
 }
@@ -88,7 +90,7 @@ export class KeySelector<Key> {
       now.map(([, mass]) => mass),
     );
     if (hasChanged.includes(true) || noised > before.hidden + few) return undefined;
-    return { ...before, hidden: noised > few ? noised : 0 };
+    return { ...before, hidden: noised > few ? noised : 0, few };
   }
 
   /** `units` is the mass of all groups. Once the shown ones are known, a unit adds at most 1 to the rest. */
@@ -99,18 +101,17 @@ export class KeySelector<Key> {
 
   select(units: Exact): Selected<Key> {
     const weights = new Map<Candidate<Key>, number>();
-    let [hidden, threshold] = [0, 0];
+    let rest = { hidden: 0, few: 0, threshold: 0 };
     for (const round of this.#rounds) {
-      ({ threshold } = round);
       for (const { item, weight } of round.open()) weights.set(item, weight);
       const { noised, few } = this.#countOutside(
         units,
         [...weights.keys()].map(({ mass }) => mass),
       );
-      hidden = noised > few ? noised : 0;
-      if (hidden === 0 && weights.size > 0) break;
+      rest = { hidden: noised > few ? noised : 0, few, threshold: round.threshold };
+      if (rest.hidden === 0 && weights.size > 0) break;
     }
     const groups = [...weights].sort(([one], [other]) => one.place - other.place);
-    return { groups: groups.map(([{ key }, weight]) => ({ key, weight })), hidden, threshold };
+    return { groups: groups.map(([{ key }, weight]) => ({ key, weight })), ...rest };
   }
 }
