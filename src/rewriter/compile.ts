@@ -110,7 +110,7 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
     constants: stages.constants.list,
     stages: stages.list.map(({ stage }) => stage),
     notes,
-    cubes: describeCubes({ plan, fields }, stages, binder.types, parameterTypes.length),
+    cubes: describeCubes({ plan, fields }, stages, binder.types),
     notices: [...checked.notices],
     finish,
   };

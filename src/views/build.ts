@@ -4,6 +4,7 @@ import { evaluateConstants } from '../engine/constants.js';
 import { measureStages } from '../engine/measure.js';
 import { describeNoise, summarise } from '../engine/notices.js';
 import { arraysOf, parametersFor } from '../engine/released.js';
+import { apply } from '../engine/reuse/calendar.js';
 import { digest, Names } from '../engine/reuse/labels.js';
 import type { StoredStage } from '../engine/reuse/match.js';
 import { reconciled } from '../engine/reuse/reconcile.js';
@@ -19,7 +20,7 @@ import type { Program } from '../rewriter/stages/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Field, type SqlRunner, type Statement, textParameter, TypeOid } from '../sql/values.js';
 import { type Recipe, rhoOf, type StoredView, type Target, type Work } from './model.js';
-import { Periods } from './periods.js';
+import { hiddenAfterRefresh, Periods } from './periods.js';
 
 /** `work.session` is the one that `sessionFor` gives. */
 export interface Build {
@@ -48,6 +49,15 @@ async function setLocale(client: SqlRunner, locale: Recipe['locale']): Promise<v
   await allRows(client, { sql, parameters: [textParameter(TypeOid.json, JSON.stringify(locale))] });
 }
 
+/** An ALTER TABLE since the last build could send figures to the wrong column, or fail one that has been paid for. */
+async function checkColumns({ target, program }: Build, client: SqlRunner): Promise<void> {
+  const sql = `SELECT FROM pg_catalog.pg_attribute
+    WHERE ${apply('attrelid', '=', '$1')} AND ${apply('attnum', '<=', `${program.cubes.fields.length}`)} AND attisdropped`;
+  const dropped = await allRows(client, { sql, parameters: [textParameter(TypeOid.oid, String(target.oid))] });
+  if (dropped.length > 0) throw outdated(target, 'A column of its table has been dropped.');
+  await allRows(client, { sql: `INSERT INTO ${target.table} ${program.shape}`, parameters: [] });
+}
+
 export async function buildView(build: Build, work: Work, adminsLocale: Recipe['locale']): Promise<Statement> {
   const { target, recipe, program, previous } = build;
   const { client, catalog, signal } = work;
@@ -61,6 +71,11 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
     throw outdated(target, 'Its query now has other keys or aggregates.');
   const closed = new Set(before?.periods);
   const closedList = periods?.list([...closed]);
+
+  const only = (parameter: number): string => (periods ? ` WHERE ${periods.isOpen(parameter)}` : '');
+  const listed = closedList ? [closedList] : [];
+  if (previous) await checkColumns(build, client);
+  await allRows(client, { sql: `DELETE FROM ${target.table}${only(1)}`, parameters: listed });
 
   const stages = program.stages.map((stage, index) =>
     periods && before ? periods.openPart(stage, index, constants.length) : stage,
@@ -78,9 +93,6 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
   const rows = fresh.map((own, stage) => [...nth(kept, stage), ...own]);
 
   const cells = parametersFor(program.finish.bindings, program.stages, constants, await arraysOf(rows, program.stages));
-  const only = (parameter: number): string => (periods ? ` WHERE ${periods.isOpen(parameter)}` : '');
-  const listed = closedList ? [closedList] : [];
-  await allRows(client, { sql: `DELETE FROM ${target.table}${only(1)}`, parameters: listed });
   const insert = `INSERT INTO ${target.table} SELECT * FROM (${program.finish.sql}) result${only(cells.length + 1)}`;
   await allRows(client, { sql: insert, parameters: [...cells, ...listed] });
   const closing = await periods?.close(rows, client);
@@ -88,12 +100,15 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
   work.notice(describeNoise(target.table, summarise(fresh, findings)));
 
   const described = storedStages(program, names, findings).map((stage, index): StoredStage => {
-    const [old, added] = [nth(kept, index).length, Math.max(1, nth(fresh, index).length)];
-    const earlier = previous?.labels.stages[index]?.hiddenShare ?? 0;
+    if (!periods || !closing) return stage;
+    const newlyClosed = nth(fresh, index).filter((row) => closing.periods.has(periods.of(index, row) ?? ''));
+    const counts = { kept: nth(kept, index).length, fresh: nth(fresh, index).length, closed: newlyClosed.length };
+    const { all, closed: inClosed } = hiddenAfterRefresh(stage, previous?.labels.stages[index], counts);
+    const { until } = closing;
     return {
       ...stage,
-      hiddenShare: (old * earlier + added * stage.hiddenShare) / (old + added),
-      closed: periods && closing?.until ? { key: nth(periods.positions, index), until: closing.until } : undefined,
+      ...all,
+      closed: until ? { key: nth(periods.positions, index), until, hidden: inClosed } : undefined,
     };
   });
   return storing(build, work, described, rows, closing && [...new Set([...closed, ...closing.periods])]);

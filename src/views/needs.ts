@@ -1,8 +1,7 @@
 /** Writes, for one aggregation of a logged query, the parts of a view that could answer it and others like it. */
 import { displayName } from '../catalog/names.js';
 import { boundOf, fitsIn, type Grain, periodShown, readingOf } from '../engine/reuse/calendar.js';
-import { fill } from '../engine/reuse/derive.js';
-import type { Cube, CubeCell, Term } from '../rewriter/cubes/model.js';
+import { type Cube, type CubeCell, HOLE, type Term } from '../rewriter/cubes/model.js';
 
 export interface Item {
   readonly sql: string;
@@ -21,6 +20,9 @@ export interface Need {
 }
 
 class Unwritable extends Error {}
+
+/** An expression that is named and used twice is written out twice. */
+const LONGEST_SQL = 100_000;
 
 const QUALIFIERS =
   /'(?:[^']|'')*'|"(?:[^"]|"")*"|OPERATOR\("pg_catalog"\.([^)]+)\)|(::)pg_catalog\.(?!char\b)|pg_catalog\.(?=(?:count|sum|avg|min|max|lower|upper)\()/g;
@@ -119,13 +121,12 @@ class Draft {
     if (place?.column !== undefined) {
       return `${place.by ? this.alias(term, 'LEFT JOIN') : bareName(this.table)}.${displayName(place.column)}`;
     }
-    const isFixed = constant ? constant.literals !== undefined : term.args.length > 0 || term.name === 'count';
-    const written =
-      isFixed &&
-      sql !== undefined &&
-      !sql.includes('(SELECT') &&
-      fill({ ...term, sql: tidy(sql) }, (arg) => this.write(arg));
-    if (!written) throw new Unwritable();
+    const isFixed = constant ? constant.isLiteral : term.args.length > 0 || term.name === 'count';
+    if (!isFixed || sql === undefined || sql.includes('(SELECT')) throw new Unwritable();
+    const written = tidy(sql)
+      .split(HOLE)
+      .reduce((before, part, index) => before + this.write(term.args[index - 1]!) + part);
+    if (written.length > LONGEST_SQL) throw new Unwritable();
     return written;
   }
 

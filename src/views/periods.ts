@@ -1,6 +1,8 @@
 /** APPEND BY: which key of each stage is the period, and which periods are closed. */
 import { apply, type Grain, nextPeriod } from '../engine/reuse/calendar.js';
 import { type Names, termsIn } from '../engine/reuse/labels.js';
+import type { StoredStage } from '../engine/reuse/match.js';
+import type { Hidden } from '../engine/reuse/regroup.js';
 import type { ReleasedRows } from '../measure/model.js';
 import { unsupported } from '../release/refusals.js';
 import type { TermType } from '../rewriter/cubes/model.js';
@@ -10,6 +12,26 @@ import { arrayParameter } from '../sql/arrays.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Parameter, type SqlRunner } from '../sql/values.js';
+
+/**
+ * Weighs what this build hides, and what earlier ones hid in the periods that they closed, by their numbers of rows.
+ * What was hidden in an open or a missing period has been measured again, so it is not carried on.
+ */
+export function hiddenAfterRefresh(
+  stage: StoredStage,
+  earlier: StoredStage | undefined,
+  rows: { readonly kept: number; readonly fresh: number; readonly closed: number },
+): { all: Hidden; closed: Hidden } {
+  const before = earlier?.closed?.hidden ?? earlier;
+  const mixed = (added: number, now: Hidden | undefined): Hidden => {
+    const mean = (share: keyof Hidden): number =>
+      (rows.kept * (before?.[share] ?? 0) + added * (now?.[share] ?? 0)) / Math.max(1, rows.kept + added);
+    return { hiddenShare: mean('hiddenShare'), unseenShare: mean('unseenShare') };
+  };
+  // With no other key, a period that is shown hides nothing.
+  const closed = stage.label?.keys.length === 1 ? { hiddenShare: 0 } : mixed(rows.closed, stage);
+  return { all: mixed(Math.max(1, rows.fresh), stage), closed };
+}
 
 export class Periods {
   /** For each stage. */
@@ -80,15 +102,19 @@ export class Periods {
    * A period closes a day after its end, which waits for a nightly load, or at its end if a later one is shown.
    * `until` is the day after the last closed one.
    */
-  async close(stages: readonly ReleasedRows[], client: SqlRunner): Promise<{ periods: string[]; until?: string }> {
+  async close(stages: readonly ReleasedRows[], client: SqlRunner): Promise<{ periods: Set<string>; until?: string }> {
     const shown = new Set(stages.flatMap((rows, stage) => rows.flatMap((row) => this.of(stage, row) ?? [])));
     const end = nextPeriod('period::pg_catalog.date::pg_catalog.timestamp', this.grain);
     const closing = `CASE WHEN ${apply('period', '<', 'latest')} THEN ${end} ELSE ${nextPeriod(end, 'day')} END`;
     const sql = `
       SELECT period, pg_catalog.to_char(${end}, 'YYYY-MM-DD')
-      FROM (SELECT period, pg_catalog.max(period) OVER () AS latest FROM pg_catalog.unnest($1) period) shown
+      FROM (SELECT period, pg_catalog.max(period) OVER () AS latest FROM pg_catalog.unnest($1) period
+        WHERE ${apply('period', '<', `'20000-01-01'`)} AND pg_catalog.isfinite(period)) shown
       WHERE ${apply(closing, '<=', 'pacsql.local_time()')} ORDER BY period`;
     const closed = await allRows(client, { sql, parameters: [this.list([...shown])] });
-    return { periods: closed.map(([period]) => period!.toString('base64')), until: closed.at(-1)?.[1]?.toString() };
+    return {
+      periods: new Set(closed.map(([period]) => period!.toString('base64'))),
+      until: closed.at(-1)?.[1]?.toString(),
+    };
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import type pg from 'pg';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type Stack, startStack } from '../support/stack.js';
 import { ask, SHOP, spentBy, total } from './fixture.js';
 
@@ -77,11 +78,63 @@ test.each([
   expect((await ask(client, `SELECT count(*) FROM orders WHERE ${other}`)).from).toBe('fresh');
 });
 
-test('a stored answer does not make a query fail that is answered afresh', async () => {
-  const { client } = await seededAnalyst('division');
-  await ask(client, 'SELECT items, count(*) FROM orders GROUP BY 1');
-  expect((await ask(client, 'SELECT count(*) FROM orders WHERE 20 / (items - 1) > 1')).from).toBe('fresh');
-  expect((await ask(client, 'SELECT count(*) FROM orders WHERE items / 2 = 1')).from).toBe('stored');
+describe('where a stored key would make an expression fail, it gives NULL, as private rows do', () => {
+  let client: pg.Client;
+  let counts: number[];
+  beforeAll(async () => {
+    ({ client } = await seededAnalyst('failures'));
+    await stack.direct.query(`
+      CREATE TABLE codes AS SELECT unnest('{2, x}'::text[]) AS code; GRANT SELECT ON codes TO pacsql_analyst;
+      CREATE FUNCTION seven(int8, int4) RETURNS int8 LANGUAGE sql RETURN 7;
+      CREATE OPERATOR public.* (FUNCTION = seven, LEFTARG = int8, RIGHTARG = int4);
+      CREATE FUNCTION seven(int8, int8) RETURNS int8 LANGUAGE sql RETURN 7;
+      CREATE OPERATOR public.* (FUNCTION = seven, LEFTARG = int8, RIGHTARG = int8)`);
+    counts = (await ask(client, 'SELECT count(*) FROM orders GROUP BY items ORDER BY items')).rows.flat();
+  });
+  afterAll(() =>
+    stack.direct.query('DROP FUNCTION seven(int8, int4), seven(int8, int8) CASCADE').then(() => undefined),
+  );
+
+  test.each([
+    ['20 / (items - 1) > 6', [2, 3]],
+    ['items * 1000000000 > 0', [1, 2]],
+    ['items + 2147483645 > 0', [1, 2]],
+    ['abs(-2147483647 - items) IS NULL', [1, 2, 3, 4, 5]],
+    ['(items * 10000)::int2 > 0', [1, 2, 3]],
+    ['(items * 30)::numeric(2, 0) > 0', [1, 2, 3]],
+    ['items * 1e99::float8 * 1e99::float8 * 1e99::float8 * 1e99::float8 IS NULL', [1, 2, 3, 4, 5]],
+    ["date '2025-01-01' + items * 400000 IS NOT NULL", [1, 2]],
+    ["substr('abc', 1, 2 - items) IS NOT NULL", [1, 2]],
+    ['items IN (SELECT code::int FROM codes)', [2]],
+  ])('%s', async (condition, items) => {
+    expect(await ask(client, `SELECT count(*) FROM orders WHERE ${condition}`)).toMatchObject({
+      from: 'stored',
+      rows: [[total(items.map((each) => counts[each - 1]!))]],
+    });
+  });
+
+  test('the search path has no say in that, and is left as it was', async () => {
+    await client.query('BEGIN; SET LOCAL search_path = public, pg_catalog');
+    const sql = "SELECT count(*), current_setting('search_path') FROM orders WHERE items * 2 = length(current_schema)";
+    const answer = await ask(client, sql).finally(() => client.query('COMMIT'));
+    expect(answer).toMatchObject({ from: 'stored', rows: [[counts[2], 'public, pg_catalog']] });
+  });
+});
+
+test('a hidden group that is too small to be noticed is not left out of a small total', async () => {
+  const { client, user } = await seededAnalyst('unseen');
+  await stack.direct.query(`INSERT INTO customer
+    SELECT -i, CASE WHEN i <= 70 THEN 'isle a' ELSE 'isle b' END FROM generate_series(1, 270) i`);
+  onTestFinished(() => stack.direct.query('DELETE FROM customer WHERE id < 0').then(() => undefined));
+  await stack.admin.query(`ALTER ROLE ${user} SET privacy_mode = 'dp_standard'`);
+  const regions = await ask(client, 'SELECT region, count(*) FROM customer GROUP BY 1');
+  expect([regions.rows.length, regions.notices[0]]).toEqual([4, expect.not.stringContaining('too small')]);
+  for (const condition of ["IN ('isle a', 'isle b')", "= ANY ('{isle b, isle a}')"]) {
+    expect((await ask(client, `SELECT count(*) FROM customer WHERE region ${condition}`)).rows[0]![0]).toBeGreaterThan(
+      235,
+    );
+  }
+  expect((await ask(client, 'SELECT count(*) FROM customer')).from).toBe('stored');
 });
 
 test('an answer is stored under the constants that it was measured with', async () => {
@@ -145,5 +198,6 @@ describe.each(['pac', 'dp_standard'])('in %s, figures reconcile', (mode) => {
       total((await rowsOf(`SELECT ${conditions.map(share).join()} FROM orders`))[0]!);
     expect(await sumOf('items <= 4', 'items >= 2')).toBeGreaterThan(125);
     expect(await sumOf('items < 2', 'items > 4')).toBeLessThan(75);
+    expect(await sumOf("items::text = ANY ('{1,2,3,4}')", "items::text = ANY ('{2,3,4,5}')")).toBeGreaterThan(125);
   });
 });

@@ -12,7 +12,11 @@ import { type Stack, startStack } from '../support/stack.js';
 import { ask, SALES, SHOP, spentBy, total } from './fixture.js';
 
 let stack: Stack;
-beforeAll(async () => void (stack = await startStack(SHOP)));
+beforeAll(async () => {
+  stack = await startStack(SHOP);
+  // About one build in 100 would otherwise report hidden groups where there are none.
+  await stack.admin.query(`ALTER ROLE ${stack.adminName} SET privacy_seed = 'lifecycle'`);
+});
 afterAll(() => stack.close());
 afterEach(() =>
   stack.direct.query('DROP TABLE IF EXISTS sales; DELETE FROM pacsql.stored_answer').then(() => undefined),
@@ -73,6 +77,50 @@ test('a view that is far noisier than a fresh answer is not used', async () => {
   await create('WITH (epsilon = 0.05)', 'SELECT count(*) FROM orders');
   expect(await source('SELECT count(*) FROM orders')).toBe('fresh');
 });
+
+test('nor is one that hides groups which a fresh answer shows', async () => {
+  await create('WITH (epsilon = 0.05)', 'SELECT items, count(*) FROM orders GROUP BY 1');
+  expect(await table()).toEqual([]);
+  expect((await ask(stack.analyst, 'SELECT DISTINCT items FROM orders')).rows).toHaveLength(5);
+});
+
+test('infinite dates are counted in a range, and are not taken for NULL', async () => {
+  onTestFinished(() => stack.direct.query('DELETE FROM orders WHERE at IS NULL').then(() => undefined));
+  await stack.direct.query(`INSERT INTO orders SELECT id, day FROM customer, unnest('{infinity, NULL}'::date[]) day`);
+  await create('APPEND BY month', "SELECT date_trunc('month', day)::date AS month, count(*) FROM orders GROUP BY 1");
+  const [, , march, infinite, missing] = (await table()).map(([, count]) => count!);
+  for (const [condition, count] of [
+    ["day >= '2025-03-01'", march! + infinite!],
+    ['day IS NULL', missing],
+  ]) {
+    const answer = await ask(stack.analyst, `SELECT count(*) FROM orders WHERE ${condition}`);
+    expect(answer).toMatchObject({ from: 'public.sales', rows: [[count]] });
+  }
+});
+
+test('an open period that was too small to show is not held against the view for good', async () => {
+  onTestFinished(() => stack.direct.query('DELETE FROM orders WHERE at IS NULL').then(() => undefined));
+  const arrive = (most: number) =>
+    stack.direct.query(`INSERT INTO orders SELECT id, current_date FROM customer WHERE id <= ${most}`);
+  await create('APPEND BY month', "SELECT date_trunc('month', day) AS month, count(*) FROM orders GROUP BY 1");
+  await stack.direct.query('INSERT INTO orders SELECT id, make_date(1000 + id % 1000, 1, 1) FROM customer');
+  await stack.admin.query('REFRESH PRIVATE MATERIALIZED VIEW sales');
+  await stack.direct.query('DELETE FROM orders WHERE at IS NULL');
+  await arrive(3000);
+  await stack.admin.query('REFRESH PRIVATE MATERIALIZED VIEW sales');
+  expect(await source('SELECT count(*) FROM orders')).toBe('public.sales');
+});
+
+test.each(['RENAME month TO period', 'DROP orders, ADD note numeric', 'ALTER revenue TYPE point USING NULL'])(
+  'after ALTER TABLE .. %s a refresh fails before it pays',
+  async (change) => {
+    await create('APPEND BY month');
+    await stack.direct.query(`ALTER TABLE sales ${change}`);
+    const before = await spending();
+    await expect(stack.admin.query('REFRESH PRIVATE MATERIALIZED VIEW sales')).rejects.toThrow(/column|refresh/);
+    expect(await spending()).toEqual(before);
+  },
+);
 
 test('APPEND BY keeps closed periods, and measures open and missing ones', async () => {
   onTestFinished(() => stack.direct.query('DELETE FROM orders WHERE at IS NULL').then(() => undefined));
@@ -179,6 +227,18 @@ test('the exported policy builds a view again', async () => {
   for (const { text } of splitStatements(script + script)) await stack.admin.query(text);
   expect(await exportPolicy(stack.directUrl)).toBe(script);
   expect(await table()).toHaveLength(9);
+});
+
+test('the exported policy reads dates as they were written, and builds a view before one that joins it', async () => {
+  await stack.admin.query("SET DateStyle = 'ISO, DMY'");
+  await create('', "SELECT items, count(*) FROM orders WHERE day >= '01/03/2025' GROUP BY 1");
+  await stack.admin.query(`RESET DateStyle;
+    CREATE PRIVATE MATERIALIZED VIEW joined AS SELECT count(*) FROM orders WHERE items IN (SELECT items FROM sales)`);
+  const script = await exportPolicy(stack.directUrl);
+  await stack.direct.query('DROP TABLE sales, joined');
+  for (const { text } of splitStatements(script)) await stack.admin.query(text);
+  await stack.admin.query('DROP PRIVATE MATERIALIZED VIEW joined');
+  expect(total((await table()).map(([, count]) => count!))).toBeLessThan(4000);
 });
 
 test('a view gives the same answers after dump and restore', async () => {

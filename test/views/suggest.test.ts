@@ -23,6 +23,7 @@ test('the drafted views answer the logged panels, under other filters too', asyn
   const draft = await suggestViews(stack.directUrl);
   expect(draft.match(/^CREATE.*/gm)).toHaveLength(3);
   expect(draft).toContain("VIEW orders_by_month_region APPEND BY month WITH (epsilon = 1, max_age = '35 days')");
+  await stack.admin.query("SET privacy_seed = 'suggest'");
   for (const { text } of splitStatements(draft)) await stack.admin.query(text);
   const { client } = await stack.addAnalyst();
   const sources = [];

@@ -1,7 +1,8 @@
 /** Restates a query's filters and keys over the keys of stored groups. Each must have one value throughout a group. */
-import { HOLE, type Term, type TermType } from '../../rewriter/cubes/model.js';
+import type { Term, TermType } from '../../rewriter/cubes/model.js';
+import { ordinaryOrInfinite } from '../../rewriter/guard/times.js';
 import { quoteLiteral } from '../../sql/quote.js';
-import { TypeOid } from '../../sql/values.js';
+import { type Parameter, TypeOid } from '../../sql/values.js';
 import { apply, boundOf, earliest, fitsIn, type Grain, GRAINS, isMoment, latest, periodShown } from './calendar.js';
 import type { KeyLabel, Names } from './labels.js';
 
@@ -19,34 +20,26 @@ const IGNORES_SPELLING = /^((=|<>|[<>]=?)( ANY| ALL)?|is (not )?null|is distinct
 const PLAIN_ZONE = /^UTC$|^[A-Za-z]+\//;
 const LONGEST_SQL = 100_000;
 
-const TEXTS = /^(text|varchar|bpchar)$/;
-const PARTIAL = /^(\^|ln|log(10)?|sqrt|pow(er)?|exp|a(sin|cos)|to_(date|number|timestamp)|make_.*)$/;
-
-/** On private rows these give NULL where they would fail, but over stored keys they would fail the query. */
-function mayFail({ name = '', args: [first, second], type }: Term): boolean {
-  if (name === 'cast')
-    return /^jsonb?$/.test(first!.type.name) || (TEXTS.test(first!.type.name) && !TEXTS.test(type.name));
-  if (/^([/%]|mod|div)$/.test(name)) return !Number(second?.constant?.literals?.[0]);
-  return PARTIAL.test(name);
-}
-
+/** Its SQL is guarded as that over private rows is, so a stored key gives NULL wherever those rows would. */
 export class Derivation {
   /** The stored keys that the SQL reads, by position. The one at position n is `stored.kn`. */
   readonly used = new Map<number, Carrier>();
   /** The SQL is right only if these are true for every stored group. */
   readonly provisos: string[] = [];
+  private readonly placeholders = new Map<string | undefined, string>();
 
   constructor(
     private readonly keys: readonly KeyLabel[],
     private readonly names: Names,
+    /** Those of the cube, to which it adds the values of constants. */
+    readonly parameters: Parameter[],
   ) {}
 
   /** Undefined if the term could differ between two rows of one stored group. */
   sqlOf(term: Term, ignoresSpelling = true): string | undefined {
-    if (term.constant) return term.sql;
+    if (term.constant) return this.constant(term);
     const position = this.keys.findIndex(({ name }) => name === this.names.of(term));
     if (position >= 0 && (ignoresSpelling || term.type.hasOneSpelling)) return this.key(position, term.type);
-    if (mayFail(term)) return undefined;
     const grain = this.names.calendar(term)?.grain;
     return (
       (grain && this.period(term, grain)) ??
@@ -63,7 +56,17 @@ export class Derivation {
     const [own, key] = [this.names.calendar(bound.value), this.keys[position]?.calendar];
     if (!own || !key?.grain || own.base !== key.base || !fitsIn(own.grain, key.grain)) return undefined;
     const first = earliest(`${quoteLiteral(from)}::pg_catalog.timestamp`, own.type);
-    return apply(first, bound.operator === '<' ? '>=' : '>', bound.limit.sql ?? '');
+    return apply(first, bound.operator === '<' ? '>=' : '>', this.constant(bound.limit));
+  }
+
+  /** What is computed may depend on the moment or the search path, so it is not computed again. */
+  private constant(term: Term): string {
+    const { constant, sql, type } = term;
+    if (constant?.isLiteral) return sql!;
+    if (!this.placeholders.has(sql)) {
+      this.placeholders.set(sql, `($${this.parameters.push(this.names.valueOf(term))}${type.cast})`);
+    }
+    return this.placeholders.get(sql)!;
   }
 
   private key(position: number, type: Carrier): string {
@@ -81,7 +84,7 @@ export class Derivation {
       const { type, zone } = this.keys[position]?.calendar ?? {};
       const isLocal = type !== 'timestamptz' || zone === this.names.zone;
       if (!type || !zone || !(isLocal || PLAIN_ZONE.test(zone))) continue;
-      const key = this.key(position, MOMENTS[type]!);
+      const key = ordinaryOrInfinite(this.key(position, MOMENTS[type]!), type);
       const local = isLocal ? key : `pg_catalog.timezone(${quoteLiteral(zone)}, ${key})`;
       return { start: `${local}::pg_catalog.date::pg_catalog.timestamp`, grain };
     }
@@ -99,7 +102,9 @@ export class Derivation {
     const shown = periodShown(term);
     const own = shown && this.names.calendar(shown.moment);
     if (!own || !fitsIn(own.grain, shown.grain)) return undefined;
-    return fill(term, (arg) => (arg === shown.moment ? this.period(arg, shown.grain) : arg.constant && arg.sql));
+    return fill(term, (arg) =>
+      arg === shown.moment ? this.period(arg, shown.grain) : arg.constant && this.constant(arg),
+    );
   }
 
   /** An inequality holds for all of a period or for none of it, provided that it is the same at both ends. */
@@ -111,21 +116,24 @@ export class Derivation {
     const day = own && this.dayOf(moment, (stored) => fitsIn(own.grain, stored));
     if (!day) return undefined;
     const [first, last] = [earliest(day.start, own.type), latest(day.start, day.grain, own.type)].map((end) =>
-      fill(term, (arg) => (arg === moment ? end : arg.sql)),
+      fill(term, (arg) => (arg === moment ? end : this.constant(arg))),
     );
+    if (!first || !last) return undefined;
     this.provisos.push(`(${first} IS TRUE AND ${last} IS TRUE OR ${first} IS NOT TRUE AND ${last} IS NOT TRUE)`);
     return first;
   }
 }
 
-/** Undefined if the term has no SQL, or one of its arguments has none. */
-export function fill({ sql, args }: Term, sqlOf: (arg: Term) => string | undefined): string | undefined {
-  const [opening, ...rest] = sql?.split(HOLE) ?? [];
-  let filled = opening;
-  for (const [index, part] of rest.entries()) {
-    const arg = sqlOf(args[index]!);
-    if (arg === undefined || arg.length > LONGEST_SQL) return undefined;
-    filled += arg + part;
+/** Undefined if the term has no guarded SQL, or one of its arguments has none. */
+function fill({ guarded, args }: Term, sqlOf: (arg: Term) => string | undefined): string | undefined {
+  if (!guarded) return undefined;
+  const filled = new Map<number, string | undefined>();
+  let sql = '';
+  for (const part of guarded) {
+    if (typeof part === 'number' && !filled.has(part)) filled.set(part, sqlOf(args[part]!));
+    const text = typeof part === 'number' ? filled.get(part) : part;
+    if (text === undefined || sql.length > LONGEST_SQL) return undefined;
+    sql += text;
   }
-  return filled;
+  return sql;
 }

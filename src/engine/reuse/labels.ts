@@ -4,7 +4,7 @@ import type { Cube, Term } from '../../rewriter/cubes/model.js';
 import { memoized } from '../../rewriter/plan/traverse.js';
 import type { Program } from '../../rewriter/stages/model.js';
 import type { SessionState } from '../../settings/model.js';
-import { allRows, type Field } from '../../sql/values.js';
+import { allRows, type Field, type Parameter } from '../../sql/values.js';
 import type { Execution } from '../model.js';
 import { boundOf, type Grain, isMoment, readingOf } from './calendar.js';
 
@@ -94,6 +94,10 @@ export class Names {
     keys: keys.map((key) => ({ name: this.of(key), calendar: this.calendar(key) })),
     cells: cells.map(({ term }) => this.of(term)),
   }));
+
+  valueOf({ sql = '', type }: Term): Parameter {
+    return { type: type.oid, format: 'binary', value: this.values.get(sql) ?? null };
+  }
 
   calendar(term: Term): KeyLabel['calendar'] {
     const { base, grain } = readingOf(term) ?? {};

@@ -10,11 +10,11 @@ import type { Field } from '../../sql/values.js';
 import type { Execution } from '../model.js';
 import { parametersFor, type StageArrays, toArrays } from '../released.js';
 import type { Label, Names } from './labels.js';
-import { type Closed, regrouping } from './regroup.js';
+import { type Closed, type Hidden, regrouping } from './regroup.js';
 import { canMake, Recipes, rollUp, type Standard } from './roll-up.js';
 
 /** One stage of a store. */
-export interface StoredStage extends Pick<Finding, 'hiddenShare' | 'threshold'> {
+export interface StoredStage extends Hidden, Pick<Finding, 'threshold'> {
   /** Null if it can answer nothing. */
   readonly label: Label | null;
   readonly closed?: Closed;
@@ -76,16 +76,13 @@ async function serveStage(
   const cube = program.cubes.stages[earlier.length];
   if (!cube) return undefined;
   const released = earlier.map(({ arrays }) => arrays);
-  const parameters = [
-    ...asking.parameters,
-    ...parametersFor(cube.bindings, program.stages, asking.constants, released),
-  ];
+  const bound = parametersFor(cube.bindings, program.stages, asking.constants, released);
   const candidates = stores.flatMap((store) =>
     [...new Set([earlier.length, ...store.stages.keys()])].flatMap((stage) => {
       const { label, closed } = store.stages[stage] ?? {};
       const isExpired = store.view?.isExpired;
       if (!label || (isExpired && !closed) || !cube.cells.every((cell) => canMake(cell, label, names))) return [];
-      const plan = regrouping(cube, names, label, isExpired ? closed : undefined);
+      const plan = regrouping(cube, bound, names, label, isExpired ? closed : undefined);
       return plan ? [{ store, stage, label, plan }] : [];
     }),
   );
@@ -93,16 +90,20 @@ async function serveStage(
   const rank = ({ store, plan }: (typeof candidates)[number]): number =>
     2 * Number(!store.view) + Number(!plan.fixesKeys);
   for (const { store, stage, label, plan } of candidates.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_TRIES)) {
-    const { hiddenShare, threshold } = nth(store.stages, stage);
+    const { hiddenShare, unseenShare = 0, threshold } = nth(store.stages, stage);
+    const standard = standardFor(cube, label, store, settings);
+    // A view that was paid less for hides groups that a fresh answer would show.
+    if (standard.handicap < 1 && hiddenShare > standard.accuracy) continue;
     const stored = (await store.load())?.[stage];
-    const groups = stored && (await plan.run(stored, client, parameters));
+    const groups = stored && (await plan.run(stored, client));
     if (!groups || groups.some(({ members }) => members.length === 0)) continue;
-    const isWhole = groups.every(({ members }) => members.length === 1) && (plan.fixesKeys || hiddenShare === 0);
+    const isWhole =
+      groups.every(({ members }) => members.length === 1) && (plan.fixesKeys || hiddenShare + unseenShare === 0);
     // Hidden groups could together make up a group that the query should show.
     if (!isWhole && hiddenShare > 0 && (groups.length === 0 || cube.cells.length === 0)) continue;
     // A limit on each unit's groups has dropped rows that a coarser answer would keep.
     if (!isWhole && !store.view && settings.dp_max_groups_contributed !== null) continue;
-    const recipes = new Recipes({ label, rows: stored, hiddenShare }, names, standardFor(cube, label, store, settings));
+    const recipes = new Recipes({ label, rows: stored, hiddenShare, unseenShare }, names, standard);
     const rows = rollUp(cube.cells, groups, isWhole, recipes);
     if (!rows) continue;
     const arrays = await toArrays(rows, nth(program.stages, earlier.length).measurement);

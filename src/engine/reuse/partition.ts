@@ -3,7 +3,7 @@ import type { Term } from '../../rewriter/cubes/model.js';
 import { boundOf } from './calendar.js';
 import type { Names } from './labels.js';
 
-/** No row meets two of the conditions. In a `whole` split, a row meets none only because of a NULL. */
+/** No row meets two of the conditions. In a `whole` split, a row meets none only because of a NULL that none tests for. */
 export type Split = 'whole' | 'disjoint';
 
 type Value = number | string | boolean | null;
@@ -90,5 +90,9 @@ export function splitBy(conditions: readonly Term[], names: Names): Split | unde
   }
   const met = cases.map((values) => tests.filter((test) => test(values)).length);
   if (met.some((count) => count > 1)) return undefined;
-  return cases.every((values, index) => met[index] === 1 || [...values.values()].includes(null)) ? 'whole' : 'disjoint';
+  // A value that is tested for NULL is expected to be NULL at times.
+  const tested = new Set(nullTests.map(names.of));
+  const hasStrayNull = (values: Case): boolean =>
+    [...values].some(([name, value]) => value === null && !tested.has(name));
+  return cases.every((values, index) => met[index] === 1 || hasStrayNull(values)) ? 'whole' : 'disjoint';
 }

@@ -20,7 +20,7 @@ interface Measured {
 type Table = Measured & { readonly cube: Cube; readonly label: Label };
 type Row = ReleasedRows[number];
 
-/** Parts that fall short of their whole by more standard errors than this leave out rows with a NULL. */
+/** Parts that miss their whole by more standard errors than this leave out rows: hidden ones, or those with a NULL. */
 const TOO_FAR = 3;
 
 export function reconciled(
@@ -118,11 +118,11 @@ class Identities {
       const hidden = (shown * fine.hiddenShare) / (1 - fine.hiddenShare);
       for (const row of coarse.rows) {
         const parts = members.get(nameOf(row.key))!.map((member) => this.figure(fine, member, position));
-        this.addSum(
-          this.figure(coarse, row, cell),
-          parts,
-          (gap, stderr) => hidden <= stderr || (term.name === 'count' && gap < 0),
-        );
+        this.addSum(this.figure(coarse, row, cell), parts, (gap, stderr) => {
+          // Few individuals can hold much of a total, and then only the gap shows it.
+          const isHiddenSmall = hidden <= stderr && (hidden === 0 || Math.abs(gap) <= TOO_FAR * stderr);
+          return isHiddenSmall || (term.name === 'count' && gap < 0);
+        });
       }
     }
   }

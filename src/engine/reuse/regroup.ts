@@ -1,9 +1,17 @@
 /** Works out which stored groups make up each group of a query. Postgres does it, on released keys alone. */
-import type { ReleasedRows } from '../../measure/model.js';
+import type { Finding, ReleasedRows } from '../../measure/model.js';
 import type { Cube, Term } from '../../rewriter/cubes/model.js';
 import { nth } from '../../rewriter/plan/build.js';
 import { arrayParameter } from '../../sql/arrays.js';
-import { allRows, type Field, type Parameter, type SqlRunner } from '../../sql/values.js';
+import {
+  allRows,
+  type Field,
+  type Parameter,
+  type SqlRunner,
+  type Statement,
+  textParameter,
+  TypeOid,
+} from '../../sql/values.js';
 import { boundOf } from './calendar.js';
 import { Derivation } from './derive.js';
 import { isSameFilter, type Label, type Names } from './labels.js';
@@ -14,27 +22,39 @@ export interface Group {
   readonly members: readonly number[];
 }
 
+export type Hidden = Pick<Finding, 'hiddenShare' | 'unseenShare'>;
+
 /** Of a view with APPEND BY: the key that holds the period, and the first day that is not closed. */
 export interface Closed {
   readonly key: number;
   readonly until: string;
+  /** In the closed periods alone. */
+  readonly hidden?: Hidden;
 }
 
 export interface Regrouping {
   /** The query fixes every stored key, so a group that the store hides is not part of one that it shows. */
   readonly fixesKeys: boolean;
   /** Undefined if some stored group is only partly in the query. */
-  run(rows: ReleasedRows, client: SqlRunner, parameters: readonly Parameter[]): Promise<Group[] | undefined>;
+  run(rows: ReleasedRows, client: SqlRunner): Promise<Group[] | undefined>;
 }
+
+const SET_PATH = `SELECT pg_catalog.current_setting('search_path'), pg_catalog.set_config('search_path', $1, true)`;
 
 const isPresent = (sql: string | undefined): sql is string => sql !== undefined;
 
 /**
  * Undefined unless the query's rows are a union of stored groups, and so is each of its groups. That holds if both
  * have one source, the query has every stored filter, and its other filters and its keys follow from the stored keys.
- * With `closed`, the query must also keep to those periods.
+ * With `closed`, the query must also keep to those periods. `bound` has the values of the cube's bindings.
  */
-export function regrouping(cube: Cube, names: Names, stored: Label, closed?: Closed): Regrouping | undefined {
+export function regrouping(
+  cube: Cube,
+  bound: readonly Parameter[],
+  names: Names,
+  stored: Label,
+  closed?: Closed,
+): Regrouping | undefined {
   const asked = names.label(cube);
   const isApplied = (applied: Label['filters'][number]): boolean =>
     asked.filters.some((filter) => isSameFilter(filter, applied));
@@ -42,7 +62,7 @@ export function regrouping(cube: Cube, names: Names, stored: Label, closed?: Clo
   const further = cube.filters.filter(
     (_, index) => !stored.filters.some((applied) => isSameFilter(nth(asked.filters, index), applied)),
   );
-  const derivation = new Derivation(stored.keys, names);
+  const derivation = new Derivation(stored.keys, names, [...bound]);
   const [filters, keys] = [
     further.map((term) => derivation.sqlOf(term)),
     cube.keys.map((term) => derivation.sqlOf(term)),
@@ -56,14 +76,14 @@ export function regrouping(cube: Cube, names: Names, stored: Label, closed?: Clo
   const isSameGrouping = !positions.includes(-1) && new Set(positions).size === stored.keys.length;
   return {
     fixesKeys: cube.joined.length === 0 && fixesKeys([...cube.keys, ...further.flatMap(pinnedBy)], stored, names),
-    async run(rows, client, given) {
+    async run(rows, client) {
       if (!(await areLabelsKnown(derivation, rows, client))) return undefined;
       if (isPlain && isSameGrouping) {
         return rows.map(({ key }, index) => ({ key: positions.map((at) => key[at] ?? null), members: [index] }));
       }
       if (isPlain && keys.length === 0) return [{ key: [], members: [...rows.keys()] }];
 
-      const used = [...derivation.used];
+      const [used, given] = [[...derivation.used], derivation.parameters];
       const arrays = used.map(([at, type]) =>
         arrayParameter(
           type,
@@ -81,19 +101,30 @@ export function regrouping(cube: Cube, names: Names, stored: Label, closed?: Clo
         ...(provisos.length > 0 ? [`NOT EXISTS (SELECT FROM ${from} WHERE NOT (${provisos.join(' AND ')}))`] : []),
         ...(limits ? [`(${limits.join(' OR ')})`] : []),
       ];
-      const isSure =
-        checks.length === 0 ||
-        (await allRows(client, { sql: `SELECT WHERE ${checks.join(' AND ')}`, parameters })).length > 0;
-      if (!isSure) return undefined;
-
       const order = keys.map((_, index) => index + 2).join(', ');
       const sql = `SELECT ${["pg_catalog.string_agg(stored.n::pg_catalog.text, ',')", ...keys].join(', ')}
         FROM ${[from, ...cube.joined].join(', ')} WHERE ${filters.join(' AND ') || 'true'}
         ${order && `GROUP BY ${order} ORDER BY ${order}`}`;
-      const groups = await allRows(client, { sql, parameters });
+      const [isSure = [], groups = []] = await onCatalogPath(client, [
+        { sql: `SELECT WHERE ${checks.join(' AND ') || 'true'}`, parameters },
+        { sql, parameters },
+      ]);
+      if (isSure.length === 0) return undefined;
       return groups.map(([members, ...key]) => ({ key, members: members?.toString().split(',').map(Number) ?? [] }));
     },
   };
+}
+
+/** Guarded SQL names operators bare, and the client's search path may hold others of the same name. */
+async function onCatalogPath(client: SqlRunner, statements: readonly Statement[]): Promise<Field[][][]> {
+  const setPath = (path: string): Promise<Field[][]> =>
+    allRows(client, { sql: SET_PATH, parameters: [textParameter(TypeOid.text, path)] });
+  const [[own] = []] = await setPath('pg_catalog, pg_temp');
+  const results = [];
+  for (const statement of statements) results.push(await allRows(client, statement));
+  // After an error, the end of the transaction does this.
+  await setPath(String(own));
+  return results;
 }
 
 /** An enum's label may have been renamed since it was stored. */

@@ -21,6 +21,7 @@ export interface Stock {
   readonly label: Label;
   readonly rows: ReleasedRows;
   readonly hiddenShare: number;
+  readonly unseenShare: number;
 }
 
 interface Figure {
@@ -34,6 +35,8 @@ type Recipe = (members: readonly number[]) => Figure | undefined;
 
 /** A denominator must be this many standard errors from zero. */
 const NOT_ZERO = 2.5;
+/** Hidden groups too small to be noticed are only a possibility, so they may come to this share of a figure. */
+const MOST_UNSEEN = 1 / 5;
 const EMPTY: Figure = { cell: null, direct: 0 };
 
 /** Whether the label has what the cell can be made from. */
@@ -50,14 +53,17 @@ export function rollUp(
   from: Recipes,
 ): ReleasedRows | undefined {
   const recipes = cells.map((cell) => (isWhole ? from.ofOne(cell) : from.ofSeveral(cell)));
-  const { accuracy, handicap } = from.standard;
+  const { accuracy, handicap, isExact } = from.standard;
+  // A NULL counts against the store, unless a fresh answer would have it too.
+  const forNull = isExact || (isWhole && handicap >= 1) ? 0 : -1;
   const votes = cells.map(() => 0);
   const rows = [];
   for (const { key, members } of groups) {
     const figures = recipes.map((recipe) => recipe(members));
     if (!figures.every((figure) => figure !== undefined)) return undefined;
     for (const [index, { cell, direct }] of figures.entries()) {
-      if (cell) votes[index]! += cell.stderr > Math.max(accuracy * Math.abs(cell.value), handicap * direct) ? -1 : 1;
+      const isWorse = cell && cell.stderr > Math.max(accuracy * Math.abs(cell.value), handicap * direct);
+      votes[index]! += cell ? (isWorse ? -1 : 1) : forNull;
     }
     rows.push({ key, cells: figures.map(({ cell }) => cell) });
   }
@@ -94,7 +100,7 @@ export class Recipes {
   private total(cell: CubeCell): Recipe {
     const column = this.column(cell);
     if (!column) return () => undefined;
-    const { rows, hiddenShare } = this.stock;
+    const { rows, hiddenShare, unseenShare } = this.stock;
     const shown = rows.reduce((sum, _, member) => sum + Math.abs(column(member)?.value ?? 0), 0);
     const hidden = (shown * hiddenShare) / (1 - hiddenShare);
     return (members) => {
@@ -103,6 +109,8 @@ export class Recipes {
       const sum = this.sumOf(parts);
       const { value, stderr } = sum.cell;
       if (hiddenShare > 0 && !(hidden < Math.max(this.standard.accuracy * Math.abs(value), stderr))) return undefined;
+      const bearable = Math.max(MOST_UNSEEN * Math.abs(value), stderr, this.standard.handicap * sum.direct);
+      if (shown * unseenShare > bearable) return undefined;
       return { ...sum, cell: stretched(sum.cell, value < 0 ? hidden : 0, value < 0 ? 0 : hidden) };
     };
   }

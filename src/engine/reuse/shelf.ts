@@ -37,9 +37,9 @@ export function storedStages(
   names: Names | undefined,
   findings: readonly Finding[],
 ): StoredStage[] {
-  return findings.map(({ hiddenShare, threshold }, stage) => {
+  return findings.map(({ hiddenShare, unseenShare, threshold }, stage) => {
     const cube = cubes.stages[stage];
-    return { label: cube?.isReusable && names ? names.label(cube) : null, hiddenShare, threshold };
+    return { label: cube?.isReusable && names ? names.label(cube) : null, hiddenShare, unseenShare, threshold };
   });
 }
 

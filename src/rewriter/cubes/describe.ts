@@ -1,9 +1,9 @@
+import { guardedDialect } from '../guard/dialect.js';
 import { nth } from '../plan/build.js';
 import type { AggregateCall, AggregateOutput, Column, Query, Measure } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { memoized, operatorsOf } from '../plan/traverse.js';
 import type { Types } from '../plan/types.js';
-import { clientDialect } from '../print/client-dialect.js';
 import { routineSql } from '../print/spell.js';
 import { carrierOf } from '../stages/key-carrier.js';
 import type { Binding } from '../stages/model.js';
@@ -13,11 +13,16 @@ import { Rows } from './rows.js';
 import { Indescribable, Terms } from './terms.js';
 
 /** Call it once the query has been printed, so that `stages` is complete. */
-export function describeCubes(query: Query, stages: Stages, types: Types, parameterCount: number): Cubes<Binding> {
+export function describeCubes(query: Query, stages: Stages, types: Types): Cubes<Binding> {
   const cubeOf = memoized((measure: Measure): Cube<Binding> | undefined => {
     if (measure.keys.some(({ expr }) => carrierOf(expr.type, types).type !== expr.type)) return undefined;
-    const placeholders = new Placeholders(parameterCount);
-    const dialect = clientDialect((inner, column) => stages.column(inner, column, placeholders));
+    const placeholders = new Placeholders();
+    const dialect = guardedDialect({
+      types,
+      constants: stages.constants,
+      parameter: (constant, type) => placeholders.for({ constant, type: type.oid }),
+      released: (inner, column) => stages.column(inner, column, placeholders),
+    });
     try {
       const terms = new Terms(new Rows(measure.input), types, dialect);
       const { source, filters } = terms;

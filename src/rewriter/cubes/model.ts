@@ -16,9 +16,13 @@ export interface Term {
   readonly reads?: 'zone' | 'locale';
   /** For the client's connection, with holes for its first arguments. Absent if only private rows can give it. */
   readonly sql?: string;
+  /** As it is spelled beside private rows, where no value makes it fail. A number stands for that argument. */
+  readonly guarded?: readonly (string | number)[];
   readonly constant?: {
     readonly followsClock: boolean;
-    /** If it is written out: its text, or that of each element of an array. */
+    /** It is written out, so its SQL may be run again. */
+    readonly isLiteral: boolean;
+    /** If its value is as written: its text, or that of each element of an ARRAY[]. */
     readonly literals?: readonly string[];
   };
   /** For a table's row, or a column of it. With `by`, it is the row in which those columns equal the arguments. */
@@ -58,7 +62,7 @@ export interface Cube<Binding = unknown> {
   readonly cells: readonly CubeCell[];
   /** FROM items over earlier stages' results, which the rows are also combined with. */
   readonly joined: readonly string[];
-  /** For the placeholders in its SQL, after the client's own. */
+  /** For the placeholders in its guarded SQL, which runs with only `pg_catalog` on the search path. */
   readonly bindings: readonly Binding[];
   /** Its cells follow from the above alone: they rest on no earlier stage, and no group was left out as unwanted. */
   readonly isReusable: boolean;

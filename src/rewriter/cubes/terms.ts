@@ -1,6 +1,8 @@
 import type { Routine } from '../../catalog/model.js';
 import { quoteName, quoteQualified } from '../../sql/quote.js';
-import { followsClock, isPassedIn } from '../guard/constants.js';
+import { Refusal } from '../../sql/refusal.js';
+import { Constants, followsClock, isPassedIn } from '../guard/constants.js';
+import { guardOperation } from '../guard/operations.js';
 import { collationOf, literal, plain, ref } from '../plan/build.js';
 import type { Column, Expr, ExprOf, Plan, Scan, Typed } from '../plan/nodes.js';
 import { memoized, operatorsOf, outerColumns, partsOf, readsPrivateRows } from '../plan/traverse.js';
@@ -8,9 +10,9 @@ import { hasOneSpelling, isBuiltIn, isNumber, isText, isType, type Types } from 
 import { typeSql } from '../plan/typmod.js';
 import { numbered } from '../print/block.js';
 import type { Dialect } from '../print/dialect.js';
-import { RowPrinter } from '../print/expressions.js';
 import { Printer } from '../print/printer.js';
-import { operatorSql, spell } from '../print/spell.js';
+import { type Operation, operatorSql, spell } from '../print/spell.js';
+import { typedValue } from '../print/value.js';
 import { HOLE, type Term, type TermType } from './model.js';
 import { holdsMeasure, type Lookup, type Rows } from './rows.js';
 
@@ -22,9 +24,20 @@ const INCIDENTAL = new Set(['location', 'origin', 'authorized', 'nullsByDefault'
 
 const tableOf = ({ relation, only }: Scan): string => `${only ? 'ONLY ' : ''}${relation.display}`;
 const isTime = ({ type }: Typed): boolean => type.category === 'D' || type.category === 'T';
-const noSubquery = (): never => {
-  throw new Error('a constant cannot read a relation');
-};
+
+/** For SQL that needs no guard, and has a hole for each argument in turn. */
+function unguarded(sql: string | undefined): Pick<Term, 'sql' | 'guarded'> {
+  return { sql, guarded: sql?.split(HOLE).flatMap((part, index) => (index === 0 ? [part] : [index - 1, part])) };
+}
+
+function unlessRefused<Result>(print: () => Result): Result | undefined {
+  try {
+    return print();
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
 
 /** Turns the expressions over one stage's rows into terms. */
 export class Terms {
@@ -32,11 +45,14 @@ export class Terms {
   readsResults: boolean;
   private readonly resultColumns = new Map<Plan, Column[]>();
   private readonly roots = new Map<Plan, { term: Term; places: ReadonlyMap<Column, number> }>();
+  /** Only spells them. The stage has listed its constants, and their checks, already. */
+  private readonly constants = new Constants();
   private aliases = 0;
 
   constructor(
     private readonly rows: Rows,
     private readonly types: Types,
+    /** A guarded one. */
     private readonly dialect: Dialect,
   ) {
     this.readsResults = rows.results.length > 0;
@@ -84,7 +100,8 @@ export class Terms {
     const sql = spell(expr, holes, true);
     const head = `${sql} ${expr.kind === 'call' ? this.signature(expr.routine) : ''} ${typeSql(expr)}`;
     const args = expr.args.map(this.of);
-    return { head, args, name: nameOf(expr), type: this.typeOf(expr), reads: this.settingsRead(expr), sql };
+    const [name, type, reads] = [nameOf(expr), this.typeOf(expr), this.settingsRead(expr)];
+    return { head, args, name, type, reads, sql, guarded: this.guarded(expr) };
   });
 
   /** A term that is only ever compared with others. */
@@ -94,6 +111,12 @@ export class Terms {
 
   signature({ schema, name, argumentTypes }: Routine): string {
     return `${schema}.${name}(${argumentTypes.map((oid) => this.types.of(oid).name).join()})`;
+  }
+
+  private guarded(expr: Operation): Term['guarded'] {
+    const holes = expr.args.map((arg, index) => typedValue(`${HOLE}${index}${HOLE}`, arg));
+    const value = unlessRefused(() => guardOperation(expr, holes, this.constants, this.types));
+    return value?.sql.split(HOLE).map((part, index) => (index % 2 === 0 ? part : Number(part)));
   }
 
   private typeOf(expr: Expr): TermType {
@@ -128,15 +151,19 @@ export class Terms {
     if (partsOf(expr).some((part) => part.kind === 'call' && part.routine.volatility === 'v'))
       throw new Indescribable();
     const elements = expr.kind === 'form' && expr.form === 'array' ? expr.args : [expr];
-    const literals = elements.flatMap((part) => (part.kind === 'literal' && part.text !== null ? [part.text] : []));
+    const written = elements.flatMap((part) => (part.kind === 'literal' && part.text !== null ? [part] : []));
+    const isLiteral = written.length === elements.length;
+    // The text of '{a,b}' is no element's, and a modifier may round a value or cut it short.
+    const isAsWritten = isLiteral && written.every(({ type, typmod }) => type.element === 0 && typmod === -1);
     return {
       head: `constant ${this.typeOf(expr).cast}`,
       args: [],
       type: this.typeOf(expr),
-      sql: new RowPrinter(this.dialect, new Map(), noSubquery).sql(expr),
+      sql: this.constants.sqlOf(expr),
       constant: {
         followsClock: followsClock(expr),
-        literals: literals.length === elements.length ? literals : undefined,
+        isLiteral,
+        literals: isAsWritten && expr.typmod === -1 ? written.map(({ text }) => text!) : undefined,
       },
     };
   }
@@ -159,7 +186,7 @@ export class Terms {
     const read = [...(this.resultColumns.get(leaf) ?? []), column];
     this.resultColumns.set(leaf, read);
     const sql = `joined${rows.results.indexOf(leaf) + 1}.c${read.length}`;
-    return { head: sql, args: [], type, sql };
+    return { head: sql, args: [], type, ...unguarded(sql) };
   });
 
   /** A column of the row that a lookup finds or, without one, whether it finds a row. */
@@ -171,10 +198,11 @@ export class Terms {
     const isReadable = scan.relation.exposure.kind === 'public' && !scan.authorized;
     const args = values.map(this.of);
     const head = `lookup ${JSON.stringify(place)}`;
-    if (!column) return this.made(head, args, { place, sql: isReadable ? `EXISTS (SELECT ${from})` : undefined });
+    if (!column)
+      return this.made(head, args, { place, ...unguarded(isReadable ? `EXISTS (SELECT ${from})` : undefined) });
     const sql = `(SELECT ${alias}.${quoteName(column.name)}::${typeSql(column)} ${from})`;
     const type = this.typeOf(ref(column));
-    return { head: `${head} ${type.cast}`, args, type, place, sql: isReadable ? sql : undefined };
+    return { head: `${head} ${type.cast}`, args, type, place, ...unguarded(isReadable ? sql : undefined) };
   }
 
   private subquery(expr: ExprOf<'subquery'>): Term {
@@ -190,7 +218,7 @@ export class Terms {
       args: [...expr.args.map(this.of), rows],
       type: this.typeOf(expr),
       reads: comparison && comparison.routine.volatility !== 'i' ? 'locale' : undefined,
-      sql: select && `((${expr.args.map(() => HOLE).join(', ')}) ${operator} ANY (${select}))`,
+      ...unguarded(select && `((${expr.args.map(() => HOLE).join(', ')}) ${operator} ANY (${select}))`),
     };
   }
 
@@ -199,7 +227,9 @@ export class Terms {
     const isThroughView = operatorsOf(plan, 'closed').some((scan) => scan.kind === 'scan' && scan.authorized);
     if (isThroughView || readsPrivateRows(plan) || outerColumns(plan, outputs).length > 0) return undefined;
     const values = outputs.map((column) => ref(column));
-    return new Printer(this.dialect).select(plan, values, (row) => numbered(values.map((value) => row.value(value))));
+    return unlessRefused(() =>
+      new Printer(this.dialect).select(plan, values, (row) => numbered(values.map((value) => row.value(value)))),
+    );
   }
 
   private rootTerm(root: Plan): ReturnType<Terms['opaque']> {
