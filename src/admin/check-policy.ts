@@ -4,6 +4,7 @@ import { displayName, nameList, serviceLoginName } from '../catalog/names.js';
 import { readObjects } from '../catalog/rows.js';
 import { isLooser, settingNamed } from '../settings/check.js';
 import type { SettingName } from '../settings/definitions.js';
+import { ADMIT_SERVICE_LOGIN, workerFaults } from '../ddl/workers.js';
 import type { Oid } from '../sql/values.js';
 import { warning, type Finding, type Inspection } from './finding.js';
 import { clausesOf, privateTables } from './guesses.js';
@@ -131,7 +132,10 @@ export async function serviceRights(inspection: Inspection): Promise<Finding[]> 
   }
   const tables = privateTables(inspection.catalog).map(({ table }) => table.oid);
   const { rows } = await client.query<{ oid: string; fix: string }>(UNREADABLE, [login, tables]);
-  return rows.map(({ oid, fix }) =>
-    warning('service-rights', `The service login cannot read ${catalog.relations.get(Number(oid))?.display}.`, fix),
-  );
+  return [
+    ...rows.map(({ oid, fix }) =>
+      warning('service-rights', `The service login cannot read ${catalog.relations.get(Number(oid))?.display}.`, fix),
+    ),
+    ...(await workerFaults(client, login)).map((fault) => warning('service-rights', fault, ADMIT_SERVICE_LOGIN)),
+  ];
 }

@@ -1,5 +1,5 @@
-import { FIRST_USER_OID } from '../catalog/fingerprint.js';
 import type { Catalog, Clause, Relation, TableColumn, TablePolicy } from '../catalog/model.js';
+import { isSystem } from '../catalog/names.js';
 
 const PERSONAL = new RegExp(
   `(^|_)(${[
@@ -30,7 +30,7 @@ const snakeCase = (name: string): string =>
 /** Tables that can carry a policy of their own. */
 export function userTables(catalog: Catalog): Relation[] {
   return [...catalog.relations.values()]
-    .filter(({ oid, schema, parents }) => oid >= FIRST_USER_OID && schema !== 'pacsql' && parents.length === 0)
+    .filter((it) => !isSystem(it) && it.schema !== 'pacsql' && it.parents.length === 0)
     .filter(({ kind, exposure }) => ['table', 'partitioned', 'foreign'].includes(kind) && exposure.kind !== 'release')
     .sort((a, b) => (a.display < b.display ? -1 : 1));
 }

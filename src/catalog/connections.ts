@@ -10,6 +10,12 @@ export const SUSPECT_AFTER_MS = 2000;
 const GIVE_UP_AFTER_MS = 10_000;
 const LOCK_NOT_AVAILABLE = '55P03';
 
+/** A Citus shard has no policy of its own, and would pass for a public table. What the catalog lacks is refused. */
+export const HIDE_SHARDS: Readonly<Record<string, string>> = {
+  'citus.override_table_visibility': 'on',
+  'citus.show_shards_for_app_name_prefixes': "''",
+};
+
 // The server gives up on a lock first: a backend that waits for one would outlive its connection.
 const SETTINGS = `SET search_path = pg_catalog, pg_temp; SET jit = off; SET plan_cache_mode = force_generic_plan;
   SET enable_seqscan = off; SET max_parallel_workers_per_gather = 0; SET lock_timeout = ${SUSPECT_AFTER_MS / 2}`;
@@ -64,7 +70,9 @@ export function within<T>(ms: number, work: Promise<T>): Promise<T> {
 }
 
 async function prepare(client: pg.ClientBase): Promise<void> {
-  await client.query(SETTINGS);
+  await client.query(
+    [SETTINGS, ...Object.entries(HIDE_SHARDS).map(([name, value]) => `SET ${name} = ${value}`)].join(';'),
+  );
   const { rows } = await client.query<{ standby: boolean }>('SELECT pg_is_in_recovery() AS standby');
   if (rows[0]?.standby) {
     throw new Refusal('the upstream server is a standby', {

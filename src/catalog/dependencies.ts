@@ -5,6 +5,7 @@ import { isUnread } from './exposure.js';
 import { FIRST_USER_OID } from './fingerprint.js';
 import { allOf, mentionsIn, type Mentions } from './mentions.js';
 import type { Catalog, Relation, Routine, Type } from './model.js';
+import { isSystem } from './names.js';
 import { groupBy, reach } from './rows.js';
 
 /** A name as that of relations, or as that of types, functions and operators. */
@@ -73,7 +74,7 @@ export class Dependencies {
     const { oid, kind, columns, definition, exposure } = relation;
     // A sequence is as private as any table that uses it. A row policy runs with every right that its reader has.
     const isOpenEnded = kind === 'sequence' || (relation.rowSecurity && exposure.kind === 'public');
-    if (!isUsers(relation) || isOpenEnded || isIncomplete(relation)) return [EVERYTHING];
+    if (isSystem(relation) || isOpenEnded || isIncomplete(relation)) return [EVERYTHING];
     const related = [
       ...relation.parents,
       ...(this.children.get(oid) ?? []).map(({ child }) => child),

@@ -1,7 +1,6 @@
 import type { Oid } from '../sql/values.js';
-import { FIRST_USER_OID } from './fingerprint.js';
 import type { Exposure, Relation } from './model.js';
-import { nameList } from './names.js';
+import { isSystem, nameList } from './names.js';
 import type { RelationFacts } from './objects.js';
 import { defaultGrantsToAnalysts, type Access } from './roles.js';
 import { groupBy, reach } from './rows.js';
@@ -9,7 +8,8 @@ import type { StoredPolicy } from './stored-policy.js';
 import { TablePolicies } from './table-policy.js';
 
 /** Built-in ways to read the catalogs, the counters or a table named in a string. Postgres records none of them. */
-const READS_UNSEEN = /\b(pg_\w+|information_schema|\w+_to_xml\w*|ts_stat|ts_rewrite|dblink\w*|crosstab\d?|connectby)\b/;
+const READS_UNSEEN =
+  /\b((pg|citus)_\w+|run_command_on_\w+|information_schema|\w+_to_xml\w*|ts_stat|ts_rewrite|dblink\w*|crosstab\d?|connectby)\b/;
 
 interface Dependency {
   readonly from: RelationFacts;
@@ -31,7 +31,7 @@ export function applyPolicy(facts: readonly RelationFacts[], policy: StoredPolic
   const tables = new TablePolicies(byOid, policy);
   const markedPublic = (relation: RelationFacts): boolean =>
     tables.declarationsOver(relation.oid).some((declaration) => declaration.isPublic);
-  const userRelations = facts.filter((relation) => relation.oid >= FIRST_USER_OID);
+  const userRelations = facts.filter((relation) => !isSystem(relation));
 
   const exposures = new Map<Oid, Exposure>();
   const settle = (oid: Oid, decide: (relation: RelationFacts) => Exposure | undefined): void => {
@@ -142,8 +142,9 @@ function internal({ schema, display, kind }: RelationFacts): Exposure | undefine
 }
 
 /** A view whose query could not be read when the catalog was loaded. */
-export function isUnread({ oid, kind, definition }: Omit<Relation, 'exposure'>): boolean {
-  return oid >= FIRST_USER_OID && (kind === 'view' || kind === 'materialized') && definition === undefined;
+export function isUnread(relation: Omit<Relation, 'exposure'>): boolean {
+  const { kind, definition } = relation;
+  return !isSystem(relation) && (kind === 'view' || kind === 'materialized') && definition === undefined;
 }
 
 function unreadable(relation: RelationFacts): Exposure | undefined {
@@ -157,7 +158,7 @@ function opaqueCopy(relation: RelationFacts, byOid: ReadonlyMap<Oid, RelationFac
   const views = (view: RelationFacts): RelationFacts[] =>
     view.sources.flatMap((oid) => byOid.get(oid) ?? []).filter((source) => source.kind === 'view');
   const opaque = [...reach([relation], views)].some(
-    (view) => view.callsUserCode || READS_UNSEEN.test(view.definition ?? ''),
+    (view) => view.callsUserCode || view.schema === 'pg_catalog' || READS_UNSEEN.test(view.definition ?? ''),
   );
   if (!opaque) return undefined;
   return refused(

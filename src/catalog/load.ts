@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import { loadParser } from '../sql/parse.js';
 import { applyPolicy } from './exposure.js';
+import { HIDE_SHARDS } from './connections.js';
 import { requireInstalled } from './format.js';
 import type { Catalog } from './model.js';
 import { readObjectsOf, type Objects } from './objects.js';
@@ -12,6 +13,7 @@ import { readStoredPolicy, type StoredPolicy } from './stored-policy.js';
 
 /** View definitions and names must print the same whatever the login's own defaults are. */
 const CATALOG_SETTINGS = Object.entries({
+  ...HIDE_SHARDS,
   search_path: 'pg_catalog, pg_temp',
   DateStyle: 'ISO',
   IntervalStyle: 'postgres',

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { quoteName } from '../sql/quote.js';
 import { tokenize } from '../sql/tokens.js';
+import { FIRST_USER_OID } from './fingerprint.js';
 import type { Catalog, Relation } from './model.js';
 
 /** Resolves a name as Postgres does. `schemas` is the effective search path, implicit schemas included. */
@@ -35,4 +36,9 @@ export function nameList(names: Iterable<string>): string {
 export function serviceLoginName(database: string): string {
   const plain = /^[a-z0-9_]{1,48}$/.test(database);
   return `pacsql_service_${plain ? database : createHash('sha256').update(database).digest('hex').slice(0, 16)}`;
+}
+
+/** It describes the server: one of PostgreSQL's own, or one that an extension such as Citus has put among those. */
+export function isSystem({ oid, schema }: Pick<Relation, 'oid' | 'schema'>): boolean {
+  return oid < FIRST_USER_OID || schema === 'pg_catalog';
 }

@@ -14,6 +14,7 @@ import {
   regrantReleases,
   shareWithAdmins,
 } from './roles.js';
+import { prepareWorkers } from './workers.js';
 
 export interface InstallOptions {
   /** Receives what the DBA must know, one paragraph at a time. */
@@ -76,6 +77,7 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
     }
     if (!limited)
       warn(`Private queries have no limit on temporary space. Set temp_file_limit for ${login}, or for the server.`);
+    await prepareWorkers(client, login, password, warn);
     if (lost > 0) warn('Analysts held grants before the restore that they lack now. pacsql check lists them.');
     if (stored !== undefined) warn(ADMINS_ARE_MEMBERS);
     return { database, login, suffix: await tenantSuffix(client), stored, password };

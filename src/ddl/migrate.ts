@@ -66,6 +66,8 @@ export async function withCurrentSchema<T>(
 /** Gives the format that it found. */
 async function migrate(client: pg.ClientBase): Promise<number> {
   const from = await storedFormat(client);
+  // On Citus the schema stays on the coordinator. Workers would be connected to as pacsql_admin, which has no login.
+  await client.query('SET LOCAL citus.enable_ddl_propagation = off');
   // The lock that every change of policy takes. No query waits for it, so it comes before any that a query would.
   await client.query(
     from > 0
@@ -81,7 +83,9 @@ async function migrate(client: pg.ClientBase): Promise<number> {
     await client.query('UPDATE pacsql.format SET version = $1', [FORMAT]);
   }
   await runFiles(client, await repeatableScripts());
-  await client.query('CALL pacsql.remember(true); SET LOCAL ROLE NONE');
+  await client.query(
+    'CALL pacsql.remember(true); SET LOCAL ROLE NONE; SET LOCAL citus.enable_ddl_propagation = DEFAULT',
+  );
   return from;
 }
 

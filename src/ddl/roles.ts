@@ -75,7 +75,7 @@ export async function ensureServiceLogin(
 }
 
 /** Runs a statement inside a transaction, and says whether this login was allowed to. */
-async function ifAllowed(client: pg.ClientBase, statement: string): Promise<boolean> {
+export async function ifAllowed(client: pg.ClientBase, statement: string): Promise<boolean> {
   await client.query('SAVEPOINT attempt');
   try {
     await client.query(statement);

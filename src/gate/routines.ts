@@ -67,6 +67,8 @@ export function isAllowed(routine: Routine): boolean {
   if (routine.schema === 'pacsql') return routine.name === 'under';
   if (!isBuiltIn(routine)) {
     const { extension, volatility } = routine;
+    // Some of its immutable aggregates run any other, given its oid.
+    if (extension === 'citus') return false;
     return extension !== undefined && (volatility === 'i' || PURE_EXTENSIONS.has(extension));
   }
   // The age of a transaction id gives away the current one.

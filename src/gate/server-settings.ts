@@ -79,8 +79,8 @@ export function checkServerSetting(name: string, value: string | undefined, role
       hint,
     });
   }
-  // A dotted name is an application's or an extension's, and Postgres guards the latter itself.
-  const custom = setting.includes('.') && !setting.startsWith('pacsql.');
+  // A dotted name is an application's or an extension's, and Postgres guards the latter itself. Citus guards few.
+  const custom = setting.includes('.') && !/^(pacsql|citus)\./.test(setting);
   if (role.admin || custom || FREE.has(setting) || FREE_FAMILIES.test(setting)) return;
   throw denied(
     `permission denied to set parameter "${name}"`,

@@ -1,5 +1,6 @@
 import type { Relation } from '../catalog/model.js';
-import { isBuiltIn, words } from './model.js';
+import { isSystem } from '../catalog/names.js';
+import { words } from './model.js';
 
 /** What an analyst gets of a relation that the server itself fills. */
 export type Treatment =
@@ -98,7 +99,7 @@ const GRANTS = words('table_privileges role_table_grants column_privileges role_
 export function treatmentOf(relation: Relation): Treatment | undefined {
   const { name } = relation;
   if (relation.kind === 'sequence') return SEQUENCE;
-  if (!isBuiltIn(relation)) return undefined;
+  if (!isSystem(relation)) return undefined;
   if (relation.schema === 'information_schema') {
     return { kind: LISTINGS.has(name) ? 'listing' : GRANTS.has(name) ? 'grants' : 'open' };
   }

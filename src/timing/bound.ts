@@ -60,6 +60,9 @@ const PER_ROW_READ = 0.06;
 const PER_ROW_PASSED = 0.02;
 const PER_PROBE = 1;
 const PER_COLLISION = 0.04;
+/** On Citus, to connect to a shard and plan for it, and for each row of a public table that it reads too. */
+const PER_TASK = 2000;
+const PER_ROW_SHARED = 0.2;
 /** For the proxy to read a row of the result. */
 const PER_ROW_SENT = 1;
 
@@ -150,7 +153,11 @@ class Walker {
     if (!first) return { visited: /^(Result|Append|Merge Append)$/.test(type) ? ONE : joined };
 
     const inputs = this.wholeInputs(node);
-    const inside = { ...context, optional: context.optional || (hasArms && inputs.length > 1) };
+    const tasks = node['Task Count'] ?? 0;
+    if (tasks > 0)
+      this.note({ all: tasks, unit: 0 }, PER_TASK + this.publicRowsIn(node) * PER_ROW_SHARED, AT_THE_TOP, false);
+    // A broad answer does not show that every shard had rows.
+    const inside = { ...context, optional: context.optional || (hasArms && inputs.length > 1) || tasks > 1 };
     const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
     if (type === 'ProjectSet') {
       const rows = times(input, this.listLength(node));
@@ -308,6 +315,11 @@ class Walker {
   /** A list that is not passed in is made from a row, and so counts in what the joins yield. */
   private listLength(node: PlanNode): number {
     return this.givenLength(node) || this.scale.joined.unit;
+  }
+
+  private publicRowsIn(node: PlanNode): number {
+    const { table, rows = NONE } = this.scanned(node) ?? {};
+    return inputsOf(node).reduce((sum, input) => sum + this.publicRowsIn(input), table?.owner ? 0 : rows.all);
   }
 
   private readsPrivateRows(node: PlanNode): boolean {

@@ -19,6 +19,8 @@ export interface PlanNode {
   readonly 'Function Call'?: string;
   /** Read only of a VALUES list, where it is the list's length. */
   readonly 'Plan Rows'?: number;
+  /** On Citus, the shards that each run the plan below. */
+  readonly 'Task Count'?: number;
   readonly Plans?: readonly PlanNode[];
 }
 

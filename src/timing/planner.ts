@@ -4,6 +4,7 @@ import { quoteLiteral } from '../sql/quote.js';
 import { allRows, type Parameter, type Row, type Statement } from '../sql/values.js';
 import type { Snapshot } from '../wire/service-pool.js';
 import { type Bound, boundOf } from './bound.js';
+import { withShardPlans } from './citus.js';
 import type { PlanNode } from './plan-node.js';
 import type { Scale } from './scale.js';
 
@@ -62,7 +63,8 @@ export async function planPass(snapshot: Snapshot, statement: Statement, scale: 
     snapshot.prepare(name, statement);
     const sql = `EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE ${name}${values}`;
     const [[json] = []] = await allRows(snapshot, { sql, parameters: [] });
-    const [{ Plan: plan }] = JSON.parse(String(json)) as [{ Plan: PlanNode }];
+    const [{ Plan }] = JSON.parse(String(json)) as [{ Plan: PlanNode }];
+    const plan = snapshot.hasCitus ? withShardPlans(Plan, scale, lengths) : Plan;
     return {
       bound: boundOf({ plan, loopsAreForced, lengths }, scale, rowCost),
       run: (onRow) => snapshot.stream(statement, onRow, name),

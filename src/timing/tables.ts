@@ -3,7 +3,10 @@ import { LRUCache } from 'lru-cache';
 import { normal, type RandomSource } from '../mechanisms/random.js';
 import type { StageTable } from '../rewriter/stages/model.js';
 import { arrayParameter } from '../sql/arrays.js';
-import { allRows, type Oid, type SqlRunner, textParameter, TypeOid } from '../sql/values.js';
+import { quoteLiteral } from '../sql/quote.js';
+import { allRows, type Oid, type Parameter, type SqlRunner, textParameter, TypeOid } from '../sql/values.js';
+import { workerUnreachable } from '../wire/measure-fault.js';
+import type { Snapshot } from '../wire/service-pool.js';
 
 export interface Index {
   readonly name: string;
@@ -43,16 +46,16 @@ const LIFETIME_PER_MS_READING = 100;
 
 /**
  * Rows are estimated as the planner does, from the last known density and the present length, or else as if every
- * column took four bytes. A foreign or distributed table has no length here, and keeps its last estimate.
+ * column took four bytes. A foreign table has no length here, and keeps its last estimate.
  */
-const READ_TABLE = `
-  WITH RECURSIVE tree (oid) AS (SELECT $1 UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
+const readTableSql = (roots: string, key: string): string => `
+  WITH RECURSIVE tree (oid) AS (SELECT unnest(${roots}) UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
   SELECT json_build_object(
     'bytes', COALESCE(sum(bytes + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0)), 0),
     'rows', COALESCE(sum(estimate.rows), 0),
     'units', COALESCE(sum((
       SELECT max(CASE WHEN n_distinct < 0 THEN -n_distinct * estimate.rows ELSE n_distinct END) FROM pg_stats
-      WHERE $2 <> '{}' AND schemaname = nspname AND tablename = relname AND attname = ANY ($2::name[]) AND NOT inherited
+      WHERE ${key} <> '{}' AND schemaname = nspname AND tablename = relname AND attname = ANY (${key}::name[]) AND NOT inherited
     )), 0),
     'members', COALESCE(json_agg(json_build_object(
       'schema', nspname, 'name', relname, 'isForeign', relkind = 'f', 'indexes', ARRAY(
@@ -70,13 +73,39 @@ const READ_TABLE = `
       WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages * bytes / current_setting('block_size')::int
       ELSE bytes / (28 + 4 * relnatts) END AS rows) estimate`;
 
+const READ_TABLE = readTableSql('ARRAY[$1]', '$2');
+
+/** On Citus the rows are in shards. Each server is asked about those for which it holds the first copy. */
+const READ_SHARDS = `
+  WITH shard AS (
+    SELECT DISTINCT ON (shardid) shard_name(logicalrelid, shardid) AS name, nodename, nodeport
+    FROM pg_dist_shard JOIN pg_dist_shard_placement USING (shardid)
+    WHERE logicalrelid::oid = $1 ORDER BY shardid, placementid
+  ), node AS (SELECT nodename, nodeport, array_agg(name) AS shards FROM shard GROUP BY 1, 2)
+  SELECT success::text, result FROM (
+    SELECT array_agg(nodename) AS names, array_agg(nodeport) AS ports, array_agg(format(${quoteLiteral(
+      `SELECT (t::jsonb - 'members')::text FROM (${readTableSql('%1$L::regclass[]::oid[]', '%2$L::text[]')}) size (t)`,
+    )}, shards, $2)) AS commands FROM node
+  ) asked, master_run_on_worker(names, ports, commands, true)`;
+
+type Reader = SqlRunner & Pick<Snapshot, 'hasCitus'>;
+
+/** A table that is not distributed keeps its own size. */
+async function withShards(table: Table, parameters: readonly Parameter[], runner: SqlRunner): Promise<Table> {
+  const answers = await allRows(runner, { sql: READ_SHARDS, parameters });
+  if (answers.some(([success]) => String(success) !== 'true')) throw workerUnreachable();
+  const sizes = answers.map(([, json]) => JSON.parse(String(json)) as Size);
+  const total = (part: keyof Size): number => sizes.reduce((sum, size) => sum + size[part], 0);
+  return sizes.length === 0 ? table : { ...table, rows: total('rows'), bytes: total('bytes'), units: total('units') };
+}
+
 export class Tables {
   private readonly readings = new LRUCache<Oid, Table>({ max: 1000, ttl: READING_LIFETIME_MS });
   private readonly draws = new LRUCache<Oid, Size>({ max: 100_000, ttl: DRAW_LIFETIME_MS });
 
   constructor(private readonly random: RandomSource) {}
 
-  async read(tables: readonly StageTable[], runner: SqlRunner): Promise<ReadonlyMap<Oid, Table>> {
+  async read(tables: readonly StageTable[], runner: Reader): Promise<ReadonlyMap<Oid, Table>> {
     const read = async (table: StageTable): Promise<[Oid, Table]> => {
       const exact = this.readings.get(table.oid) ?? (await this.load(table, runner));
       return [table.oid, table.owner ? { ...this.noised(table, exact), members: exact.members } : exact];
@@ -84,7 +113,7 @@ export class Tables {
     return new Map(await Promise.all(tables.map(read)));
   }
 
-  private async load({ oid, owner }: StageTable, runner: SqlRunner): Promise<Table> {
+  private async load({ oid, owner }: StageTable, runner: Reader): Promise<Table> {
     const repeatedKey = owner?.kind === 'key' && !owner.unique ? owner.columns : [];
     const names = repeatedKey.map((name) => Buffer.from(name));
     const parameters = [
@@ -93,7 +122,8 @@ export class Tables {
     ];
     const start = performance.now();
     const [[json] = []] = await allRows(runner, { sql: READ_TABLE, parameters });
-    const table = JSON.parse(String(json)) as Table;
+    const local = JSON.parse(String(json)) as Table;
+    const table = runner.hasCitus ? await withShards(local, parameters, runner) : local;
     const ttl = Math.max(READING_LIFETIME_MS, Math.round((performance.now() - start) * LIFETIME_PER_MS_READING));
     this.readings.set(oid, table, { ttl });
     return table;

@@ -37,6 +37,8 @@ export interface Backend {
   /** Kilobytes; -1 for none. */
   readonly tempFileLimit: number;
   readonly maySetTempFileLimit: boolean;
+  /** The server has loaded its library, so any database may gain the extension. */
+  readonly mayHaveCitus: boolean;
 }
 
 export interface ServiceConnection extends Backend {
@@ -48,6 +50,7 @@ const TRY_TEMP_FILE_LIMIT = `SELECT set_config('temp_file_limit', '0', true)`;
 const SURVEY = `
   SELECT json_build_object(
     'pid', pg_backend_pid(),
+    'mayHaveCitus', current_setting('citus.version', true) IS NOT NULL,
     'statementTimeout', (SELECT setting::int4 FROM pg_settings WHERE name = 'statement_timeout'),
     'tempFileLimit', (SELECT setting::int4 FROM pg_settings WHERE name = 'temp_file_limit'))`;
 

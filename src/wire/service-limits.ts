@@ -49,15 +49,19 @@ export function beginSql(session: SnapshotSession, backend: Backend, limits: Que
   ].join(';');
 }
 
-/** The least of the proxy's, the service login's and the analyst's own, cut at random so that no query can aim at it. */
+/** A limit on space is cut at random, so that no query can aim at it. */
+export function spaceShare(): number {
+  return randomInt(500_000, 1_000_000) / 1_000_000;
+}
+
+/** The least of the proxy's, the service login's and the analyst's own. */
 function limitSpaceSql({ loginRole = '' }: SnapshotSession, backend: Backend, { tempFileMb }: QueryLimits): string {
   const most = Math.min(tempFileMb * 1024, backend.tempFileLimit < 0 ? MAX_SETTING : backend.tempFileLimit);
-  const share = randomInt(500_000, 1_000_000) / 1_000_000;
   const own = `
     SELECT pg_catalog.min(pg_catalog.pg_size_bytes(parts[1] || COALESCE(parts[2], 'kB')) / 1024)
     FROM pg_catalog.pg_db_role_setting JOIN pg_catalog.pg_roles r ON r.oid = setrole, pg_catalog.unnest(setconfig) setting,
       pg_catalog.regexp_match(setting, '^temp_file_limit=([0-9.]+) *([kMGT]B)?$') parts
     WHERE rolname = ${quoteLiteral(loginRole)}
       AND setdatabase IN (0, (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))`;
-  return `SELECT pg_catalog.set_config('temp_file_limit', (LEAST(${most}, (${own})) * ${share})::int4::text, true)`;
+  return `SELECT pg_catalog.set_config('temp_file_limit', (LEAST(${most}, (${own})) * ${spaceShare()})::int4::text, true)`;
 }

@@ -2,15 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { serialize } from 'pg-protocol';
 import { Pool } from 'tarn';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { Row, SqlRunner, Statement } from '../sql/values.js';
+import type { Row } from '../sql/values.js';
 import { abortable } from './abortable.js';
+import { hasCitus, onCitus } from './citus.js';
 import { Exchange } from './exchange.js';
 import { FairQueue } from './fair-queue.js';
 import { LockWatch } from './lock-watch.js';
 import { withoutRowData } from './measure-fault.js';
 import { ConnectionState, Frontend } from './protocol.js';
 import { CANCEL_INTERVAL_MS, connect, disconnect, type ServiceConnection } from './service-connection.js';
-import { beginSql, type QueryLimits, type SnapshotSession, timeLimit } from './service-limits.js';
+import { beginSql, type QueryLimits, type SnapshotSession, spaceShare, timeLimit } from './service-limits.js';
+import type { Snapshot } from './snapshot.js';
 import { parseTarget } from './target.js';
 
 export interface PoolOptions extends QueryLimits {
@@ -23,15 +25,7 @@ export const DEFAULT_POOL: PoolOptions = { size: 8, workMemMb: 256, queryMs: 300
 const MAX_WAIT_MS = 300_000;
 const IDLE_MS = 60_000;
 
-/** One transaction on a service connection. A failure of what is only sent is thrown by the next `stream`. */
-export interface Snapshot extends SqlRunner {
-  /** The caller's, which also aborts at the time limit, and when somebody waits for one of the snapshot's locks. */
-  readonly signal: AbortSignal;
-  /** Sends SQL of our own that reads no table. */
-  send(sql: string): void;
-  prepare(name: string, statement: Statement): void;
-  stream(statement: Statement, onRow: (row: Row) => void, prepared?: string): Promise<void>;
-}
+export type { Snapshot };
 
 export interface PoolUse {
   readonly size: number;
@@ -85,7 +79,9 @@ export class ServicePool {
       const timer = limit > 0 ? setTimeout(() => controller.abort(outOfTime(limit)), limit) : undefined;
       const stopWatching = this.locks.watch(connection.pid, () => controller.abort(gaveWay()));
       try {
-        return await inTransaction(connection, beginSql(session, connection, this.options), signal, work);
+        return await inTransaction(connection, beginSql(session, connection, this.options), signal, async (snapshot) =>
+          work(connection.mayHaveCitus && (await hasCitus(snapshot)) ? onCitus(snapshot, spaceShare()) : snapshot),
+        );
       } finally {
         clearTimeout(timer);
         stopWatching();
