@@ -9,6 +9,7 @@ import { Names } from '../../src/engine/reuse/labels.js';
 import { serve, type Store } from '../../src/engine/reuse/match.js';
 import { storedStages } from '../../src/engine/reuse/shelf.js';
 import { decodeRows, encodeRows } from '../../src/engine/reuse/view-format.js';
+import type { ReleasedRows } from '../../src/measure/model.js';
 import { StatementRun } from '../../src/measure/statement-run.js';
 import { DEFAULT_BUDGET } from '../../src/mechanisms/currency.js';
 import { randomFor } from '../../src/mechanisms/random.js';
@@ -50,7 +51,7 @@ const sessionIn = (TimeZone: string) =>
   }) as never as SessionState;
 
 /** A view without noise. `isShown` can hide some of its groups. */
-async function publish(sql: string, zone: string, isShown = () => true): Promise<Store> {
+async function publish(sql: string, zone: string, isShown = (_: ReleasedRows[number]) => true): Promise<Store> {
   const session = sessionIn(zone);
   const program = planView(sql, catalog, session);
   const measurements = program.stages.map(({ measurement }) => measurement);
@@ -103,6 +104,7 @@ async function answer(text: string, zone: string, view: Store) {
   return { got, plain: await resultOf(stack.direct, text) };
 }
 
+const OCTOBER_2009 = (Date.UTC(2009, 9) - Date.UTC(2000, 0)) / 86_400_000;
 const MONTHLY = `SELECT date_trunc('month', day), shop, p.region, count(*), avg(amount), count(DISTINCT person)
   FROM events JOIN people p ON p.id = person GROUP BY 1, 2, 3`;
 
@@ -127,6 +129,24 @@ test.each([
   [false, 'SELECT count(*) FROM people'],
 ])('a monthly view from another time zone is used (%s) for %s', async (isUsed, sql) => {
   const outcome = await answer(sql, 'Asia/Kathmandu', await publish(MONTHLY, 'America/Havana'));
+  expect(outcome !== undefined).toBe(isUsed);
+  if (outcome) expectSameResult(outcome.got, outcome.plain);
+});
+
+test.each([
+  [true, "SELECT to_char(day, 'Mon YYYY'), count(DISTINCT person) FROM events WHERE day >= '2020-11-01' GROUP BY 1"],
+  [
+    true,
+    'SELECT extract(month FROM day), count(DISTINCT person) FROM events WHERE extract(year FROM day) = 2021 GROUP BY 1',
+  ],
+  [true, "SELECT count(DISTINCT person) FROM events WHERE day >= '2020-11-01' AND day < '2020-12-01'"],
+  [true, "SELECT count(DISTINCT person) FROM events WHERE day BETWEEN '2020-11-01' AND '2020-11-30'"],
+  [false, "SELECT count(DISTINCT person) FROM events WHERE day >= '2009-10-01' AND day < '2009-12-01'"],
+  [false, "SELECT to_char(day, 'Mon'), count(DISTINCT person) FROM events WHERE day < '2017-11-01' GROUP BY 1"],
+])('a view that hides one month is used (%s) for %s', async (isUsed, sql) => {
+  const isShown = ({ key }: ReleasedRows[number]) => key[0]?.readInt32BE() !== OCTOBER_2009;
+  const monthly = "SELECT date_trunc('month', day)::date, count(DISTINCT person) FROM events GROUP BY 1";
+  const outcome = await answer(sql, 'UTC', await publish(monthly, 'UTC', isShown));
   expect(outcome !== undefined).toBe(isUsed);
   if (outcome) expectSameResult(outcome.got, outcome.plain);
 });

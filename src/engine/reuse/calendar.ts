@@ -56,17 +56,44 @@ export function readingOf(term: Term): Reading | undefined {
   return WITHIN_A_DAY.includes(unit) && !inner.grain ? inner : own;
 }
 
-/** For a term that shows no more of one argument than its period: that argument, and the longest such period. */
-export function periodShown({ name, args }: Term): { readonly moment: Term; readonly grain: Grain } | undefined {
+/** The fields that tell one period from every other. */
+const TELLING: Readonly<Record<Grain, readonly string[]>> = {
+  day: ['year', 'month', 'day'],
+  week: ['isoyear', 'week'],
+  month: ['year', 'month'],
+  quarter: ['year', 'quarter'],
+  year: ['year'],
+};
+const PATTERNS = Object.entries({ year: /YYYY/, quarter: /(?<!")Q|Q(?!")/, month: /MM|Mon/, day: /(?<!D)DD(?!D)/ });
+
+export const tellApart = (fields: readonly string[], grain: Grain): boolean =>
+  TELLING[grain].every((field) => fields.includes(field));
+
+interface Shown {
+  readonly moment: Term;
+  /** The longest period throughout which the term is the same. */
+  readonly grain: Grain;
+  readonly fields: readonly string[];
+}
+
+/** For a term that shows no more of one argument than its period. */
+export function periodShown({ name, args }: Term): Shown | undefined {
   if (args.length !== 2) return undefined;
   const [first, second] = [nth(args, 0), nth(args, 1)];
   if (name === 'to_char') {
-    const [grain] = FORMATS.find(([, format]) => format.test(textOf(second))) ?? [];
-    return grain && { moment: first, grain };
+    const format = textOf(second);
+    const [grain] = FORMATS.find(([, pattern]) => pattern.test(format)) ?? [];
+    return (
+      grain && {
+        moment: first,
+        grain,
+        fields: PATTERNS.flatMap(([field, pattern]) => (pattern.test(format) ? field : [])),
+      }
+    );
   }
   const field = textOf(first).toLowerCase();
   const isField = (name === 'extract' || name === 'date_part') && Object.hasOwn(FIELDS, field);
-  return isField ? { moment: second, grain: FIELDS[field]! } : undefined;
+  return isField ? { moment: second, grain: FIELDS[field]!, fields: [field] } : undefined;
 }
 
 /** The client's search path may hold other operators of the same name. */
@@ -88,16 +115,24 @@ export function earliest(start: string, type: string): string {
   return `CASE WHEN ${apply(offset(first), '=', offset(before))} THEN ${first} ELSE ${before} END`;
 }
 
+export const justBefore = (moment: string): string => apply(moment, '-', span('1 microsecond'));
+
 /** No value of the type that falls in the period is later. */
 export function latest(start: string, grain: Grain, type: string): string {
   const end = `${nextPeriod(start, grain)}::pg_catalog.${type === 'date' ? 'timestamp' : type}`;
-  return `${apply(end, '-', span('1 microsecond'))}::pg_catalog.${type}`;
+  return `${justBefore(end)}::pg_catalog.${type}`;
 }
 
 const MIRRORED: Readonly<Record<string, string>> = { '<': '>', '<=': '>=', '>': '<', '>=': '<=', '=': '=', '<>': '<>' };
 
+export interface Bound {
+  readonly value: Term;
+  readonly operator: string;
+  readonly limit: Term;
+}
+
 /** A comparison of some value with a constant, turned so that the constant is on the right. */
-export function boundOf({ name = '', args }: Term): { value: Term; operator: string; limit: Term } | undefined {
+export function boundOf({ name = '', args }: Term): Bound | undefined {
   const [left, right] = args;
   if (!left || !right || !Object.hasOwn(MIRRORED, name)) return undefined;
   if (right.constant) return { value: left, operator: name, limit: right };

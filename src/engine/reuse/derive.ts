@@ -3,7 +3,8 @@ import type { Term, TermType } from '../../rewriter/cubes/model.js';
 import { ordinaryOrInfinite } from '../../rewriter/guard/times.js';
 import { quoteLiteral } from '../../sql/quote.js';
 import { type Parameter, TypeOid } from '../../sql/values.js';
-import { apply, boundOf, earliest, fitsIn, type Grain, GRAINS, isMoment, latest, periodShown } from './calendar.js';
+import { apply, type Bound, boundOf, earliest, fitsIn, type Grain, GRAINS } from './calendar.js';
+import { isMoment, justBefore, latest, periodShown } from './calendar.js';
 import type { KeyLabel, Names } from './labels.js';
 
 type Carrier = Pick<TermType, 'oid' | 'array' | 'cast'> & Partial<Pick<TermType, 'isEnum'>>;
@@ -51,12 +52,34 @@ export class Derivation {
 
   /** SQL that is true if `filter` holds for no row whose period, by the key at `position`, is `from` or later. */
   excludes(filter: Term, position: number, from: string): string | undefined {
-    const bound = boundOf(filter);
-    if (!bound || !['<', '<=', '='].includes(bound.operator) || !isMoment(bound.limit)) return undefined;
-    const [own, key] = [this.names.calendar(bound.value), this.keys[position]?.calendar];
-    if (!own || !key?.grain || own.base !== key.base || !fitsIn(own.grain, key.grain)) return undefined;
-    const first = earliest(`${quoteLiteral(from)}::pg_catalog.timestamp`, own.type);
+    const bound = this.boundOn(filter, position);
+    if (!bound || !['<', '<=', '='].includes(bound.operator)) return undefined;
+    const first = earliest(`${quoteLiteral(from)}::pg_catalog.timestamp`, bound.type);
     return apply(first, bound.operator === '<' ? '>=' : '>', this.constant(bound.limit));
+  }
+
+  /** SQL that is true if the rows that pass the filters are all in one period of the key at `position`. */
+  confines(filters: readonly Term[], position: number): string | undefined {
+    const bounds = filters.flatMap((filter) => this.boundOn(filter, position) ?? []);
+    const [from, to] = [/^(>=?|=)$/, /^(<=?|=)$/].map((side) => bounds.find(({ operator }) => side.test(operator)));
+    if (!from || !to) return undefined;
+    const [first, last] = [from, to].map(({ limit, type, operator, grain }) => {
+      const given = ordinaryOrInfinite(this.constant(limit), limit.type.name);
+      const moment = `${given}::pg_catalog.${type === 'date' ? 'timestamp' : type}`;
+      const inside = operator === '<' ? justBefore(moment) : moment;
+      return `pg_catalog.date_trunc('${grain}', ${inside}::pg_catalog.timestamp)`;
+    });
+    return apply(first!, '=', last!);
+  }
+
+  /** The filter, if it compares a constant moment with one that lies within the period of the key at `position`. */
+  private boundOn(filter: Term, position: number): (Bound & { type: string; grain: Grain }) | undefined {
+    const bound = boundOf(filter);
+    const [own, key] = [bound && this.names.calendar(bound.value), this.keys[position]?.calendar];
+    if (!bound || !own || !key?.grain || !isMoment(bound.limit)) return undefined;
+    return own.base === key.base && fitsIn(own.grain, key.grain)
+      ? { ...bound, type: own.type, grain: key.grain }
+      : undefined;
   }
 
   /** What is computed may depend on the moment or the search path, so it is not computed again. */

@@ -95,10 +95,10 @@ async function serveStage(
     // A view that was paid less for hides groups that a fresh answer would show.
     if (standard.handicap < 1 && hiddenShare > standard.accuracy) continue;
     const stored = (await store.load())?.[stage];
-    const groups = stored && (await plan.run(stored, client));
-    if (!groups || groups.some(({ members }) => members.length === 0)) continue;
+    const { groups, fixesKeys } = (stored && (await plan.run(stored, client))) ?? {};
+    if (!stored || !groups || groups.some(({ members }) => members.length === 0)) continue;
     const isWhole =
-      groups.every(({ members }) => members.length === 1) && (plan.fixesKeys || hiddenShare + unseenShare === 0);
+      groups.every(({ members }) => members.length === 1) && (fixesKeys || hiddenShare + unseenShare === 0);
     // Hidden groups could together make up a group that the query should show.
     if (!isWhole && hiddenShare > 0 && (groups.length === 0 || cube.cells.length === 0)) continue;
     // A limit on each unit's groups has dropped rows that a coarser answer would keep.

@@ -12,9 +12,9 @@ import {
   textParameter,
   TypeOid,
 } from '../../sql/values.js';
-import { boundOf } from './calendar.js';
+import { boundOf, fitsIn, periodShown, tellApart } from './calendar.js';
 import { Derivation } from './derive.js';
-import { isSameFilter, type Label, type Names } from './labels.js';
+import { isSameFilter, type KeyLabel, type Label, type Names } from './labels.js';
 
 export interface Group {
   readonly key: readonly Field[];
@@ -32,15 +32,22 @@ export interface Closed {
   readonly hidden?: Hidden;
 }
 
-export interface Regrouping {
+export interface Regrouped {
+  readonly groups: readonly Group[];
   /** The query fixes every stored key, so a group that the store hides is not part of one that it shows. */
   readonly fixesKeys: boolean;
+}
+
+export interface Regrouping {
+  /** Whatever the values of its constants. */
+  readonly fixesKeys: boolean;
   /** Undefined if some stored group is only partly in the query. */
-  run(rows: ReleasedRows, client: SqlRunner): Promise<Group[] | undefined>;
+  run(rows: ReleasedRows, client: SqlRunner): Promise<Regrouped | undefined>;
 }
 
 const SET_PATH = `SELECT pg_catalog.current_setting('search_path'), pg_catalog.set_config('search_path', $1, true)`;
 
+const allOf = (conditions: readonly string[]): string => conditions.join(' AND ') || 'true';
 const isPresent = (sql: string | undefined): sql is string => sql !== undefined;
 
 /**
@@ -74,14 +81,24 @@ export function regrouping(
   const positions = asked.keys.map(({ name }) => stored.keys.findIndex((key) => key.name === name));
   const isPlain = filters.length + cube.joined.length === 0 && !closed;
   const isSameGrouping = !positions.includes(-1) && new Set(positions).size === stored.keys.length;
+  const fixed = [...cube.keys, ...further.flatMap(pinnedBy)];
+  const confined = stored.keys.flatMap((key, at) =>
+    isFixed(key, fixed, names) ? [] : (derivation.confines(further, at) ?? 'false'),
+  );
+  if (cube.joined.length > 0) confined.push('false');
+  const fixesKeys = confined.length === 0;
   return {
-    fixesKeys: cube.joined.length === 0 && fixesKeys([...cube.keys, ...further.flatMap(pinnedBy)], stored, names),
+    fixesKeys,
     async run(rows, client) {
       if (!(await areLabelsKnown(derivation, rows, client))) return undefined;
       if (isPlain && isSameGrouping) {
-        return rows.map(({ key }, index) => ({ key: positions.map((at) => key[at] ?? null), members: [index] }));
+        const groups = rows.map(({ key }, index) => ({
+          key: positions.map((at) => key[at] ?? null),
+          members: [index],
+        }));
+        return { groups, fixesKeys };
       }
-      if (isPlain && keys.length === 0) return [{ key: [], members: [...rows.keys()] }];
+      if (isPlain && keys.length === 0) return { groups: [{ key: [], members: [...rows.keys()] }], fixesKeys };
 
       const [used, given] = [[...derivation.used], derivation.parameters];
       const arrays = used.map(([at, type]) =>
@@ -103,14 +120,21 @@ export function regrouping(
       ];
       const order = keys.map((_, index) => index + 2).join(', ');
       const sql = `SELECT ${["pg_catalog.string_agg(stored.n::pg_catalog.text, ',')", ...keys].join(', ')}
-        FROM ${[from, ...cube.joined].join(', ')} WHERE ${filters.join(' AND ') || 'true'}
+        FROM ${[from, ...cube.joined].join(', ')} WHERE ${allOf(filters)}
         ${order && `GROUP BY ${order} ORDER BY ${order}`}`;
-      const [isSure = [], groups = []] = await onCatalogPath(client, [
-        { sql: `SELECT WHERE ${checks.join(' AND ') || 'true'}`, parameters },
+      const [[verdict] = [], groups = []] = await onCatalogPath(client, [
+        { sql: `SELECT ${allOf(confined)} WHERE ${allOf(checks)}`, parameters },
         { sql, parameters },
       ]);
-      if (isSure.length === 0) return undefined;
-      return groups.map(([members, ...key]) => ({ key, members: members?.toString().split(',').map(Number) ?? [] }));
+      return (
+        verdict && {
+          groups: groups.map(([members, ...key]) => ({
+            key,
+            members: members?.toString().split(',').map(Number) ?? [],
+          })),
+          fixesKeys: verdict[0]?.[0] === 1,
+        }
+      );
     },
   };
 }
@@ -145,11 +169,16 @@ function pinnedBy(filter: Term): Term[] {
   return bound?.operator === '=' ? [bound.value] : [];
 }
 
-function fixesKeys(fixed: readonly Term[], stored: Label, names: Names): boolean {
-  return stored.keys.every(({ name, calendar }) =>
-    fixed.some((term) => {
-      const own = names.calendar(term);
-      return names.of(term) === name || (!!own?.grain && own.base === calendar?.base && own.grain === calendar.grain);
-    }),
-  );
+/** Whether rows that agree on these terms agree on the key. A year and a month's name together fix a month. */
+function isFixed({ name, calendar }: KeyLabel, fixed: readonly Term[], names: Names): boolean {
+  if (fixed.some((term) => names.of(term) === name)) return true;
+  const { base, grain } = calendar ?? {};
+  if (!grain) return false;
+  const fields = fixed.flatMap((term) => {
+    const shown = periodShown(term);
+    const own = shown && names.calendar(shown.moment);
+    return own && own.base === base && fitsIn(own.grain, grain) ? shown.fields : [];
+  });
+  const isPeriod = (own: KeyLabel['calendar']): boolean => own?.grain === grain && own.base === base;
+  return tellApart(fields, grain) || fixed.some((term) => isPeriod(names.calendar(term)));
 }
