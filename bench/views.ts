@@ -17,10 +17,9 @@ import { POLICY, SHOP } from './harness/shop.js';
 
 const options = new Command('npm run bench:views --')
   .option('--sql <file>', 'make the tables customer and orders with this file instead')
-  .option('--turns <n>', 'how many of the ten analysts load the dashboard on a day', Number, 10)
   .option('--rows <n>', 'measure speed on this many rows, and play no year', Number)
   .parse()
-  .opts<{ sql?: string; turns: number; rows?: number }>();
+  .opts<{ sql?: string; rows?: number }>();
 
 interface Site {
   readonly url: string;
@@ -30,31 +29,37 @@ interface Site {
 }
 
 const MONTH = `date_trunc('month', day)`;
-const REVENUE = `SELECT to_char(${MONTH}, 'YYYY-MM'), sum(amount) FROM orders GROUP BY ${MONTH}`;
-const dashboard = (today: string): string[] => [
+const LABEL = `to_char(${MONTH}, 'YYYY-MM')`;
+const REVENUE = `SELECT ${LABEL}, sum(amount) FROM orders GROUP BY ${MONTH}`;
+/** Each row has its month first, and its figure last. */
+const MONTHLY = [
   REVENUE,
-  'SELECT count(*), count(DISTINCT customer_id), sum(amount), avg(amount) FROM orders',
   `SELECT ${MONTH}, count(DISTINCT customer_id) FROM orders GROUP BY 1`,
   `SELECT ${MONTH}, avg(amount) FROM orders GROUP BY 1`,
+  `SELECT ${MONTH}, date_trunc('month', joined), count(DISTINCT customer_id)
+   FROM orders JOIN customer c ON c.id = customer_id GROUP BY 1, 2`,
+];
+const dashboard = (today: string): string[] => [
+  ...MONTHLY,
+  'SELECT count(*), count(DISTINCT customer_id), sum(amount), avg(amount) FROM orders',
   `SELECT date_trunc('week', day), sum(amount) FROM orders GROUP BY 1`,
   `SELECT day, count(*) FROM orders WHERE day >= date '${today}' - 30 GROUP BY 1`,
-  `SELECT date_trunc('month', joined), ${MONTH}, count(DISTINCT customer_id)
-   FROM orders JOIN customer c ON c.id = customer_id GROUP BY 1, 2`,
   'SELECT items, count(*) FROM orders GROUP BY 1',
   'SELECT DISTINCT items FROM orders ORDER BY 1',
   `SELECT DISTINCT ${MONTH} FROM orders ORDER BY 1`,
 ];
 
+const AS_TEXT = { getTypeParser: () => String } as pg.CustomTypesConfig;
 const rowsOf = async (client: pg.Client, text: string): Promise<[string, string][]> =>
-  (await client.query<[string, string]>({ text, rowMode: 'array' })).rows;
+  (await client.query<[string, string]>({ text, rowMode: 'array', types: AS_TEXT })).rows;
 
 /** The shop's last twelve months arrive a day at a time. The first day's dashboards are what the views are drafted from. */
 async function playYear({ url, plain, admin, analysts }: Site): Promise<void> {
   await plain.query(`CREATE TEMP TABLE coming AS SELECT * FROM orders WHERE day >= '2024-07-01'`);
   await plain.query(`DELETE FROM orders WHERE day >= '2024-07-01'`);
   const closed = new Map<string, string>();
-  const errors: number[] = [];
-  let [asked, refused, changed, closedUntil] = [0, 0, 0, ''];
+  const [errors, waits] = [new Array<number>(), new Array<number>()];
+  let [refused, changed, closedUntil] = [0, 0, ''];
   let refreshes: string[] = [];
 
   for (let day = 0; day < 365; day += 1) {
@@ -63,6 +68,7 @@ async function playYear({ url, plain, admin, analysts }: Site): Promise<void> {
       INSERT INTO orders SELECT * FROM coming WHERE day = '${today}';
       CREATE OR REPLACE FUNCTION pacsql.local_time() RETURNS timestamp LANGUAGE sql RETURN '${today} 12:00'::timestamp;
       UPDATE pacsql.private_view SET built_at = built_at - interval '1 day';
+      UPDATE pacsql.released_keys SET released_at = released_at - interval '1 day';
       UPDATE pacsql.stored_answer SET answered_at = answered_at - interval '1 day'`);
     if (day === 1) {
       const draft = await suggestViews(url);
@@ -75,15 +81,17 @@ async function playYear({ url, plain, admin, analysts }: Site): Promise<void> {
     if (today.endsWith('-02')) closedUntil = today.slice(0, 7);
 
     const exact = new Map(today.endsWith('-02') ? await rowsOf(plain, REVENUE) : []);
-    for (let turn = 0; turn < (day === 0 ? analysts.length : options.turns); turn += 1) {
-      const analyst = analysts[(day * options.turns + turn) % analysts.length]!;
+    for (const analyst of analysts) {
       for (const sql of dashboard(today)) {
-        asked += 1;
+        const start = performance.now();
         const rows = await rowsOf(analyst, sql).catch(() => ((refused += 1), []));
-        for (const [month, revenue] of sql === REVENUE ? rows.filter(([each]) => each < closedUntil) : []) {
-          if (!closed.has(month)) errors.push(Math.abs(Number(revenue) / Number(exact.get(month)) - 1));
-          else if (closed.get(month) !== revenue) changed += 1;
-          closed.set(month, revenue);
+        waits.push(performance.now() - start);
+        const panel = MONTHLY.indexOf(sql);
+        for (const row of panel < 0 ? [] : rows.filter(([month]) => month.slice(0, 7) < closedUntil)) {
+          const [place, figure] = [[panel, ...row.slice(0, -1)].join(), row.at(-1)!];
+          if (closed.has(place)) changed += Number(closed.get(place) !== figure);
+          else if (sql === REVENUE) errors.push(Math.abs(Number(figure) / Number(exact.get(row[0])) - 1));
+          closed.set(place, figure);
         }
       }
     }
@@ -91,9 +99,12 @@ async function playYear({ url, plain, admin, analysts }: Site): Promise<void> {
   const [[published]] = (await rowsOf(plain, 'SELECT sum(rho) FROM pacsql.release_spending')) as [[string, string]];
   const [[most]] = (await rowsOf(plain, 'SELECT max(rho) FROM pacsql.spending')) as [[string, string]];
   const [[paid]] = (await rowsOf(plain, 'SELECT count(*) FROM pacsql.query_log WHERE rho > 0')) as [[string, string]];
-  console.log(`${asked} queries: ${paid} paid for, ${refused} refused`);
+  console.log(
+    `${waits.length} queries: ${paid} paid for, ${refused} refused, the median in ${milliseconds(median(waits))}`,
+  );
   console.log(`the analyst who spent most used ${percent(Number(most) / DEFAULT_BUDGET.rho)} of a budget`);
-  console.log(`${closed.size} closed months: ${changed} changes, median error of revenue ${percent(median(errors))}`);
+  console.log(`${closed.size} figures of ${errors.length} closed months: ${changed} changes`);
+  console.log(`median error of monthly revenue: ${percent(median(errors))}`);
   console.log(`published: ${(Number(published) / DEFAULT_BUDGET.rho).toFixed(2)} default budgets`);
 }
 

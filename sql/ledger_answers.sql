@@ -22,6 +22,10 @@ LANGUAGE sql STABLE AS $$
   WHERE payers @> binding AND ttl > 0 AND answered_at > now() - make_interval(secs => ttl) AND expires_at > now()
 $$;
 
+-- The proxy keeps answers by this. The number of an entry alone may be given again after a restore.
+CREATE OR REPLACE FUNCTION pacsql.answer_id(entry bigint, answered_at timestamptz) RETURNS text
+LANGUAGE sql STABLE AS $$ SELECT entry::text || '@' || extract(epoch FROM answered_at)::text $$;
+
 -- The labels of the newest 200 answers in any of the `scopes`, oldest first.
 CREATE OR REPLACE FUNCTION pacsql.list_stored(request jsonb, OUT result jsonb)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
@@ -31,7 +35,7 @@ DECLARE
   ttl float8 := request -> 'ttl';
 BEGIN
   SELECT coalesce(jsonb_agg(
-    jsonb_build_object('id', entry::text, 'ageSeconds', pacsql.age_of(answered_at), 'labels', labels)
+    jsonb_build_object('id', pacsql.answer_id(entry, answered_at), 'ageSeconds', pacsql.age_of(answered_at), 'labels', labels)
     ORDER BY answered_at), '[]')
   INTO result
   FROM (
@@ -45,11 +49,12 @@ CREATE OR REPLACE FUNCTION pacsql.read_stored(request jsonb, OUT answer bytea)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
 DECLARE
   reader record := pacsql.reader(request ->> 'login', request ->> 'role');
-  wanted bigint := request ->> 'id';
+  wanted bigint := split_part(request ->> 'id', '@', 1);
   ttl float8 := request -> 'ttl';
 BEGIN
   IF pacsql.suspended_by(reader.payers) IS NOT NULL THEN RETURN; END IF;
-  SELECT s.answer INTO answer FROM pacsql.readable_answers(reader.binding, ttl) s WHERE s.entry = wanted;
+  SELECT s.answer INTO answer FROM pacsql.readable_answers(reader.binding, ttl) s
+  WHERE s.entry = wanted AND pacsql.answer_id(s.entry, s.answered_at) = request ->> 'id';
 END $$;
 
 CREATE OR REPLACE FUNCTION pacsql.append_replay(entry pacsql.query_log) RETURNS void
@@ -98,6 +103,6 @@ $$;
 
 REVOKE ALL ON FUNCTION
   pacsql.reader, pacsql.age_of, pacsql.readable_answers, pacsql.list_stored, pacsql.read_stored, pacsql.append_replay,
-  pacsql.log_replay, pacsql.trim_ledger
+  pacsql.answer_id, pacsql.log_replay, pacsql.trim_ledger
 FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION pacsql.list_stored, pacsql.read_stored, pacsql.log_replay TO pacsql_service;

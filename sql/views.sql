@@ -15,18 +15,29 @@ BEGIN
       AND has_table_privilege(reader, oid, 'SELECT') AND has_schema_privilege(reader, relnamespace, 'USAGE'));
 END $$;
 
--- The views that may answer for a role's query on one of these sources.
+-- The views that may answer for a role's query on one of these sources, without the labels of the `known` builds.
+-- It runs for every private query, so it has the tests of `is_view` and `may_read` written out.
 CREATE OR REPLACE FUNCTION pacsql.list_views(request jsonb, OUT result jsonb)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' SET timezone = 'UTC' AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s'
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+  reader oid := quote_ident(request ->> 'role')::regrole;
+  scopes text[] := ARRAY(SELECT jsonb_array_elements_text(request -> 'scopes'));
+  known jsonb := request -> 'known';
 BEGIN
   SELECT coalesce(jsonb_agg(jsonb_build_object(
-    'name', relation::text, 'build', build, 'asOf', to_char(built_at, 'YYYY-MM-DD HH24:MI:SS "UTC"'),
-    'ageSeconds', greatest(0, extract(epoch FROM clock_timestamp() - built_at)),
-    'isExpired', built_at + max_age <= clock_timestamp(), 'sources', sources::oid[]::int8[], 'labels', labels
+    'name', relation::text, 'build', build, 'ageSeconds', greatest(0, date_part('epoch', clock_timestamp() - built_at)),
+    'isExpired', (built_at AT TIME ZONE 'UTC' + max_age) AT TIME ZONE 'UTC' <= clock_timestamp(),
+    'sources', sources::oid[]::int8[],
+    'built', CASE WHEN known ? build::text THEN NULL ELSE jsonb_build_object(
+      'asOf', to_char(built_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"'), 'labels', labels) END
   ) ORDER BY relation::text), '[]') INTO result
   FROM pacsql.private_view
-  WHERE labels -> 'scopes' ?| ARRAY(SELECT jsonb_array_elements_text(request -> 'scopes'))
-    AND pacsql.is_view(relation) AND pacsql.may_read(request ->> 'role', relation);
+  WHERE labels -> 'scopes' ?| scopes AND (
+    SELECT NOT relrowsecurity AND has_table_privilege(reader, c.oid, 'SELECT')
+      AND has_schema_privilege(reader, relnamespace, 'USAGE')
+      AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = relation AND conname = 'pacsql_view')
+    FROM pg_class c WHERE c.oid = relation);
 END $$;
 
 CREATE OR REPLACE FUNCTION pacsql.read_view(request jsonb, OUT result json)

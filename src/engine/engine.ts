@@ -24,7 +24,7 @@ import { describeOrigins, noticesFor, summarise } from './notices.js';
 import { arraysOf, type Outcome, packOutcome, parametersFor, unpackOutcome, widthOf } from './released.js';
 import { keyScopes, packKeys, unpackKeys } from './reuse/keys.js';
 import { Names } from './reuse/labels.js';
-import { serve, type Served } from './reuse/match.js';
+import type { Served } from './reuse/match.js';
 import { reconciled } from './reuse/reconcile.js';
 import { labelsOf, Shelf, storedStages } from './reuse/shelf.js';
 import { utilityReport } from './utility.js';
@@ -116,7 +116,7 @@ class PrivateQuery implements PreparedQuery {
 
   /** From views and stored answers, if they can give every stage. */
   private async served(
-    { client, parameters }: Execution,
+    { client }: Execution,
     constants: readonly Field[],
     names: Names | undefined,
   ): Promise<Served[] | undefined> {
@@ -125,9 +125,7 @@ class PrivateQuery implements PreparedQuery {
     const { settings } = session;
     const cubes = program.cubes.stages;
     if (!names || settings.privacy_answer_ttl === 0 || !cubes.every((cube) => cube !== undefined)) return undefined;
-    const scopes = new Set(cubes.map(({ source }) => names.of(source)));
-    const stores = await this.services.shelf.storesFor(session, catalog, [...scopes]);
-    return serve({ program, constants, names, settings, client, parameters }, stores);
+    return this.services.shelf.serve({ program, constants, names, settings, client }, session, catalog);
   }
 
   private async pay(

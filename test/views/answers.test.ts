@@ -4,6 +4,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { type Stack, startStack } from '../support/stack.js';
 import { ask, SHOP, spentBy, total } from './fixture.js';
 
+const DEFAULT_NATS = 0.25;
+
 let stack: Stack;
 beforeAll(async () => void (stack = await startStack(SHOP)));
 afterAll(() => stack.close());
@@ -59,6 +61,63 @@ test('roles share stored cells only if they share a budget', async () => {
   expect((await ask(other.client, east)).from).toBe('stored');
   expect((await ask(outsider.client, east)).from).toBe('fresh');
 });
+
+test('an answer is not taken for an earlier one whose entry had the same number', async () => {
+  const [one, other] = [await seededAnalyst('before a restore'), await seededAnalyst('after a restore')];
+  const paid = 'SELECT id FROM pacsql.query_log WHERE login = $1 AND rho > 0';
+  const secondOf = async ({ client }: typeof one) =>
+    (await ask(client, 'SELECT count(*) FROM orders WHERE items = 2')).rows;
+  await ask(one.client, 'SELECT items, count(*) FROM orders GROUP BY 1');
+  await secondOf(one);
+  const { rows } = await ask(other.client, 'SELECT items, count(*) FROM orders GROUP BY 1 ORDER BY 1');
+  await stack.direct.query(`DELETE FROM pacsql.stored_answer WHERE entry = (${paid})`, [one.user]);
+  await stack.direct.query(
+    `UPDATE pacsql.stored_answer SET entry = (${paid}) WHERE entry = (${paid.replace('$1', '$2')})`,
+    [one.user, other.user],
+  );
+  expect(await secondOf(other)).toEqual([[rows[1]![1]]]);
+});
+
+test('a public table is read each time that it regroups stored cells', async () => {
+  const { client } = await seededAnalyst('lookup');
+  await stack.direct.query('CREATE TABLE chosen AS SELECT 1 AS items; GRANT SELECT ON chosen TO pacsql_analyst');
+  const counts = (await ask(client, 'SELECT count(*) FROM orders GROUP BY items ORDER BY items')).rows;
+  for (const count of counts.slice(0, 2)) {
+    expect((await ask(client, 'SELECT count(*) FROM orders WHERE items IN (TABLE chosen)')).rows).toEqual([count]);
+    await stack.direct.query('UPDATE chosen SET items = 2');
+  }
+});
+
+test.each(['pac', 'dp_standard'])(
+  'in %s, ten dropdowns cost a small part of a budget, and then nothing',
+  async (mode) => {
+    const { client, user } = await seededAnalyst(`dropdowns ${mode}`);
+    await client.query(`SET privacy_mode = '${mode}'`);
+    const columns = [
+      'region',
+      'tier',
+      'items',
+      'day',
+      'amount',
+      'amount > 9',
+      'at',
+      'extract(dow FROM day)',
+      'items % 2',
+      'day > at',
+    ];
+    const spentAfterLoad = async () => {
+      for (const column of columns) {
+        await client.query(
+          `SELECT ${column} FROM orders JOIN customer ON id = customer GROUP BY 1 ORDER BY 1 LIMIT 1000`,
+        );
+      }
+      return spentBy(stack, user);
+    };
+    const spent = await spentAfterLoad();
+    expect(spent / DEFAULT_NATS).toBeLessThan(0.03);
+    expect(await spentAfterLoad()).toBe(spent);
+  },
+);
 
 test('a window that follows the clock is replayed only while it has hardly moved', async () => {
   const { client } = await stack.addAnalyst();

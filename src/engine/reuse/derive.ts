@@ -27,6 +27,7 @@ export class Derivation {
   readonly used = new Map<number, Carrier>();
   /** The SQL is right only if these are true for every stored group. */
   readonly provisos: string[] = [];
+  readsTables = false;
   private readonly placeholders = new Map<string | undefined, string>();
 
   constructor(
@@ -41,6 +42,7 @@ export class Derivation {
     if (term.constant) return this.constant(term);
     const position = this.keys.findIndex(({ name }) => name === this.names.of(term));
     if (position >= 0 && (ignoresSpelling || term.type.hasOneSpelling)) return this.key(position, term.type);
+    this.readsTables ||= term.readsTables === true;
     const grain = this.names.calendar(term)?.grain;
     return (
       (grain && this.period(term, grain)) ??

@@ -47,6 +47,15 @@ export function termsIn({ source, filters, keys, cells }: Cube): Set<Term> {
 const epochOf = (sql: string): string => `pg_catalog.date_part('epoch', ${sql}::pg_catalog.timestamptz)`;
 const CLOCK = epochOf('pg_catalog.now()');
 
+/** A number, a text or a boolean that is written out has the same value in every session. */
+const IS_FIXED = /^(int[248]|numeric|float[48]|text|varchar|bpchar|bool)$/;
+
+/** The constants of a program's cubes, and the values of those that are fixed, once they are known. */
+const constantsOf = memoized(({ cubes }: Program) => ({
+  constants: cubes.stages.flatMap((cube) => (cube ? [...termsIn(cube)] : [])).filter(({ constant }) => constant),
+  fixed: new Map<string, Field>(),
+}));
+
 export class Names {
   readonly zone: string;
 
@@ -61,21 +70,26 @@ export class Names {
 
   /** Evaluates the cubes' constants on the client's connection. One that is measured with keeps its `evaluated` value. */
   static async for(
-    { cubes: { stages: cubes }, constants: measured }: Program,
+    program: Program,
     evaluated: readonly Field[],
     locale: SessionState['locale'],
     { client, parameters }: Pick<Execution, 'client' | 'parameters'>,
   ): Promise<Names | undefined> {
-    const constants = cubes.flatMap((cube) => (cube ? [...termsIn(cube)] : [])).filter(({ constant }) => constant);
+    const { constants, fixed } = constantsOf(program);
     const moments = constants.some(({ constant }) => constant?.followsClock)
       ? [CLOCK, ...constants.filter(isMoment).map(({ sql = '' }) => epochOf(sql))]
       : [];
     const wanted = [...new Set([...constants.map(({ sql = '' }) => sql), ...moments])];
     if (wanted.length > MOST_CONSTANTS) return undefined;
-    const [row = []] =
-      wanted.length > 0 ? await allRows(client, { sql: `SELECT ${wanted.join(', ')}`, parameters }) : [];
-    const values = new Map(wanted.map((sql, index) => [sql, row[index] ?? null]));
-    measured.forEach(({ sql, maxBytes }, index) => maxBytes && values.set(sql, evaluated[index] ?? null));
+    const values = new Map(fixed);
+    program.constants.forEach(({ sql, maxBytes }, index) => maxBytes && values.set(sql, evaluated[index] ?? null));
+    const missing = wanted.filter((sql) => !values.has(sql));
+    if (missing.length === 0) return new Names(values, locale);
+    const [row = []] = await allRows(client, { sql: `SELECT ${missing.join(', ')}`, parameters });
+    missing.forEach((sql, index) => values.set(sql, row[index] ?? null));
+    for (const { sql = '', constant, type } of constants) {
+      if (constant?.isLiteral && IS_FIXED.test(type.name)) fixed.set(sql, values.get(sql) ?? null);
+    }
     return new Names(values, locale);
   }
 

@@ -9,8 +9,8 @@ import type { Settings } from '../../settings/model.js';
 import type { Field } from '../../sql/values.js';
 import type { Execution } from '../model.js';
 import { parametersFor, type StageArrays, toArrays } from '../released.js';
-import type { Label, Names } from './labels.js';
-import { type Closed, type Hidden, regrouping } from './regroup.js';
+import { digest, type Label, type Names } from './labels.js';
+import { type Closed, type Hidden, type Regrouping, regrouping } from './regroup.js';
 import { canMake, Recipes, rollUp, type Standard } from './roll-up.js';
 
 /** One stage of a store. */
@@ -28,9 +28,14 @@ export interface Store {
   readonly view?: { readonly name: string; readonly asOf: string; readonly rho: number; readonly isExpired: boolean };
   /** Undefined if it has gone meanwhile. */
   load(): Promise<readonly ReleasedRows[] | undefined>;
+  /** Keeps what a question got from it: one list of rows, or none. */
+  readonly made?: {
+    get(question: string): readonly ReleasedRows[] | undefined;
+    set(question: string, rows: readonly ReleasedRows[]): void;
+  };
 }
 
-export interface Asking extends Pick<Execution, 'client' | 'parameters'> {
+export interface Asking extends Pick<Execution, 'client'> {
   readonly program: Program;
   readonly constants: readonly Field[];
   readonly names: Names;
@@ -67,12 +72,54 @@ function standardFor(cube: Cube, { cells }: Label, { view }: Store, settings: Se
   };
 }
 
+interface Candidate {
+  readonly store: Store;
+  readonly stage: number;
+  readonly label: Label;
+  readonly plan: Regrouping;
+}
+
+/** Undefined if the stored rows cannot give the cube's, or not well enough. */
+async function rowsFrom(
+  { store, stage, label, plan }: Candidate,
+  cube: Cube,
+  standard: Standard,
+  { names, settings, client }: Asking,
+): Promise<ReleasedRows | undefined> {
+  const { hiddenShare, unseenShare = 0 } = nth(store.stages, stage);
+  // A view that was paid less for hides groups that a fresh answer would show.
+  if (standard.handicap < 1 && hiddenShare > standard.accuracy) return undefined;
+  const stored = (await store.load())?.[stage];
+  const { groups, fixesKeys } = (stored && (await plan.run(stored, client))) ?? {};
+  if (!stored || !groups || groups.some(({ members }) => members.length === 0)) return undefined;
+  const isWhole = groups.every(({ members }) => members.length === 1) && (fixesKeys || hiddenShare + unseenShare === 0);
+  // Hidden groups could together make up a group that the query should show.
+  if (!isWhole && hiddenShare > 0 && (groups.length === 0 || cube.cells.length === 0)) return undefined;
+  // A limit on each unit's groups has dropped rows that a coarser answer would keep.
+  if (!isWhole && !store.view && settings.dp_max_groups_contributed !== null) return undefined;
+  const recipes = new Recipes({ label, rows: stored, hiddenShare, unseenShare }, names, standard);
+  return rollUp(cube.cells, groups, isWhole, recipes);
+}
+
+/** A dashboard repeats its questions, so each is worked out once for as long as the store lasts. */
+async function rowsOnce(candidate: Candidate, cube: Cube, asking: Asking): Promise<ReleasedRows | undefined> {
+  const { store, stage, label, plan } = candidate;
+  const standard = standardFor(cube, label, store, asking.settings);
+  if (!store.made || !plan.isRepeatable) return rowsFrom(candidate, cube, standard, asking);
+  const question = digest(stage, store.view?.isExpired, asking.names.label(cube), asking.names.zone, standard);
+  const known = store.made.get(question);
+  if (known) return known[0];
+  const rows = await rowsFrom(candidate, cube, standard, asking);
+  store.made.set(question, rows ? [rows] : []);
+  return rows;
+}
+
 async function serveStage(
   asking: Asking,
   earlier: readonly Served[],
   stores: readonly Store[],
 ): Promise<Served | undefined> {
-  const { program, names, settings, client } = asking;
+  const { program, names } = asking;
   const cube = program.cubes.stages[earlier.length];
   if (!cube) return undefined;
   const released = earlier.map(({ arrays }) => arrays);
@@ -87,25 +134,12 @@ async function serveStage(
     }),
   );
   // A figure that was published as such comes before one that must be added up.
-  const rank = ({ store, plan }: (typeof candidates)[number]): number =>
-    2 * Number(!store.view) + Number(!plan.fixesKeys);
-  for (const { store, stage, label, plan } of candidates.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_TRIES)) {
-    const { hiddenShare, unseenShare = 0, threshold } = nth(store.stages, stage);
-    const standard = standardFor(cube, label, store, settings);
-    // A view that was paid less for hides groups that a fresh answer would show.
-    if (standard.handicap < 1 && hiddenShare > standard.accuracy) continue;
-    const stored = (await store.load())?.[stage];
-    const { groups, fixesKeys } = (stored && (await plan.run(stored, client))) ?? {};
-    if (!stored || !groups || groups.some(({ members }) => members.length === 0)) continue;
-    const isWhole =
-      groups.every(({ members }) => members.length === 1) && (fixesKeys || hiddenShare + unseenShare === 0);
-    // Hidden groups could together make up a group that the query should show.
-    if (!isWhole && hiddenShare > 0 && (groups.length === 0 || cube.cells.length === 0)) continue;
-    // A limit on each unit's groups has dropped rows that a coarser answer would keep.
-    if (!isWhole && !store.view && settings.dp_max_groups_contributed !== null) continue;
-    const recipes = new Recipes({ label, rows: stored, hiddenShare, unseenShare }, names, standard);
-    const rows = rollUp(cube.cells, groups, isWhole, recipes);
+  const rank = ({ store, plan }: Candidate): number => 2 * Number(!store.view) + Number(!plan.fixesKeys);
+  for (const candidate of candidates.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_TRIES)) {
+    const rows = await rowsOnce(candidate, cube, asking);
     if (!rows) continue;
+    const { store, stage } = candidate;
+    const { hiddenShare, threshold } = nth(store.stages, stage);
     const arrays = await toArrays(rows, nth(program.stages, earlier.length).measurement);
     return { store, rows, arrays, threshold, hiddenShare: rows.length === 0 && hiddenShare > 0 ? 1 : hiddenShare };
   }
@@ -124,12 +158,13 @@ async function serveAll(asking: Asking, stores: readonly Store[]): Promise<Serve
 
 /** Whether the store is an answer to this very question, which then has its last word. */
 function isSameQuestion({ stages, view }: Store, { program, names }: Asking): boolean {
+  if (view || stages.length !== program.stages.length) return false;
   const nameOf = (label: Label | null | undefined): string =>
     JSON.stringify(
       label && [label.source, label.cells, label.keys.map(({ name }) => name), label.filters.map(({ name }) => name)],
     );
   const asked = program.cubes.stages.map((cube) => nameOf(cube && names.label(cube)));
-  return !view && stages.length === asked.length && stages.every(({ label }, index) => nameOf(label) === asked[index]);
+  return stages.every(({ label }, index) => nameOf(label) === asked[index]);
 }
 
 /** Every stage, or none. Of stores that are as good as each other the first wins, so list the oldest first. */

@@ -41,6 +41,8 @@ export interface Regrouped {
 export interface Regrouping {
   /** Whatever the values of its constants. */
   readonly fixesKeys: boolean;
+  /** It reads no table and no label of an enum, so the same constants give the same groups each time. */
+  readonly isRepeatable: boolean;
   /** Undefined if some stored group is only partly in the query. */
   run(rows: ReleasedRows, client: SqlRunner): Promise<Regrouped | undefined>;
 }
@@ -87,8 +89,10 @@ export function regrouping(
   );
   if (cube.joined.length > 0) confined.push('false');
   const fixesKeys = confined.length === 0;
+  const hasEnums = [...derivation.used.values()].some(({ isEnum }) => isEnum);
   return {
     fixesKeys,
+    isRepeatable: cube.joined.length === 0 && !derivation.readsTables && !hasEnums,
     async run(rows, client) {
       if (!(await areLabelsKnown(derivation, rows, client))) return undefined;
       if (isPlain && isSameGrouping) {
@@ -144,10 +148,11 @@ async function onCatalogPath(client: SqlRunner, statements: readonly Statement[]
   const setPath = (path: string): Promise<Field[][]> =>
     allRows(client, { sql: SET_PATH, parameters: [textParameter(TypeOid.text, path)] });
   const [[own] = []] = await setPath('pg_catalog, pg_temp');
-  const results = [];
-  for (const statement of statements) results.push(await allRows(client, statement));
-  // After an error, the end of the transaction does this.
-  await setPath(String(own));
+  // After an error, the end of the transaction puts the path back.
+  const results = await Promise.all([
+    ...statements.map((statement) => allRows(client, statement)),
+    setPath(String(own)),
+  ]);
   return results;
 }
 

@@ -7,12 +7,13 @@ import { call } from '../../ledger/routines.js';
 import type { Labels } from '../../ledger/stored.js';
 import type { Finding, ReleasedRows } from '../../measure/model.js';
 import { nth } from '../../rewriter/plan/build.js';
+import { memoized } from '../../rewriter/plan/traverse.js';
 import type { Program } from '../../rewriter/stages/model.js';
 import type { SessionState } from '../../settings/model.js';
 import type { Oid } from '../../sql/values.js';
 import { unpackRows, type Width, widthOf } from '../released.js';
 import type { Names } from './labels.js';
-import type { Store, StoredStage } from './match.js';
+import { type Asking, serve, type Served, type Store, type StoredStage } from './match.js';
 import { decodeRows, policyOver, type ViewContent, type ViewLabels } from './view-format.js';
 
 interface AnswerLabels {
@@ -20,17 +21,26 @@ interface AnswerLabels {
   readonly stages: readonly (StoredStage & Width)[];
 }
 
-interface ListedView {
-  readonly name: string;
-  readonly build: string;
+/** What stays the same for as long as a build lasts. */
+interface Built {
   readonly asOf: string;
-  readonly ageSeconds: number;
-  readonly isExpired: boolean;
-  readonly sources: readonly Oid[];
   readonly labels: ViewLabels;
 }
 
+interface ListedView {
+  readonly name: string;
+  readonly build: string;
+  readonly ageSeconds: number;
+  readonly isExpired: boolean;
+  readonly sources: readonly Oid[];
+  /** Null for a build that is known. */
+  readonly built: Built | null;
+}
+
 const MOST_CACHED_CELLS = 2_000_000;
+const MOST_CACHED_BUILDS = 2000;
+
+const cellsIn = (rows: ReleasedRows): number => 100 + rows.length * (2 + (rows[0]?.cells.length ?? 0));
 
 export function storedStages(
   { cubes }: Program,
@@ -56,55 +66,84 @@ export function labelsOf(program: Program, stages: readonly StoredStage[], { pol
 }
 
 export class Shelf {
-  /** By build or by answer. Whether a session may read one is asked each time. */
+  /** A store's rows, by its build or its answer, and what has been made of them. Who may read them is asked each time. */
   private readonly cache = new LRUCache<string, readonly ReleasedRows[]>({
     maxSize: MOST_CACHED_CELLS,
-    sizeCalculation: (stages) =>
-      stages.reduce((size, rows) => size + rows.length * (2 + (rows[0]?.cells.length ?? 0)), 100),
+    sizeCalculation: (stages) => stages.reduce((size, rows) => size + cellsIn(rows), 100),
   });
+  /** For each list of scopes, the builds that were last found. */
+  private readonly builds = new LRUCache<string, ReadonlyMap<string, Built>>({
+    maxSize: MOST_CACHED_BUILDS,
+    sizeCalculation: ({ size }) => size + 1,
+  });
+  private readonly policies = memoized<Catalog, Map<string, string>>(() => new Map());
+  /** Those that views alone served last time. Views come first, so while they do, no answer need be looked for. */
+  private readonly servedByViews = new WeakSet<Program>();
 
   constructor(
     private readonly pool: pg.Pool,
     private readonly ledger: Pick<Ledger, 'storedFor' | 'readStored'>,
   ) {}
 
-  /** Views by name, then answers by age, so that the choice among them stays the same. */
-  async storesFor(session: SessionState, catalog: Catalog, scopes: readonly string[]): Promise<Store[]> {
-    return (await Promise.all([this.views(session, catalog, scopes), this.answers(session, catalog, scopes)])).flat();
+  /** Tries views by name, then answers by age, so that the choice among them stays the same. */
+  async serve(asking: Asking, session: SessionState, catalog: Catalog): Promise<Served[] | undefined> {
+    const { program, names } = asking;
+    const scopes = [...new Set(program.cubes.stages.flatMap((cube) => (cube ? names.of(cube.source) : [])))];
+    const [views, listed] = await Promise.all([
+      this.views(session, catalog, scopes),
+      this.servedByViews.has(program) ? undefined : this.answers(session, catalog, scopes),
+    ]);
+    const served =
+      (listed ? undefined : await serve(asking, views)) ??
+      (await serve(asking, [...views, ...(listed ?? (await this.answers(session, catalog, scopes)))]));
+    if (served?.every(({ store }) => store.view)) this.servedByViews.add(program);
+    else this.servedByViews.delete(program);
+    return served;
   }
 
   private async views({ role }: SessionState, catalog: Catalog, scopes: readonly string[]): Promise<Store[]> {
-    const { result } = await call<ListedView[]>(this.pool, 'list_views', { role, scopes });
-    return result
-      .filter(({ sources, labels }) => policyOver(sources, catalog) === labels.policy)
-      .map(({ name, build, asOf, ageSeconds, isExpired, labels: { stages, rho } }) => ({
-        stages,
-        ageSeconds,
-        view: { name, asOf, rho, isExpired },
-        load: this.cached(build, async () => {
-          const { result: content } = await call<ViewContent | null>(this.pool, 'read_view', { build });
-          return content?.stages.map(decodeRows);
-        }),
-      }));
+    const known = this.builds.get(scopes.join()) ?? new Map<string, Built>();
+    const { result } = await call<ListedView[]>(this.pool, 'list_views', { role, scopes, known: [...known.keys()] });
+    const found = new Map(result.map(({ build, built }) => [build, built ?? known.get(build)!]));
+    this.builds.set(scopes.join(), found);
+    return result.flatMap(({ name, build, ageSeconds, isExpired, sources }) => {
+      const { asOf, labels } = found.get(build)!;
+      if (this.policyOver(sources, catalog) !== labels.policy) return [];
+      const contents = this.contents(build, async () => {
+        const { result: content } = await call<ViewContent | null>(this.pool, 'read_view', { build });
+        return content?.stages.map(decodeRows);
+      });
+      return { stages: labels.stages, ageSeconds, view: { name, asOf, rho: labels.rho, isExpired }, ...contents };
+    });
+  }
+
+  private policyOver(sources: readonly Oid[], catalog: Catalog): string {
+    const [known, key] = [this.policies(catalog), sources.join()];
+    if (!known.has(key)) known.set(key, policyOver(sources, catalog));
+    return known.get(key)!;
   }
 
   private async answers(session: SessionState, catalog: Catalog, scopes: readonly string[]): Promise<Store[]> {
     return (await this.ledger.storedFor(session, scopes)).flatMap(({ id, ageSeconds, content }) => {
       const { policyVersion, stages } = content as AnswerLabels;
-      const load = this.cached(id, async () => {
+      const contents = this.contents(id, async () => {
         const packed = await this.ledger.readStored(session, id);
         return packed && unpackRows(packed, stages);
       });
-      return policyVersion === catalog.policyVersion ? [{ stages, ageSeconds, load }] : [];
+      return policyVersion === catalog.policyVersion ? [{ stages, ageSeconds, ...contents }] : [];
     });
   }
 
-  private cached(key: string, read: Store['load']): Store['load'] {
+  private contents(id: string, read: Store['load']): Pick<Store, 'load' | 'made'> {
+    const { cache } = this;
     let loading: ReturnType<Store['load']> | undefined;
-    return async () => {
-      const stages = this.cache.get(key) ?? (await (loading ??= read()));
-      if (stages) this.cache.set(key, stages);
-      return stages;
+    return {
+      async load() {
+        const stages = cache.get(id) ?? (await (loading ??= read()));
+        if (stages) cache.set(id, stages);
+        return stages;
+      },
+      made: { get: (key) => cache.get(`${id} ${key}`), set: (key, rows) => void cache.set(`${id} ${key}`, rows) },
     };
   }
 }

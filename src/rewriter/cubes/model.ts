@@ -18,6 +18,8 @@ export interface Term {
   readonly sql?: string;
   /** As it is spelled beside private rows, where no value makes it fail. A number stands for that argument. */
   readonly guarded?: readonly (string | number)[];
+  /** It looks up a table's rows, or an earlier stage's. */
+  readonly readsTables?: boolean;
   readonly constant?: {
     readonly followsClock: boolean;
     /** It is written out, so its SQL may be run again. */

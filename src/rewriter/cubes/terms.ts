@@ -25,9 +25,10 @@ const INCIDENTAL = new Set(['location', 'origin', 'authorized', 'nullsByDefault'
 const tableOf = ({ relation, only }: Scan): string => `${only ? 'ONLY ' : ''}${relation.display}`;
 const isTime = ({ type }: Typed): boolean => type.category === 'D' || type.category === 'T';
 
-/** For SQL that needs no guard, and has a hole for each argument in turn. */
-function unguarded(sql: string | undefined): Pick<Term, 'sql' | 'guarded'> {
-  return { sql, guarded: sql?.split(HOLE).flatMap((part, index) => (index === 0 ? [part] : [index - 1, part])) };
+/** For SQL that reads a relation. It needs no guard of its own, and has a hole for each argument in turn. */
+function reading(sql: string | undefined): Pick<Term, 'sql' | 'guarded' | 'readsTables'> {
+  const guarded = sql?.split(HOLE).flatMap((part, index) => (index === 0 ? [part] : [index - 1, part]));
+  return { sql, guarded, readsTables: sql !== undefined };
 }
 
 function unlessRefused<Result>(print: () => Result): Result | undefined {
@@ -186,7 +187,7 @@ export class Terms {
     const read = [...(this.resultColumns.get(leaf) ?? []), column];
     this.resultColumns.set(leaf, read);
     const sql = `joined${rows.results.indexOf(leaf) + 1}.c${read.length}`;
-    return { head: sql, args: [], type, ...unguarded(sql) };
+    return { head: sql, args: [], type, ...reading(sql) };
   });
 
   /** A column of the row that a lookup finds or, without one, whether it finds a row. */
@@ -199,10 +200,10 @@ export class Terms {
     const args = values.map(this.of);
     const head = `lookup ${JSON.stringify(place)}`;
     if (!column)
-      return this.made(head, args, { place, ...unguarded(isReadable ? `EXISTS (SELECT ${from})` : undefined) });
+      return this.made(head, args, { place, ...reading(isReadable ? `EXISTS (SELECT ${from})` : undefined) });
     const sql = `(SELECT ${alias}.${quoteName(column.name)}::${typeSql(column)} ${from})`;
     const type = this.typeOf(ref(column));
-    return { head: `${head} ${type.cast}`, args, type, place, ...unguarded(isReadable ? sql : undefined) };
+    return { head: `${head} ${type.cast}`, args, type, place, ...reading(isReadable ? sql : undefined) };
   }
 
   private subquery(expr: ExprOf<'subquery'>): Term {
@@ -218,7 +219,7 @@ export class Terms {
       args: [...expr.args.map(this.of), rows],
       type: this.typeOf(expr),
       reads: comparison && comparison.routine.volatility !== 'i' ? 'locale' : undefined,
-      ...unguarded(select && `((${expr.args.map(() => HOLE).join(', ')}) ${operator} ANY (${select}))`),
+      ...reading(select && `((${expr.args.map(() => HOLE).join(', ')}) ${operator} ANY (${select}))`),
     };
   }
 
