@@ -77,6 +77,7 @@ CREATE OR REPLACE FUNCTION pacsql.begin_view(schema_name name, table_name name, 
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   qualified text;
+  holder text;
 BEGIN
   PERFORM pacsql.require_admin();
   IF schema_name IS NULL OR schema_name ~ '^(pg_|pacsql$)' THEN
@@ -92,13 +93,20 @@ BEGIN
   EXECUTE format('CREATE TABLE %s AS %s', qualified, shape);
   EXECUTE format('ALTER TABLE %s ADD CONSTRAINT pacsql_view CHECK (true)', qualified);
   EXECUTE format('COMMENT ON TABLE %s IS %L', qualified, 'A private materialized view. Its figures are noised.');
-  EXECUTE format('GRANT SELECT, INSERT, DELETE ON %s TO pacsql_admin', qualified);
   IF for_analysts AND (SELECT bool_and(pacsql.may_read('pacsql_analyst', oid)) FROM unnest(public_sources) oid) IS NOT FALSE THEN
     EXECUTE format('GRANT SELECT ON %s TO pacsql_analyst', qualified);
   ELSE
+    -- ALTER DEFAULT PRIVILEGES may have granted it to them already.
+    FOR holder IN
+      SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+      FROM pg_class, aclexplode(relacl) WHERE oid = qualified::regclass AND grantee <> relowner
+    LOOP
+      EXECUTE format('REVOKE ALL ON %s FROM %s', qualified, holder);
+    END LOOP;
     RAISE NOTICE 'not every analyst may use all that % is made from, so it is not granted to them', qualified
       USING HINT = format('Run GRANT SELECT ON %s TO the roles that should have it.', qualified);
   END IF;
+  EXECUTE format('GRANT SELECT, INSERT, DELETE ON %s TO pacsql_admin', qualified);
   RETURN jsonb_build_object('table', qualified, 'oid', qualified::regclass::oid::int8);
 END $$;
 
@@ -110,8 +118,27 @@ BEGIN
   EXECUTE format('DELETE FROM %s WHERE false', wanted);
   RETURN (
     SELECT json_build_object('table', wanted::text, 'oid', wanted::oid::int8, 'recipe', recipe, 'labels', labels,
-      'content', content)
+      'content', content, 'isForAnalysts', has_any_column_privilege('pacsql_analyst', wanted, 'SELECT'))
     FROM pacsql.private_view WHERE relation = wanted FOR UPDATE);
+END $$;
+
+-- Private rows are read on another connection, which sees nothing uncommitted. So a transaction that builds a view may
+-- have written only other views, which this one is not made from.
+CREATE OR REPLACE FUNCTION pacsql.check_writes(sources oid[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  written regclass := (
+    SELECT relation FROM pg_locks LEFT JOIN pg_class c ON c.oid = relation
+    WHERE pid = pg_backend_pid() AND mode <> 'AccessShareLock' AND (
+      relation = ANY (sources)
+      OR relkind IN ('r', 'p', 'v', 'm', 'f') AND relnamespace <> 'pg_catalog'::regnamespace AND NOT pacsql.is_view(relation)
+        AND relation NOT IN ('pacsql.private_view'::regclass, 'pacsql.query_log'::regclass))
+    LIMIT 1);
+BEGIN
+  IF written IS NULL THEN RETURN; END IF;
+  RAISE active_sql_transaction USING HINT = 'COMMIT or ROLLBACK first.',
+    MESSAGE = format('cannot build a private materialized view in a transaction that has written to %s', written),
+    DETAIL = 'Private rows are read on another connection, which would not see your changes.';
 END $$;
 
 -- The clock that periods end by. The benchmark of a year replaces it.

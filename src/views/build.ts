@@ -62,6 +62,9 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
   const { target, recipe, program, previous } = build;
   const { client, catalog, signal } = work;
   const execution = { client, signal, parameters: [] };
+  if (work.session.hasUncommittedWrites) {
+    await allRows(client, { sql: 'SELECT pacsql.check_writes($1)', parameters: [oidList(program.cubes.tables)] });
+  }
   await setLocale(client, recipe.locale);
   const constants = await evaluateConstants(program, execution);
   const names = await Names.for(program, constants, recipe.locale, execution);

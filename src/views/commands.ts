@@ -1,9 +1,9 @@
 /** Reads CREATE, REFRESH and DROP PRIVATE MATERIALIZED VIEW, and SHOW PRIVATE VIEWS. */
-import type { Catalog } from '../catalog/model.js';
+import type { Catalog, Relation } from '../catalog/model.js';
 import type { TranslationContext } from '../ddl/translation.js';
 import type { Command, ReleaseServices } from '../release/command.js';
 import { cursorIfOurs, PRIVACY_RANGES } from '../release/grammar.js';
-import { invalid, withoutLocation } from '../release/refusals.js';
+import { invalid, unsupported, withoutLocation } from '../release/refusals.js';
 import type { Program } from '../rewriter/stages/model.js';
 import type { QualifiedName, TokenCursor } from '../sql/cursor.js';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
@@ -49,18 +49,7 @@ function readOptions(cursor: TokenCursor): Partial<Options> {
 }
 
 /** Runs one of the functions of sql/views.sql that prepare a build, and gives its JSON. */
-async function begin<Result>(
-  { client, session }: Work,
-  { maxAge }: Partial<Options>,
-  call: Statement,
-): Promise<Result> {
-  if (session.hasUncommittedWrites) {
-    throw new Refusal('cannot build a private materialized view in a transaction that has written', {
-      sqlstate: SqlState.activeTransaction,
-      detail: 'Private rows are read on another connection, which would not see your changes.',
-      hint: 'COMMIT or ROLLBACK first.',
-    });
-  }
+async function begin<Result>({ client }: Work, { maxAge }: Partial<Options>, call: Statement): Promise<Result> {
   await allRows(client, {
     sql: 'SELECT pacsql.check_age($1)',
     parameters: [textParameter(TypeOid.interval, maxAge ?? null)],
@@ -69,13 +58,27 @@ async function begin<Result>(
   return JSON.parse(json?.toString() ?? 'null') as Result;
 }
 
-function creation(name: QualifiedName, mayExist: boolean, { shape, cubes }: Program, catalog: Catalog): Statement {
+const tablesOf = ({ cubes }: Program, { relations }: Catalog): Relation[] =>
+  cubes.tables.flatMap((oid) => relations.get(oid) ?? []);
+const isPrivate = ({ exposure }: Relation): boolean => exposure.kind === 'private';
+
+/** A private table of the program that not every analyst may aggregate in whole. */
+function restrictedIn(program: Program, catalog: Catalog): Relation | undefined {
   const { rights } = catalog;
-  const tables = cubes.tables.flatMap((oid) => catalog.relations.get(oid) ?? []);
-  const isPrivate = ({ exposure }: (typeof tables)[number]): boolean => exposure.kind === 'private';
-  const forAnalysts = tables
-    .filter(isPrivate)
-    .every((table) => rights.meets('pacsql_analyst', rights.toUse(table, 'whole')));
+  return tablesOf(program, catalog).find(
+    (table) => isPrivate(table) && !rights.meets('pacsql_analyst', rights.toUse(table, 'whole')),
+  );
+}
+
+/** PostgreSQL's own statements may end like this. */
+function readWithData(cursor: TokenCursor): void {
+  if (!cursor.at('with no data')) return void cursor.accept('with data');
+  throw unsupported('a private materialized view cannot be left empty', 'Leave out WITH NO DATA.');
+}
+
+function creation(name: QualifiedName, mayExist: boolean, program: Program, catalog: Catalog): Statement {
+  const [{ shape }, tables] = [program, tablesOf(program, catalog)];
+  const forAnalysts = restrictedIn(program, catalog) === undefined;
   return {
     sql: `SELECT pacsql.begin_view(COALESCE($1, pg_catalog.current_schema()), $2, $3, ${mayExist}, ${forAnalysts}, $4)`,
     parameters: [
@@ -87,6 +90,13 @@ function creation(name: QualifiedName, mayExist: boolean, { shape, cubes }: Prog
   };
 }
 
+/** A query may itself begin with WITH and a table called `data`, but cannot end there. */
+function queryText(cursor: TokenCursor): string {
+  const { location } = cursor;
+  const opening = cursor.accept('with') ? cursor.source(location, cursor.location) : '';
+  return opening + cursor.textUntil('with data', 'with no data');
+}
+
 function readCreate(cursor: TokenCursor): Reading {
   cursor.usage = `CREATE ${NOUN} [IF NOT EXISTS] name [APPEND BY column] ${WITH} AS query`;
   const mayExist = cursor.accept('if not exists');
@@ -95,7 +105,8 @@ function readCreate(cursor: TokenCursor): Reading {
   const options = { ...DEFAULT_OPTIONS, ...readOptions(cursor) };
   cursor.expect('as');
   const { location } = cursor;
-  const query = cursor.textUntil();
+  const query = queryText(cursor);
+  readWithData(cursor);
   if (query === '') throw cursor.syntaxError('a query');
   return {
     changesPolicy: true,
@@ -115,8 +126,11 @@ function readCreate(cursor: TokenCursor): Reading {
 
 function readRefresh(cursor: TokenCursor): Reading {
   cursor.usage = `REFRESH ${NOUN} name ${WITH}`;
+  // No refresh keeps readers waiting.
+  cursor.accept('concurrently');
   const sql = `SELECT pacsql.lock_view(${nameLiteral(cursor.qualifiedName())})`;
-  const options = readOptions(cursor);
+  const options = cursor.at('with data') || cursor.at('with no data') ? {} : readOptions(cursor);
+  readWithData(cursor);
   return {
     changesPolicy: false,
     async run(work) {
@@ -126,6 +140,12 @@ function readRefresh(cursor: TokenCursor): Reading {
       try {
         const program = planView(recipe.query, work.catalog, session);
         if (program.shape !== recipe.shape) throw outdated(previous, 'The names or types of its columns have changed.');
+        const restricted = previous.isForAnalysts && restrictedIn(program, work.catalog);
+        if (restricted) {
+          work.notice(
+            `every analyst may read ${previous.table}, though not all may aggregate the whole of ${restricted.display}`,
+          );
+        }
         return await buildView(
           { target: previous, recipe, program, previous },
           { ...work, session },
@@ -139,12 +159,20 @@ function readRefresh(cursor: TokenCursor): Reading {
 }
 
 function readDrop(cursor: TokenCursor): Reading {
-  cursor.usage = `DROP ${NOUN} [IF EXISTS] name [CASCADE]`;
+  cursor.usage = `DROP ${NOUN} [IF EXISTS] name [, ...] [CASCADE]`;
   const mayBeMissing = cursor.accept('if exists');
-  const name = nameLiteral(cursor.qualifiedName());
+  const names = cursor.series(() => nameLiteral(cursor.qualifiedName()));
   const cascade = !cursor.accept('restrict') && cursor.accept('cascade');
-  const sql = `CALL pacsql.drop_view(${mayBeMissing ? `pg_catalog.to_regclass(${name})` : name}, ${name}, ${cascade})`;
-  return { changesPolicy: false, run: () => Promise.resolve({ sql, parameters: [] }) };
+  return {
+    changesPolicy: false,
+    async run({ client }) {
+      for (const name of new Set(names)) {
+        const view = mayBeMissing ? `pg_catalog.to_regclass(${name})` : name;
+        await allRows(client, { sql: `CALL pacsql.drop_view(${view}, ${name}, ${cascade})`, parameters: [] });
+      }
+      return NOTHING;
+    },
+  };
 }
 
 const READERS = { create: readCreate, refresh: readRefresh, drop: readDrop };
@@ -165,7 +193,9 @@ export function readViewCommand(
       run: () => Promise.resolve({ sql: LIST, parameters: [] }),
     };
   }
-  const [verb, read] = Object.entries(READERS).find(([word]) => cursor?.accept(`${word} private materialized`)) ?? [];
+  const opens = (verb: string): boolean =>
+    ['materialized', 'view'].some((word) => cursor?.at(`${verb} private ${word}`));
+  const [verb, read] = Object.entries(READERS).find(([word]) => opens(word)) ?? [];
   if (!cursor || !verb || !read) return undefined;
   if (!role.admin) {
     throw new Refusal(`permission denied to ${verb} a private materialized view`, {
@@ -174,7 +204,7 @@ export function readViewCommand(
       hint: 'Ask a member of pacsql_admin.',
     });
   }
-  cursor.expect('view');
+  cursor.expect(`${verb} private materialized view`);
   const reading = read(cursor);
   cursor.expectEnd();
   const tag = `${verb.toUpperCase()} ${NOUN}`;

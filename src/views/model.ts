@@ -29,6 +29,7 @@ export interface StoredView extends Target {
   readonly recipe: Recipe;
   readonly labels: ViewLabels;
   readonly content: ViewContent;
+  readonly isForAnalysts: boolean;
 }
 
 export type Work = ReleaseWork;

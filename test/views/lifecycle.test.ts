@@ -171,6 +171,34 @@ test('a view stops answering when the rights or the policy change', async () => 
   expect(await source()).toBe('public.sales');
 });
 
+test('default privileges do not open a view that not every analyst may use, and a refresh says if one is open', async () => {
+  await create();
+  await stack.admin.query(`ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO pacsql_analyst, PUBLIC;
+    REVOKE AGGREGATE (amount) ON orders FROM pacsql_analyst`);
+  onTestFinished(async () => {
+    await stack.admin.query(`ALTER DEFAULT PRIVILEGES REVOKE SELECT ON TABLES FROM pacsql_analyst, PUBLIC;
+      GRANT AGGREGATE ON orders TO pacsql_analyst; DROP TABLE closed`);
+  });
+  await stack.admin.query('CREATE PRIVATE MATERIALIZED VIEW closed AS SELECT sum(amount) FROM orders');
+  await expect(stack.analyst.query('TABLE closed')).rejects.toMatchObject({ code: '42501' });
+  const { notices } = await ask(stack.admin, 'REFRESH PRIVATE MATERIALIZED VIEW sales');
+  expect(notices[0]).toMatch(/^every analyst may read public.sales, though .* public.orders/);
+});
+
+test('one transaction may replace and refresh views, but may have written nothing else', async () => {
+  const run = (script: string) => stack.admin.query(script.replaceAll('%', 'PRIVATE MATERIALIZED VIEW'));
+  const counting = 'WITH data AS (SELECT count(*) FROM orders) TABLE data WITH DATA';
+  await run(`CREATE % sales AS ${counting}; CREATE % other AS ${counting}`);
+  await run(`BEGIN; DROP % sales; CREATE % sales AS ${SALES}; REFRESH % CONCURRENTLY other WITH DATA; COMMIT`);
+  expect(await table()).toHaveLength(9);
+  const joining = 'CREATE % joined AS SELECT count(*) FROM customer WHERE region IN (SELECT region FROM sales)';
+  for (const first of ['DELETE FROM orders', 'ALTER TABLE customer ADD PROTECTED (region)', 'REFRESH % sales']) {
+    await expect(run(`${first}; ${joining}`)).rejects.toMatchObject({ code: '25001' });
+  }
+  await run('DROP % sales, other');
+  expect((await stack.admin.query('SHOW PRIVATE VIEWS')).rows).toEqual([]);
+});
+
 test('a view whose keys hold a label that has been renamed is not used', async () => {
   await create('', SALES.replace('region', 'tier'));
   await stack.admin.query("ALTER TYPE tier RENAME VALUE 'free' TO 'gratis'");
@@ -193,6 +221,7 @@ test('a cancelled build leaves nothing behind but its price', async () => {
 test.each([
   ['', 'SELECT 1', /aggregates no private rows/],
   ['', 'SELECT * FROM orders', /individual|rows/],
+  ['', `${SALES} WITH NO DATA`, /left empty/],
   ['', 'DELETE FROM orders', /made from a SELECT/],
   ['', 'SELECT count(*), count(*) FROM orders', /more than once/],
   ['', 'SELECT count(*) FROM orders WHERE items = $1', /parameters/],
