@@ -109,6 +109,8 @@ export type Aggregate =
       /** Or the position, among the source's parameters, of a binary float8 that holds it. */
       readonly fraction: number | { readonly parameter: number };
       readonly continuous: boolean;
+      /** Rows are counted as this window function counts them. That moves the answer by far less than noise does. */
+      readonly ranking?: 'percent_rank' | { readonly tiles: number };
       readonly descending: boolean;
     };
 

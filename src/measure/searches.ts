@@ -74,6 +74,13 @@ async function search<Answer>(
   }
 }
 
+function rowsUpTo({ fraction, ranking }: Rank, rows: number): number {
+  if (typeof ranking !== 'object') return Math.ceil(fraction * (ranking ? rows - 1 : rows));
+  // The first tiles take the rows that are left over.
+  const tiles = Math.round(fraction * ranking.tiles);
+  return tiles * Math.floor(rows / ranking.tiles) + Math.min(tiles, rows % ranking.tiles);
+}
+
 /** As `percentile_cont` and `percentile_disc` define it. */
 function exactQuantile(ascending: readonly (readonly [value: number, rows: number])[], rank: Rank): Cell | null {
   const rows = ascending.reduce((sum, [, more]) => sum + more, 0);
@@ -82,7 +89,7 @@ function exactQuantile(ascending: readonly (readonly [value: number, rows: numbe
     return ascending.find(([, more]) => (skip -= more) < 0)![0];
   };
   if (rows === 0) return null;
-  if (!rank.continuous) return exactCell(valueAt(Math.max(0, Math.ceil(rank.fraction * rows) - 1)));
+  if (!rank.continuous) return exactCell(valueAt(Math.max(0, rowsUpTo(rank, rows) - 1)));
   const row = rank.fraction * (rows - 1);
   const [before, after] = [valueAt(Math.floor(row)), valueAt(Math.ceil(row))];
   return exactCell(before + (row % 1) * (after - before));

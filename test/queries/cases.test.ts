@@ -18,7 +18,7 @@ let town: Awaited<ReturnType<typeof startTown>>;
 /** Each also goes the way of an analyst's query, but with no noise and nothing hidden. */
 let guarded: pg.Client;
 /** Order statistics come from a grid. */
-const NEEDS_GUARDS_OFF = /\b(min|max|percentile_\w+|ntile|cume_dist)\(/i;
+const NEEDS_GUARDS_OFF = /\b(min|max|percentile_\w+|ntile|percent_rank|cume_dist)\(/i;
 beforeAll(async () => {
   town = await startTown();
   await town.admin.query(`ALTER ROLE ${town.analystName} SET privacy_seed = 'cases'`);

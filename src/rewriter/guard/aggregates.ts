@@ -1,6 +1,6 @@
 import { isRow, nth, plain } from '../plan/build.js';
 import type { AggregateCall } from '../plan/nodes.js';
-import { isBuiltIn, isFloat, isNumber, isType, type Types } from '../plan/types.js';
+import { isBuiltIn, isFloat, isInteger, isNumber, isType, type Types } from '../plan/types.js';
 import type { SpellCall } from '../print/dialect.js';
 import { oneOf, typedValue, type Value } from '../print/value.js';
 import type { Constants } from './constants.js';
@@ -57,6 +57,7 @@ export function guardAggregate(
   }
   const typed = (args: readonly Value[]): Value => typedValue(spell(args.map(({ sql }) => sql)), plain(call.type));
   if (COUNTS.test(name) && !call.withinGroup) return { ...typed(written), max: MAX_ROWS };
+  if (/^bit_(and|or)$/.test(name) && isInteger(call.type)) return typed(written);
   if (HARMLESS.test(name) && !call.withinGroup) return typed(written);
 
   const values = compares ? written.map((value, index) => canonical(value, nth(aggregated, index), types)) : written;

@@ -5,12 +5,12 @@ import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } f
 import { modifiersOf } from '../plan/typmod.js';
 import { castSql } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
-import { isComparable, printableArray, readableJson } from './containers.js';
+import { fewElements, isComparable, printableArray, readableJson } from './containers.js';
 import { MAX_TEXT } from './limits.js';
 import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
 import { patternSql } from './patterns.js';
-import { cutShort, printableJsonb } from './sizes.js';
-import { arrayForm, DECIMAL, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
+import { cutShort, printableJsonb, short } from './sizes.js';
+import { arrayForm, DECIMAL, flatArrayForm, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
 import { boundedMoment, boundedTime, isMomentType, isTemporal } from './times.js';
 import { between, cannotGuard, where } from './tools.js';
 
@@ -72,6 +72,11 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
   const [fromElement, toElement] = [types.elementOf(from), types.elementOf(to)];
   const listForm = fromElement && toElement && isText(fromElement) && isBuiltIn(toElement) && arrayForm(toElement.name);
   if (listForm && target.typmod === -1) return plain(where(value, (array) => `${array}::text ~ ${listForm}`));
+  const textForm = isText(from) && toElement && isBuiltIn(toElement) && flatArrayForm(toElement.name);
+  if (textForm && target.typmod === -1) return plain(matching(short(value).sql, textForm));
+  const widens =
+    fromElement && toElement && isInteger(fromElement) && isType(toElement, 'int8', 'numeric', 'float8', 'text');
+  if (widens && target.typmod === -1) return plain(fewElements(value));
   const [source, result] = fromElement && toElement ? [fromElement, toElement] : [from, to];
   const keepsBytes = source === result || types.cast(source, result)?.method === 'b';
   return keepsBytes && target.typmod === -1 && isComparable(to, types) ? plain(value) : undefined;

@@ -21,7 +21,7 @@ export function printableArray(array: Value, type: Type, types: Types): Value | 
   return isType(element, 'numeric') ? fewElements(array) : array;
 }
 
-const fewElements = (array: Value): Value => where(array, (each) => `cardinality(${each}) <= ${MAX_REPEATS}`);
+export const fewElements = (array: Value): Value => where(array, (each) => `cardinality(${each}) <= ${MAX_REPEATS}`);
 
 /**
  * The json type stores text that it cannot read back: the escape of NUL, half a surrogate pair, a character that the
@@ -114,15 +114,16 @@ export const CONTAINER_RULES: Record<string, Rule> = {
     onKind((type) => type.kind === 'r'),
   ),
   ...rulesFor('num_nulls num_nonnulls', asWritten),
-  array_position: (site) =>
+  ...rulesFor('array_position array_remove', (site) =>
     site.args.length === 2 && isComparable(typeAt(site, 0), site.types)
       ? site.spell(
           site.args.with(
             0,
-            where(nth(site.args, 0), (array) => `array_ndims(${array}) = 1`),
+            where(nth(site.args, 0), (array) => `COALESCE(array_ndims(${array}), 1) = 1`),
           ),
         )
       : undefined,
+  ),
   array_to_string: (site) => {
     if (!printableArray(nth(site.args, 0), typeAt(site, 0), site.types)) return undefined;
     return short(

@@ -27,8 +27,8 @@ const HINTS: ReadonlyMap<string, string> = new Map([
   ['format', 'Use a literal format with only %s and %% in it, or concat.'],
   ['to_number', "Use a literal format of 9, 0, S, G and D, or regexp_replace(x, '[^0-9.-]', '', 'g')::numeric."],
   ['generate_series', 'Use integers or timestamps, and a constant step.'],
-  ['to_date', 'Use a literal format of YYYY, MM and DD, or cast text that has the year first.'],
-  ['to_timestamp', 'Use a literal format of YYYY, MM, DD, HH24, MI and SS, or cast text that has the year first.'],
+  ['to_date', "Use a literal format such as 'DD Mon YYYY', or cast text that has the year first."],
+  ['to_timestamp', "Use a literal format such as 'DD/MM/YYYY HH24:MI', or cast text that has the year first."],
 ]);
 
 const IGNORES_CASE =

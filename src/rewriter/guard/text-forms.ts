@@ -44,40 +44,75 @@ export function matching(sql: string, form: string): string {
   return `substring(${sql}::text FROM ${patternSql(`^${space}(${form})${space}$`)})`;
 }
 
-const FIELDS = ['YYYY', 'MM', 'DD', 'HH24', 'MI', 'SS'];
+const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+
+type Field = 'year' | 'month' | 'day' | 'hour' | 'minute' | 'second' | 'fraction' | 'half';
+
+/** `tight` is its pattern in a format with no separators. */
+const KEYWORDS: Readonly<Record<string, { field: Field; pattern: string; tight?: string }>> = {
+  YYYY: { field: 'year', pattern: '([0-9]{4})' },
+  YY: { field: 'year', pattern: '([0-9]{2})' },
+  MONTH: { field: 'month', pattern: `(${MONTHS.join('|')}) *` },
+  MON: { field: 'month', pattern: `(${MONTHS.map((name) => name.slice(0, 3)).join('|')})` },
+  MM: { field: 'month', pattern: '([0-9]{1,2})', tight: '([0-9]{2})' },
+  DD: { field: 'day', pattern: '([0-9]{1,2})', tight: '([0-9]{2})' },
+  HH24: { field: 'hour', pattern: '([0-9]{1,2})', tight: '([0-9]{2})' },
+  HH12: { field: 'hour', pattern: '(0?[1-9]|1[0-2])', tight: '(0[1-9]|1[0-2])' },
+  HH: { field: 'hour', pattern: '(0?[1-9]|1[0-2])', tight: '(0[1-9]|1[0-2])' },
+  MI: { field: 'minute', pattern: '([0-9]{2})' },
+  SS: { field: 'second', pattern: '([0-9]{2})' },
+  MS: { field: 'fraction', pattern: '([0-9]{1,3})' },
+  US: { field: 'fraction', pattern: '([0-9]{1,6})' },
+  AM: { field: 'half', pattern: '([ap]m)' },
+  PM: { field: 'half', pattern: '([ap]m)' },
+};
+const FORMAT_PARTS = new RegExp(`(?:FM)?(?:${Object.keys(KEYWORDS).join('|')})|"[TZ]"|, |[^]`, 'g');
+/** Postgres takes the year with those last two digits that is nearest to 2020. */
+const CENTURIES = [...['7', '8', '9'].map((digit) => [`#${digit}`, `19${digit}`] as const), ['#', '20'] as const];
 
 /**
- * Text in a format of YYYY, MM, DD, HH24, MI and SS with punctuation between, put in the ISO form; NULL if it is no
- * moment. Undefined for any other format.
+ * Text in a format of those keywords, with punctuation between, put in the ISO form; NULL if it is no moment.
+ * Undefined for any other format.
  */
 export function momentInFormat(sql: string, format: string): string | undefined {
-  const parts = format.toUpperCase().match(/YYYY|MM|DD|HH24|MI|SS|"T"|[^]/g) ?? [];
-  const fields = parts.filter((part) => FIELDS.includes(part));
-  const isPlain = parts.every((part) => FIELDS.includes(part) || /^("T"|[-/.: ])$/.test(part));
-  if (!isPlain || !fields.includes('YYYY') || new Set(fields).size < fields.length) return undefined;
+  const parts = (format.toUpperCase().match(FORMAT_PARTS) ?? []).map((part) => part.replace(/^FM/, ''));
+  const fields = parts.flatMap((part) => KEYWORDS[part]?.field ?? []);
+  const isPlain = parts.every((part) => part in KEYWORDS || /^("[TZ]"|, |[-/.:, ])$/.test(part));
+  const hasHalfDays = parts.includes('HH12') || parts.includes('HH');
+  if (!isPlain || !fields.includes('year') || new Set(fields).size < fields.length) return undefined;
+  if (hasHalfDays !== fields.includes('half')) return undefined;
+
   const patternOf = (part: string): string => {
-    if (!FIELDS.includes(part)) return part === '"T"' ? 'T' : '[^0-9A-Za-z]';
-    const mayBeShort = fields.length < parts.length && part !== 'MI' && part !== 'SS';
-    return `([0-9]${part === 'YYYY' ? '{4}' : mayBeShort ? '{1,2}' : '{2}'})`;
+    const keyword = KEYWORDS[part];
+    if (keyword) return (fields.length === parts.length && keyword.tight) || keyword.pattern;
+    return part.startsWith('"') ? part.slice(1, -1).toLowerCase() : '[^0-9a-z] *';
   };
   const pattern = parts.map(patternOf).join('');
-  const [year, month, day, ...clock] = FIELDS.map((field, index) =>
-    fields.includes(field) ? `\\${fields.indexOf(field) + 1}` : index < 3 ? '1' : '00',
+  const of = (field: Field, otherwise = ''): string =>
+    fields.includes(field) ? `\\${fields.indexOf(field) + 1}` : otherwise;
+  const date = `${parts.includes('YY') ? '#' : ''}${of('year')}-${of('month', '1')}-${of('day', '1')}`;
+  const iso = `${date} ${of('hour', '00')}:${of('minute', '00')}:${of('second', '00')}.${of('fraction', '0')}${of('half')}`;
+  // A digit left over would mean that the last field is longer than the format says.
+  const whole = `^ *(${pattern.replaceAll('(', '(?:')})(?:[^0-9]|$)`;
+  const start = `substring(lower(${sql} COLLATE "C") FROM ${patternSql(whole)})`;
+  const names = parts.includes('MONTH') ? MONTHS : parts.includes('MON') ? MONTHS.map((name) => name.slice(0, 3)) : [];
+  const swaps = [...names.map((name, index) => [name, `${index + 1}`]), ...(parts.includes('YY') ? CENTURIES : [])];
+  const numbered = swaps.reduce(
+    (text, [from, to]) => `replace(${text}, '${from}', '${to}')`,
+    `regexp_replace(${start}, ${patternSql(pattern)}, ${quoteLiteral(iso)})`,
   );
-  const iso = `${year}-${month}-${day} ${clock.join(':')}`;
-  const start = `substring(${sql} FROM ${patternSql(`^ *(${pattern.replaceAll('(', '(?:')})`)})`;
-  return matching(`regexp_replace(${start}, ${patternSql(pattern)}, ${quoteLiteral(iso)})`, MOMENT);
+  return matching(numbered, MOMENT);
 }
 
-/** What `to_number` gives for a format of digits, a sign, separators and a point; NULL for text that does not fit it. */
+/** What `to_number` gives for a format of digits, a sign, a dollar sign, separators and a point; NULL for text that does not fit it. */
 export function numberInFormat(sql: string, format: string): string | undefined {
-  const [, whole, decimals = ''] = /^(?:FM)?S?([90][90,G]{0,99})(?:[.D]([90]{1,99}))?$/i.exec(format) ?? [];
+  const [, whole, decimals = ''] = /^(?:FM)?[L$]?S?([90][90,G]{0,99})(?:[.D]([90]{1,99}))?$/i.exec(format) ?? [];
   if (whole === undefined) return undefined;
   const digits = whole.replace(/[^90]/g, '').length;
   const bare = digits < whole.length ? `replace(${sql}, ',', '')` : sql;
   const fraction = decimals ? `(?:[.][0-9]{0,${decimals.length}})?` : '';
   const rest = decimals ? '(?:(?<=[.][0-9]+)[0-9]+)?' : '(?:[.][0-9]*)?';
-  return `substring(${bare} FROM ${patternSql(`^ *([+-]?[0-9]{1,${digits}}${fraction})${rest} *$`)})::numeric`;
+  return `substring(${bare} FROM ${patternSql(`^ *${/[L$]/i.test(format) ? '[$]? *' : ''}([+-]?[0-9]{1,${digits}}${fraction})${rest} *$`)})::numeric`;
 }
 
 const ELEMENT_FORMS: Readonly<Record<string, string | undefined>> = {
@@ -95,4 +130,10 @@ export function arrayForm(element: string): string | undefined {
   // Numbers may be padded, but not a uuid.
   const item = `(?:NULL|${form}${element === 'uuid' ? '' : `|" *${form} *"`})`;
   return form && patternSql(`^[{]+(?:${item}(?:[}]*,[{]*${item})*)?[}]+$`);
+}
+
+/** The form of a one-dimensional array of that type, as somebody may have typed it. */
+export function flatArrayForm(element: string): string | undefined {
+  const form = ELEMENT_FORMS[element];
+  return form && `[{] *(?:(?:NULL|${form})(?: *, *(?:NULL|${form}))* *)?[}]`;
 }

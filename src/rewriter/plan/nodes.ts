@@ -104,6 +104,8 @@ export interface AggregateCall {
   readonly withinGroup: boolean;
   /** It takes distinct values of the unit's key. Known only in a measure. */
   readonly ofUnits?: boolean;
+  /** It is a quantile that stands for a cut between the ranks of this window function. */
+  readonly ranking?: 'percent_rank' | { readonly tiles: number };
   /** It makes a list, and its filter lets no row through where there would be too many. */
   readonly isCounted?: boolean;
   readonly location?: number;

@@ -1,23 +1,27 @@
+import { Refusal } from '../../sql/refusal.js';
 import { resolveOperator } from '../bind/resolve.js';
 import { define, extend, filter, form, literal, newColumn, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, AggregateOutput, Definition, Expr, Plan, PlanOf, Measure } from '../plan/nodes.js';
 import { unlessNull } from '../plan/nullability.js';
 import { operatorsOf, outerColumns, readsPrivateRows } from '../plan/traverse.js';
-import { splitCorrelation } from './correlation.js';
+import { decorrelate } from './correlation.js';
 import { sameGroups } from './groups.js';
 import { locate } from './locate.js';
 import {
   asInnerJoin,
+  needsOnlyMatches,
   publicSide,
   roleOf,
   skipsUnmatched,
   valueWhenUnmatched,
   withUnmatchedOnly,
 } from './outer-join.js';
-import { anchorsAmong, both, isUnitKey, type Knowledge, NOBODY } from './ownership.js';
+import { anchorsAmong, anchorsOfGroups, both, isUnitKey, type Knowledge, NOBODY } from './ownership.js';
+import { byParts, distributed } from './parts.js';
 import { impliedKeys, keyWithinUnit, type Owned, type Pass, soleStrand } from './pass.js';
 import { withRatiosOf } from './ratios.js';
-import { acrossUnits, individualRows, protectedKey, PublicRowsKept } from './refusals.js';
+import { acrossUnits, individualRows, ProtectedKey, PublicRowsKept, Separable, SharedRowsKept } from './refusals.js';
+import { asDistinctCount, withArrayKeysAsText } from './restatements.js';
 import { visitExprs } from './subqueries.js';
 import { withValueAggregates } from './value-aggregates.js';
 
@@ -30,8 +34,9 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   try {
     input = pass.visit(original.input, outer);
   } catch (error) {
-    if (!(error instanceof PublicRowsKept)) throw error;
-    return overOuterJoin(original, error, outer, pass);
+    const restated = error instanceof Refusal && despite(error, original, outer, pass);
+    if (!restated) throw error;
+    return restated;
   }
   const written = visitExprs({ ...original, input: input.plan }, both(outer, input.own), pass);
   const implied = impliedKeys(written.keys.map(({ expr }) => expr)).filter(
@@ -41,7 +46,7 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   const strand = soleStrand(input.own);
   const groupedBy = strand && keyWithinUnit(input, aggregate.keys, pass);
   if (!strand || groupedBy) {
-    const anchors = anchorsAmong(input.own, aggregate.keys);
+    const anchors = anchorsOfGroups(input.own, aggregate.keys);
     if (operatorsOf(aggregate, 'closed').some(({ kind }) => kind === 'measure')) {
       for (const { column } of aggregate.outputs) pass.noise.set(column, 'inherited');
     }
@@ -50,16 +55,18 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   }
 
   if (outerColumns(original).length > 0) {
-    const split = splitCorrelation(original);
+    const split = decorrelate(original, pass);
     if (split) return lookUp(split.aggregate, split.conditions, original, pass);
     throw acrossUnits(
       'an aggregate that depends on an outer row in this way',
       strand,
-      'Relate it to the outer row with = alone, in its own WHERE.',
+      'Relate it to a private outer row with = alone, in its own WHERE.',
     );
   }
   const shown = aggregate.keys.find(({ column }) => column.shows !== undefined);
-  if (shown) throw protectedKey(shown);
+  if (shown) throw new ProtectedKey(shown);
+  const spelled = withArrayKeysAsText(original, pass.binder);
+  if (spelled) return pass.visit(spelled, outer);
   const overValues = withValueAggregates(original, pass);
   if (overValues) return { plan: overValues, own: NOBODY };
   const { plan, unit, hasOneStray } = pass.needsUnits
@@ -91,7 +98,24 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
   return { plan: measure, own: NOBODY };
 }
 
-/** An aggregate correlated by equalities is released once for every value, and each outer row picks its own. */
+/** The aggregate in a form that does without the operator below it that was refused, if it has one. */
+function despite(refusal: Refusal, original: Aggregate, outer: Knowledge, pass: Pass): Owned | undefined {
+  if (refusal instanceof ProtectedKey) {
+    const counted = asDistinctCount(original, pass.binder);
+    return counted && pass.visit(counted, outer);
+  }
+  // A shared row that nobody points at is in no unit, so a group of such rows alone would be withheld.
+  if (refusal instanceof SharedRowsKept && needsOnlyMatches(original, refusal.join))
+    return pass.visit({ ...original, input: asInnerJoin(original.input, refusal.join) }, outer);
+  if (!(refusal instanceof Separable)) return undefined;
+  const listed = refusal instanceof PublicRowsKept && overOuterJoin(original, refusal, outer, pass);
+  if (listed) return listed;
+  const inputs = distributed(original.input, refusal.whole, refusal.parts);
+  const plan = inputs && byParts(original, inputs, pass);
+  return plan && { plan, own: NOBODY };
+}
+
+/** A correlated aggregate is released once for every value, and each outer row picks its own. */
 function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggregate, pass: Pass): Owned {
   const isOneRow = original.keys.length === 0;
   const { outputs, zeros } = withZeros(grouped.outputs, pass, () => undefined);
@@ -108,10 +132,10 @@ function lookUp(grouped: Aggregate, conditions: readonly Expr[], original: Aggre
  * `public LEFT JOIN private ... GROUP BY` becomes the public keys, left joined to a measure of the inner join. A count or
  * sum that takes in the unmatched rows adds those that no released value matches.
  */
-function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowledge, pass: Pass): Owned {
+function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowledge, pass: Pass): Owned | undefined {
   const { binder } = pass;
   const side = publicSide(original, kept.join);
-  if (!side) throw kept;
+  if (!side) return undefined;
   const outputs = withRatiosOf(original.outputs, (call) => side === 'none' || skipsUnmatched(call, side));
   const inner = { ...original, outputs, input: asInnerJoin(original.input, kept.join) };
   if (side === 'none') return pass.visit(inner, outer);
@@ -131,13 +155,13 @@ function overOuterJoin(original: Aggregate, kept: PublicRowsKept, outer: Knowled
   const keys = freshKeys();
   const cells = [...having('matched'), ...sums.map(({ matched }) => matched)];
   const everyKey = pass.visit({ ...original, input: side.plan, outputs: having('public') }, outer).plan;
-  if (everyKey.kind !== 'aggregate' || readsPrivateRows(everyKey)) throw kept;
+  if (everyKey.kind !== 'aggregate' || readsPrivateRows(everyKey)) return undefined;
   if (cells.length === 0) return { plan: everyKey, own: NOBODY };
   const { outputs: raw, zeros } = withZeros(cells, pass, (call) =>
     roleOf(call, original, side) === 'both' ? undefined : valueWhenUnmatched(call, (column) => side.blank.has(column)),
   );
   const released = pass.visit({ ...inner, keys, outputs: raw }, outer).plan;
-  if (readsPrivateRows(released)) throw kept;
+  if (readsPrivateRows(released)) return undefined;
   const plan = extend(
     { kind: 'join', type: 'left', left: everyKey, right: released, on: sameGroups(original.keys, keys, binder) },
     zeros,

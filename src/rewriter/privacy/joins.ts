@@ -1,15 +1,16 @@
 import { define, extend, form, nth } from '../plan/build.js';
 import type { Expr, Join } from '../plan/nodes.js';
 import { locate, sharedAnchor, sharedForm } from './locate.js';
-import { type Anchor, blanked, both, equalitiesIn, type Knowledge, NOBODY, unite } from './ownership.js';
-import { type Owned, type Pass, soleStrand } from './pass.js';
-import { acrossUnits, PublicRowsKept, unrelatedUnits } from './refusals.js';
+import { asInnerJoin, withUnmatchedOnly } from './outer-join.js';
+import { type Anchor, blanked, both, equalitiesIn, type Knowledge, NOBODY, sharedLinkOf, unite } from './ownership.js';
+import { type Owned, type Pass, soleStrand, within } from './pass.js';
+import { acrossUnits, PublicRowsKept, Separable, SharedRowsKept, unrelatedUnits } from './refusals.js';
 import { matchUnits } from './same-unit.js';
 import { visitExprs } from './subqueries.js';
 
 export function visitJoin(original: Join, outer: Knowledge, pass: Pass): Owned {
   const first = pass.visit(original.left, outer);
-  const second = pass.visit(original.right, both(outer, first.own));
+  const second = within(first.plan, pass, () => pass.visit(original.right, both(outer, first.own)));
   const { inputs, conjuncts } = matchUnits([first, second], equalitiesIn(original.on), outer, pass);
   const [left, right] = inputs as [Owned, Owned];
   const beside = both(outer, left.own);
@@ -22,22 +23,34 @@ export function visitJoin(original: Join, outer: Knowledge, pass: Pass): Owned {
   const pair = { ...both(left.own, right.own), strands: [...left.own.strands, ...right.own.strands] };
   const groupedBy = left.own.groupedBy ?? right.own.groupedBy;
   if (join.type === 'inner') return { plan: join, own: unite({ ...pair, groupedBy }, equalities, outer) };
-  if (join.type === 'full') return visitFullJoin(join, left, right, pass);
+  if (join.type === 'full') return visitFullJoin(original, join, left, right, pass);
 
   // Whether a left row finds a match may depend only on the rows of its own unit.
   const matched = unite(right.own, equalities, beside);
   const [loose] = matched.strands;
   const [kept] = left.own.strands;
-  if (loose) throw kept ? unrelatedUnits(kept, loose) : new PublicRowsKept(original, loose);
+  if (loose && !kept)
+    throw new PublicRowsKept(original, loose, [
+      asInnerJoin(original, original),
+      withUnmatchedOnly(original, original, pass.binder.types),
+    ]);
+  if (loose && kept)
+    throw sharedLinkOf(kept) ? new SharedRowsKept(unrelatedUnits(kept, loose), original) : unrelatedUnits(kept, loose);
   return { plan: join, own: { ...left.own, ...both(left.own, blanked(matched)) } };
 }
 
-function visitFullJoin(join: Join, left: Owned, right: Owned, pass: Pass): Owned {
+function visitFullJoin(original: Join, join: Join, left: Owned, right: Owned, pass: Pass): Owned {
   const [first, second] = [soleStrand(left.own), soleStrand(right.own)];
   if (!first || !second) {
     const strand = first ?? second;
     if (!strand) return { plan: join, own: { ...NOBODY, ...blanked(both(left.own, right.own)) } };
-    throw acrossUnits('a full join to a public table', strand, 'Aggregate the private side first.', join.location);
+    const turned = { ...original, left: original.right, right: original.left };
+    const [privateFirst, publicFirst] = first ? [original, turned] : [turned, original];
+    throw new Separable(
+      acrossUnits('a full join to a public table', strand, 'Aggregate the private side first.', join.location),
+      original,
+      [{ ...privateFirst, type: 'left' }, withUnmatchedOnly(publicFirst, publicFirst, pass.binder.types)],
+    );
   }
   const matched = unite(right.own, equalitiesIn(join.on), left.own);
   if (matched.strands.length > 0) throw unrelatedUnits(first, second);

@@ -3,7 +3,7 @@ import { define, filter, nth, ref } from '../plan/build.js';
 import type { Column, Expr, ExprOf, Plan, PlanOf } from '../plan/nodes.js';
 import { columnsRead, operatorsOf, outerColumns } from '../plan/traverse.js';
 import { withoutLosslessCasts } from '../plan/types.js';
-import { splitCorrelation } from './correlation.js';
+import { type Decorrelated, decorrelate, splitCorrelation } from './correlation.js';
 import { type Knowledge, NOBODY } from './ownership.js';
 import type { Pass } from './pass.js';
 
@@ -29,17 +29,16 @@ export function tryMeasure(aggregate: PlanOf<'aggregate'>, pass: Pass): Plan | u
 }
 
 /** The distinct values that an EXISTS, ANY or ALL tests, for each value of what it is correlated on. */
-export function valuesTested({
-  plan,
-  test,
-  outputs,
-}: ExprOf<'subquery'>): { aggregate: PlanOf<'aggregate'>; conditions: readonly Expr[] } | undefined {
+export function valuesTested(
+  { plan, test, outputs }: ExprOf<'subquery'>,
+  separate = splitCorrelation,
+): Decorrelated | undefined {
   if (test === 'scalar' || test === 'array') return undefined;
   const rows = plan.kind === 'sort' && !plan.limit && !plan.offset && plan.distinctOn.length === 0 ? plan.input : plan;
   const definitions = rows.kind === 'extend' ? rows.definitions : [];
   const exprs = outputs.map((column) => definitions.find((each) => each.column === column)?.expr ?? ref(column));
   const aggregate = distinctOf(rows.kind === 'extend' ? rows.input : rows, exprs);
-  const split = outerColumns(aggregate).length > 0 ? splitCorrelation(aggregate) : { aggregate, conditions: [] };
+  const split = outerColumns(aggregate).length > 0 ? separate(aggregate) : { aggregate, conditions: [] };
   return split && split.aggregate.keys.length > 0 ? split : undefined;
 }
 
@@ -48,7 +47,7 @@ export function overReleasedValues(
   row: Knowledge,
   pass: Pass,
 ): ExprOf<'subquery'> | undefined {
-  const tested = valuesTested(subquery);
+  const tested = valuesTested(subquery, (aggregate) => decorrelate(aggregate, pass));
   if (!tested) return undefined;
   const { aggregate, conditions } = tested;
   // Values that a private row is identified by are each one individual's, so all of them would be withheld.

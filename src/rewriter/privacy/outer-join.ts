@@ -62,6 +62,12 @@ export function publicSide(aggregate: PlanOf<'aggregate'>, join: Join): Unmatche
   return fits ? side : undefined;
 }
 
+/** Whether the rows that the join leaves unmatched add to none of the aggregate's calls. */
+export function needsOnlyMatches(aggregate: PlanOf<'aggregate'>, join: Join): boolean {
+  const side = unmatched(aggregate.input, join);
+  return side === 'none' || (side !== undefined && aggregate.outputs.every(({ call }) => skipsUnmatched(call, side)));
+}
+
 /** Which rows give an aggregate its value: the matched ones, the public side as it stands, or matched and unmatched. */
 export function roleOf(
   call: AggregateCall,
@@ -80,7 +86,7 @@ export function roleOf(
   return !call.distinct && (name === 'count' || name === 'sum') ? 'both' : undefined;
 }
 
-export function skipsUnmatched(call: AggregateCall, { blank }: Unmatched): boolean {
+export function skipsUnmatched(call: AggregateCall, { blank }: Pick<Unmatched, 'blank'>): boolean {
   const exprs = [...call.args, ...(call.withinGroup ? call.order.map(({ expr }) => expr) : [])];
   const required = [...exprs.flatMap(strictIn), ...(call.filter ? requiredBy(call.filter) : [])];
   return required.some((column) => blank.has(column));

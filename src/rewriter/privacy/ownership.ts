@@ -26,7 +26,9 @@ export interface Anchor {
   /** Text that names the unit of a row in which it is NULL. */
   readonly stray?: Expr;
   /** The columns that come from the same row as these, and the table that the row began in. */
-  readonly beside: { readonly table: Relation; readonly columns: readonly Column[]; readonly scan?: Scan };
+  readonly beside: { readonly table: Relation; readonly columns: readonly Column[] };
+  /** The stored columns of the unit's own rows that are still at hand, by which it may look up a shared row. */
+  readonly stored?: { readonly table: Relation; readonly columns: ReadonlyMap<string, Column> };
   /** It was total on this side of a full join. */
   readonly fullJoin?: { readonly join: Plan; readonly side: Plan };
 }
@@ -98,7 +100,8 @@ function canonical(anchor: Anchor, catalog: Catalog): Anchor {
 
 /** The anchor that the policy gives a table's rows: its privacy key or its link. */
 export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
-  const beside = { table: scan.relation, columns: scan.columns, scan };
+  const beside = { table: scan.relation, columns: scan.columns };
+  const stored = { table: scan.relation, columns: new Map(scan.columns.map((column) => [column.name, column])) };
   const { catalog } = types;
   const { owner, declaredOn } = policyOf(scan.relation);
   const table = relationOf(catalog, declaredOn);
@@ -115,6 +118,7 @@ export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
       enforced: true,
       stray,
       beside,
+      stored,
     },
     catalog,
   );
@@ -188,13 +192,14 @@ export function unite(own: Ownership, equalities: readonly Equality[], outer: Kn
   // A shared row goes to the unit that looks it up, and ties that unit to no other.
   for (const strand of own.strands) {
     const link = sharedLinkOf(strand);
-    const looksUp = ({ beside: { scan } }: Anchor): boolean =>
+    const looksUp = ({ stored }: Anchor): boolean =>
       link !== undefined &&
-      scan !== undefined &&
-      policyOf(scan.relation).declaredOn === link.parent &&
-      link.columns.every((name, index) =>
-        areEqual(columnNamed(strand.scan, name), columnNamed(scan, nth(link.references, index))),
-      );
+      stored !== undefined &&
+      policyOf(stored.table).declaredOn === link.parent &&
+      link.columns.every((name, index) => {
+        const pointer = stored.columns.get(nth(link.references, index));
+        return pointer !== undefined && areEqual(columnNamed(strand.scan, name), pointer);
+      });
     const owner = [...own.anchors, ...outer.anchors].find(looksUp);
     if (owner) strands.merge(strand, owner.strand);
   }
@@ -259,6 +264,24 @@ export function anchorsAmong({ anchors, equalities }: Knowledge, values: readonl
       });
       return match ? [match.column] : [];
     });
-    return columns.length === anchor.columns.length ? [{ ...anchor, columns, beside, stray: undefined }] : [];
+    return columns.length === anchor.columns.length
+      ? [{ ...anchor, columns, beside, stray: undefined, stored: undefined }]
+      : [];
   });
+}
+
+/** The anchors of groups that each lie within a unit. A key that copies a stored column can still look up a shared row. */
+export function anchorsOfGroups(own: Knowledge, keys: readonly Definition[]): Anchor[] {
+  const areEqual = equalityTest(own.equalities.filter(({ copy }) => copy));
+  const anchors = anchorsAmong(own, keys);
+  const carriers = own.anchors.flatMap(({ strand, stored }): Anchor[] => {
+    const anchor = anchors.find((each) => each.strand === strand);
+    const kept = [...(stored?.columns ?? [])].flatMap(([name, column]) =>
+      keys
+        .filter(({ expr }) => expr.kind === 'column' && areEqual(expr.column, column))
+        .map((key) => [name, key.column] as const),
+    );
+    return anchor && stored && kept.length > 0 ? [{ ...anchor, stored: { ...stored, columns: new Map(kept) } }] : [];
+  });
+  return [...anchors, ...carriers];
 }

@@ -22,6 +22,10 @@ export interface PassOptions {
 /** The state of one walk over a plan. */
 export interface Pass extends PassOptions {
   readonly binder: Binder;
+  /** The whole plan, as it was bound. */
+  readonly query: Plan;
+  /** The rows for which the operator in hand is computed, the nearest last. */
+  readonly enclosing: Plan[];
   /** Aggregates that will be released with noise, and columns that are computed from those. */
   readonly noise: Map<Column, 'own' | 'inherited'>;
   /** Grows each time rows that reach no key are brought together. The measure above must treat them as one unit. */
@@ -31,6 +35,15 @@ export interface Pass extends PassOptions {
   /** Offsets given as parameters, which are harmless only if they turn out to be 0. */
   readonly zeros: { readonly expr: Expr; readonly otherwise: Refusal }[];
   visit(plan: Plan, outer: Knowledge): Owned;
+}
+
+export function within<T>(rows: Plan, pass: Pass, visit: () => T): T {
+  pass.enclosing.push(rows);
+  try {
+    return visit();
+  } finally {
+    pass.enclosing.pop();
+  }
 }
 
 export function soleStrand({ strands }: Ownership): Strand | undefined {

@@ -20,11 +20,11 @@ import {
   withDefinitions,
 } from './ownership.js';
 import { impliedKeys, keyWithinUnit, type Owned, type Pass, type PassOptions, soleStrand } from './pass.js';
-import { rankAmongUnits } from './ranks.js';
 import { acrossUnits, PublicRowsKept } from './refusals.js';
 import { matchUnits } from './same-unit.js';
 import { visitSetOperation } from './set-operations.js';
 import { visitExprs } from './subqueries.js';
+import { overReleased } from './windows.js';
 import { trackNoise, withheldLast } from './withheld.js';
 
 /** Some aggregates are rewritten and then walked again, which nesting multiplies. */
@@ -43,6 +43,8 @@ export function privatize(plan: Plan, binder: Binder, options: PassOptions): Pri
   const pass: Pass = {
     ...options,
     binder,
+    query: plan,
+    enclosing: [],
     noise: new Map(),
     poolings: 0,
     notices: new Set(),
@@ -123,8 +125,8 @@ function visitUnary(original: PlanOf<'extend' | 'window' | 'sort'>, outer: Knowl
     }
     case 'window': {
       const strand = strandAcross(plan.output.partition);
-      const ranked = strand && original.kind === 'window' && rankAmongUnits(original, pass);
-      if (ranked) return pass.visit(ranked, outer);
+      const restated = strand && original.kind === 'window' && overReleased(original, pass);
+      if (restated) return pass.visit(restated, outer);
       const hint = 'Add % to its PARTITION BY, use ntile or percent_rank, or apply the window to aggregated results.';
       if (strand) throw acrossUnits('this window', strand, hint, plan.output.call.location);
       return {

@@ -1,7 +1,7 @@
 import type { Link, Relation } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { nth, shownBy } from '../plan/build.js';
-import type { Definition, Join } from '../plan/nodes.js';
+import type { Definition, Join, Plan } from '../plan/nodes.js';
 import { type Ownership, policyOf, type Strand } from './ownership.js';
 
 const sqlstate = SqlState.insufficientPrivilege;
@@ -29,13 +29,15 @@ export function individualRows(own: Ownership): Refusal {
   });
 }
 
-export function protectedKey({ column, expr }: Definition): Refusal {
-  return new Refusal(`cannot group by protected column "${column.shows}"`, {
-    sqlstate,
-    detail: 'Keys, links and PROTECTED columns identify or describe individuals, so their values are never released.',
-    hint: 'Use it in WHERE or inside an aggregate, and group by another column.',
-    location: expr.location,
-  });
+export class ProtectedKey extends Refusal {
+  constructor({ column, expr }: Definition) {
+    super(`cannot group by protected column "${column.shows}"`, {
+      sqlstate,
+      detail: 'Keys, links and PROTECTED columns identify or describe individuals, so their values are never released.',
+      hint: 'Use it in WHERE or inside an aggregate, and group by another column.',
+      location: expr.location,
+    });
+  }
 }
 
 export function unrelatedUnits(first: Strand, second: Strand): Refusal {
@@ -74,17 +76,40 @@ export function acrossUnits(operation: string, strand: Strand, hint: string, loc
   });
 }
 
-/** Thrown for `public LEFT JOIN private`, which an aggregate above it may yet be able to answer. */
-export class PublicRowsKept extends Refusal {
+/** Thrown for an operator whose rows an aggregate above it may yet be able to take a part at a time. */
+export class Separable extends Refusal {
+  constructor(
+    { message, fields }: Pick<Refusal, 'message' | 'fields'>,
+    readonly whole: Plan,
+    readonly parts: readonly Plan[],
+  ) {
+    super(message, fields);
+  }
+}
+
+/** Thrown for a shared row, left joined to the rows that point at it. */
+export class SharedRowsKept extends Refusal {
+  constructor(
+    { message, fields }: Refusal,
+    readonly join: Join,
+  ) {
+    super(message, fields);
+  }
+}
+
+/** Thrown for `public LEFT JOIN private`, whose parts are the matched rows and the others. */
+export class PublicRowsKept extends Separable {
   constructor(
     readonly join: Join,
     strand: Strand,
+    parts: readonly Plan[],
   ) {
-    super(`this outer join would show which public rows have a match in ${tableOf(strand)}`, {
+    const refusal = new Refusal(`this outer join would show which public rows have a match in ${tableOf(strand)}`, {
       sqlstate,
       detail: "Whether a public row is kept unmatched can depend on one individual's rows.",
-      hint: 'Aggregate directly over the join, grouped by columns of the public side alone, and put conditions on the private side in ON. Or aggregate the private side in a subquery, and join to that.',
+      hint: 'Apply count, sum, avg, min or max directly to the join. Or aggregate the private side in a subquery, and join to that.',
       location: join.location,
     });
+    super(refusal, join, parts);
   }
 }

@@ -1,13 +1,13 @@
 import type { Refusal } from '../../sql/refusal.js';
-import { newColumn, nth, plain, project, ref } from '../plan/build.js';
-import type { Definition, SetOperation } from '../plan/nodes.js';
+import { extend, newColumn, nth, plain, project, ref } from '../plan/build.js';
+import type { Definition, Plan, SetOperation } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { outerColumns } from '../plan/traverse.js';
 import { distinctOf, tryMeasure } from './key-sets.js';
 import { locate, sharedAnchor, sharedForm } from './locate.js';
 import { type Anchor, anchorsAmong, type Knowledge, namesSameRows, NOBODY } from './ownership.js';
 import { type Owned, type Pass, soleStrand } from './pass.js';
-import { acrossUnits, unrelatedUnits } from './refusals.js';
+import { acrossUnits, Separable, unrelatedUnits } from './refusals.js';
 
 export function visitSetOperation(original: SetOperation, outer: Knowledge, pass: Pass): Owned {
   const arms = original.arms.map((arm) => ({ ...arm, ...pass.visit(arm.plan, outer) }));
@@ -18,6 +18,8 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
   const name = operation.operator.replace(' ALL', '');
   /** Where duplicates do not matter, each private arm can be released by itself. */
   const releasedOr = (refusal: Refusal): Owned => {
+    if (operation.operator === 'UNION ALL' && !original.isUnion)
+      throw new Separable(refusal, original, armsOf(original));
     if (operation.operator.endsWith('ALL') && !original.isUnion) throw refusal;
     const released = original.arms.map(({ plan, columns }, index) => {
       if (!strands[index]) return nth(operation.arms, index);
@@ -72,4 +74,15 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
     plan: { ...operation, arms: located, columns: [...operation.columns, ...unit] },
     own: { strands: [strand], anchors: [sharedAnchor(strand, unit, operation.columns), ...anchors], equalities: [] },
   };
+}
+
+/** Each arm's rows, in the operation's own columns. */
+function armsOf({ arms, columns }: SetOperation): Plan[] {
+  return arms.map((arm) => {
+    const copies = columns.map((column, index) => ({ column, expr: ref(nth(arm.columns, index)) }));
+    return extend(
+      arm.plan,
+      copies.filter(({ column }, index) => column !== arm.columns[index]),
+    );
+  });
 }

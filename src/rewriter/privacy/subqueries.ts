@@ -1,12 +1,12 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { filter, form, literal, nth, plain, ref } from '../plan/build.js';
+import { filter, form, literal, nth, plain, ref, SINGLE_ROW } from '../plan/build.js';
 import type { Expr, ExprOf, Plan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
-import { mapOwnExprs, rewrite } from '../plan/traverse.js';
+import { mapOwnExprs, partsOf, rewrite } from '../plan/traverse.js';
 import { overReleasedValues } from './key-sets.js';
 import { equalitiesIn, type Equality, type Knowledge, unite } from './ownership.js';
-import type { Pass } from './pass.js';
-import { acrossUnits } from './refusals.js';
+import { type Owned, type Pass, within } from './pass.js';
+import { acrossUnits, Separable } from './refusals.js';
 import { matchUnits } from './same-unit.js';
 
 /** In a `condition` Postgres knows that NULL is as good as false. Where only `truth` matters, just we do. */
@@ -34,12 +34,21 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
         };
       }
       if (part.kind !== 'subquery') return undefined;
-      return visitSubquery({ ...part, args: part.args.map((arg) => visit(arg, 'value')) }, here);
+      const subquery = { ...part, args: part.args.map((arg) => visit(arg, 'value')) };
+      return within(rowsAsking(operator), pass, () => visitSubquery(subquery, here));
     });
 
   const visitSubquery = (subquery: ExprOf<'subquery'>, use: Use): Expr => {
     const equalities = membershipEqualities(subquery);
-    const matched = matchUnits([pass.visit(subquery.plan, row)], equalities, row, pass);
+    let given: Owned;
+    try {
+      given = pass.visit(subquery.plan, row);
+    } catch (error) {
+      const released = error instanceof Separable && overReleasedValues(subquery, row, pass);
+      if (!released) throw error;
+      return withoutNullRows(released, use, true);
+    }
+    const matched = matchUnits([given], equalities, row, pass);
     const { own, plan: rowsTested } = nth(matched.inputs, 0);
     const plan = filter(rowsTested, matched.conjuncts);
     const [strand] = unite(own, [...equalities, ...equalitiesIn(matched.conjuncts)], row).strands;
@@ -71,6 +80,15 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
       operator.kind === 'filter' || operator.kind === 'join' ? 'condition' : filters.includes(expr) ? 'truth' : 'value',
     ),
   );
+}
+
+/** The rows for which an operator's subqueries are run, or more. */
+function rowsAsking(operator: Plan): Plan {
+  if (operator.kind === 'join') return operator.left;
+  if (operator.kind !== 'filter') return 'input' in operator ? operator.input : SINGLE_ROW;
+  const isPlain = (conjunct: Expr): boolean =>
+    partsOf(conjunct).every(({ kind }) => kind !== 'subquery' && kind !== 'ifNoised');
+  return filter(operator.input, operator.conjuncts.filter(isPlain));
 }
 
 /**

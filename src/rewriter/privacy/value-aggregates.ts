@@ -15,7 +15,8 @@ const valuesOf = ({ args, order }: AggregateCall): Expr[] => [...args, ...order.
 /** No noise can be added to its result, but it needs only the distinct values, or how often each occurs. */
 function needsValues(call: AggregateCall): boolean {
   const { name } = call.routine;
-  if (name !== 'min' && name !== 'max') return name === 'mode' || (call.distinct && name !== 'count');
+  if (name !== 'min' && name !== 'max')
+    return /^(mode|every|bool_and|bool_or|bit_and|bit_or)$/.test(name) || (call.distinct && name !== 'count');
   return !isNumber(call.type) && !isType(call.type, 'money', 'date', 'time', 'timestamp', 'timestamptz', 'interval');
 }
 

@@ -134,6 +134,7 @@ export class Cells {
           fraction,
           descending,
           continuous: name === 'percentile_cont',
+          ranking: call.ranking,
         };
       }
       default: {

@@ -1,2 +1,0 @@
-SELECT region, avg(founded) FROM towns LEFT JOIN people ON town = name GROUP BY region
--- error 42501: would show which public rows have a match

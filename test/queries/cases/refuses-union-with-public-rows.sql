@@ -1,2 +1,0 @@
-SELECT count(*) FROM (SELECT town FROM people UNION ALL SELECT name FROM towns) s
--- error 42501: UNION with public rows
