@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { seededRandom } from '../../src/mechanisms/random.js';
-import { Generator } from '../queries/generator.js';
+import { Generator } from '../queries/random/generator.js';
+import { plainOf } from '../queries/random/relations.js';
 import { NOISE_FREE, resultOf, expectSameResult } from '../queries/oracle.js';
 import { startStack } from '../support/stack.js';
 
@@ -26,10 +27,10 @@ test(
     for (let schema = 0; schema < CASES / CASES_PER_SCHEMA; schema++) {
       const generator = new Generator(seededRandom(`grants:${schema}`), `s${schema}`);
       await direct.query(`${generator.setup()}; GRANT USAGE ON SCHEMA s${schema} TO PUBLIC;
-      GRANT SELECT ON s${schema}.lookup TO PUBLIC`);
+      GRANT SELECT ON s${schema}.lookup TO PUBLIC; GRANT SELECT ON s${schema}.place TO ${service}`);
       await admin.query(generator.policy());
       for (const { name, parent } of generator.tables) {
-        const links = parent === undefined ? ['id'] : ['id', 'up'];
+        const links = parent === undefined ? ['id', 'home'] : ['id', 'up'];
         const granted = [...links, ...COLUMNS.filter(() => generator.upTo(3) > 0)].join();
         await admin.query(`REVOKE AGGREGATE ON ${name} FROM pacsql_analyst;
         GRANT AGGREGATE (${granted}) ON ${name} TO ${analystName}`);
@@ -37,7 +38,7 @@ test(
       }
       for (let count = 0; count < CASES_PER_SCHEMA; count++) {
         const sql = generator.query(generator.rows(1 + generator.upTo(3)));
-        const expected = await resultOf(direct, sql).catch(() => undefined);
+        const expected = await resultOf(direct, plainOf(sql)).catch(() => undefined);
         if (!expected) continue;
         const actual = await resultOf(analyst, sql).catch(({ code, message }) => {
           expect(`${code} ${message}`, sql).toMatch(/^(42501|54000|0A000) (?!.*service)/);

@@ -2,7 +2,7 @@ import type pg from 'pg';
 import type { Catalog } from '../../src/catalog/model.js';
 import { bindRequestOf } from '../../src/engine/vetting.js';
 import { compile } from '../../src/rewriter/compile.js';
-import type { Program, Stage } from '../../src/rewriter/stages/model.js';
+import type { Binding, Program, Stage } from '../../src/rewriter/stages/model.js';
 import { parseStatements } from '../../src/sql/parse.js';
 
 export function programOf(sql: string, catalog: Catalog): Program {
@@ -12,11 +12,17 @@ export function programOf(sql: string, catalog: Catalog): Program {
 }
 
 /** A stage's SQL with its constants written in, to run on a connection of the test's own. */
-export function withConstants(sql: string, { bindings }: Stage, { constants }: Program): string {
+export function withConstants(
+  sql: string,
+  { bindings }: Stage,
+  { constants }: Program,
+  released?: (binding: Extract<Binding, { stage: number }>) => string,
+): string {
   return sql.replace(/\$(\d+)(?=::)/g, (_, number) => {
     const binding = bindings[Number(number) - 1]!;
-    if (!('constant' in binding)) throw new Error('the stage reads an earlier one');
-    return `(${constants[binding.constant]!.sql})`;
+    if ('constant' in binding) return `(${constants[binding.constant]!.sql})`;
+    if (!released) throw new Error('the stage reads an earlier one');
+    return released(binding);
   });
 }
 

@@ -1,10 +1,12 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadCatalog } from '../../src/catalog/load.js';
 import { seededRandom } from '../../src/mechanisms/random.js';
+import type { Program } from '../../src/rewriter/stages/model.js';
+import { quoteLiteral } from '../../src/sql/quote.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { type Stack, startStack } from '../support/stack.js';
-import { programOf, sourceOf } from './compiled.js';
-import { Generator } from './generator.js';
+import { programOf, withConstants } from './compiled.js';
+import { Generator } from './random/generator.js';
 
 const CASES = Number(process.env.PACSQL_RANDOM_CASES ?? 100);
 const SEED = process.env.PACSQL_RANDOM_SEED ?? 'pacsql';
@@ -44,23 +46,34 @@ function otherUnit(generator: Generator): { unit: string; statements: string[] }
   const { tables, keyType } = generator;
   if (generator.chance(50)) {
     const unit = `(${keyType.from(`${1 + generator.upTo(8)}`)})`;
-    const owned = (index: number): string => {
-      const { parent } = tables[index]!;
-      return parent === undefined
-        ? `id = ${unit}`
-        : `up IN (SELECT id FROM ${tables[parent]!.name} WHERE ${owned(parent)})`;
-    };
-    return {
-      unit,
-      statements: tables.map(({ name }, index) => `DELETE FROM ${name} WHERE ${owned(index)}`).toReversed(),
-    };
+    return { unit, statements: generator.removals(unit) };
   }
   const unit = `(${keyType.from('9001')})`;
   const statements = tables.map(({ name, parent }) => {
-    const [link, count] = parent === undefined ? ['', 1] : [`${unit}, `, 9];
-    return `INSERT INTO ${name} SELECT ${keyType.from('9000 + row_number() OVER ()')}, ${link}n, x, s, d, b, f, i, a, j, r FROM ${name} LIMIT ${count}`;
+    const [link, home, count] = parent === undefined ? ['', ', home', 1] : [`${unit}, `, '', 9];
+    return `INSERT INTO ${name} SELECT ${keyType.from('9000 + row_number() OVER ()')}, ${link}n, x, s, d, b, f, i, a, j, r${home} FROM ${name} LIMIT ${count}`;
   });
   return { unit, statements };
+}
+
+/** The last stage's measurement. What earlier ones release is public, so it stays fixed: true keys, and any cells. */
+async function withMadeUpReleases(program: Program, generator: Generator) {
+  const released: { groups: number; keys: string[] }[] = [];
+  const sourceOf = (stage: Program['stages'][number]) =>
+    withConstants(stage.measurement.source, stage, program, (binding) => {
+      const { groups, keys } = released[binding.stage]!;
+      const cells = Array.from({ length: groups }, () => generator.upTo(5) - 1);
+      return quoteLiteral('key' in binding ? keys[binding.key]! : `{${cells.join()}}`);
+    });
+  for (const stage of program.stages.slice(0, -1)) {
+    const keys = stage.measurement.keys.map(({ column }) => column);
+    const lists = ['count(*)::int', ...keys.map((key) => `COALESCE(array_agg(${key}), '{}')::text`)];
+    const text = `SELECT ${lists.join()} FROM (SELECT ${keys.join()} FROM (${sourceOf(stage)}) s GROUP BY ${keys.join() || '()'}) g`;
+    const [groups, ...values] = (await stack.direct.query({ text, rowMode: 'array' })).rows[0]!;
+    released.push({ groups, keys: values });
+  }
+  const last = program.stages.at(-1)!;
+  return { ...last.measurement, source: sourceOf(last) };
 }
 
 test(
@@ -68,11 +81,11 @@ test(
   { timeout: 60_000 + 1000 * CASES },
   async () => {
     const { direct } = stack;
-    const seen = { checked: 0, withRows: 0, refused: 0 };
+    const seen = { checked: 0, withRows: 0, afterReleases: 0, refused: 0 };
     for (let index = 0; seen.checked < CASES; index++) {
       const schema = `s${index}`;
       const generator = new Generator(seededRandom(`${SEED}:wild:${index}`), schema, true);
-      const names = [...generator.tables.map(({ name }) => name), `${schema}.lookup`];
+      const names = [...generator.tables.map(({ name }) => name), `${schema}.lookup`, `${schema}.place`];
       const shuffled = names.map((name) => {
         const copy = name.replace('.', '_shuffled.');
         return `CREATE TABLE ${copy} (LIKE ${name} INCLUDING ALL); INSERT INTO ${copy} SELECT * FROM ${name} t ORDER BY md5(t::text)`;
@@ -85,15 +98,17 @@ test(
 
       for (let count = 0; count < CASES_PER_SCHEMA && seen.checked < CASES; count++) {
         const sql = generator.totals(generator.rows(1 + generator.upTo(3)));
-        let measurement;
+        let program;
         try {
-          if (programOf(sql, catalog).stages.length > 1) continue;
-          measurement = sourceOf(sql, catalog);
+          program = programOf(sql, catalog);
         } catch (error) {
           if (!(error instanceof Refusal)) throw error;
           seen.refused++;
           continue;
         }
+        const rejected = (error) => void expect(error.code, `${error.message} in ${sql}`).toMatch(REJECTED);
+        const measurement = await withMadeUpReleases(program, generator).catch(rejected);
+        if (!measurement) continue;
         const columnsOf = (list: readonly { column: string }[]) => list.map(({ column }) => column).join();
         const other = otherUnit(generator);
         // A row with no key may be labelled by its address, so only what is grouped under each label is compared.
@@ -105,20 +120,20 @@ test(
           return (results as unknown as { rows: unknown[] }[]).at(-2)!.rows;
         };
 
-        const expected = await direct
-          .query(units)
-          .catch((error) => void expect(error.code, `${error.message} in ${sql}`).toMatch(REJECTED));
+        const expected = await direct.query(units).catch(rejected);
         if (!expected) continue;
         const reordered = units.replaceAll(`"${schema}".`, `"${schema}_shuffled".`);
         expect(reordered).not.toBe(units);
         expect(await unitsAfter(otherPlan(generator), reordered), sql).toEqual(expected.rows);
         expect(await unitsAfter([...other.statements, ...otherPlan(generator)], units), sql).toEqual(expected.rows);
         seen.checked++;
+        seen.afterReleases += Number(program.stages.length > 1);
         seen.withRows += Number(expected.rows.length > 0);
       }
     }
     if (process.env.PACSQL_RANDOM_CASES) console.info(seen);
     expect(seen.withRows).toBeGreaterThan(0.7 * CASES);
+    expect(seen.afterReleases).toBeGreaterThan(0);
     expect(seen.refused).toBeLessThan(CASES);
   },
 );

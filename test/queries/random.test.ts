@@ -6,8 +6,9 @@ import { seededRandom } from '../../src/mechanisms/random.js';
 import { parseStatements } from '../../src/sql/parse.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { type Stack, startStack } from '../support/stack.js';
-import { Generator } from './generator.js';
 import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
+import { Generator } from './random/generator.js';
+import { plainOf } from './random/relations.js';
 
 const CASES = Number(process.env.PACSQL_RANDOM_CASES ?? 400);
 const SEED = process.env.PACSQL_RANDOM_SEED ?? 'pacsql';
@@ -31,7 +32,7 @@ async function expectUnitsIndependent(sql: string, generator: Generator, catalog
       select,
       text: sql,
       catalog,
-      session: { schemas: ['pg_catalog'], role: 'pacsql_admin' } as never,
+      session: { schemas: ['pg_catalog', 'public'], role: 'pacsql_admin' } as never,
     });
   } catch (error) {
     if (error instanceof Refusal) return false;
@@ -39,13 +40,7 @@ async function expectUnitsIndependent(sql: string, generator: Generator, catalog
   }
   const unit = `(${generator.keyType.from(`${1 + generator.upTo(8)}`)})`;
   const others = `SELECT r::text FROM (${rows.sql}) r WHERE ${rows.unitColumns[0]} IS DISTINCT FROM ${unit} ORDER BY 1`;
-  const owned = (index: number): string => {
-    const { parent } = generator.tables[index]!;
-    return parent === undefined
-      ? `id = ${unit}`
-      : `up IN (SELECT id FROM ${generator.tables[parent]!.name} WHERE ${owned(parent)})`;
-  };
-  const removals = generator.tables.map(({ name }, index) => `DELETE FROM ${name} WHERE ${owned(index)}`).toReversed();
+  const removals = generator.removals(unit);
   const results = (await direct.query(['BEGIN', others, ...removals, others, 'ROLLBACK'].join(';'))) as unknown as {
     rows: unknown[];
   }[];
@@ -68,7 +63,7 @@ test(
         const sql = generator.query(rows);
         seen.independent += Number(await expectUnitsIndependent(rows.sql, generator, catalog));
         // Postgres rejects a few, such as a full join on OR. Then it is enough that we do not crash.
-        const expected = await resultOf(stack.direct, sql).catch(() => undefined);
+        const expected = await resultOf(stack.direct, plainOf(sql)).catch(() => undefined);
         const actual = await resultOf(stack.admin, sql).catch((error) => {
           expect(expected ? REFUSALS.has(error.code) : error.code !== 'XX000', `${error.message} in ${sql}`).toBe(true);
         });
