@@ -76,7 +76,8 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION pacsql.show_log(
-  named name, outcomes text[], since timestamptz, until timestamptz, before_id bigint, row_limit int
+  named name, outcomes text[], since timestamptz, until timestamptz, containing text, before_id bigint,
+  row_limit int
 ) RETURNS TABLE (
   id bigint, asked_at timestamptz, role text, login text, mode text, outcome text,
   nats float8, epsilon float8, delta float8, used_percent float8, reason text, question text
@@ -93,9 +94,36 @@ BEGIN
   WHERE (caller.subject IS NULL OR l.asker = own OR caller.admin AND caller.subject IN (l.role_name, l.login))
     AND (outcomes IS NULL OR l.outcome = ANY (outcomes))
     AND (since IS NULL OR l.asked_at >= since) AND (until IS NULL OR l.asked_at < until)
+    AND (containing IS NULL OR strpos(lower(concat_ws(' ', l.question, l.reason)), lower(containing)) > 0)
     AND (before_id IS NULL OR l.id < before_id)
   ORDER BY l.id DESC
   LIMIT row_limit;
+END $$;
+
+-- Who paid into each budget of `show_budget` in its present period, as far as the log still tells. An analyst may read
+-- only their own entries, so all the others' come as one row with no role.
+CREATE OR REPLACE FUNCTION pacsql.show_spenders(named name)
+RETURNS TABLE (budget text, role text, queries bigint, nats float8)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  caller record := pacsql.ledger_subject(named);
+  own bigint := pacsql.budget_of(to_regrole(quote_ident(caller.subject)), caller.subject);
+BEGIN
+  RETURN QUERY
+  WITH shown AS MATERIALIZED (
+    SELECT b.id, holder, (pacsql.period(b)).began
+    FROM jsonb_to_recordset(pacsql.show_budget(named)) AS account (role name), CAST(account.role AS text) holder
+    JOIN pacsql.budget b ON b.id = pacsql.budget_of(to_regrole(quote_ident(holder)), holder::name)
+  )
+  SELECT shown.holder, CASE WHEN caller.admin OR l.asker = own THEN asker.role_name::text END,
+    count(*), sum(l.nats::numeric)::float8
+  FROM pacsql.query_log l
+  CROSS JOIN unnest(l.payers) payer
+  JOIN shown ON shown.id = payer AND l.asked_at >= shown.began
+  JOIN pacsql.budget asker ON asker.id = l.asker
+  WHERE l.outcome IN ('running', 'answered', 'failed')
+  GROUP BY 1, 2
+  ORDER BY 1, 4 DESC, 2;
 END $$;
 
 REVOKE ALL ON FUNCTION pacsql.append_to_log, pacsql.log_entry, pacsql.acting_role, pacsql.ledger_subject FROM PUBLIC;

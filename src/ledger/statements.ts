@@ -9,7 +9,7 @@ const DEFAULT_LOG_ROWS = 100;
 const MAX_LOG_ROWS = 10_000;
 const MAX_BUDGET = 1e12;
 const OUTCOMES = ['answered', 'replayed', 'failed', 'refused', 'running', 'changed', 'exact'];
-const LOG_CLAUSES = ['outcome', 'since', 'until', 'before', 'limit'];
+const LOG_CLAUSES = ['outcome', 'since', 'until', 'containing', 'before', 'limit'];
 
 const ALTER_USAGE =
   "Write ALTER ROLE name SET PRIVACY BUDGET [amount [NATS]] [EPSILON e] [DELTA d] [REFILL EVERY '1 day'], " +
@@ -23,6 +23,7 @@ export function translateBudgetStatement(
   if (!/\bprivacy\b/i.test(text)) return undefined;
   const cursor = new TokenCursor(text);
   if (cursor.accept('show privacy budget') || cursor.accept('show privacy budgets')) return showBudget(cursor);
+  if (cursor.accept('show privacy spenders')) return showSpenders(cursor);
   if (cursor.accept('show privacy log')) return showLog(cursor);
 
   const change = (tag: string, call: string): Translation => {
@@ -69,14 +70,21 @@ function showBudget(cursor: TokenCursor): Translation {
   return { ...shown(cursor, BALANCE_SHAPE), finish: (client) => showBalance(client, role) };
 }
 
+function showSpenders(cursor: TokenCursor): Translation {
+  cursor.usage = 'Write SHOW PRIVACY SPENDERS [FOR role].';
+  return shown(cursor, `SELECT * FROM pacsql.show_spenders(${subject(cursor)})`);
+}
+
 function showLog(cursor: TokenCursor): Translation {
   cursor.usage =
-    "Write SHOW PRIVACY LOG [FOR role] [OUTCOME refused, ...] [SINCE 'time'] [UNTIL 'time'] [BEFORE id] [LIMIT count].";
+    "Write SHOW PRIVACY LOG [FOR role] [OUTCOME refused, ...] [SINCE 'time'] [UNTIL 'time'] " +
+    "[CONTAINING 'text'] [BEFORE id] [LIMIT count].";
   const role = subject(cursor);
   const readers: Record<string, () => string | number> = {
     outcome: () => outcomes(cursor),
     since: () => moment(cursor),
     until: () => moment(cursor),
+    containing: () => quoteLiteral(cursor.string()),
     before: () => wholeNumber(cursor, 'BEFORE', Number.MAX_SAFE_INTEGER),
     limit: () => wholeNumber(cursor, 'LIMIT', MAX_LOG_ROWS),
   };

@@ -33,11 +33,15 @@ describe('grammar', () => {
     ['alter user a resume privacy;', `resume('a')`],
     ['ALTER PRIVACY LOG RETAIN 90 days', `set_log_retention('90 days')`],
     ['ALTER PRIVACY LOG RETAIN FOREVER', 'set_log_retention(null)'],
-    ['-- mine\nshow privacy log', 'show_log(NULL, NULL, NULL, NULL, NULL, 100)'],
-    ['SHOW PRIVACY LOG FOR ROLE a BEFORE 9 LIMIT 5', `show_log('a', NULL, NULL, NULL, 9, 5)`],
+    ['-- mine\nshow privacy log', 'show_log(NULL, NULL, NULL, NULL, NULL, NULL, 100)'],
+    ['show privacy spenders for Team', `show_spenders('team')`],
+    [
+      "SHOW PRIVACY LOG FOR ROLE a BEFORE 9 CONTAINING $$it's$$ LIMIT 5",
+      `show_log('a', NULL, NULL, NULL, 'it''s', 9, 5)`,
+    ],
     [
       `SHOW PRIVACY LOG FOR role UNTIL 'today' OUTCOME Refused, 'FAILED'`,
-      `show_log('role', '{refused,failed}', NULL, 'today', NULL, 100)`,
+      `show_log('role', '{refused,failed}', NULL, 'today', NULL, NULL, 100)`,
     ],
   ])('%s', (text, call) => expect(translate(text)?.replace(/^.*?pacsql\./, '')).toBe(call));
 
@@ -61,7 +65,7 @@ describe('grammar', () => {
 
   test('any run of tokens gives a refusal or one statement', () => {
     const starts = fc.constantFrom('show privacy log', 'show privacy budget', 'alter role a set privacy budget');
-    const words = `for limit before outcome refused , since ago nats epsilon delta refill every interval day 1 0 1e400 - / ; " ' 'x''\\' "y;" $$ (`;
+    const words = `for limit containing before outcome refused , since ago nats epsilon delta refill every interval day 1 0 1e400 - / ; " ' 'x''\\' "y;" $$ (`;
     const tails = fc.array(fc.constantFrom(...words.split(' ')), { maxLength: 6 });
     const property = fc.property(starts, tails, (start, tail) => {
       let sql;
@@ -309,6 +313,33 @@ describe('the log', () => {
     expect(await filtered('OUTCOME refused, replayed')).toEqual([log[0], log[2]]);
     expect(await filtered(`SINCE '1 hour' AGO`)).toEqual(log.slice(0, 3));
     expect(await filtered(`UNTIL '${new Date(Date.now() - 3_600_000).toISOString()}'`)).toEqual([log[3]]);
+    expect(await filtered(`CONTAINING '${log[3].question.toUpperCase()}'`)).toEqual([log[3]]);
+    expect(await filtered(`CONTAINING 'too small'`)).toEqual([log[0]]);
+    expect(await filtered(`CONTAINING 'q%n'`)).toEqual([]);
+  });
+
+  test("says who spent a team's budget in this period, and names only themselves to an analyst", async () => {
+    const team = await books.newTeam('1');
+    const [alice, bob, carol] = [await books.analyst(team), await books.newAnalyst(team), await books.newAnalyst(team)];
+    await books.ask(bob, 0.8);
+    await books.run(`ALTER ROLE ${team} RESET PRIVACY SPENT`);
+    await books.ask(alice.user, 0.04, { fingerprint: 'same' });
+    await books.ask(carol, 0.04, { fingerprint: 'same' });
+    await books.ask(bob, 0.08, { during: fail }).catch(String);
+    await books.ask(bob, 0.08);
+    await books.ask(carol, 0.12);
+    expect(await books.run(`SHOW PRIVACY SPENDERS FOR ${team}`)).toEqual([
+      { budget: team, role: bob, queries: '2', nats: 0.04 },
+      { budget: team, role: carol, queries: '1', nats: 0.03 },
+      { budget: team, role: alice.user, queries: '1', nats: 0.01 },
+    ]);
+    expect((await books.balance(team)).spent).toBe(0.08);
+    const client = await books.through(alice.url);
+    expect(await books.run('SHOW PRIVACY SPENDERS', client)).toEqual([
+      { budget: team, role: null, queries: '3', nats: 0.07 },
+      { budget: team, role: alice.user, queries: '1', nats: 0.01 },
+    ]);
+    await expect(client.query(`SHOW PRIVACY SPENDERS FOR ${bob}`)).rejects.toMatchObject({ code: '42501' });
   });
 
   test('records a change of budget if it commits', async () => {

@@ -1,0 +1,1 @@
+-- No table changes. `show_log` gains an argument, and only an upgrade drops a routine's old signature.
