@@ -1,4 +1,4 @@
-import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -6,7 +6,7 @@ import { build } from 'esbuild';
 const root = fileURLToPath(new URL('..', import.meta.url));
 const outdir = join(root, 'dist', 'console');
 
-const { metafile } = await build({
+const { metafile, outputFiles } = await build({
   absWorkingDir: root,
   entryPoints: ['index.html', 'icon.svg', 'main.tsx', 'styles/console.css'].map((file) => `console/${file}`),
   entryNames: '[name]',
@@ -19,7 +19,17 @@ const { metafile } = await build({
   target: 'es2023',
   legalComments: 'none',
   metafile: true,
+  write: false,
 });
+
+/** A server that is running never sees half a file. */
+async function publish(file: string, content: string | Uint8Array): Promise<void> {
+  await writeFile(`${file}.${process.pid}`, content);
+  await rename(`${file}.${process.pid}`, file);
+}
+
+await mkdir(outdir, { recursive: true });
+for (const { path, contents } of outputFiles) await publish(path, contents);
 
 /** The bundled libraries and fonts ask that their licences travel with them. */
 async function licenceOf(directory: string): Promise<string> {
@@ -31,4 +41,4 @@ async function licenceOf(directory: string): Promise<string> {
 
 const bundled = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
 const packages = new Set(bundled.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
-await writeFile(join(outdir, 'licences.txt'), (await Promise.all([...packages].sort().map(licenceOf))).join('\n\n'));
+await publish(join(outdir, 'licences.txt'), (await Promise.all([...packages].sort().map(licenceOf))).join('\n\n'));

@@ -5,16 +5,32 @@ import { currentIdentity, onLoggedOut } from './common/api.js';
 import { Login } from './login.js';
 import { Shell } from './shell.js';
 
-type Visitor =
-  { readonly kind: 'out'; readonly expired: boolean } | { readonly kind: 'in'; readonly identity: Identity };
-
 function Console({ initial }: { readonly initial: Identity | undefined }): VNode {
-  const [visitor, setVisitor] = useState<Visitor>(
-    initial ? { kind: 'in', identity: initial } : { kind: 'out', expired: false },
+  const [identity, setIdentity] = useState(initial);
+  const [expired, setExpired] = useState(false);
+  const [logins, setLogins] = useState(0);
+  useEffect(
+    () =>
+      onLoggedOut((hasExpired) => {
+        setExpired(hasExpired);
+        if (!hasExpired) setIdentity(undefined);
+      }),
+    [],
   );
-  useEffect(() => onLoggedOut((expired) => setVisitor({ kind: 'out', expired })), []);
-  if (visitor.kind === 'in') return <Shell identity={visitor.identity} />;
-  return <Login expired={visitor.expired} onLogin={(identity) => setVisitor({ kind: 'in', identity })} />;
+
+  function enter(user: Identity): void {
+    setIdentity(user);
+    setExpired(false);
+    setLogins(logins + 1);
+  }
+
+  // The pages wait behind the login form, so that the same user finds their results as they left them.
+  return (
+    <>
+      <div hidden={expired}>{identity && <Shell key={identity.user} identity={identity} logins={logins} />}</div>
+      {(expired || !identity) && <Login expired={expired} onLogin={enter} />}
+    </>
+  );
 }
 
 document.documentElement.dataset.theme = localStorage.getItem('theme') ?? '';

@@ -54,16 +54,22 @@ function switchTheme(): void {
   localStorage.setItem('theme', dataset.theme);
 }
 
-export function Shell({ identity }: { readonly identity: Identity }): VNode {
+interface ShellProps {
+  readonly identity: Identity;
+  /** Changes with each new session. */
+  readonly logins: number;
+}
+
+export function Shell({ identity, logins }: ShellProps): VNode {
   const hash = useHash();
-  const route = ROUTES.find((candidate) => candidate.hash === hash) ?? QUERY;
+  const route = ROUTES.find((candidate) => candidate.hash === hash.split('?')[0]) ?? QUERY;
   const main = useRef<HTMLElement>(null);
-  const standing = useStanding(identity.user);
+  const standing = useStanding(identity.user, logins);
   const history = useHistory(identity.user);
   const [opened, setOpened] = useState(0);
   const [busy, setBusy] = useState(false);
   const [schemaVersion, setSchemaVersion] = useState(0);
-  const schema = useLoaded((signal) => get<SchemaTable[]>('console/schema', signal), [schemaVersion]);
+  const schema = useLoaded((signal) => get<SchemaTable[]>('console/schema', signal), [schemaVersion, logins]);
   // Keyed by user, so that a draft outlives an expired session and is not shown to whoever logs in next.
   const draftKey = `draft ${identity.user}`;
   const [draft, setDraft] = useState(sessionStorage.getItem(draftKey) ?? '');
@@ -72,7 +78,7 @@ export function Shell({ identity }: { readonly identity: Identity }): VNode {
   useEffect(() => {
     document.title = `${route.title} · pacsql`;
     if (!KEPT.includes(route)) main.current?.focus();
-  }, [route]);
+  }, [route, logins]);
 
   const workspace: Workspace = {
     identity,
@@ -147,7 +153,7 @@ export function Shell({ identity }: { readonly identity: Identity }): VNode {
               <Problem error={ADMINS_ONLY} />
             </Page>
           ) : (
-            !KEPT.includes(route) && <route.View active />
+            !KEPT.includes(route) && <route.View key={`${hash} ${logins}`} active />
           )}
         </main>
       </div>

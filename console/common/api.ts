@@ -9,6 +9,12 @@ const UNREACHABLE: ErrorBody = {
   hint: 'Check your connection and try again. What you wrote is kept.',
 };
 
+const SESSION_ENDED: ErrorBody = {
+  message: 'your session had ended, so this did not run',
+  sqlstate: '28000',
+  hint: 'Try again.',
+};
+
 export class ApiError extends Error {
   constructor(readonly body: ErrorBody) {
     super(body.message);
@@ -36,7 +42,11 @@ async function send(method: string, path: string, body?: object, signal?: AbortS
   const headers = { 'x-pacsql-token': token ?? '', ...(body && { 'content-type': 'application/json' }) };
   const response = await fetch(path, { method, headers, body: body && JSON.stringify(body), signal });
   if (response.ok) return response;
-  if (response.status === 401 && !(method === 'POST' && path === SESSION)) forgetSession(true);
+  if (response.status === 401 && !(method === 'POST' && path === SESSION)) {
+    // A late answer to an old session must not end the next.
+    if (token !== null && token === localStorage.getItem(TOKEN)) forgetSession(true);
+    throw new ApiError(SESSION_ENDED);
+  }
   // A reverse proxy's own error page says nothing that the user could act on.
   if (!response.headers.get('content-type')?.includes('json')) throw new ApiError(UNREACHABLE);
   throw new ApiError(((await response.json()) as { error: ErrorBody }).error);

@@ -18,12 +18,15 @@ import { Plot } from './plot.js';
 import { MAX_LINES, alongAxis, closed, isOpen, labelOf, type Lines, type Point, type Series } from './series.js';
 
 const MAX_BARS = 40;
+/** More bands than this hide each other, and are drawn fainter. */
+const MAX_CLEAR_BANDS = 3;
 const TICK_WIDTH = 90;
 const BAR_HEIGHT = 28;
 const CHARACTER_WIDTH = 7;
 const COLOURS = ['accent', 'violet', 'pink', 'blue', 'green', 'danger', 'muted', 'text'].map(
   (name) => `var(--${name})`,
 );
+const BAR_COLOURS = COLOURS.map((colour) => `color-mix(in srgb, ${colour} 60%, transparent)`);
 const EXACT = 'var(--amber)';
 
 export function intervalText({ low, high }: Pick<Point, 'low' | 'high'>): string | undefined {
@@ -131,7 +134,11 @@ function ticksOf({ places, points }: Lines, width: number): PlotOptions['x'] {
 
 function lineOptions(lines: Lines, width: number): PlotOptions {
   const points = closed(lines.points);
-  const hasGaps = new Set(points.map(({ stretch }) => stretch)).size > lines.names.length;
+  const isCrowded = lines.names.length > MAX_CLEAR_BANDS;
+  // A point between two gaps has no line or band to show it.
+  const alone = points.filter(
+    ({ stretch }, index) => ![points[index - 1], points[index + 1]].some((next) => next?.stretch === stretch),
+  );
   const value = (point: Point): number => point.value ?? NaN;
   return {
     height: 230,
@@ -142,14 +149,19 @@ function lineOptions(lines: Lines, width: number): PlotOptions {
     y: { label: null, grid: true, nice: true, zero: true, ticks: 5, tickSize: 0, tickFormat: compact },
     color: { type: 'categorical', domain: lines.names, range: COLOURS },
     marks: [
-      areaY(points, { x: 'x', y1: 'from', y2: 'to', z: 'stretch', fill: 'line', fillOpacity: 0.14 }),
-      (hasGaps || points.length <= 60) &&
-        ruleX(points, { x: 'x', y1: 'from', y2: 'to', stroke: 'line', strokeOpacity: 0.5 }),
+      areaY(points, { x: 'x', y1: 'from', y2: 'to', z: 'stretch', fill: 'line', fillOpacity: isCrowded ? 0.07 : 0.14 }),
+      ruleX(isCrowded || points.length > 60 ? alone : points, {
+        x: 'x',
+        y1: 'from',
+        y2: 'to',
+        stroke: 'line',
+        strokeOpacity: 0.5,
+      }),
       line(points, { x: 'x', y: 'exact', z: 'stretch', stroke: EXACT, strokeDasharray: '4 3' }),
       line(points, { x: 'x', y: value, z: 'stretch', stroke: 'line', strokeWidth: 2 }),
-      (hasGaps || points.length <= 120) && dot(points, { x: 'x', y: value, fill: 'line', r: 2.5 }),
+      dot(points.length > 120 ? alone : points, { x: 'x', y: value, fill: 'line', r: 2.5 }),
       tip(points, pointer({ x: 'x', y: value, title: describe, lineHeight: 1.3 })),
-    ].filter((mark) => mark !== false),
+    ],
   };
 }
 
@@ -184,7 +196,10 @@ function Chart({ series }: { readonly series: Series }): VNode {
           </span>
         )}
         {series.points.some(isOpen) && <span class="badge amber">some intervals have an open end</span>}
-        {names.length > 1 && names.map((name, index) => <Swatch key={name} colour={COLOURS[index]} label={name} />)}
+        {names.length > 1 &&
+          names.map((name, index) => (
+            <Swatch key={name} colour={lines ? COLOURS[index] : BAR_COLOURS[index]} label={name} />
+          ))}
         {series.points.some(({ exact }) => exact !== undefined) && <Swatch colour={EXACT} label="exact" />}
       </figcaption>
       <Plot label={`Chart of ${series.name}. The table has the same figures.`} options={options} />

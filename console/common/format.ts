@@ -40,6 +40,21 @@ export function grouped(decimal: string): string {
   return decimal.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
 }
 
+/** Enough to show the narrowest interval's width to two digits. Further ones are noise. */
+export function decimalsFor(intervals: readonly (readonly [Value, Value])[]): number | undefined {
+  const widths = intervals
+    .map(([low, high]) => (numberOf(high) ?? NaN) - (numberOf(low) ?? NaN))
+    .filter((width) => width > 0);
+  return widths.length === 0 ? undefined : Math.max(0, 1 - Math.floor(Math.log10(Math.min(...widths))));
+}
+
+/** Never adds decimals, so a count stays whole. */
+export function fixed(decimal: string, decimals: number | undefined): string {
+  const given = /^-?\d+\.(\d+)$/.exec(decimal)?.[1]?.length ?? 0;
+  if (decimals === undefined || given <= decimals) return decimal;
+  return Number(decimal).toFixed(Math.min(decimals, 100));
+}
+
 export function compact(number: number): string {
   return COMPACT.format(number);
 }
@@ -48,9 +63,9 @@ export function percent(share: number): string {
   return PERCENT.format(share);
 }
 
-/** Of a budget, where 99.6% must not read as 100%. */
+/** Of a budget, where 99.96% must not read as all of it, nor 0.04% as none. */
 export function share(part: number): string {
-  return SHARE.format(part);
+  return SHARE.format(part > 0 && part < 1 ? Math.min(0.999, Math.max(0.001, part)) : part);
 }
 
 /** An interval as Postgres prints it, in words. */
@@ -62,6 +77,10 @@ export function duration(interval: string): string {
   return interval
     .replace(/\bmon(?=s?\b)/, 'month')
     .replace(/(\d+):(\d\d):(\d\d)$/, (_, ...counts: string[]) => units(...counts));
+}
+
+export function every(interval: string): string {
+  return `every ${duration(interval).replace(/^1 (\w+)$/, '$1')}`;
 }
 
 /** An end that is undefined is open. */

@@ -1,4 +1,4 @@
-import { Info, Lightbulb, ShieldAlert } from 'lucide-preact';
+import { EyeOff, Info, Lightbulb, ShieldAlert } from 'lucide-preact';
 import type { ComponentChildren, VNode } from 'preact';
 import type { ErrorBody } from '../../src/http/model.js';
 import { excerptAt, type Mistake } from './position.js';
@@ -43,6 +43,45 @@ export function Notice({ children }: { readonly children: ComponentChildren }): 
     <p class="notice">
       <Info /> <span>{children}</span>
     </p>
+  );
+}
+
+/** The proxy's notices on an answer, a sentence for each clause. What is missing from the answer stands apart. */
+export function AnswerNotices({ notices }: { readonly notices: readonly string[] }): VNode {
+  const sentences = notices
+    .flatMap((notice) => notice.split(/; (?![^(]*\))/))
+    .map((clause) => `${clause.replace(/^[a-z]+ /, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`);
+  const missing = sentences.filter((sentence) => sentence.includes('too small to show'));
+  const others = sentences.filter((sentence) => !missing.includes(sentence));
+  return (
+    <>
+      {missing.map((sentence) => (
+        <p key={sentence} class="notice missing">
+          <EyeOff /> <span>{sentence}</span>
+        </p>
+      ))}
+      {others.length > 0 && <Notice>{others.join(' ')}</Notice>}
+    </>
+  );
+}
+
+interface RunProps {
+  /** The text that was run. */
+  readonly text: string;
+  readonly isCurrent: boolean;
+  readonly open: boolean;
+  readonly children: ComponentChildren;
+}
+
+/** A result is kept until the next, but never passes for that of the text above it. */
+export function RunOf({ text, isCurrent, open, children }: RunProps): VNode {
+  return (
+    <details class="run" open={isCurrent || open}>
+      <summary hidden={isCurrent}>
+        From an earlier run: <code>{text}</code>
+      </summary>
+      <div class="stack">{children}</div>
+    </details>
   );
 }
 

@@ -21,6 +21,8 @@ export function Plot({ label, options }: PlotProps): VNode {
       const figure = plot({ width, ...options(width) });
       // The page's policy forbids inline styles. The style sheet has the same rules.
       figure.querySelector('style')?.remove();
+      // The host's label stands for it. Plot's own labels name its marks, as "bar" or "tip".
+      figure.ariaHidden = 'true';
       element.replaceChildren(figure);
     });
     observer.observe(element);

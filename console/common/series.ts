@@ -17,7 +17,7 @@ export interface Point {
   readonly exact?: number;
 }
 
-/** One numeric measure of a result, against the columns that it is grouped by. */
+/** One numeric statistic of a result, against the columns that it is grouped by. */
 export interface Series {
   readonly name: string;
   readonly keyColumns: readonly Column[];
@@ -28,7 +28,7 @@ export function seriesOf({ columns, rows }: Table): Series[] {
   const keyColumns = columns.filter(({ role }) => role === 'key');
   const keys = rows.map((row) => row.filter((_, index) => columns[index]?.role === 'key'));
   return columns.flatMap(({ name, kind, role, intervals }, position) => {
-    if (role !== 'measure' || kind !== 'number') return [];
+    if (role !== 'statistic' || kind !== 'number') return [];
     const points = rows.map((row, index): Point => {
       const value = numberOf(row[position]);
       const ends = value === undefined ? undefined : intervals?.[index];

@@ -20,8 +20,8 @@ export function startersFor(table: SchemaTable): Starter[] {
   const category = find(/^(text|character)/, CATEGORY_NAME) ?? find(/^boolean$/);
   const quantity = find(/^(numeric|double|real|integer|bigint|smallint)[^[]*$/, QUANTITY_NAME);
   const time = find(/^(date|timestamp)[^[]*$/);
-  const measures = quantity ? `count(*), avg(${quantity.sql})` : 'count(*)';
-  const groupedBy = (key: string): string => `SELECT ${key}, ${measures}\nFROM ${table.sql}\nGROUP BY 1\nORDER BY 1;`;
+  const statistics = quantity ? `count(*), avg(${quantity.sql})` : 'count(*)';
+  const groupedBy = (key: string): string => `SELECT ${key}, ${statistics}\nFROM ${table.sql}\nGROUP BY 1\nORDER BY 1;`;
 
   const starters: Starter[] = [];
   if (category) starters.push({ title: `${table.name} by ${category.name}`, sql: groupedBy(category.sql) });
@@ -31,5 +31,5 @@ export function startersFor(table: SchemaTable): Starter[] {
   }
   return starters.length > 0
     ? starters
-    : [{ title: `${table.name} in all`, sql: `SELECT ${measures}\nFROM ${table.sql};` }];
+    : [{ title: `${table.name} in all`, sql: `SELECT ${statistics}\nFROM ${table.sql};` }];
 }

@@ -4,7 +4,7 @@ import { errorBodyOf } from './api.js';
 
 export interface Outcome<Value> {
   readonly running: boolean;
-  /** The last value, which stays while the next is awaited. */
+  /** The last value, which stays while the next is awaited, and if that fails. */
   readonly value?: Value;
   readonly error?: ErrorBody;
 }
@@ -30,8 +30,9 @@ export function useTask<Value>(): Task<Value> {
       current.current?.abort();
       current.current = new AbortController();
       const { signal } = current.current;
-      const show = (next: Outcome<Value>): void => void (signal.aborted || setOutcome(next));
-      setOutcome(({ value }) => ({ running: true, value }));
+      const show = (next: Outcome<Value>): void =>
+        void (signal.aborted || setOutcome(({ value }) => ({ value, ...next })));
+      show({ running: true });
       work(signal, (value) => show({ running: true, value })).then(
         (value) => show({ running: false, value }),
         (error: unknown) => show({ running: false, error: errorBodyOf(error) }),
@@ -39,7 +40,7 @@ export function useTask<Value>(): Task<Value> {
     },
     cancel() {
       current.current?.abort();
-      setOutcome({ running: false, error: CANCELLED });
+      setOutcome(({ value }) => ({ running: false, value, error: CANCELLED }));
     },
   };
 }

@@ -1,5 +1,5 @@
 import { createContext } from 'preact';
-import { useContext } from 'preact/hooks';
+import { useContext, useEffect, useState } from 'preact/hooks';
 import type { Identity, SchemaTable } from '../../src/http/model.js';
 import type { History } from './history.js';
 import type { StandingControl } from './standing.js';
@@ -37,4 +37,14 @@ export function useWorkspace(): Workspace {
   const workspace = useContext(WorkspaceContext);
   if (!workspace) throw new Error('a page was rendered outside the shell');
   return workspace;
+}
+
+/** State that outlives a visit to another page, a reload and an expired session. Whoever logs in next does not see it. */
+export function useKept<Value>(name: string, initial: Value): [Value, (value: Value) => void] {
+  const key = JSON.stringify([useWorkspace().identity.user, name]);
+  const [value, setValue] = useState(
+    () => (JSON.parse(sessionStorage.getItem(key) ?? 'null') as Value | null) ?? initial,
+  );
+  useEffect(() => sessionStorage.setItem(key, JSON.stringify(value)), [value]);
+  return [value, setValue];
 }

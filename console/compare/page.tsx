@@ -4,13 +4,13 @@ import { useState } from 'preact/hooks';
 import { ChartGrid } from '../common/chart.js';
 import { Editor } from '../common/editor.js';
 import { percent, rounded } from '../common/format.js';
-import { Notice, Problem } from '../common/messages.js';
+import { AnswerNotices, Problem, RunOf } from '../common/messages.js';
 import { Choice, Page, Scroller, Stat } from '../common/page.js';
 import { Plot } from '../common/plot.js';
 import { labelOf, type Point } from '../common/series.js';
 import { isPrivate, startersFor } from '../common/starters.js';
 import { useTask } from '../common/task.js';
-import { useWorkspace } from '../common/workspace.js';
+import { useKept, useWorkspace } from '../common/workspace.js';
 import { relativeError, type Comparison } from './comparison.js';
 import { DEFAULT_STEP, SCALES, runSweep, type Mode, type Sweep } from './sweep.js';
 
@@ -21,18 +21,19 @@ const MODES = [
 
 export function ComparePage({ active }: { readonly active: boolean }): VNode {
   const { draft, schema } = useWorkspace();
-  const [edited, setEdited] = useState<string | undefined>(undefined);
-  const [mode, setMode] = useState<Mode>('pac');
+  const [edited, setEdited] = useKept<string | null>('compared text', null);
+  const [mode, setMode] = useKept<Mode>('compared mode', 'pac');
   const task = useTask<Sweep>();
   const { value: sweep } = task;
   const starter = schema.value?.filter(isPrivate).flatMap(startersFor)[0]?.sql ?? '';
+  const value = edited ?? (draft || starter);
   return (
     <Page
       title="Compare"
       about="Private answers beside exact ones, to choose a setting. Only admins see exact answers."
     >
       <Editor
-        value={edited ?? (draft || starter)}
+        value={value}
         verb="Compare"
         task={task}
         mistake={sweep?.mistake}
@@ -46,8 +47,12 @@ export function ComparePage({ active }: { readonly active: boolean }): VNode {
         <Choice label="Mode" options={MODES} value={mode} onChange={setMode} />
       </Editor>
       {task.error && <Problem error={task.error} />}
-      {sweep?.error && <Problem error={sweep.error} mistake={sweep.mistake} />}
-      {sweep && sweep.comparisons.size > 0 && <Results sweep={sweep} />}
+      {sweep && (
+        <RunOf text={sweep.text} isCurrent={sweep.text === value && sweep.mode === mode} open>
+          {sweep.error && <Problem error={sweep.error} mistake={sweep.mistake} />}
+          {sweep.comparisons.size > 0 && <Results sweep={sweep} />}
+        </RunOf>
+      )}
       {!sweep && !task.error && (
         <p class="empty">The query runs once exactly, and once at each of five levels of noise.</p>
       )}
@@ -113,9 +118,7 @@ function Results({ sweep }: { readonly sweep: Sweep }): VNode {
             </small>
           </label>
           {comparison ? <Summary comparison={comparison} /> : <p class="muted">Not run yet.</p>}
-          {comparison?.notices.map((notice) => (
-            <Notice key={notice}>{notice}</Notice>
-          ))}
+          <AnswerNotices notices={comparison?.notices ?? []} />
           <div class="row">
             <button onClick={() => openInEditor(apply)}>Set for a role…</button>
           </div>
@@ -151,14 +154,14 @@ function SideBySide({ comparison: { series } }: { readonly comparison: Compariso
       <Scroller label="Private and exact answers">
         <thead>
           <tr>
-            <th>{first.keyColumns.map(({ name }) => name).join(' · ')}</th>
+            <th>{first.keyColumns.map(({ name }) => name).join(' · ') || 'group'}</th>
             {series.flatMap(({ name }) => [name, 'exact', 'error'].map((heading) => <th class="number">{heading}</th>))}
           </tr>
         </thead>
         <tbody>
           {first.points.map(({ keys }, row) => (
             <tr key={row}>
-              <td>{labelOf(keys)}</td>
+              <td>{labelOf(keys) || (keys.length === 0 && 'all')}</td>
               {series.map(({ points }) => (
                 <Cells point={points[row] ?? { keys }} />
               ))}

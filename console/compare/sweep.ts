@@ -20,6 +20,8 @@ export const SCALES: Readonly<Record<Mode, Scale>> = {
 export const DEFAULT_STEP = 2;
 
 export interface Sweep {
+  /** The editor's text at the time. */
+  readonly text: string;
   readonly mode: Mode;
   readonly comparisons: ReadonlyMap<number, Comparison & { readonly notices: readonly string[] }>;
   readonly error?: ErrorBody;
@@ -44,12 +46,6 @@ const SAME_KEYS: ErrorBody = {
   hint: 'Select every column that the query groups by.',
 };
 
-const OWN_BARS: ErrorBody = {
-  message: 'an exact answer has no error bars to compare with',
-  sqlstate: '0A000',
-  hint: 'Leave out pacsql.low, pacsql.high and pacsql.stderr. The intervals are drawn without them.',
-};
-
 /** Runs the query once exactly, and once at each step of the mode's scale. */
 export async function runSweep(
   { text, span, mode }: { readonly text: string; readonly span: Span; readonly mode: Mode },
@@ -60,6 +56,7 @@ export async function runSweep(
     post('console/compare', { sql: text.slice(span.from, span.to), variant }, signal);
   const comparisons = new Map<number, Comparison & { notices: readonly string[] }>();
   const sweep = (error?: ErrorBody): Sweep => ({
+    text,
     mode,
     comparisons: new Map(comparisons),
     error,
@@ -72,7 +69,6 @@ export async function runSweep(
     const { results, error } = await run({ kind: mode, value });
     const noised = results[0];
     if (error || noised?.source !== 'private' || !noised.table) return sweep(error ?? NOT_PRIVATE);
-    if (noised.table.columns.some(({ role }) => role === 'bar')) return sweep(OWN_BARS);
     // Asked second, so that a query which would be refused never puts private rows in the browser.
     if (!exact) {
       const answer = await run({ kind: 'exact' });
@@ -80,8 +76,13 @@ export async function runSweep(
       exact = answer.results[0];
     }
     if (!exact?.table || exact.table.rowCount > exact.table.rows.length) return sweep(TOO_MANY_ROWS);
-    if (![exact.table, noised.table].every(hasDistinctKeys)) return sweep(SAME_KEYS);
-    comparisons.set(step, { ...compare(exact.table, noised.table), notices: noised.notices });
+    // The exact query has stand-ins for error bars, which would pass for statistics.
+    const truth = {
+      ...exact.table,
+      columns: noised.table.columns.map((column) => ({ ...column, intervals: undefined })),
+    };
+    if (![truth, noised.table].every(hasDistinctKeys)) return sweep(SAME_KEYS);
+    comparisons.set(step, { ...compare(truth, noised.table), notices: noised.notices });
     report(sweep());
   }
   return sweep();

@@ -8,6 +8,7 @@ import { Loaded } from '../common/messages.js';
 import { Page, Scroller } from '../common/page.js';
 import { useLoaded } from '../common/task.js';
 import { useWorkspace } from '../common/workspace.js';
+import { Filters, linkedFilter } from './log-filters.js';
 
 const TONES: Readonly<Record<string, string>> = {
   answered: 'accent',
@@ -19,55 +20,28 @@ const TONES: Readonly<Record<string, string>> = {
   exact: 'amber',
 };
 
-/** The start of a day in the browser's time zone, or of a later one. */
-function startOf(day: string, later = 0): string {
-  const time = new Date(`${day}T00:00`);
-  time.setDate(time.getDate() + later);
-  return time.toJSON() ?? '';
-}
-
 export function LogPage(): VNode {
-  const roles = useLoaded((signal) => get<string[]>('console/roles', signal), []);
-  const [filter, setFilter] = useState<LogFilter>({});
-  const pick = (label: string, name: keyof LogFilter, options: readonly string[]): VNode => (
-    <label class="field">
-      {label}
-      <select onChange={(event) => setFilter({ ...filter, [name]: event.currentTarget.value })}>
-        <option value="">any</option>
-        {options.map((option) => (
-          <option key={option} value={option}>
-            {option}
-          </option>
-        ))}
-      </select>
-    </label>
-  );
-  const day = (label: string, name: keyof LogFilter, later: number): VNode => (
-    <label class="field">
-      {label}
-      <input
-        type="date"
-        onChange={(event) => setFilter({ ...filter, [name]: startOf(event.currentTarget.value, later) })}
-      />
-    </label>
-  );
   return (
     <Page
       title="Audit log"
       about="Who asked what of the private tables, what it cost, and what was refused or changed."
     >
-      <div class="row">
-        {pick('Role', 'role', roles.value ?? [])}
-        {pick('Outcome', 'outcome', Object.keys(TONES))}
-        {day('From', 'since', 0)}
-        {day('To', 'until', 1)}
-      </div>
-      <Log key={JSON.stringify(filter)} path="console/log" filter={filter} />
+      <Log path="console/log" />
     </Page>
   );
 }
 
-export function Log({ path, filter }: { readonly path: string; readonly filter?: LogFilter }): VNode {
+export function Log({ path }: { readonly path: string }): VNode {
+  const [filter, setFilter] = useState(linkedFilter);
+  return (
+    <>
+      <Filters outcomes={Object.keys(TONES)} onChange={setFilter} filter={filter} />
+      <Pages key={JSON.stringify(filter)} path={path} filter={filter} />
+    </>
+  );
+}
+
+function Pages({ path, filter }: { readonly path: string; readonly filter: LogFilter }): VNode {
   /** Where each page that has been passed ends. */
   const [passed, setPassed] = useState<readonly string[]>([]);
   const before = passed.at(-1);
@@ -78,7 +52,7 @@ export function Log({ path, filter }: { readonly path: string; readonly filter?:
   return (
     <Loaded outcome={page}>
       {({ entries, next }) => (
-        <section class="card log">
+        <section class="card log entries outcome" aria-busy={page.running}>
           {entries.length > 0 ? (
             <Entries entries={entries} />
           ) : (
@@ -108,7 +82,7 @@ function costOf({ used_percent: used }: TextRecord): string {
 function Entries({ entries }: { readonly entries: readonly TextRecord[] }): VNode {
   const { identity, openInEditor } = useWorkspace();
   return (
-    <Scroller label="Private queries">
+    <Scroller label="Entries">
       <thead>
         <tr>
           <th>When</th>

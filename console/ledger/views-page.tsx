@@ -47,7 +47,7 @@ function View({ view }: { readonly view: TextRecord }): VNode {
       </header>
       <Facts facts={facts} />
       <pre>{view.definition}</pre>
-      <div class="row">
+      <div class="row actions">
         <button onClick={() => openInEditor(`SELECT * FROM ${name};`)}>Query…</button>
         {identity.admin && (
           <button onClick={() => openInEditor(`REFRESH PRIVATE MATERIALIZED VIEW ${name};`)}>Refresh…</button>

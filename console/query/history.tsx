@@ -10,10 +10,11 @@ export function HistoryList({ onOpen }: { onOpen(sql: string): void }): VNode {
     <section class="card history" aria-label="History">
       <header class="toolbar">
         <span class="muted">What you wrote, kept in this browser. A star saves it for good.</span>
-        <button class="push" onClick={history.clear}>
+        <button class="push" disabled={entries.every(({ saved }) => saved)} onClick={history.clear}>
           Clear unsaved
         </button>
       </header>
+      {entries.length === 0 && <p class="empty">Nothing yet.</p>}
       <ul>
         {entries.map(({ sql, at, saved }) => (
           <li key={sql}>

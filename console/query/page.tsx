@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ScriptResult } from '../../src/http/model.js';
 import { post } from '../common/api.js';
 import { Editor } from '../common/editor.js';
-import { Notice, Problem } from '../common/messages.js';
+import { Notice, Problem, RunOf } from '../common/messages.js';
 import { Page } from '../common/page.js';
 import { mistakeOf, type Mistake, type Span } from '../common/position.js';
 import { isPrivate, startersFor } from '../common/starters.js';
@@ -29,15 +29,18 @@ export function QueryPage({ active }: { readonly active: boolean }): VNode {
   const { draft, setDraft, openInEditor, opened, history, standing, setBusy, reloadSchema } = useWorkspace();
   const [showsHistory, setShowsHistory] = useState(false);
   const task = useTask<Run>();
-  const runningId = useRef('');
+  const runningId = useRef<string | undefined>(undefined);
   const { value: run } = task;
   const settingError = standing.error ?? standing.value?.refused;
   useEffect(() => setBusy(task.running), [task.running]);
 
   function start(text: string, span: Span): void {
     const sql = text.slice(span.from, span.to);
-    const id = (runningId.current = crypto.getRandomValues(new Uint32Array(2)).join('-'));
+    const id = crypto.getRandomValues(new Uint32Array(2)).join('-');
+    runningId.current = undefined;
     task.start(async (signal) => {
+      await standing.settled();
+      runningId.current = id;
       const script = await post<ScriptResult>('console/query', { sql, id }, signal);
       standing.reload();
       if (script.results.some(({ table }) => !table)) reloadSchema();
@@ -46,8 +49,11 @@ export function QueryPage({ active }: { readonly active: boolean }): VNode {
     history.add(sql);
   }
 
-  // The run then answers with what it has finished. Only if the server cannot be told is it abandoned.
-  const cancel = (): void => void post('console/cancel', { id: runningId.current }).catch(task.cancel);
+  // The run then answers with what it has finished. It is abandoned only if it is not yet sent, or the server cannot be told.
+  function cancel(): void {
+    if (runningId.current) post('console/cancel', { id: runningId.current }).catch(task.cancel);
+    else task.cancel();
+  }
 
   function reopen(sql: string): void {
     setShowsHistory(false);
@@ -74,30 +80,25 @@ export function QueryPage({ active }: { readonly active: boolean }): VNode {
       {settingError && !task.error && <Problem error={settingError} />}
       <div class="stack outcome" aria-busy={task.running}>
         {task.error && <Problem error={task.error} />}
-        {run && <Outcome key={run.id} run={run} />}
+        {run && <Outcome key={run.id} run={run} superseded={task.error !== undefined} />}
         {!run?.results.length && !run?.error && !task.error && <Starters />}
       </div>
     </Page>
   );
 }
 
-/** A result that was paid for is kept until the next, but never passes for that of the text above it. */
-function Outcome({ run }: { readonly run: Run }): VNode {
+function Outcome({ run, superseded }: { readonly run: Run; readonly superseded: boolean }): VNode {
   const { draft, opened } = useWorkspace();
-  const isCurrent = run.text === draft;
+  // What went wrong comes first, or long results would push it out of sight.
   return (
-    <details class="run" open={isCurrent || run.opened === opened}>
-      <summary hidden={isCurrent}>
-        From an earlier run: <code>{run.text}</code>
-      </summary>
-      <div class="stack">
-        {run.results.map((result, index) => (
-          <Result key={index} result={result} />
-        ))}
-        {run.error && <Problem error={run.error} mistake={run.mistake} />}
-        {run.rolledBack && <Notice>The transaction was still open at the end, so it was rolled back.</Notice>}
-      </div>
-    </details>
+    <RunOf text={run.text} isCurrent={run.text === draft && !superseded} open={run.opened === opened}>
+      {run.error && <Problem error={run.error} mistake={run.mistake} />}
+      {run.rolledBack && <Notice>The transaction was still open at the end, so it was rolled back.</Notice>}
+      {run.error && run.results.length > 0 && <h2>Finished before that</h2>}
+      {run.results.map((result, index) => (
+        <Result key={index} result={result} />
+      ))}
+    </RunOf>
   );
 }
 

@@ -3,10 +3,10 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Column, StatementResult, Table, Value } from '../../src/http/model.js';
 import { ChartGrid, intervalText } from '../common/chart.js';
-import { grouped, plural, range, rounded, roundedValue } from '../common/format.js';
-import { Notice } from '../common/messages.js';
+import { decimalsFor, fixed, grouped, plural, range, rounded } from '../common/format.js';
+import { AnswerNotices, Notice } from '../common/messages.js';
 import { Choice, Scroller, Stat } from '../common/page.js';
-import { seriesOf } from '../common/series.js';
+import { labelOf, seriesOf } from '../common/series.js';
 import { Actions } from './actions.js';
 import { Rewrite } from './rewrite.js';
 
@@ -43,9 +43,11 @@ export function Result({ result }: { readonly result: StatementResult }): VNode 
       </header>
       {notices.length > 0 && (
         <div class="notices">
-          {notices.map((notice, index) => (
-            <Notice key={index}>{notice}</Notice>
-          ))}
+          {source === 'other' ? (
+            notices.map((notice, index) => <Notice key={index}>{notice}</Notice>)
+          ) : (
+            <AnswerNotices notices={notices} />
+          )}
         </div>
       )}
       {view === 'rewrite' && rewrite ? (
@@ -81,13 +83,18 @@ function Charts({ table }: { readonly table: Table }): VNode | null {
       {series.map(({ name, points: [point] }, index) => {
         const interval = point && intervalText(point);
         const value = point?.value === undefined ? 'NULL' : rounded(point.value);
-        return <Stat key={index} label={name} value={value} note={interval && `95%: ${interval}`} />;
+        // One group must not pass for the total.
+        const label = point?.keys.length ? `${name} for ${labelOf(point.keys)}` : name;
+        return <Stat key={index} label={label} value={value} note={interval && `95%: ${interval}`} />;
       })}
     </div>
   );
 }
 
 function ResultTable({ table: { columns, rows } }: { readonly table: Table }): VNode {
+  const decimals = columns.map(({ kind, intervals }) =>
+    kind === 'number' && intervals ? decimalsFor(intervals) : undefined,
+  );
   return (
     <Scroller label="Rows">
       <thead>
@@ -104,7 +111,12 @@ function ResultTable({ table: { columns, rows } }: { readonly table: Table }): V
         {rows.map((row, index) => (
           <tr key={index}>
             {columns.map((column, position) => (
-              <Cells column={column} value={row[position] ?? null} interval={column.intervals?.[index]} />
+              <Cells
+                column={column}
+                value={row[position] ?? null}
+                interval={column.intervals?.[index]}
+                decimals={decimals[position]}
+              />
             ))}
           </tr>
         ))}
@@ -117,15 +129,19 @@ interface CellsProps {
   readonly column: Column;
   readonly value: Value;
   readonly interval?: readonly [Value, Value];
+  readonly decimals?: number;
 }
 
-function Cells({ column, value, interval }: CellsProps): VNode {
-  // Years and identifiers are numbers too, so only measures have their digits grouped.
-  const text = value !== null && column.role === 'measure' && column.kind === 'number' ? grouped(value) : value;
-  const [low, high] = interval?.map((end) => (end === null ? undefined : roundedValue(end))) ?? [];
+function Cells({ column, value, interval, decimals }: CellsProps): VNode {
+  // Years and identifiers are numbers too, so only statistics have their digits grouped.
+  const isAmount = column.role === 'statistic' && column.kind === 'number';
+  const shown = (text: string): string => (isAmount ? grouped(fixed(text, decimals)) : text);
+  const [low, high] = interval?.map((end) => (end === null ? undefined : shown(end))) ?? [];
   return (
     <>
-      <td class={column.kind}>{text ?? <span class="null">NULL</span>}</td>
+      <td class={column.kind} title={decimals === undefined ? undefined : (value ?? undefined)}>
+        {value === null ? <span class="null">NULL</span> : shown(value)}
+      </td>
       {interval && <td class="interval">{value === null ? '' : range(low, high)}</td>}
     </>
   );

@@ -6,7 +6,7 @@ import { ApiError, post } from '../common/api.js';
 import { intervalText } from '../common/chart.js';
 import { rounded } from '../common/format.js';
 import { Loaded } from '../common/messages.js';
-import { Choice, Stat } from '../common/page.js';
+import { Choice, Facts, Stat } from '../common/page.js';
 import { useLoaded } from '../common/task.js';
 import { useWorkspace } from '../common/workspace.js';
 import {
@@ -71,11 +71,12 @@ export function Builder({ release, ...editing }: Editing & { readonly release: s
                 value={rounded(estimate.count)}
                 note={`standard error ${rounded(estimate.stderr)}`}
               />
-              <p class="muted">
-                Likely {intervalText(likely(estimate))}, within two standard errors.
-                <br />
-                Bounds that hold for all questions at once, with 95%: {intervalText(estimate)}.
-              </p>
+              <Facts
+                facts={{
+                  'Within two standard errors': intervalText(likely(estimate)) ?? '',
+                  '95% bounds, for all questions at once': intervalText(estimate) ?? '',
+                }}
+              />
             </>
           )}
         </Loaded>
@@ -144,9 +145,15 @@ interface ControlProps extends Editing {
 function Negation({ condition, name, question, onChange }: ControlProps): VNode {
   const toggle = (): void =>
     onChange({ ...question, root: replace(question.root, { ...condition, negated: !condition.negated }) });
+  const caption = CAPTIONS[condition.kind][condition.negated ? 1 : 0];
   return (
-    <button class="not" title="Negate" aria-label={`Not ${name}`} aria-pressed={condition.negated} onClick={toggle}>
-      {CAPTIONS[condition.kind][condition.negated ? 1 : 0]}
+    <button
+      class={condition.negated ? 'not negated' : 'not'}
+      title="Negate"
+      aria-label={`${caption} ${name}`}
+      onClick={toggle}
+    >
+      {caption}
     </button>
   );
 }

@@ -1,31 +1,21 @@
 import { Download } from 'lucide-preact';
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { ReleaseListing, TreeNode } from '../../src/http/releases-model.js';
 import { download, get } from '../common/api.js';
 import { moment, rounded } from '../common/format.js';
 import { Loaded, Problem } from '../common/messages.js';
 import { Choice, Facts, Page } from '../common/page.js';
 import { useLoaded, useTask } from '../common/task.js';
-import { useWorkspace } from '../common/workspace.js';
+import { useKept } from '../common/workspace.js';
 import { Builder, type Question } from './builder.js';
 import { NO_CONDITION, append, nextId } from './condition.js';
 import { releasePath } from './paths.js';
 import { Tree } from './tree.js';
 
-/** State that outlives a visit to another page. It is kept for each user, so whoever logs in next does not see it. */
-function useKept<Value>(name: string, initial: Value): [Value, (value: Value) => void] {
-  const key = JSON.stringify(['releases', useWorkspace().identity.user, name]);
-  const [value, setValue] = useState(
-    () => (JSON.parse(sessionStorage.getItem(key) ?? 'null') as Value | null) ?? initial,
-  );
-  useEffect(() => sessionStorage.setItem(key, JSON.stringify(value)), [value]);
-  return [value, setValue];
-}
-
 export function ReleasesPage(): VNode {
   const listing = useLoaded((signal) => get<{ releases: ReleaseListing[] }>('api/releases', signal), []);
-  const [chosen, setChosen] = useKept('chosen', '');
+  const [chosen, setChosen] = useKept('release', '');
   const releases = listing.value?.releases ?? [];
   const release = releases.find(({ name }) => name === chosen) ?? releases[0];
   const picker = release && (

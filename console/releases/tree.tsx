@@ -14,9 +14,6 @@ import { treePath } from './paths.js';
 const FAMILIES = ['accent', 'blue', 'violet', 'pink', 'amber', 'green'];
 /** Children smaller than this share of the node in view are drawn without their own. */
 const MIN_OPENED_SHARE = 0.03;
-/** Shares of the picture's width that a label needs, and a count. */
-const MIN_LABEL_WIDTH = 0.045;
-const MIN_COUNT_WIDTH = 0.07;
 
 interface TreeProps {
   readonly release: string;
@@ -102,8 +99,8 @@ function Icicle({ trail, top, onZoom }: View & { onZoom(trail: readonly TreeNode
           }}
           onClick={() => onZoom(path.length === 1 ? above : [...above, ...path])}
         >
-          {width >= MIN_LABEL_WIDTH && <strong>{node.label}</strong>}
-          {width >= MIN_COUNT_WIDTH && <small>{compact(node.count)}</small>}
+          <strong>{node.label}</strong>
+          <small>{compact(node.count)}</small>
         </div>
       ))}
     </div>
@@ -143,7 +140,7 @@ function Nodes({ top, isRoot, onOpen, onPick }: NodesProps): VNode {
                 node.label
               )}
             </td>
-            <td>
+            <td class="share">
               <Meter label={`Share of ${node.label}`} share={node.count / Math.max(1, top.node.count)} />
             </td>
             <td class="number">{rounded(node.count)}</td>

@@ -14,7 +14,15 @@ const ROLES = {
   link: { Icon: Link2, caption: 'link' },
   protected: { Icon: Lock, caption: 'protected' },
 };
-const TONES = { unit: 'accent', linked: 'violet', public: '', view: '', release: 'amber', refused: 'danger' };
+const TONES = {
+  unit: 'accent',
+  linked: 'violet',
+  public: '',
+  view: '',
+  'private view': 'amber',
+  release: 'amber',
+  refused: 'danger',
+};
 const SIZES = { '--card': `${CARD_WIDTH}px`, '--header': `${HEADER_HEIGHT}px`, '--row': `${ROW_HEIGHT}px` };
 
 export function SchemaPage(): VNode {
@@ -122,9 +130,17 @@ function Rights({ tables }: { readonly tables: readonly SchemaTable[] }): VNode 
           {tables.map(({ id, sql, granted }) => (
             <tr key={id}>
               <td>{sql}</td>
-              <td class="question">{granted ?? 'admins only'}</td>
+              <td class="wide">{granted || 'admins only'}</td>
               <td>
-                <button onClick={() => openInEditor(`GRANT AGGREGATE ON ${sql} TO role_name;`)}>Grant…</button>
+                <div class="buttons">
+                  <button onClick={() => openInEditor(`GRANT AGGREGATE ON ${sql} TO role_name;`)}>Grant…</button>
+                  <button
+                    disabled={!granted}
+                    onClick={() => openInEditor(`REVOKE AGGREGATE ON ${sql} FROM role_name;`)}
+                  >
+                    Revoke…
+                  </button>
+                </div>
               </td>
             </tr>
           ))}
@@ -140,7 +156,7 @@ function TableCard({ table }: { readonly table: SchemaTable }): VNode {
   const columns = shownColumns(table);
   const allColumns = useId();
   const starter =
-    status === 'public'
+    status === 'public' || status === 'private view'
       ? `SELECT *\nFROM ${sql}\nLIMIT 100;`
       : isPrivate(table)
         ? startersFor(table)[0]?.sql

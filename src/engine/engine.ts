@@ -8,6 +8,7 @@ import { DEFAULT_BUDGET } from '../mechanisms/currency.js';
 import { addPrices, type Budget, type Price } from '../mechanisms/price.js';
 import { compileOptions } from '../rewriter/compile.js';
 import { memoized } from '../rewriter/plan/traverse.js';
+import { INTERVALS_MARK } from '../rewriter/results/intervals.js';
 import type { Program } from '../rewriter/stages/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Field, Parameter } from '../sql/values.js';
@@ -101,7 +102,10 @@ class PrivateQuery implements PreparedQuery {
 
     const constants = await this.constants(execution);
     const names = await Names.for(program, constants, session.locale, execution);
-    const question = withValues(text, execution.parameters);
+    const question = withValues(
+      text.endsWith(INTERVALS_MARK) ? text.slice(0, -INTERVALS_MARK.length) : text,
+      execution.parameters,
+    );
     const served = await this.served(execution, constants, names);
     if (served) await services.ledger.replayed(session, question);
     const source = served?.map(({ store }) => store) ?? (await this.pay(question, execution, constants, names));

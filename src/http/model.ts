@@ -22,7 +22,7 @@ export interface Column {
   readonly name: string;
   readonly kind: 'number' | 'time' | 'text';
   /** From the bound plan, if there is one. A `bar` is an error bar that the query itself selects. */
-  readonly role?: 'key' | 'measure' | 'bar';
+  readonly role?: 'key' | 'statistic' | 'bar';
   /** The ends of each row's 95% interval. An open end is null. */
   readonly intervals?: readonly (readonly [Value, Value])[];
 }
@@ -72,7 +72,7 @@ export interface SchemaTable {
   readonly sql: string;
   readonly schema: string;
   readonly name: string;
-  readonly status: 'unit' | 'linked' | 'public' | 'refused' | 'view' | 'release';
+  readonly status: 'unit' | 'linked' | 'public' | 'refused' | 'view' | 'private view' | 'release';
   readonly columns: readonly SchemaColumn[];
   readonly unit?: string;
   readonly link?: { readonly table: string; readonly columns: string; readonly references: string };
@@ -103,6 +103,7 @@ export interface LogFilter {
   /** ISO 8601. */
   readonly since?: string;
   readonly until?: string;
+  readonly containing?: string;
   readonly before?: string;
 }
 

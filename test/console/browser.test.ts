@@ -1,36 +1,29 @@
-import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { delimiter, join } from 'node:path';
-import { promisify } from 'node:util';
-import { chromium, type Browser, type Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { CLINIC, MARKUP, credentialsOf, startSite, type Site } from '../http/support.js';
-import { startStack, type Stack } from '../support/stack.js';
+import { MARKUP, credentialsOf, startSite, type Site } from '../http/support.js';
+import type { Stack } from '../support/stack.js';
+import {
+  WAIT,
+  button,
+  editorOf,
+  logIn,
+  openPage,
+  run,
+  startClinic,
+  suspendedTeam,
+  textOf,
+  visit,
+  write,
+} from './support.js';
 
-const executablePath = (process.env.PATH ?? '')
-  .split(delimiter)
-  .flatMap((directory) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(directory, name)))
-  .find((path) => existsSync(path));
-
-const WAIT = { timeout: 60_000 };
-
-// In CI a missing browser is a failure.
-describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', () => {
+describe('the console in Chromium', () => {
   let stack: Stack;
   let site: Site;
   let browser: Browser;
 
   beforeAll(async () => {
-    if (!executablePath) throw new Error('chromium is not on PATH');
-    [stack, browser] = await Promise.all([
-      startStack(CLINIC),
-      chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] }),
-      promisify(execFile)(process.execPath, ['--import', 'tsx', 'console/build.ts']),
-    ]);
-    await stack.admin.query(
-      `CREATE PRIVATE RELEASE census ON people (TREE place HIERARCHY (town), TREE age RANGE (age, 0, 120))`,
-    );
+    ({ stack, browser } = await startClinic());
     site = await startSite(stack);
   });
 
@@ -40,44 +33,8 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await stack?.close();
   });
 
-  /** Fails the test on a script error, a breach of the content policy, or a request to anywhere else. */
-  async function open(url?: string): Promise<Page> {
-    const page = await browser.newPage();
-    const faults: string[] = [];
-    page.setDefaultTimeout(WAIT.timeout);
-    page.on('pageerror', (error) => faults.push(error.message));
-    page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-    page.on('request', (request) => request.url().includes(site.url) || faults.push(request.url()));
-    onTestFinished(async () => {
-      await page.close();
-      expect(faults).toEqual([]);
-    });
-    await page.goto(site.url);
-    if (url) await logIn(page, credentialsOf(url));
-    return page;
-  }
-
-  async function logIn(page: Page, { user, password }: { user: string; password: string }) {
-    await page.getByLabel('User').fill(user);
-    await page.keyboard.press('Tab');
-    await page.keyboard.insertText(password);
-    await page.keyboard.press('Enter');
-  }
-
-  async function run(page: Page, sql: string) {
-    await page.getByRole('textbox', { name: 'SQL' }).focus();
-    await page.keyboard.press('ControlOrMeta+a');
-    // Typing over a selection makes Chromium itself try an inline style, which would be logged as a breach.
-    await page.keyboard.press('Backspace');
-    await page.keyboard.insertText(sql);
-    await Promise.all([page.waitForResponse(/console\/(query|compare)/), page.keyboard.press('ControlOrMeta+Enter')]);
-  }
-
-  const button = (page: Page, name: string) => page.getByRole('button', { name });
-  const editorOf = (page: Page) => page.getByRole('textbox', { name: 'SQL' });
-  const visit = (page: Page, name: string) => page.getByRole('link', { name }).press('Enter');
-  const textOf = (page: Page, role: Parameters<Page['getByRole']>[0], name?: string) =>
-    expect.poll(async () => (await page.getByRole(role, { name }).allInnerTexts()).join('\n'), WAIT);
+  const open = (url?: string) => openPage(browser, site.url, url === undefined ? undefined : credentialsOf(url));
+  const clipboardOf = (page: Page) => expect.poll(() => page.evaluate('navigator.clipboard.readText()'), WAIT);
 
   test('login takes a Postgres password, outlives a reload, and ends at logout', async () => {
     const page = await open();
@@ -118,10 +75,11 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await run(page, sql);
     const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'CSV').click()]);
     expect(await readFile(await download.path(), 'utf8')).toMatch(/"band","n","n low","n high"\r\n0,\d+,\d+,\d+\r\n/);
+    await button(page, 'Copy').click();
+    await clipboardOf(page).toMatch(/^"band"\t"n"\t"n low"\t"n high"\r?\n0\t\d+\t\d+\t\d+/);
     await button(page, 'Link').click();
-    const clipboard = async () => String(await page.evaluate('navigator.clipboard.readText()'));
-    await expect.poll(clipboard, WAIT).toContain('#/query?sql=');
-    const link = await clipboard();
+    await clipboardOf(page).toContain('#/query?sql=');
+    const link = String(await page.evaluate('navigator.clipboard.readText()'));
 
     await run(page, 'SELECT missing');
     await page.keyboard.insertText(' -- unfinished');
@@ -129,11 +87,13 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await expect.poll(() => editorOf(page).innerText(), WAIT).toBe(sql);
     expect(await page.getByRole('alert').count()).toBe(0);
     await button(page, 'History').click();
-    expect(await page.getByRole('region', { name: 'History' }).locator('code').allInnerTexts()).toEqual([
-      'SELECT missing -- unfinished',
-      'SELECT missing',
-      sql,
-    ]);
+    const history = () => page.getByRole('region', { name: 'History' }).locator('code').allInnerTexts();
+    expect(await history()).toEqual(['SELECT missing -- unfinished', 'SELECT missing', sql]);
+    await page.getByRole('button', { name: 'Save', exact: true }).last().click();
+    await button(page, 'Clear unsaved').click();
+    await page.reload();
+    await button(page, 'History').click();
+    await expect.poll(history, WAIT).toEqual([sql]);
   });
 
   test('the price is in view, a double click pays once, and settings outlive the login', async () => {
@@ -149,16 +109,88 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await button(page, 'dp_epsilon = 0.5').waitFor();
     await button(page, 'people by quarter').click();
     await page.getByRole('button', { name: 'Run', exact: true }).dblclick();
-    await textOf(page, 'main').toMatch(/9[\d.]+% of your budget is left.*it cost.*95% interval/s);
+    await textOf(page, 'main').toMatch(/9[\d.]+% of your budget is left.*It cost.*95% interval/s);
     const { rows } = await login.client.query('SHOW PRIVACY LOG OUTCOME answered, failed');
     expect(rows).toMatchObject([{ outcome: 'answered', mode: 'dp_standard' }]);
 
     await page.context().setOffline(true);
     await page.getByRole('button', { name: 'Run', exact: true }).click();
     await textOf(page, 'alert').toMatch(/^could not reach the server(?!.*TypeError)/is);
+    await textOf(page, 'main').toMatch(/From an earlier run.*95% interval/s);
   });
 
-  test('an admin publishes a result as a view, and finds it in the log', async () => {
+  test('a query waits for settings that did not reach the server, and a spent budget says so', async () => {
+    const login = await stack.addAnalyst();
+    const page = await open(login.url);
+    await page.getByLabel('Mode').waitFor();
+    await page.route('**/console/standing', (route) => route.abort(), { times: 1 });
+    await page.getByLabel('Mode').selectOption('dp_standard');
+    await textOf(page, 'alert').toMatch(/could not reach/i);
+    await run(
+      page,
+      'SELECT CASE WHEN age < 45 THEN 0 ELSE 1 + extract(doy FROM joined) END, count(*) FROM people GROUP BY 1',
+    );
+    await textOf(page, 'region', 'Result').toMatch(/too small to show.*It cost.*count for 0/s);
+    expect((await login.client.query('SHOW PRIVACY LOG')).rows).toMatchObject([{ mode: 'dp_standard' }]);
+    await stack.admin.query(`ALTER ROLE ${login.user} SET PRIVACY BUDGET 1e-9 NATS`);
+    await visit(page, 'Budget');
+    await textOf(page, 'region', 'Budget of').toMatch(/spent\s+100% used/);
+  });
+
+  test('Cancel stops a run and keeps what it has finished, and the budget can be read meanwhile', async () => {
+    const page = await open((await stack.addAnalyst()).url);
+    await stack.direct.query('BEGIN; LOCK notes');
+    onTestFinished(async () => void (await stack.direct.query('ROLLBACK')));
+    await write(page, 'SELECT count(*) FROM people; TABLE notes');
+    await page.keyboard.press('ControlOrMeta+Enter');
+    const waiting = `SELECT FROM pg_locks WHERE relation = 'notes'::regclass AND NOT granted`;
+    await expect.poll(async () => (await stack.direct.query(waiting)).rowCount, WAIT).toBe(1);
+    await visit(page, 'Budget');
+    await textOf(page, 'main').toMatch(/% used.*Waiting for your query/s);
+    await visit(page, 'Query');
+    await button(page, 'Cancel').click();
+    await textOf(page, 'main').toMatch(/57014.*Finished before that.*It cost.*95% interval/s);
+  });
+
+  test("an admin sees who spent a team's budget, finds the query that suspended it, and resumes it", async () => {
+    const { team, member, culprit } = await suspendedTeam(stack);
+    const page = await open(stack.adminUrl);
+    await visit(page, 'Budget');
+    await page.getByLabel('Find a role').fill(member.user.toUpperCase());
+    await textOf(page, 'region', `Who spent the budget of ${team}`).toMatch(
+      new RegExp(`${member.user}\\s+1\\s+[\\d.]+%`),
+    );
+    await textOf(page, 'main').toMatch(/suspended.*every month/s);
+    expect(await page.locator('.budget').count()).toBe(1);
+    await visit(page, 'See its log');
+    await textOf(page, 'region', 'Entries').toMatch(/^(?!.*FROM people).*FROM calls.*failed/s);
+    expect(await page.getByLabel('Role').inputValue()).toBe(culprit.user);
+    await page.goBack();
+    await button(page, 'Resume').click();
+    await run(page);
+    expect((await member.client.query('SELECT count(*) FROM visits')).rowCount).toBe(1);
+  });
+
+  test('Revoke and Grant change who may aggregate a table', async () => {
+    const login = await stack.addAnalyst();
+    const page = await open(stack.adminUrl);
+    onTestFinished(async () => void (await stack.admin.query('GRANT AGGREGATE ON visits TO pacsql_analyst')));
+    const row = page.getByRole('region', { name: 'Rights' }).getByRole('row', { name: 'visits' });
+    async function change(verb: string, role: string) {
+      await row.getByRole('button', { name: verb }).click();
+      await run(page, (await editorOf(page).innerText()).replace('role_name', role));
+      await visit(page, 'Schema');
+    }
+    await visit(page, 'Schema');
+    await change('Revoke', 'pacsql_analyst');
+    await expect.poll(() => row.innerText(), WAIT).toContain('admins only');
+    await expect(login.client.query('SELECT count(*) FROM visits')).rejects.toMatchObject({ code: '42501' });
+    await change('Grant', login.user);
+    await expect.poll(() => row.innerText(), WAIT).toContain(login.user);
+    expect((await login.client.query('SELECT count(*) FROM visits')).rowCount).toBe(1);
+  });
+
+  test('an admin publishes a result as a view, refreshes it, and finds it in the log', async () => {
     const page = await open(stack.adminUrl);
     await run(page, 'SELECT fee, count(*) FROM visits GROUP BY 1');
     await button(page, 'Publish').click();
@@ -167,9 +199,20 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await Promise.all([page.waitForResponse(/console\/query/), page.keyboard.press('ControlOrMeta+Enter')]);
     await visit(page, 'Views');
     await textOf(page, 'region', 'my_view').toMatch(/Refreshed.*1 day/s);
+    const builtAt = async () => Number((await stack.admin.query('SHOW PRIVATE VIEWS')).rows[0].built_at);
+    const first = await builtAt();
+    await button(page, 'Refresh').click();
+    await run(page);
+    expect(await builtAt()).toBeGreaterThan(first);
+    await visit(page, 'Schema');
+    await textOf(page, 'region', 'my_view').toContain('private view');
     await visit(page, 'Audit log');
     await page.getByLabel('Outcome').selectOption('changed');
-    await textOf(page, 'region', 'Private queries').toMatch(/^(?!.*answered).*my_view/s);
+    await textOf(page, 'region', 'Entries').toMatch(/^(?!.*answered).*my_view/s);
+    await page.getByRole('searchbox').fill('refresh private');
+    await textOf(page, 'region', 'Entries').toMatch(/^(?!.*CREATE).*REFRESH/s);
+    await page.getByRole('searchbox').fill('');
+    await textOf(page, 'region', 'Entries').toContain('CREATE');
     await page.getByLabel(/^To/).fill('2020-01-01');
     await textOf(page, 'main').toContain('No entry matches');
   });
@@ -182,10 +225,13 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     await expect.poll(async () => (await editorOf(page).boundingBox())!.y, WAIT).toBeGreaterThanOrEqual(-1);
   });
 
-  test('each line of a chart over time has a band of its own', async () => {
+  test('each line of a chart over time has a band of its own, and three months get three ticks', async () => {
     const page = await open(stack.adminUrl);
     await run(page, `SELECT date_trunc('quarter', joined), town, count(*) FROM people GROUP BY 1, 2`);
     await expect.poll(() => page.locator('figure [aria-label="area"] > *').count(), WAIT).toBe(3);
+    await run(page, `SELECT to_char(joined, 'YYYY-MM'), count(*) FROM people WHERE joined >= '2024-10-01' GROUP BY 1`);
+    const ticks = page.locator('figure [aria-label="x-axis tick label"] > *');
+    await expect.poll(() => ticks.allTextContents(), WAIT).toEqual(['2024-10', '2024-11', '2024-12']);
   });
 
   test('a release zooms, and answers a Boolean question', async () => {
@@ -194,7 +240,7 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     const estimate = () => page.getByRole('region', { name: 'Question' }).locator('.stat strong').innerText();
     await visit(page, 'Releases');
     await press('Add Bude');
-    await press('Not Bude');
+    await press('in Bude');
     await page.getByRole('radio', { name: 'age' }).check();
     await press(/^Open [2-6]\d/);
     await expect.poll(() => page.getByRole('navigation', { name: 'Path' }).getByRole('button').count(), WAIT).toBe(2);
@@ -217,6 +263,15 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
       const [header, columns] = [await card.locator('header').boundingBox(), await card.locator('ul').boundingBox()];
       expect(columns!.y, name).toBeGreaterThanOrEqual(header!.y + header!.height - 1);
     }
+  });
+
+  test("a wide table's other columns can be opened", async () => {
+    const columns = Array.from({ length: 30 }, (_, index) => `c${index} int`);
+    await stack.admin.query(`CREATE TABLE wide (${columns.join()})`);
+    const page = await open(stack.adminUrl);
+    await visit(page, 'Schema');
+    await button(page, 'more columns').click();
+    await textOf(page, 'list', 'Columns of wide').toContain('c29');
   });
 
   test('markup in data, names, errors and the log stays text', async () => {
@@ -249,12 +304,14 @@ describe.skipIf(!executablePath && !process.env.CI)('the console in Chromium', (
     const page = await open(stack.adminUrl);
     await visit(page, 'Compare');
     await textOf(page, 'heading').toContain('Compare');
-    await run(page, 'SELECT town, count(*) FROM people GROUP BY 1');
-    await textOf(page, 'region', 'Private and exact').toMatch(/Bude\s+[\d,]+\s+4,000/);
+    await run(page, 'SELECT town, count(*), pacsql.low(count(*)) FROM people GROUP BY 1');
+    await textOf(page, 'region', 'Private and exact').toMatch(/Bude\s+[\d,]+\s+4,000\s+\S+%(\n|$)/);
     await page.getByRole('slider').press('End');
     await textOf(page, 'main').toMatch(/pac_mi = 1\/8.*3 of 3.*would cost an analyst/s);
     await visit(page, 'Views');
     await visit(page, 'Compare');
+    await write(page, 'SELECT count(*) FROM visits');
+    await textOf(page, 'main').toContain('From an earlier run');
     await button(page, 'Set for a role').click();
     await expect.poll(() => editorOf(page).innerText(), WAIT).toContain('SET pac_mi = 0.125');
     await run(page, (await editorOf(page).innerText()).replaceAll('role_name', (await stack.addAnalyst()).user));

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { duration, grouped, rounded, timeOf } from '../../console/common/format.js';
+import { decimalsFor, duration, fixed, grouped, rounded, share, timeOf } from '../../console/common/format.js';
 import { withEntry } from '../../console/common/history.js';
 import { excerptAt, mistakeOf } from '../../console/common/position.js';
 import { alongAxis, seriesOf } from '../../console/common/series.js';
@@ -11,12 +11,37 @@ import { drawSchema, pathToUnit, shownColumns } from '../../console/schema/layou
 import type { Column, SchemaTable, Table, Value } from '../../src/http/model.js';
 
 const key = (kind: Column['kind'] = 'text'): Column => ({ name: 'key', kind, role: 'key' });
-const measure = (intervals?: [Value, Value][]): Column => ({ name: 'n', kind: 'number', role: 'measure', intervals });
+const statistic = (intervals?: [Value, Value][]): Column => ({
+  name: 'n',
+  kind: 'number',
+  role: 'statistic',
+  intervals,
+});
 const table = (columns: Column[], rows: Value[][]): Table => ({ columns, rows, rowCount: rows.length });
 
 test('numbers are grouped without loss, and rounded for reading', () => {
   expect(grouped('-12345678901234567890.123456')).toBe('-12,345,678,901,234,567,890.123456');
   expect([1234567.8, 12.34567, 0.000001, 0].map(rounded)).toEqual(['1,234,568', '12.35', '1e-6', '0']);
+});
+
+test('a noised value shows as many decimals as its interval warrants', () => {
+  const decimals = decimalsFor([
+    ['40.02', '42.48'],
+    ['23.84', '24.12'],
+    ['1', null],
+  ]);
+  expect(['41.0537174278214', '24', '0.5', 'NaN'].map((value) => fixed(value, decimals))).toEqual([
+    '41.05',
+    '24',
+    '0.5',
+    'NaN',
+  ]);
+  expect(fixed('1234567.89', decimalsFor([['1200000', '1300000']]))).toBe('1234568');
+  expect(fixed('0.123456', decimalsFor([[null, '1']]))).toBe('0.123456');
+});
+
+test('a budget that is partly spent reads as neither whole nor empty', () => {
+  expect([0, 0.0004, 0.5, 0.9996, 1].map(share)).toEqual(['0%', '0.1%', '50%', '99.9%', '100%']);
 });
 
 test('times are read as Postgres prints them', () => {
@@ -53,7 +78,7 @@ describe('charts', () => {
   test('a withheld cell is no point, and an open end is infinite', () => {
     const columns = [
       key(),
-      measure([
+      statistic([
         ['3', null],
         [null, null],
       ]),
@@ -76,7 +101,7 @@ describe('charts', () => {
       alongAxis(
         seriesOf(
           table(
-            [key('time'), measure()],
+            [key('time'), statistic()],
             days.map((day) => [day, '1']),
           ),
         )[0]!,
@@ -88,7 +113,7 @@ describe('charts', () => {
 
   test('months as text go along an axis, where a line stops at a missing one', () => {
     const rows = ['2024-01', '2024-02', '2024-03', '2024-05'].map((month) => [month, '1']);
-    const { points } = alongAxis(seriesOf(table([key(), measure()], rows))[0]!)!;
+    const { points } = alongAxis(seriesOf(table([key(), statistic()], rows))[0]!)!;
     expect(points.map(({ stretch }) => stretch)).toEqual([1, 1, 1, 2]);
   });
 
@@ -96,7 +121,7 @@ describe('charts', () => {
     const rows = [...'abcdefghij'].flatMap((name, size) =>
       ['2024-01', '2024-02'].map((month) => [name, month, `${size}`]),
     );
-    expect(alongAxis(seriesOf(table([key(), key(), measure()], rows))[0]!)).toMatchObject({
+    expect(alongAxis(seriesOf(table([key(), key(), statistic()], rows))[0]!)).toMatchObject({
       names: [...'cdefghij'],
       count: 10,
     });
@@ -114,7 +139,7 @@ test('an export has the intervals, tells NULL from empty text, and holds no form
     ['', '3'],
     [null, null],
   ];
-  expect(delimited(table([key(), measure(intervals)], rows), ',')).toBe(
+  expect(delimited(table([key(), statistic(intervals)], rows), ',')).toBe(
     `"key","n","n low","n high"\r\n"'=""a""+1",-5,-9,1\r\n"",3,2,\r\n,,,\r\n`,
   );
 });
@@ -135,12 +160,12 @@ test('an interval is put in words', () => {
 });
 
 test('rows whose keys are not selected cannot be compared', () => {
-  expect([[['1']], [['1'], ['2']]].map((rows) => hasDistinctKeys(table([measure()], rows)))).toEqual([true, false]);
+  expect([[['1']], [['1'], ['2']]].map((rows) => hasDistinctKeys(table([statistic()], rows)))).toEqual([true, false]);
 });
 
 test('a comparison matches rows by key, whatever their order', () => {
   const exact = table(
-    [key(), measure()],
+    [key(), statistic()],
     [
       ['a', '100'],
       ['b', '200'],
@@ -151,7 +176,7 @@ test('a comparison matches rows by key, whatever their order', () => {
   const noised = table(
     [
       key(),
-      measure([
+      statistic([
         ['150', '250'],
         ['101', '119'],
         ['0', '99'],

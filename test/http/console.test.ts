@@ -72,19 +72,29 @@ describe('queries', () => {
     ]);
   });
 
+  test.each([
+    'SELECT name FROM people',
+    'SELECT sum(nothing) FROM people',
+    'SELECT name, count(*) FROM people GROUP BY 1',
+  ])('a refusal is logged once, as it was written: %s', async (sql) => {
+    const { error } = await analyst.query(sql);
+    const { entries } = (await analyst.call(`/console/history?containing=${encodeURIComponent(sql)}`)).body;
+    expect(entries).toMatchObject([{ outcome: 'refused', question: sql, reason: error.message }]);
+  });
+
   const YEARS = 'WITH t AS (SELECT extract(year FROM joined) y, town, count(*) n FROM people GROUP BY 1, 2)';
 
   test.each([
-    [`${YEARS} SELECT * FROM t ORDER BY n LIMIT 2`, 'key key measure±'],
-    [`${YEARS} SELECT y, round(100 - n / 2.0), n / sum(n) OVER (), ln(n) FROM t`, 'key measure± measure measure'],
-    [`${YEARS} SELECT a.n, b.n, a.n - b.n FROM t a JOIN t b USING (town)`, 'measure± measure± measure'],
-    [`${YEARS} SELECT v, coalesce(n, 0) FROM (VALUES ('Ayr'), ('Oz')) w (v) LEFT JOIN t ON town = v`, 'key measure±'],
-    [`${YEARS} SELECT DISTINCT y, n FROM t`, 'key measure'],
-    [`${YEARS} SELECT y, n FROM t UNION ALL SELECT 0, 0`, 'key measure'],
-    ['SELECT town, 1.0 * sum(age) / count(*), count(*) FROM people GROUP BY ROLLUP (1)', 'key measure± measure±'],
-    ['SELECT n, count(*) FROM (SELECT count(*) n FROM visits GROUP BY "Person, id") v GROUP BY 1', 'key measure±'],
-    ['SELECT count(*), pacsql.low(count(*)) FROM people', 'measure± bar'],
-    ['SELECT 2024, count(*) FROM notes', 'key measure'],
+    [`${YEARS} SELECT * FROM t ORDER BY n LIMIT 2`, 'key key statistic±'],
+    [`${YEARS} SELECT y, round(100 - n / 2.0), n / sum(n) OVER (), ln(n) FROM t`, 'key statistic± statistic statistic'],
+    [`${YEARS} SELECT a.n, b.n, a.n - b.n FROM t a JOIN t b USING (town)`, 'statistic± statistic± statistic'],
+    [`${YEARS} SELECT v, coalesce(n, 0) FROM (VALUES ('Ayr'), ('Oz')) w (v) LEFT JOIN t ON town = v`, 'key statistic±'],
+    [`${YEARS} SELECT DISTINCT y, n FROM t`, 'key statistic'],
+    [`${YEARS} SELECT y, n FROM t UNION ALL SELECT 0, 0`, 'key statistic'],
+    ['SELECT town, 1.0 * sum(age) / count(*), count(*) FROM people GROUP BY ROLLUP (1)', 'key statistic± statistic±'],
+    ['SELECT n, count(*) FROM (SELECT count(*) n FROM visits GROUP BY "Person, id") v GROUP BY 1', 'key statistic±'],
+    ['SELECT count(*), pacsql.low(count(*)) FROM people', 'statistic± bar'],
+    ['SELECT 2024, count(*) FROM notes', 'key statistic'],
   ])('the plan says what each column is: %s', async (sql, expected) => {
     const { columns, rows } = (await answer(admin, sql)).table;
     expect(columns.map(({ role, intervals }: any) => role + (intervals ? '±' : '')).join(' ')).toBe(expected);
@@ -254,6 +264,17 @@ describe('pages', () => {
     expect(hasIntervals(await answer(analyst, 'SELECT count(*) FROM ages WHERE age < 40'))).toEqual([true]);
   });
 
+  test("a release's tree tells NULL from empty text and from the word", async () => {
+    await answer(
+      admin,
+      `CREATE TABLE tags (person int, tag text, PRIVACY_LINK (person) REFERENCES people (id));
+       INSERT INTO tags SELECT i, (ARRAY['', 'NULL', NULL])[1 + i % 3] FROM generate_series(1, 3000) i;
+       CREATE PRIVATE RELEASE tagged ON tags (TREE tag HIERARCHY (tag)) PICK RANDOM`,
+    );
+    const { children } = (await analyst.call('/api/releases/tagged/trees/tag')).body;
+    expect(children.map(({ label }: any) => label)).toEqual(expect.arrayContaining([`''`, `'NULL'`, 'NULL']));
+  });
+
   test('an analyst sees their own budget and history only', async () => {
     await answer(analyst, 'SELECT count(*) FROM visits');
     await (await stack.addAnalyst()).client.query('SELECT count(*) FROM visits');
@@ -294,6 +315,12 @@ describe('pages', () => {
     }
     expect((await answer(admin, 'SHOW privacy_noise')).table.rows).toEqual([['on']]);
     expect((await answer(admin, 'SHOW privacy_mode')).table.rows).toEqual([['pac']]);
+  });
+
+  test('the error bars of an exact answer have no width', async () => {
+    const sql = `SELECT PacSQL.low(count(*)), "pacsql" . high /* ( */ (count(*)), pacsql.stderr(sum(age)), 'pacsql.low(é)' FROM people`;
+    const { results } = (await compare(admin, sql, { kind: 'exact' })).body;
+    expect(results[0].table.rows).toEqual([['8000', '8000', '0', 'pacsql.low(é)']]);
   });
 
   test.each(['DELETE FROM notes', 'SELECT 1; COMMIT', 'WITH gone AS (DELETE FROM notes RETURNING 1) SELECT 1'])(

@@ -1,7 +1,6 @@
 import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
 import type { Catalog } from '../../catalog/model.js';
 import type { RunningProxy } from '../../proxy/server.js';
-import { INTERVALS_MARK } from '../../rewriter/results/intervals.js';
 import { quoteLiteral, quoteName } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { connectionLost } from '../errors.js';
@@ -49,6 +48,7 @@ const LOG_FILTER = object(
     outcome: { type: 'string', pattern: '^[a-z]{1,20}$' },
     since: TIME,
     until: TIME,
+    containing: { type: 'string', minLength: 1, maxLength: 1000 },
     before: { type: 'string', pattern: '^[0-9]{1,15}$' },
   },
   [],
@@ -87,18 +87,17 @@ export const consoleRoutes: FastifyPluginAsync<ConsoleOptions> = async (app, { p
   }
 
   async function showLog(request: FastifyRequest, filter: LogFilter): Promise<LogPage> {
-    const { role, outcome, since, until, before } = filter;
+    const { role, outcome, since, until, containing, before } = filter;
     const clauses = [
       role && `FOR ${quoteName(role)}`,
       outcome && `OUTCOME ${outcome}`,
       since && `SINCE ${quoteLiteral(since)}`,
       until && `UNTIL ${quoteLiteral(until)}`,
+      containing && `CONTAINING ${quoteLiteral(containing)}`,
       before && `BEFORE ${before}`,
     ];
     const rows = await show(request, `SHOW PRIVACY LOG ${clauses.join(' ')} LIMIT ${LOG_PAGE_ROWS + 1}`);
-    const entries = rows
-      .slice(0, LOG_PAGE_ROWS)
-      .map((row): TextRecord => ({ ...row, question: row.question?.replace(INTERVALS_MARK, '') ?? null }));
+    const entries = rows.slice(0, LOG_PAGE_ROWS);
     return { entries, next: (rows.length > entries.length && entries.at(-1)?.id) || undefined };
   }
 
@@ -145,6 +144,8 @@ export const consoleRoutes: FastifyPluginAsync<ConsoleOptions> = async (app, { p
   });
 
   app.get('/views', user, (request) => show(request, 'SHOW PRIVATE VIEWS'));
+
+  app.get('/spenders', user, (request) => show(request, 'SHOW PRIVACY SPENDERS'));
 
   app.get('/roles', admin, async () => [...(await freshCatalog()).roles.keys()].sort());
 

@@ -31,12 +31,14 @@ const RELATIONS = `
 /** The tables that the policy names, and the others that this user can read. */
 export async function readSchema(turn: Turn, user: string, catalog: Catalog): Promise<SchemaTable[]> {
   const policies = recordsOf(await turn.queryText('SHOW PRIVACY'));
-  const releases = recordsOf(await turn.queryText('SHOW PRIVATE RELEASES')).map(({ name }) => name);
+  const published = new Map<Value | undefined, SchemaTable['status']>();
+  for (const { name } of recordsOf(await turn.queryText('SHOW PRIVATE RELEASES'))) published.set(name, 'release');
+  for (const { name } of recordsOf(await turn.queryText('SHOW PRIVATE VIEWS'))) published.set(name, 'private view');
   const { rows } = await turn.query<RelationRow>(RELATIONS);
   return rows.flatMap(({ view, readable, ...relation }) => {
     const policy = policies.find((row) => row.table_name === relation.id);
     if (!policy && !readable) return [];
-    const status = releases.includes(relation.id) ? 'release' : view ? 'view' : 'public';
+    const status = published.get(relation.id) ?? (view ? 'view' : 'public');
     const guarded = policy || view ? guardedColumns(relation, user, catalog) : [];
     return [describe(relation, policy ?? { status }, guarded)];
   });

@@ -1,6 +1,7 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { splitStatements, type StatementText } from '../../sql/split.js';
-import { characterPosition } from '../../sql/text.js';
+import { characterPosition, splice, type Edit } from '../../sql/text.js';
+import { tokenize } from '../../sql/tokens.js';
 import { errorOf, isSqlError } from '../errors.js';
 import type { ErrorBody, ScriptResult, StatementResult, Variant } from '../model.js';
 import { runStatement, type StatementContext } from './statement.js';
@@ -30,7 +31,20 @@ export async function runVariant(script: string, variant: Variant, context: Stat
   for (const setup of ['BEGIN READ ONLY', ...settingsOf(variant).map((setting) => `SET LOCAL ${setting}`)]) {
     await context.turn.query(setup);
   }
-  return runScript(script, context);
+  return runScript(variant.kind === 'exact' ? withExactBars(script) : script, context);
+}
+
+/** With the noise off, Postgres gets the query as it is, and has no `pacsql.low`. Both ends are then the value itself. */
+function withExactBars(script: string): string {
+  const tokens = tokenize(script);
+  const edits = tokens.flatMap(({ start }, index): Edit[] => {
+    const call = tokens.slice(index, index + 4);
+    const [, part] =
+      /^pacsql \. (low|high|stderr) \($/.exec(call.map(({ text }) => text.replaceAll('"', '')).join(' ')) ?? [];
+    // The standard error is 0, which is the number of NULLs among one value.
+    return part ? [{ start, end: call[2]!.end, text: part === 'stderr' ? 'pg_catalog.num_nulls' : 'coalesce' }] : [];
+  });
+  return splice(script, edits);
 }
 
 function settingsOf(variant: Variant): string[] {

@@ -3,13 +3,15 @@ import type { Catalog } from '../../catalog/model.js';
 import { judge } from '../../gate/judge.js';
 import { INTERVALS_MARK } from '../../rewriter/results/intervals.js';
 import { rolesOf } from '../../rewriter/results/roles.js';
+import type { PrivacyMode } from '../../settings/model.js';
 import { parseStatements } from '../../sql/parse.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { TextResult, Turn } from '../connection.js';
 import { isSqlError } from '../errors.js';
 import type { HttpLimits } from '../limits.js';
 import type { Column, StatementResult } from '../model.js';
-import { boundQuery, type Asker } from './describe.js';
+import { boundQuery, willBeRefused, type Asker } from './describe.js';
+import { settingOf } from './standing.js';
 import { tableOf } from './table.js';
 
 export interface StatementContext {
@@ -25,8 +27,9 @@ export async function runStatement(text: string, context: StatementContext): Pro
   const node = nodeOf(text);
   if (node && 'CopyStmt' in node && node.CopyStmt.filename === undefined) throw noCopy();
   const select = node && 'SelectStmt' in node && !node.SelectStmt.intoClause ? node.SelectStmt : undefined;
-  const { source, roles } = select ? await describe(select, text, context) : UNDESCRIBED;
-  const rewrite = source === 'other' ? undefined : await explain(text + INTERVALS_MARK, turn);
+  const { source, roles, isRefused } = select ? await describe(select, text, context) : UNDESCRIBED;
+  // A refused EXPLAIN would put a statement that the user never wrote in the log.
+  const rewrite = source === 'other' || isRefused ? undefined : await explain(text + INTERVALS_MARK, turn);
   const result = await turn.queryText(rewrite ? text + INTERVALS_MARK : text);
   return {
     sql: text,
@@ -58,6 +61,7 @@ function nodeOf(text: string): Node | undefined {
 
 interface Description extends Pick<StatementResult, 'source'> {
   readonly roles: readonly Column['role'][];
+  readonly isRefused?: boolean;
 }
 
 const UNDESCRIBED: Description = { source: 'other', roles: [] };
@@ -67,13 +71,15 @@ async function describe(
   text: string,
   { turn, user, catalog }: StatementContext,
 ): Promise<Description> {
-  const noise = await turn.queryText('SHOW privacy_noise');
   const path = await turn.query<{ name: string }>('SELECT pg_catalog.unnest(pg_catalog.current_schemas(true)) AS name');
   const asker = { user, catalog, schemas: path.rows.map(({ name }) => name) };
   const source = sourceOf(select, text, asker);
   const query = boundQuery(select, asker, source === 'release');
-  const isExact = source === 'private' && noise.rows[0]?.[0] === 'off';
-  return { source: isExact ? 'other' : source, roles: query ? rolesOf(query) : [] };
+  const roles = query ? rolesOf(query) : [];
+  if (source !== 'private') return { source, roles };
+  if ((await settingOf(turn, 'privacy_noise')) === 'off') return { source: 'other', roles };
+  const mode = (await settingOf(turn, 'privacy_mode')) as PrivacyMode;
+  return { source, roles, isRefused: willBeRefused(select, asker, mode) };
 }
 
 /** This only picks what to show. The proxy judges the statement again when it runs. */

@@ -57,7 +57,7 @@ function cellExpressions(plan: Plan, cells: ReadonlySet<Column>): (column: Colum
       .map(({ column, expr }) => [column, expr]),
   );
   return (column) => {
-    if (roleOf(column) !== 'measure' || !['N', 'D'].includes(column.type.category)) return [];
+    if (roleOf(column) !== 'statistic' || !['N', 'D'].includes(column.type.category)) return [];
     let room = MAX_DEFINITIONS;
     const writtenOut = (expr: Expr): Expr =>
       rewrite(expr, (part) => {

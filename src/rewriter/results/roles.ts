@@ -2,8 +2,8 @@ import type { Column, Expr, Plan, Query } from '../plan/nodes.js';
 import { nth, ref } from '../plan/build.js';
 import { memoized, operatorsOf } from '../plan/traverse.js';
 
-/** A `measure` is made from an aggregate, a `bar` from `pacsql.low`, `high` or `stderr`, and a `key` from neither. */
-export type ColumnRole = 'key' | 'measure' | 'bar';
+/** A `statistic` is made from an aggregate, a `bar` from `pacsql.low`, `high` or `stderr`, and a `key` from neither. */
+export type ColumnRole = 'key' | 'statistic' | 'bar';
 
 /** Follows columns back through CTEs, views and set operations. What a later aggregate groups by is a key again. */
 export function roleFinder(plan: Plan): (column: Column) => ColumnRole {
@@ -27,14 +27,14 @@ export function roleFinder(plan: Plan): (column: Column) => ColumnRole {
     }
   }
   const combined = (roles: readonly ColumnRole[]): ColumnRole =>
-    roles.includes('bar') ? 'bar' : roles.includes('measure') ? 'measure' : 'key';
+    roles.includes('bar') ? 'bar' : roles.includes('statistic') ? 'statistic' : 'key';
   const ofExpr = (expr: Expr): ColumnRole => {
     if (expr.kind === 'column') return ofColumn(expr.column);
     if (expr.kind === 'ifNoised' && expr.args.length === 3) return 'bar';
     return combined([...expr.args.map(ofExpr), ...(expr.kind === 'subquery' ? expr.outputs.map(ofColumn) : [])]);
   };
   const ofColumn: (column: Column) => ColumnRole = memoized((column: Column) =>
-    aggregated.has(column) ? 'measure' : combined((sources.get(column) ?? []).map(ofExpr)),
+    aggregated.has(column) ? 'statistic' : combined((sources.get(column) ?? []).map(ofExpr)),
   );
   return ofColumn;
 }
