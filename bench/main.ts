@@ -11,12 +11,13 @@ import type { Bench } from './harness/site.js';
 import { RELEASE_SUITES } from './release/suites.js';
 import { accuracySuite } from './suites/accuracy.js';
 import { eventsSuite } from './suites/events.js';
-import { groupsSuite } from './suites/groups.js';
+import { groupsSuite, publicKeysSuite } from './suites/groups.js';
 import { growthSuite } from './suites/growth.js';
 import { latencySuite } from './suites/latency.js';
 import { paddingSuite } from './suites/padding.js';
 import { pgbenchSuite } from './suites/pgbench.js';
-import { dpSuite, totalsSuite, tpchSuite } from './suites/tpch.js';
+import { totalsSuite } from './suites/totals.js';
+import { dpSuite, tpchSuite } from './suites/tpch.js';
 
 const SUITES: Readonly<Record<string, Suite>> = {
   tpch: tpchSuite,
@@ -27,6 +28,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   latency: latencySuite,
   pgbench: pgbenchSuite,
   groups: groupsSuite,
+  keys: publicKeysSuite,
   growth: growthSuite,
   accuracy: accuracySuite,
   ...RELEASE_SUITES,

@@ -40,7 +40,7 @@ export async function compare({ plain, analyst }: Rivals, sql: string, runs: num
   const medians = await interleave(runs, [() => timeQuery(plain, sql), () => timePrivately(analyst, sql)]);
   const [before, after] = medians as [number, number];
   const shown = { baseline: milliseconds(before), proxied: milliseconds(after) };
-  return { ratio: after / before, added: after - before, shown };
+  return { ratio: after / before, added: after - before, proxied: after, shown };
 }
 
 /** Reports each wanted query's ratio, and their mean. The mean is held to its target only if every query is in it. */

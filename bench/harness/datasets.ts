@@ -86,7 +86,37 @@ export function members(rows: number): Dataset {
   );
 }
 
-/** Each page has a hundred visitors, enough to be shown at default settings. */
+/** Five to a person on average, by one of three methods, which an enum makes public. */
+export function payments(rows: number): Dataset {
+  return singleTable(
+    'payments',
+    rows,
+    `CREATE TYPE method AS ENUM ('card', 'cash', 'transfer');
+     CREATE TABLE payments AS
+     SELECT ${row.integer('person', 1, Math.ceil(rows / 5))} AS person,
+       ${row.choice('method', ['card', 'cash', 'transfer'])}::method AS method,
+       (${row.integer('cents', 100, 50_000)} / 100.0)::numeric(9, 2) AS amount
+     FROM generate_series(1, ${rows}) i`,
+  );
+}
+
+/** Each title, in a public table, has ten ratings on average. */
+export function ratings(titles: number): Dataset {
+  const dataset = singleTable(
+    'ratings',
+    titles,
+    `CREATE TABLE titles AS SELECT i AS id, 'Title ' || i AS name FROM generate_series(1, ${titles}) i;
+     ALTER TABLE titles ADD PRIMARY KEY (id);
+     ANALYZE titles;
+     CREATE TABLE ratings AS
+     SELECT ${row.integer('person', 1, titles * 2)} AS person, ${row.integer('title', 1, titles)} AS title,
+       ${row.integer('stars', 1, 5)} AS stars
+     FROM generate_series(1, ${titles * 10}) i`,
+  );
+  return { ...dataset, policy: `${dataset.policy}; GRANT SELECT ON titles TO pacsql_analyst` };
+}
+
+/** Each page has a hundred visitors, and each visitor ten pages. */
 export function visits(pages: number): Dataset {
   return singleTable(
     'visits',

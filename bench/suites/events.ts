@@ -14,9 +14,9 @@ const QUERIES = [
   `SELECT phrase, count(*) FROM events WHERE phrase <> '' GROUP BY 1 ORDER BY 2 DESC LIMIT 10`,
   `SELECT device, avg(load_ms), count(*) FROM events WHERE url LIKE '%maps%' GROUP BY 1`,
   `SELECT date_trunc('day', happened), count(*) FROM events WHERE site = 1 AND NOT is_refresh GROUP BY 1 ORDER BY 1`,
-].map((sql, index) => ({ name: `e${index + 1}`, sql }));
+].map((sql, index) => ({ name: `e${index + 1}`, sql, ...(index === 0 && { limit: 6 }) }));
 
 export const eventsSuite: Suite = (bench, report) =>
   withSite(bench, events(Math.round(5_000_000 * bench.scale)), async ({ plain, analyst }) =>
-    compareAll(bench, { plain, analyst: await analyst() }, { queries: QUERIES, meanLimit: 4 }, report),
+    compareAll(bench, { plain, analyst: await analyst() }, { queries: QUERIES }, report),
   );

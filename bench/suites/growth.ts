@@ -2,7 +2,8 @@ import { interleave, type Query, type Suite, timePrivately } from '../harness/co
 import { tpch } from '../harness/datasets.js';
 import { atMost, megabytes, milliseconds } from '../harness/report.js';
 import { type Bench, withSite } from '../harness/site.js';
-import { PRIVATE_QUERIES, TOTALS } from './tpch.js';
+import { TOTALS } from './totals.js';
+import { PRIVATE_QUERIES } from './tpch.js';
 
 const QUERIES = [...PRIVATE_QUERIES, ...TOTALS].filter(({ name }) => ['q1', 'q6', 'orders'].includes(name));
 
