@@ -28,6 +28,11 @@ function ofPair(weights: Weights, pair: Band): number {
   return (weights.get(pair) ?? 0) + (weights.get(pair - Math.sign(pair)) ?? 0);
 }
 
+/** A faint reading is mostly noise. Taken whole, one beyond the group's real tail would raise its bound and its total. */
+function believed(noised: number, { sigma }: Released): number {
+  return noised > DIFFERS * sigma ? noised : Math.max(0, noised - NEIGHBOUR * sigma) / 2;
+}
+
 /** Splits a pair's weight as the pool has it, or evenly. */
 function setPair(shape: Map<Band, number>, pair: Band, weight: number, pool: Released): void {
   const pooled = ofPair(pool.weights, pair);
@@ -53,7 +58,7 @@ function ownShape(own: Released, pool: Released): Map<Band, number> | undefined 
     for (const next of [pair - 2, pair + 2]) if ((own.weights.get(next) ?? 0) > NEIGHBOUR * own.sigma) pairs.add(next);
   }
   const shape = new Map<Band, number>();
-  for (const pair of pairs) setPair(shape, pair, own.weights.get(pair)!, pool);
+  for (const pair of pairs) setPair(shape, pair, believed(own.weights.get(pair)!, own), pool);
   return shape.size > 0 ? shape : undefined;
 }
 
@@ -101,7 +106,7 @@ export function shareOut(pool: Released, groups: readonly { weight: number; own:
       [...weights].map(([band, pooled]) => [band, pooled * share * tailFactor(own, rest, share, band)]),
     );
     for (const { pair, weight: noised } of differences(own, rest, share)) {
-      setPair(shape, pair, noised > NEIGHBOUR * own.sigma ? noised : 0, pool);
+      setPair(shape, pair, believed(noised, own), pool);
     }
     // The others' claims may have taken the bands that this group is in.
     return sum(shape.values()) < weight / 4 ? (ownShape(own, pool) ?? shape) : shape;
