@@ -22,8 +22,9 @@ import { Lanes, type GivenBounds, type MeasuredLane } from './lanes.js';
 import type { Measurement } from './model.js';
 import { inputsOf, recipeFor, type Moment, type Recipe } from './moment-cells.js';
 import { inputAt, scaleOf } from './probes/inputs.js';
-import { shownGroups, type ProbeSql } from './probes/probe.js';
+import type { ProbeSql } from './probes/probe.js';
 import { totalsReader, totalsSql } from './probes/totals.js';
+import { perUnitDeviations } from './probes/unit-totals.js';
 import type { Mean, Slotted } from './schedule.js';
 
 /** The histograms of a centred pass get this part of the usual price. */
@@ -190,8 +191,9 @@ export function centredPass(
     means,
     recipes,
     probe: (groups) => (probe) => {
-      const centres = centred.map((input) => groups.map((group) => group.centres.get(input)?.value ?? 0));
-      return totalsSql(probe, shownGroups(probe, groups, centres), { lanes: lanes.all, centred, slices: 1 });
+      const values = centred.map((input) => groups.map((group) => group.centres.get(input)?.value ?? 0));
+      const units = perUnitDeviations(probe, lanes.all, { groups, centred, values });
+      return totalsSql(probe, { lanes: lanes.all, keys: ['k0'], slices: [units] });
     },
   };
 }

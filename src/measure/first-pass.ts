@@ -11,8 +11,8 @@ import { knownKeys } from './known-keys.js';
 import type { MeasuredLane } from './lanes.js';
 import type { KeySet } from './model.js';
 import type { Prober } from './prober.js';
-import { allGroups, type ProbeSql } from './probes/probe.js';
-import { Section, selectingSql, totalsReader, totalsSql } from './probes/totals.js';
+import type { ProbeSql } from './probes/probe.js';
+import { Section, selectingSql, slicedTotals, totalsReader, totalsSql } from './probes/totals.js';
 import { bestSliced } from './slices.js';
 
 /** Limits on what one aggregation releases, which bound the memory it takes. */
@@ -26,12 +26,12 @@ export interface FirstPass extends Omit<Selected<never>, 'groups'> {
   readonly selected?: KeySet | undefined;
 }
 
-export function firstProbe(lanes: readonly MeasuredLane[], lightest: number = 0, slices: number = 1): ProbeSql {
+export function firstProbe(lanes: readonly MeasuredLane[], lightest: number = 1, slices: number = 1): ProbeSql {
   return (probe) => {
-    const [scope, totals] = [allGroups(probe), { lanes, centred: [], slices }];
-    if (scope.keys.length === 0) return totalsSql(probe, scope, totals);
-    const least = probe.bind('lightest', { type: TypeOid.float8, format: 'binary', value: float8Field(lightest) });
-    return selectingSql(probe, scope, totals, least);
+    const totals = slicedTotals(probe, lanes, slices);
+    if (totals.keys.length === 0) return totalsSql(probe, totals);
+    const least = { type: TypeOid.float8, format: 'binary', value: float8Field(lightest) } as const;
+    return selectingSql(probe, totals, lightest > 0 ? probe.bind('lightest', least) : undefined);
   };
 }
 
@@ -70,7 +70,7 @@ async function readWhole(job: Job, prober: Prober, decide: Decide): Promise<Firs
     units = sumOf([units, seal(row.float8(1))]);
     add(tallies, row);
   });
-  const size = countUnits(job.terms, units);
+  const size = countUnits(job.terms, units, job.mayRecount);
   const groups = size.isShown ? [shownGroup([], size.units)] : [];
   if (size.isShown && lanes.length > 0) new Batches(job, lanes, groups, decide).close([tallies]);
   return { size, groups, hidden: 0, few: 0, threshold: 0 };

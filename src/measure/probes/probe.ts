@@ -87,9 +87,9 @@ export function shownGroups(
   probe: Probe,
   groups: readonly { readonly key: readonly Field[] }[],
   given: readonly (readonly number[])[] = [],
+  { from, keys, keyTypes }: Scope = allGroups(probe),
 ): Scope {
   const { bind, measurement } = probe;
-  const { from, keys, keyTypes } = allGroups(probe);
   if (keys.length === 0) {
     const scalar = ([value = 0]: readonly number[]): string =>
       bind('given', { type: TypeOid.float8, format: 'binary', value: float8Field(value) });

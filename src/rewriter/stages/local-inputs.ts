@@ -12,6 +12,7 @@ import { isConstant } from '../plan/traverse.js';
 import { isBuiltIn, isInteger, isType } from '../plan/types.js';
 import type { Item } from '../print/block.js';
 import type { RowPrinter } from '../print/expressions.js';
+import { spell } from '../print/spell.js';
 import type { Cells } from './cells.js';
 import { asNumber } from './inputs.js';
 
@@ -48,7 +49,9 @@ interface Whole {
 
 function leaf(expr: Expr, row: RowPrinter): Whole | undefined {
   if (!isInteger(expr.type) && !isType(expr.type, 'numeric')) return undefined;
-  const number = asNumber(row.value(expr), expr.type)!;
+  // As a parameter, a literal would be converted again for each row. Here it tells the planner nothing.
+  const value = expr.kind === 'literal' ? { ...row.value(expr), sql: spell(expr, []) } : row.value(expr);
+  const number = asNumber(value, expr.type)!;
   const term = wholeFloatSql(number, number.maybeNaN ? withoutNaN(number.sql) : number.sql);
   if (term === undefined || number.precision! > TERM_DIGITS) return undefined;
   const size = { scale: number.scale!, digits: number.precision! };
