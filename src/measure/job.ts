@@ -13,6 +13,8 @@ export interface Job {
   readonly measurement: Measurement;
   readonly schedule: Schedule;
   readonly given: GivenBounds;
+  /** Whether, if it has no keys, it may pay to show that its answer is broad, which spares it a long wait. */
+  readonly mayRecount: boolean;
   readonly terms: Terms;
   /** Released before, for the same rows and keys. */
   readonly remembered?: KeySet | undefined;

@@ -31,11 +31,11 @@ export function followingWeight({ schedule }: Pick<Job, 'schedule'>): number {
 }
 
 /** The most, in portions, that a measurement may spend, if each last step may spend `totals`. */
-export function weightOf(job: Pick<Job, 'measurement' | 'schedule'>, totals: number): number {
+export function weightOf(job: Pick<Job, 'measurement' | 'schedule' | 'mayRecount'>, totals: number): number {
   const { measurement, schedule } = job;
   return (
     SIZE_WEIGHT +
-    (measurement.keys.length > 0 ? KEYS_WEIGHT : 0) +
+    (measurement.keys.length > 0 ? KEYS_WEIGHT : job.mayRecount ? Weight.recount : 0) +
     (schedule.lanes.length > 0 ? SKETCH_WEIGHT : 0) +
     (schedule.totals.length + schedule.moments.length > 0 ? totals : 0) +
     (schedule.moments.length > 0 ? CENTRING_WEIGHT + totals : 0) +

@@ -32,7 +32,7 @@ export interface RunOptions extends Asker {
   readonly silent?: boolean;
 }
 
-interface Prepared extends Pick<Job, 'measurement' | 'schedule' | 'given'> {
+interface Prepared extends Pick<Job, 'measurement' | 'schedule' | 'given' | 'mayRecount'> {
   /** In `dp_elastic` only. */
   readonly joins: JoinTree | undefined;
 }
@@ -44,7 +44,8 @@ function prepare(original: Measurement, settings: Settings): Prepared {
     settings.privacy_mode === 'pac'
       ? { sum: null, count: null, groups: null }
       : { sum: settings.dp_sum_bound, count: settings.dp_count_bound, groups: settings.dp_max_groups_contributed };
-  return { measurement, given, schedule: scheduleOf(measurement, given), joins: elastic?.joins };
+  const mayRecount = settings.privacy_timing && (settings.privacy_mode === 'pac' || settings.dp_epsilon === null);
+  return { measurement, given, mayRecount, schedule: scheduleOf(measurement, given), joins: elastic?.joins };
 }
 
 function wholeWeight(prepared: Prepared, totals: number): number {
@@ -91,9 +92,9 @@ export class StatementRun {
     return this.#findings;
   }
 
-  /** Until each measurement so far is known to have many units. */
+  /** Unless the latest measurement is known to have many units. */
   get narrow(): boolean {
-    return this.#findings.length === 0 || this.#findings.some(({ isBroad }) => !isBroad);
+    return !this.#findings.at(-1)?.isBroad;
   }
 
   /** One at a time, and once each. It may run several statements on `runner`, which must all see one snapshot. */

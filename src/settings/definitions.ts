@@ -75,6 +75,12 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
     values: onOff,
     analystMay: onlyTurnOn,
   },
+  privacy_hold: {
+    default: false,
+    summary: 'Whether every reply is held to a deadline: slow, but it hides a unit with any number of rows.',
+    values: onOff,
+    analystMay: onlyTurnOn,
+  },
   privacy_accuracy: {
     default: 0.02,
     summary: 'The relative standard error to aim for in the median cell. Higher is cheaper.',

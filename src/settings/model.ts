@@ -12,6 +12,7 @@ export interface Settings {
   readonly privacy_preview: 'error' | 'empty';
   /** Whether replies are padded in time. */
   readonly privacy_timing: boolean;
+  readonly privacy_hold: boolean;
   /** The relative standard error to aim for in the median cell. */
   readonly privacy_accuracy: number;
   readonly pac_mi: number;

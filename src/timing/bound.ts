@@ -5,10 +5,12 @@
 import {
   ctesOf,
   drivingScan,
+  hashedColumns,
   inputsOf,
   keepsLeft,
   probedBy,
   parametersOf,
+  type PlanColumn,
   type PlanNode,
   rowsProbed,
   runsForEachRow,
@@ -26,6 +28,8 @@ export interface Bound {
   readonly sent: number;
   /** What one unit could switch on or off, even if the answer is broad. */
   readonly skippable: number;
+  /** The same if it may have no other unit, when any join of private rows may have an empty side. */
+  readonly skippableIfNarrow: number;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
   /** Another server does some of the work, so the bound is a guess. */
@@ -94,15 +98,26 @@ export function boundOf(planned: Planned, scale: Scale, rowCost: number): Bound 
   const time = (loads: readonly Load[], part: keyof Rows): number =>
     loads.reduce((sum, load) => sum + load[part] * load.perRow, 0) +
     loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * rowCost;
-  const [covered, worst] = [new Walker(planned, scale, false), new Walker(planned, scale, true)];
+  const worstLoads = (optional: boolean): Load[] => {
+    const walker = new Walker(planned, scale, true);
+    walker.rows(planned.plan, { ...AT_THE_TOP, optional });
+    return walker.loads;
+  };
+  const skippableOf = (loads: readonly Load[]): number =>
+    time(
+      loads.filter((load) => load.skippable),
+      'all',
+    );
+  const covered = new Walker(planned, scale, false);
   const sent = covered.rows(planned.plan, AT_THE_TOP);
-  worst.rows(planned.plan, AT_THE_TOP);
-  const skippable = worst.loads.filter((load) => load.skippable);
+  const loads = worstLoads(false);
+  const whole = time(loads, 'all');
   return {
-    whole: time(worst.loads, 'all'),
+    whole,
     unit: time(covered.loads, 'unit'),
     sent: Math.min(sent.unit, scale.mostSent) * PER_ROW_SENT,
-    skippable: time(skippable, 'all'),
+    skippable: skippableOf(loads),
+    skippableIfNarrow: covered.isRemote ? whole : skippableOf(worstLoads(true)),
     rescans: covered.rescans,
     isRemote: covered.isRemote,
   };
@@ -148,7 +163,11 @@ class Walker {
     if (node['Join Type'] && first && second) return this.join(node, first, second, context);
     if (type === 'Values Scan' || type === 'Function Scan') return { visited: { all: this.listLength(node), unit: 0 } };
     const cte = this.ctes.get(`CTE ${node['CTE Name']}`);
-    if (cte) return { visited: (cte.rows ??= this.rows(cte.plan, { ...context, runs: ONE })) };
+    if (cte) {
+      const { all, unit } = (cte.rows ??= this.rows(cte.plan, { ...context, runs: ONE }));
+      // On one server, the only rows that are kept so are those of the result.
+      return { visited: { all, unit: this.isRemote ? unit : Math.min(unit, this.scale.mostSent) } };
+    }
     // Any other leaf is a plan that another server runs, whose shape is not to be seen.
     if (!first) return { visited: /^(Result|Append|Merge Append)$/.test(type) ? ONE : joined };
 
@@ -159,6 +178,8 @@ class Walker {
     // A broad answer does not show that every shard had rows.
     const inside = { ...context, optional: context.optional || (hasArms && inputs.length > 1) || tasks > 1 };
     const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
+    // Without a set operation, several inputs of private rows are slices of the units.
+    if (!hasArms && inputs.length > 1 && this.readsPrivateRows(node)) return { visited: this.capped(input) };
     if (type === 'ProjectSet') {
       const rows = times(input, this.listLength(node));
       return { visited: this.givenLength(node) > 0 ? rows : this.capped(rows) };
@@ -192,7 +213,11 @@ class Walker {
     const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
     if (probed !== undefined && found.every((part) => part.probed === probed)) {
       const skewed = this.isSkewed && probed > 1 ? rows.all / Math.max(1, context.runs.all) : 0;
-      return { all: Math.max(probed, skewed), unit: Math.min(probed, rows.unit) };
+      // Each row that is found belongs to a pair that the joins yield.
+      const { joined } = this.scale;
+      const perRun = (part: keyof Rows): number => Math.max(1, Math.max(joined[part], rows[part]) / context.runs[part]);
+      const most = Math.min(probed, perRun(this.isSkewed ? 'all' : 'unit'));
+      return { all: Math.max(most, skewed), unit: Math.min(probed, rows.unit) };
     }
     this.rescans ||= context.runs.all > 1;
     return rows;
@@ -203,11 +228,14 @@ class Walker {
     const [method, type = ''] = [node['Node Type'], node['Join Type']];
     const isLoop = method === 'Nested Loop';
     // A hash join gives up when one side is empty, and a merge join when one side ends.
-    const skippable = context.skippable || method === 'Merge Join' || (context.optional && !isLoop);
-    const side = (optional: boolean): Context => ({ ...context, skippable, optional: context.optional || optional });
+    const side = (other: PlanNode, optional: boolean): Context => {
+      const mayBeEmpty = context.optional && !isLoop && this.mayReadPrivateRows(other);
+      const skippable = context.skippable || method === 'Merge Join' || mayBeEmpty;
+      return { ...context, skippable, optional: context.optional || optional };
+    };
 
-    const outer = this.rows(left, side(/^(Right|Right Anti|Full)$/.test(type)));
-    const beside = side(/^(Left|Anti|Full)$/.test(type));
+    const outer = this.rows(left, side(right, /^(Right|Right Anti|Full)$/.test(type)));
+    const beside = side(left, /^(Left|Anti|Full)$/.test(type));
     if (isLoop && type === 'Inner' && outer.unit === 0 && this.isSwept(right, left)) {
       this.note(this.inAll(outer, context.runs), PER_PROBE, context, false);
       const swept = this.rows(right, beside);
@@ -217,12 +245,15 @@ class Walker {
     const isFannedOut = this.planned.loopsAreForced && !testsEquality(node);
     const isCapped = isFannedOut && outer.unit === 0 && this.readsPrivateRows(right);
     const passes = this.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
-    const looped = { ...beside, skippable: skippable || context.optional || keepsLeft(node) };
+    // A loop starts its inner side only if the outer has a row, and may leave it at the first match.
+    const mayNotStart = context.optional && this.mayReadPrivateRows(left);
+    const mayStop = keepsLeft(node) && this.mayReadPrivateRows(right);
+    const looped = { ...beside, skippable: beside.skippable || mayNotStart || mayStop };
     const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
 
     if (method === 'Hash Join') {
-      this.probe(inner, this.fullestBucket(outer, left), side(false));
-      this.probe(outer, this.fullestBucket(inner, right), side(false));
+      this.probe(inner, this.fullestBucket(outer, left), side(right, false));
+      this.probe(outer, this.fullestBucket(inner, right), side(left, false));
     }
 
     const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
@@ -230,6 +261,13 @@ class Walker {
       all: Math.max(outer.all, Math.min(outer.all * inner.all, joined.all)),
       unit: Math.max(outer.unit, inner.unit, Math.min(unit, joined.unit)),
     };
+    if (type === 'Inner' && this.isUniqueOn(left, hashedColumns(node))) {
+      const matched = { all: inner.all, unit: inner.unit || pairs.unit };
+      return {
+        visited: { all: Math.max(outer.all, inner.all), unit: Math.max(outer.unit, matched.unit) },
+        yielded: matched,
+      };
+    }
     const kept = { all: outer.all, unit: outer.unit || pairs.unit };
     return { visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs, yielded: keepsLeft(node) ? kept : pairs };
   }
@@ -266,10 +304,15 @@ class Walker {
 
   /** Looked up by a unique key of the rows on its left, a table has each of its rows visited at most once. */
   private isSwept(scan: PlanNode, left: PlanNode): boolean {
-    const driver = drivingScan(left);
-    const [swept, driving] = [this.scanned(scan), driver && this.scanned(driver)];
-    if (!swept || !driver || !driving) return false;
-    const keys = probedBy(scan, swept).flatMap(({ alias, column }) => (alias === driver.Alias ? column : []));
+    const swept = this.scanned(scan);
+    return swept !== undefined && this.isUniqueOn(left, probedBy(scan, swept));
+  }
+
+  private isUniqueOn(node: PlanNode, columns: readonly PlanColumn[]): boolean {
+    const driver = drivingScan(node);
+    const driving = driver && this.scanned(driver);
+    if (!driver || !driving) return false;
+    const keys = columns.flatMap(({ alias, column }) => (alias === driver.Alias ? column : []));
     return driving.indexes.some(
       ({ unique, columns }) => unique && columns.every((name) => name && keys.includes(name)),
     );
@@ -320,6 +363,12 @@ class Walker {
   private publicRowsIn(node: PlanNode): number {
     const { table, rows = NONE } = this.scanned(node) ?? {};
     return inputsOf(node).reduce((sum, input) => sum + this.publicRowsIn(input), table?.owner ? 0 : rows.all);
+  }
+
+  private mayReadPrivateRows(node: PlanNode): boolean {
+    const isOwn =
+      /^(Custom|Foreign|CTE) Scan$/.test(node['Node Type']) || this.scanned(node)?.table.owner !== undefined;
+    return isOwn || (node.Plans ?? []).some((part) => this.mayReadPrivateRows(part));
   }
 
   private readsPrivateRows(node: PlanNode): boolean {

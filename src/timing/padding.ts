@@ -59,6 +59,8 @@ export interface PaddingOptions {
 const GENEROSITY = 4;
 const STARTING_MS = 25;
 const BYTES_PER_MS = 500_000;
+/** What PostgreSQL sets up for the first row that gets through, which in a narrow answer may be the one unit's. */
+const FIRST_ROW_MS = 0.5;
 const LONGEST_DELAY_MS = 120_000;
 
 export class Padding {
@@ -114,19 +116,22 @@ class PaddedClock implements Clock {
     const { budget, session } = this.terms;
     const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot));
     pinPartitions(snapshot, scale);
-    let [deadlineMs, spentMs, busyMs, unitMs, skippableMs] = [0, 0, 0, 0, 0];
+    let [deadlineMs, spentMs, busyMs, unitMs] = [0, 0, 0, 0];
+    /** What one unit can add or switch off, behind each kind of answer. */
+    const swayMs = { broad: 0, narrow: 0 };
     let bytes: number | undefined = scale.bytes;
     const stream: SqlRunner['stream'] = async (statement, onRow) => {
       if (isExplain(statement)) return explainBlindly(snapshot, statement, scale, onRow);
       const pass = await planPass(snapshot, statement, scale, rowCost.perRow);
-      const { whole, unit, skippable, sent } = pass.bound;
+      const { whole, unit, skippable, skippableIfNarrow, sent } = pass.bound;
       if (unit === 0) return pass.run(onRow);
       const ownMs = (unit + rowCost.once) / 1000;
       const dueMs = STARTING_MS + (GENEROSITY * (whole + rowCost.once)) / 1000 + scale.bytes / BYTES_PER_MS;
       if (Math.min(meanDelay(unitMs + ownMs, budget), deadlineMs + dueMs) > LONGEST_DELAY_MS) throw tooSlowToHide();
       this.unitMs += sent / 1000;
       unitMs += ownMs;
-      skippableMs += skippable / 1000;
+      swayMs.broad += ownMs + skippable / 1000;
+      swayMs.narrow += FIRST_ROW_MS + (unit * scale.timesIfNarrow + rowCost.once + skippableIfNarrow) / 1000;
       deadlineMs += dueMs;
       if (pass.bound.isRemote) bytes = undefined;
       const [start, loop] = [performance.now(), performance.eventLoopUtilization()];
@@ -143,11 +148,12 @@ class PaddedClock implements Clock {
     await overruns.judge(session.loginRole, { deadlineMs, spentMs, busyMs, bytes }, snapshot);
     if (spentMs > deadlineMs) spentMs += performance.now() - judging;
 
-    // Behind a broad answer, either way hides what one unit does, so the quicker is taken.
-    const isQuicker = meanDelay(unitMs + skippableMs, budget) > deadlineMs;
-    if (outcome.status === 'rejected' || facts.isNarrow() || isQuicker || isAlwaysHeld) {
+    // Either way hides what one unit does, so the quicker is taken.
+    const sway = facts.isNarrow() ? swayMs.narrow : swayMs.broad;
+    const isQuicker = meanDelay(sway, budget) > deadlineMs;
+    if (outcome.status === 'rejected' || isQuicker || isAlwaysHeld || session.settings.privacy_hold) {
       this.heldMs += doubledPast(spentMs, deadlineMs * slack) - spentMs;
-    } else this.unitMs += unitMs + skippableMs;
+    } else this.unitMs += sway;
     if (outcome.status === 'rejected') throw outcome.reason;
     return outcome.value;
   }

@@ -14,6 +14,7 @@ export interface PlanNode {
   readonly Alias?: string;
   readonly 'Index Name'?: string;
   readonly 'Index Cond'?: string;
+  readonly 'Hash Cond'?: string;
   readonly 'Join Filter'?: string;
   readonly Output?: readonly string[];
   readonly 'Function Call'?: string;
@@ -62,8 +63,8 @@ export function parametersOf(node: PlanNode): number[] {
 /** `t.a = u.b` or `(t.a)::text = ...`, with its tokens joined by NUL. */
 const EQUALITY = /^(?:\(\0)?[^\0]+\0\.\0([^\0]+)\0(?:\)\0:\0:\0\w+\0)?=\0(?!ANY\0)(.*)$/s;
 
-/** The tokens of the one value that each column is held to, by a condition such as `((t.a = $1) AND (t.b > 0))`. */
-function equalitiesIn(condition: string): Map<string, string[]> {
+/** The tokens of each part of a condition such as `((t.a = $1) AND (t.b > 0))`. */
+function conjunctsOf(condition: string): (readonly string[])[] {
   const inner = (tokens: readonly string[]): readonly string[] => tokens.slice(1, -1);
   const conjuncts: string[][] = [[]];
   let depth = 0;
@@ -72,8 +73,13 @@ function equalitiesIn(condition: string): Map<string, string[]> {
     if (depth === 0 && token === 'AND') conjuncts.push([]);
     else conjuncts.at(-1)?.push(token);
   }
+  return conjuncts.length > 1 ? conjuncts.map(inner) : conjuncts;
+}
+
+/** The tokens of the one value that a condition holds each column to. */
+function equalitiesIn(condition: string): Map<string, string[]> {
   return new Map(
-    (conjuncts.length > 1 ? conjuncts.map(inner) : conjuncts).flatMap((conjunct) => {
+    conjunctsOf(condition).flatMap((conjunct) => {
       const [, column, value = ''] = EQUALITY.exec(conjunct.join('\0')) ?? [];
       return column === undefined ? [] : [[nameOf(column), value.split('\0')]];
     }),
@@ -101,8 +107,20 @@ export function rowsProbed(scan: PlanNode, scanned: Scanned): number | undefined
   return scanned.table.owner?.columns.every((column) => prefix.has(column)) ? scanned.rowsPerOwner : undefined;
 }
 
+export interface PlanColumn {
+  readonly alias: string;
+  readonly column: string;
+}
+
+/** The bare columns of its left side on which a hash join matches. */
+export function hashedColumns(join: PlanNode): PlanColumn[] {
+  return conjunctsOf(join['Hash Cond'] ?? '').flatMap(([alias, dot, column, equals]) =>
+    alias && dot === '.' && column && equals === '=' ? [{ alias: nameOf(alias), column: nameOf(column) }] : [],
+  );
+}
+
 /** The columns of other scans by whose values this one looks its rows up. */
-export function probedBy(scan: PlanNode, scanned: Scanned): { readonly alias: string; readonly column: string }[] {
+export function probedBy(scan: PlanNode, scanned: Scanned): PlanColumn[] {
   return [...lookupOf(scan, scanned).prefix.values()].flatMap(([alias, dot, column, more]) =>
     alias && dot === '.' && column && !more ? [{ alias: nameOf(alias), column: nameOf(column) }] : [],
   );

@@ -26,6 +26,8 @@ export interface Scale extends Pick<Extent, 'hasArms' | 'madeUpKeys'> {
   readonly fanOut: number;
   /** The most rows of a result that one unit changes. */
   readonly mostSent: number;
+  /** A narrow answer's delay covers a unit with this many times the rows. */
+  readonly timesIfNarrow: number;
   readonly bytes: number;
   readonly isPartitioned: boolean;
   readonly hasForeignTables: boolean;
@@ -35,8 +37,7 @@ export interface Scale extends Pick<Extent, 'hasArms' | 'madeUpKeys'> {
 /** The delay covers a unit with up to this many times the mean number of rows, and in any case the least. */
 const TIMES_THE_MEAN = 4;
 const LEAST_ROWS = 16;
-/** A search for a quantile sends a row for each of a group's bins. */
-const SENT_FOR_ONE_GROUP = 64;
+const ROWS_IF_NARROW = 10_000;
 
 export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], sizes: ReadonlyMap<Oid, Table>): Scale {
   const sizeOf = (oid: Oid): Table => sizes.get(oid) as Table;
@@ -79,7 +80,8 @@ export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], size
     ...extent,
     joined: { all: Math.max(largest, privateRows * Math.max(fanOut, unit / longestList)), unit },
     fanOut,
-    mostSent: extent.oneGroupEach ? SENT_FOR_ONE_GROUP : Infinity,
+    mostSent: extent.mostSent ?? Infinity,
+    timesIfNarrow: longestList > 1 ? Math.max(1, ROWS_IF_NARROW / longestList) : 1,
     bytes: all.reduce((sum, { bytes }) => sum + bytes, 0),
     isPartitioned: all.some(({ members }) => members.length > 1),
     hasForeignTables: all.some(({ members }) => members.some(({ isForeign }) => isForeign)),

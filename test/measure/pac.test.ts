@@ -53,6 +53,19 @@ describe('groups', () => {
     expect(findings).toMatchObject([{ isBroad: true }]);
   });
 
+  test('with no keys, a hundred units are enough to be broad, and one is not', async () => {
+    const isBroad = async (units: number, privacy_seed: string) => {
+      const measurement = measurementOf(`SELECT u FROM generate_series(1, ${units}) u`, [{ kind: 'count' }]);
+      return Number((await measure(measurement, { privacy_seed })).findings[0]!.isBroad);
+    };
+    const seeds = Array.from({ length: 20 }, (_, seed) => String(seed));
+    let [ofMany, ofOne] = [0, 0];
+    for (const seed of seeds) [ofMany, ofOne] = [ofMany + (await isBroad(100, seed)), ofOne + (await isBroad(1, seed))];
+    // Each is broad 9 times in 10, so under 12 of 20 has a chance below 1 in 5,000. With two counts it is 1 time in 6.
+    expect(ofMany).toBeGreaterThanOrEqual(12);
+    expect(ofOne).toBe(0);
+  });
+
   test('the share of units in hidden ones is told', async () => {
     const measurement = measurementOf('SELECT u, 1::float8 AS x, greatest(u, 60000) AS g FROM people', [COUNT], {
       keys: [intKey('g')],

@@ -15,7 +15,7 @@ const sizes = new Map(
     return [oid, { rows: 1e6 * oid, units: 1e6, bytes: 0, members }];
   }),
 );
-const scale = scaleOf({ tables, hasArms: false, oneGroupEach: true, madeUpKeys: false }, [], sizes);
+const scale = scaleOf({ tables, hasArms: false, mostSent: 3, madeUpKeys: false }, [], sizes);
 const bound = (plan: PlanNode, lengths: number[] = []) =>
   boundOf({ plan: withShardPlans(plan, scale, lengths), loopsAreForced: false, lengths }, scale, 1);
 

@@ -67,7 +67,7 @@ describe('the bound on a plan', () => {
     pool.withSnapshot(analyst, never, async (snapshot) => {
       const random = seededRandom('bounds');
       pinPlanner(snapshot, random);
-      const extent = { tables, hasArms: sql.includes('UNION'), oneGroupEach: true, madeUpKeys: false };
+      const extent = { tables, hasArms: sql.includes('UNION'), mostSent: 3, madeUpKeys: false };
       const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
       return (await planPass(snapshot, { sql: `SELECT count(*) FROM ${sql}`, parameters }, scale, 0)).bound;
     });
@@ -135,6 +135,17 @@ describe('the bound on a plan', () => {
     expect((await boundFor(sql)).unit).toBeGreaterThan(A_SCAN);
   });
 
+  test.for([
+    ['people JOIN clicks ON person = id', true],
+    ['people WHERE NOT EXISTS (SELECT FROM clicks WHERE person = id)', true],
+    ['clicks WHERE page = $1', false],
+    ['clicks JOIN towns ON code = page', false],
+    ['people JOIN visits ON person = id WHERE id = $1', false],
+  ] as const)('with no other unit in the answer, can one switch a scan off in %s? %s', async ([sql, can]) => {
+    const { skippableIfNarrow } = await boundFor(sql, sql.includes('$1') ? [int(7)] : []);
+    expect(skippableIfNarrow > A_SCAN).toBe(can);
+  });
+
   test('a unit that is looked up may own the whole table', async () => {
     const { whole, unit } = await boundFor('visits WHERE person = $1', [int(7)]);
     expect(whole).toBeGreaterThan(A_SCAN);
@@ -148,7 +159,7 @@ describe('the bound on a plan', () => {
     const plan = await pool.withSnapshot(analyst, never, async (snapshot) => {
       const random = seededRandom('index');
       pinPlanner(snapshot, random);
-      const extent = { tables, hasArms: false, oneGroupEach: true, madeUpKeys: false };
+      const extent = { tables, hasArms: false, mostSent: 3, madeUpKeys: false };
       const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
       const scans = `SELECT pg_stat_get_xact_numscans('visits_at_idx'::regclass)::int4`;
       const count = async () => (await allRows(snapshot, { sql: scans, parameters: [] }))[0]![0]!.readInt32BE();
@@ -171,7 +182,7 @@ describe('the padded clock', () => {
   }
   function measure(sql: string, { narrow = true, who, signal = never, parameters = [], ...options }: Trial) {
     const padding = options.padding ?? new Padding(pool, { random: seededRandom('clock'), ...options });
-    const extent = { tables, hasArms: false, oneGroupEach: true, madeUpKeys: false };
+    const extent = { tables, hasArms: false, mostSent: 3, madeUpKeys: false };
     const facts = { extent, fanOuts: fanOuts(), rowCost: { perRow: 0, once: 0 }, isNarrow: () => narrow };
     return padding.withClock({ session: { ...analyst, ...who }, signal, budget: { rho: 1 } }, tables, (clock) =>
       clock.stage(facts, (runner) => allRows(runner, { sql, parameters })),
@@ -183,10 +194,22 @@ describe('the padded clock', () => {
   };
   const CORRELATED = 'SELECT (SELECT count(*) FROM clicks WHERE person = id) FROM people WHERE id + 0 = 0';
 
-  test('a broad answer is only delayed, and a narrow one is held', async () => {
+  const holding = { settings: { ...DEFAULT_SETTINGS, privacy_hold: true } };
+
+  test('a narrow answer waits for a unit with 10,000 rows, unless the whole deadline comes first', async () => {
+    const { waits, wait } = spy();
+    const lookup = 'SELECT count(*) FROM visits WHERE person = 7';
+    for (const trial of [{ narrow: false }, { narrow: true }, { narrow: false, who: holding }])
+      await measure(lookup, { wait, ...trial });
+    const [broad, narrow, held] = waits as [number, number, number];
+    expect(narrow).toBeGreaterThan(10 * broad);
+    expect(Math.abs(narrow - held)).toBeLessThan(held / 2);
+  });
+
+  test('a broad answer is only delayed, unless every reply is to be held', async () => {
     const { waits, wait } = spy();
     await measure(CORRELATED, { wait, narrow: false });
-    await measure(CORRELATED, { wait, narrow: true });
+    await measure(CORRELATED, { wait, narrow: false, who: holding });
     const [delay, hold] = waits as [number, number];
     // One person causes one scan of the clicks, and all of them 5,000.
     expect(delay).toBeGreaterThan(200);
@@ -235,10 +258,10 @@ describe('the padded clock', () => {
     const { waits, wait } = spy();
     const overran: string[] = [];
     const padding = new Padding(pool, { wait, onOverrun: (role) => overran.push(role), random: seededRandom('over') });
-    await measure(CORRELATED, { padding });
+    await measure(CORRELATED, { padding, who: holding });
     await measure('SELECT pg_sleep(0.3) FROM people WHERE id = 1', { padding, narrow: false });
-    await measure(CORRELATED, { padding });
-    await measure(CORRELATED, { padding, who: { loginRole: 'another' } });
+    await measure(CORRELATED, { padding, who: holding });
+    await measure(CORRELATED, { padding, who: { ...holding, loginRole: 'another' } });
     expect(overran).toEqual(['analyst']);
     expect(waits[2]! / waits[0]!).toBeGreaterThan(1.9);
     expect(waits[3]! / waits[0]!).toBeCloseTo(1, 1);

@@ -21,7 +21,7 @@ const BROAD = 5.5;
 const FINEST_SHARE = 1 / 8;
 
 /** A cheap count does for a large table. A small one is counted again, more finely. */
-export function countUnits(terms: Terms, units: Exact): Size {
+export function countUnits(terms: Terms, units: Exact, mayRecount: boolean = false): Size {
   const { portion, fewestUnits } = terms;
   const finest = (fewestUnits ?? 1) * FINEST_SHARE;
   const count = (weight: number): Size => {
@@ -31,5 +31,7 @@ export function countUnits(terms: Terms, units: Exact): Size {
     return { units: Math.max(0, noised), isShown: fewestUnits === null || exceeds(SHOWN), isBroad: exceeds(BROAD) };
   };
   const rough = count(Weight.roughSize);
-  return rough.isBroad ? rough : count(Weight.size);
+  if (rough.isBroad) return rough;
+  const fine = count(Weight.size);
+  return mayRecount && fine.isShown && !fine.isBroad ? { ...fine, isBroad: count(Weight.recount).isBroad } : fine;
 }

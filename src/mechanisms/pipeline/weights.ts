@@ -2,6 +2,8 @@
 export const Weight = {
   roughSize: 0.004,
   size: 0.2,
+  /** A third count, where the second leaves it in doubt whether the answer is broad. */
+  recount: 0.6,
   /** The dearest round of selecting keys. */
   keys: 0.45,
   /** Each count of the units in hidden groups. */

@@ -1,4 +1,6 @@
 import type { Catalog, Relation } from '../../catalog/model.js';
+import type { Measurement } from '../../measure/model.js';
+import { overlaps } from '../../measure/probes/probe.js';
 import { quoteQualified } from '../../sql/quote.js';
 import type { Plan } from '../plan/nodes.js';
 import { operatorsOf } from '../plan/traverse.js';
@@ -12,6 +14,15 @@ export function extentOf(measured: Plan, catalog: Catalog): Pick<Extent, 'tables
     tables: [...new Map(scanned.map((table) => [table.oid, table])).values()],
     hasArms: operators.some(({ kind }) => kind === 'setOperation'),
   };
+}
+
+/** Totals have a row for the size, one for the group and one for the cell. A search has one for each of a group's bins. */
+const SENT_FOR_ONE_GROUP = { totals: 3, search: 64 };
+
+export function mostSent(measurement: Measurement): number | undefined {
+  if (overlaps(measurement)) return undefined;
+  const searches = measurement.aggregates.some(({ kind }) => kind === 'quantile' || kind === 'countDistinct');
+  return SENT_FOR_ONE_GROUP[searches && !measurement.unit.oneRowEach ? 'search' : 'totals'];
 }
 
 /** A table, and those on its path to the unit's. */

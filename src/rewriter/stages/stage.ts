@@ -14,7 +14,7 @@ import { Printer } from '../print/printer.js';
 import { type FanOut, fanOutsOf, type FrequencyQuestion, MAX_FAN_OUT } from '../privacy/growth.js';
 import { workOf } from '../work/work.js';
 import { type CellPlace, Cells, type PassFraction } from './cells.js';
-import { extentOf } from './extent.js';
+import { extentOf, mostSent } from './extent.js';
 import { joinKeysOf } from './join-keys.js';
 import { joinTreeOf } from './join-tree.js';
 import { carrierOf } from './key-carrier.js';
@@ -112,7 +112,7 @@ export function printStage(
     places,
     fanOuts: fanOuts.map(spelled),
     work: workOf(measured, dialect),
-    extent: { ...extentOf(measured, types.catalog), oneGroupEach: unit.oneGroupEach, madeUpKeys: joinKeys.areMadeUp },
+    extent: { ...extentOf(measured, types.catalog), mostSent: mostSent(measurement), madeUpKeys: joinKeys.areMadeUp },
   };
 }
 
