@@ -10,6 +10,7 @@ import { cellsOf, failure, markdownTable } from './harness/report.js';
 import type { Bench } from './harness/site.js';
 import { RELEASE_SUITES } from './release/suites.js';
 import { accuracySuite } from './suites/accuracy.js';
+import { calendarSuite } from './suites/calendar.js';
 import { eventsSuite } from './suites/events.js';
 import { groupsSuite, publicKeysSuite } from './suites/groups.js';
 import { growthSuite } from './suites/growth.js';
@@ -27,6 +28,7 @@ const SUITES: Readonly<Record<string, Suite>> = {
   padding: paddingSuite,
   latency: latencySuite,
   pgbench: pgbenchSuite,
+  calendar: calendarSuite,
   groups: groupsSuite,
   keys: publicKeysSuite,
   growth: growthSuite,

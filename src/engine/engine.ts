@@ -23,6 +23,7 @@ import { measurePadded, measureStages } from './measure.js';
 import type { Answer, Execution, PreparedQuery, QueryEngine, QueryRequest } from './model.js';
 import { describeOrigins, noticesFor, summarise } from './notices.js';
 import { arraysOf, type Outcome, packOutcome, parametersFor, unpackOutcome, widthOf } from './released.js';
+import { withoutRescans } from './rescans.js';
 import { keyScopes, packKeys, unpackKeys } from './reuse/keys.js';
 import { Names } from './reuse/labels.js';
 import type { Served } from './reuse/match.js';
@@ -115,7 +116,11 @@ class PrivateQuery implements PreparedQuery {
       throw nothingToSummarise();
     }
     const parameters = [...execution.parameters, ...parametersFor(finish.bindings, stages, constants, released)];
-    return { finish: { sql: finish.sql, parameters }, notices: noticesFor(summary, source, session.settings) };
+    const last = { sql: finish.sql, parameters };
+    return {
+      finish: program.cubes.finishesOnTables ? await withoutRescans(last, execution.client) : last,
+      notices: noticesFor(summary, source, session.settings),
+    };
   }
 
   /** From views and stored answers, if they can give every stage. */

@@ -4,6 +4,7 @@ import { evaluateConstants } from '../engine/constants.js';
 import { measureStages } from '../engine/measure.js';
 import { describeNoise, summarise } from '../engine/notices.js';
 import { arraysOf, parametersFor } from '../engine/released.js';
+import { withoutRescans } from '../engine/rescans.js';
 import { apply } from '../engine/reuse/calendar.js';
 import { digest, Names } from '../engine/reuse/labels.js';
 import type { StoredStage } from '../engine/reuse/match.js';
@@ -96,7 +97,8 @@ export async function buildView(build: Build, work: Work, adminsLocale: Recipe['
   const rows = fresh.map((own, stage) => [...nth(kept, stage), ...own]);
 
   const cells = parametersFor(program.finish.bindings, program.stages, constants, await arraysOf(rows, program.stages));
-  const insert = `INSERT INTO ${target.table} SELECT * FROM (${program.finish.sql}) result${only(cells.length + 1)}`;
+  const { sql } = await withoutRescans({ sql: program.finish.sql, parameters: cells }, client);
+  const insert = `INSERT INTO ${target.table} SELECT * FROM (${sql}) result${only(cells.length + 1)}`;
   await allRows(client, { sql: insert, parameters: [...cells, ...listed] });
   const closing = await periods?.close(rows, client);
   await setLocale(client, adminsLocale);

@@ -119,6 +119,24 @@ test.each(['pac', 'dp_standard'])(
   },
 );
 
+test('released rows do not have a public table scanned once for each of them', async () => {
+  const { admin, direct } = stack;
+  await direct.query(`CREATE TABLE sizes AS SELECT i / 7 AS items, i / 70 AS kind FROM generate_series(0, 20000) i;
+    GRANT SELECT ON sizes TO pacsql_analyst; ANALYZE sizes`);
+  const joined = '(SELECT * FROM counted JOIN sizes USING (items) WHERE kind = 0)';
+  await admin.query('BEGIN; SET LOCAL jit = on');
+  onTestFinished(() => admin.query('ROLLBACK').then(() => undefined));
+  const { rows } = await ask(
+    admin,
+    `WITH counted AS (SELECT items, count(*) FROM orders GROUP BY 1)
+     SELECT one.items, other.items FROM ${joined} one JOIN ${joined} other ON one.items = other.items - 1 ORDER BY 1 DESC`,
+  );
+  expect(rows).toEqual([4, 3, 2, 1].flatMap((items) => Array(49).fill([items, items + 1])));
+  const after =
+    "SELECT pg_stat_get_xact_numscans('sizes'::regclass), current_setting('enable_nestloop'), current_setting('jit')";
+  expect((await ask(admin, after)).rows).toEqual([[2, 'on', 'on']]);
+});
+
 test('a window that follows the clock is replayed only while it has hardly moved', async () => {
   const { client } = await stack.addAnalyst();
   const last = async (span: string) =>

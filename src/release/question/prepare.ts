@@ -1,6 +1,7 @@
 /** A SELECT over private releases goes through the ordinary binder and printer, with each release as a leaf. */
 import type { Answer, Execution, PreparedQuery, QueryRequest } from '../../engine/model.js';
 import { linesAsAnswer } from '../../engine/explain.js';
+import { withoutRescans } from '../../engine/rescans.js';
 import { bindRequestOf } from '../../engine/vetting.js';
 import { bind } from '../../rewriter/bind/binder.js';
 import type { Binder } from '../../rewriter/bind/scope.js';
@@ -112,6 +113,7 @@ export function prepareQuestion(request: QueryRequest, cache: ReleaseCache): Pre
     fields.map(({ expr }) => expr),
     (row) => fields.map(({ name, expr }) => ({ sql: row.sql(expr), name })),
   );
+  const readsTables = operatorsOf(plan).some(({ kind }) => kind === 'scan');
   return {
     parameterTypes: parameterTypes.map(({ oid }) => oid),
     shape: `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${name}`).join(', ')} WHERE false`,
@@ -125,7 +127,8 @@ export function prepareQuestion(request: QueryRequest, cache: ReleaseCache): Pre
           parameters.push(arrayParameter({ oid: TypeOid.text, array: TypeOid.textArray }, list));
         }
       }
-      return { finish: { sql, parameters }, notices: session.settings.privacy_notice ? [NOTICE] : [] };
+      const finish = readsTables ? await withoutRescans({ sql, parameters }, execution.client) : { sql, parameters };
+      return { finish, notices: session.settings.privacy_notice ? [NOTICE] : [] };
     },
     async explain(_, { utility }) {
       if (utility)

@@ -59,6 +59,7 @@ export function describeCubes(query: Query, stages: Stages, types: Types): Cubes
       return cube && { ...cube, cells: stage.measurement.aggregates.map((_, cell) => nth(cube.cells, outputOf(cell))) };
     }),
     fields: query.fields.map(({ name, column }) => ({ name, keys: keysShown(column) })),
+    finishesOnTables: operators.some(({ kind }) => kind === 'scan'),
     tables: [...new Set(operatorsOf(query.plan).flatMap((scan) => (scan.kind === 'scan' ? [scan.relation.oid] : [])))],
   };
 }

@@ -77,4 +77,6 @@ export interface Cubes<Binding> {
   readonly fields: readonly { readonly name: string; readonly keys: readonly Term[] }[];
   /** Every table that the statement reads. */
   readonly tables: readonly Oid[];
+  /** The finish step reads some of them. */
+  readonly finishesOnTables?: boolean;
 }
