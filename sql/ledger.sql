@@ -53,15 +53,15 @@ BEGIN
   );
 END $$;
 
--- The people behind a shared login: the analysts that are granted to it. A role that has other members and cannot log
--- in is a team instead, and SET ROLE does not get a login out of a team's budget.
+-- The people behind a shared login: the analysts that are granted to it. A role that cannot log in is a team instead
+-- if it has other members, or if the login inherits from it. SET ROLE does not get a login out of a team's budget.
 CREATE OR REPLACE FUNCTION pacsql.people_behind(login oid) RETURNS oid[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN ARRAY(
     SELECT r.oid FROM pg_auth_members m JOIN pg_roles r ON r.oid = m.roleid
     WHERE m.member = login AND r.rolname <> 'pacsql_analyst' AND pg_has_role(r.oid, 'pacsql_analyst', 'MEMBER')
-      AND (r.rolcanlogin OR NOT EXISTS (
+      AND (r.rolcanlogin OR NOT pg_has_role(login, r.oid, 'USAGE') AND NOT EXISTS (
         SELECT FROM pg_auth_members other
         WHERE other.roleid = r.oid AND other.member <> login AND NOT pg_has_role(other.member, 'pacsql_admin', 'MEMBER')
       ))

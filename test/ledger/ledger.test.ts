@@ -438,7 +438,7 @@ describe('SET ROLE behind a shared login', () => {
   async function sharedLogin(teams?: string) {
     const people = [await books.newTeam('0.1', 'IN ROLE pacsql_analyst'), await books.newAnalyst()] as const;
     await books.run(`ALTER ROLE ${people[1]} SET PRIVACY BUDGET 0.2`);
-    const login = await books.newAnalyst([...people, teams].filter(Boolean).join());
+    const login = await books.newAnalyst([...people, teams].filter(Boolean).join(), 'NOINHERIT');
     return { login, people, as: (role: string) => ({ session: { role }, fingerprint: role }) };
   }
 
@@ -462,6 +462,16 @@ describe('SET ROLE behind a shared login', () => {
     for (const role of [people[1], team, 'pacsql_analyst']) {
       await expect(books.ask(login, 0.1, as(role))).rejects.toThrow(`role "${team}" is exhausted`);
     }
+  });
+
+  test("does not get a team's only member out of its budget", async () => {
+    const [tight, wide] = [
+      await books.newTeam('0.01', 'IN ROLE pacsql_analyst'),
+      await books.newTeam('1', 'IN ROLE pacsql_analyst'),
+    ];
+    const member = await books.newAnalyst(`${tight}, ${wide}`);
+    await books.ask(member, 0.03, { session: { role: wide } });
+    expect([await books.spent(tight), await books.spent(wide)]).toEqual([0.03, 0.03]);
   });
 
   test('a fault stops everybody behind the login', async () => {

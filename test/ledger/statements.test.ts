@@ -222,7 +222,7 @@ describe('an analyst', () => {
   test("behind a shared login sees the person's records, and both budgets", async () => {
     const people = [uniqueName('a'), uniqueName('b')];
     for (const person of people) await books.sql(`CREATE ROLE ${person} IN ROLE pacsql_analyst`);
-    const login = await books.analyst(people.join());
+    const login = await books.analyst(people.join(), 'NOINHERIT');
     for (const role of people) await books.ask(login.user, 0.1, { session: { role } });
     const client = await books.through(login.url);
     await client.query(`SET ROLE ${people[0]}`);

@@ -73,7 +73,8 @@ export async function openBooks() {
     });
   }
 
-  const analyst = (teams = '') => database.createLogin('analyst', `IN ROLE pacsql_analyst${teams && `, ${teams}`}`);
+  const analyst = (teams = '', options = '') =>
+    database.createLogin('analyst', `${options} IN ROLE pacsql_analyst${teams && `, ${teams}`}`);
   const balance = async (role: string) => (await run(`SHOW PRIVACY BUDGET FOR ${quoteName(role)}`))[0];
   return {
     database,
@@ -91,7 +92,7 @@ export async function openBooks() {
     sql: (text: string, values?: unknown[]) => database.client.query(text, values),
     ask,
     analyst,
-    newAnalyst: async (teams?: string) => (await analyst(teams)).user,
+    newAnalyst: async (teams?: string, options?: string) => (await analyst(teams, options)).user,
     async newTeam(budget: string, options = '') {
       const team = uniqueName('team');
       await run(`CREATE ROLE ${team} ${options}; ALTER ROLE ${team} SET PRIVACY BUDGET ${budget}`);
