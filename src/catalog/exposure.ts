@@ -1,4 +1,5 @@
 import type { Oid } from '../sql/values.js';
+import type { Pacer } from '../wire/pacer.js';
 import type { Exposure, Relation } from './model.js';
 import { isSystem, nameList } from './names.js';
 import type { RelationFacts } from './objects.js';
@@ -26,58 +27,70 @@ const refused = (reason: string, hint: string, declared = false): Exposure => ({
 });
 
 /** Decides what analysts may do with each relation. Whatever depends on something not public is not public either. */
-export function applyPolicy(facts: readonly RelationFacts[], policy: StoredPolicy, access: Access): Map<Oid, Relation> {
-  const byOid = new Map(facts.map((relation) => [relation.oid, relation]));
-  const tables = new TablePolicies(byOid, policy);
+export async function applyPolicy(
+  facts: readonly RelationFacts[],
+  policy: StoredPolicy,
+  access: Access,
+  pacer: Pacer,
+): Promise<Map<Oid, Relation>> {
+  const byOid = await pacer.step(() => new Map(facts.map((relation) => [relation.oid, relation])));
+  const tables = await pacer.step(() => new TablePolicies(byOid, policy));
   const markedPublic = (relation: RelationFacts): boolean =>
     tables.declarationsOver(relation.oid).some((declaration) => declaration.isPublic);
-  const userRelations = facts.filter((relation) => !isSystem(relation));
+  const userOids = facts.filter((relation) => !isSystem(relation)).map(({ oid }) => oid);
 
   const exposures = new Map<Oid, Exposure>();
-  const settle = (oid: Oid, decide: (relation: RelationFacts) => Exposure | undefined): void => {
+  type Decide = (relation: RelationFacts) => Exposure | undefined;
+  const settle = (oid: Oid, decide: Decide): void => {
     const relation = byOid.get(oid);
     const exposure = relation && !exposures.has(oid) && decide(relation);
     if (exposure) exposures.set(oid, exposure);
   };
-  const dependents = groupBy(
-    userRelations.flatMap((relation) => dependenciesOf(relation, tables.lineage(relation.oid), markedPublic(relation))),
-    (dependency) => dependency.on,
-  );
-  const spread = (): void => {
-    for (const oid of exposures.keys()) {
+  const settleEach = (oids: Iterable<Oid>, decide: Decide): Promise<void> =>
+    pacer.each(oids, (oid) => settle(oid, decide));
+  const dependencies: Dependency[] = [];
+  await pacer.each(userOids, (oid) => {
+    const relation = byOid.get(oid)!;
+    dependencies.push(...dependenciesOf(relation, tables.lineage(oid), markedPublic(relation)));
+  });
+  const dependents = groupBy(dependencies, (dependency) => dependency.on);
+  const spread = (): Promise<void> =>
+    pacer.each(exposures.keys(), (oid) => {
       const source = byOid.get(oid)?.display ?? '';
       for (const { from, makes } of dependents.get(oid) ?? []) settle(from.oid, () => makes(source));
-    }
-  };
+    });
 
-  for (const { oid } of userRelations) settle(oid, (relation) => tables.exposureOf(relation));
-  const namesakes = new Set(policy.namesakes.map(({ relation }) => relation));
-  for (const { oid, kind } of userRelations) {
+  await settleEach(userOids, (relation) => tables.exposureOf(relation));
+  const namesakes = new Set(oidsOf(policy.namesakes));
+  await settleEach(userOids, ({ oid, kind }) => {
     const heir = kind === 'view' ? undefined : tables.lineage(oid).find((table) => namesakes.has(table.oid));
-    if (heir) settle(oid, () => namesake(heir));
-  }
-  for (const { relation } of policy.descendants) settle(relation, detached);
-  for (const { relation } of policy.standIns) settle(relation, () => ({ kind: 'release' }));
-  for (const { oid } of userRelations) {
-    settle(oid, (it) => internal(it) ?? unreadable(it) ?? (markedPublic(it) ? undefined : opaqueCopy(it, byOid)));
-  }
-  spread();
-  // A view may take over a private table's name, provided that it reads private tables.
-  for (const oid of namesakes) settle(oid, namesake);
-  spread();
-  for (const { relation } of defaultGrantsToAnalysts(access, byOid).flatMap(({ made }) => made)) {
-    // A view is judged by what it reads.
-    settle(relation, (it) => (markedPublic(it) || it.definition !== undefined ? undefined : grantedByDefault(it)));
-  }
-  spread();
-
-  return new Map(
-    facts.map(({ sources: _sources, callsUserCode: _calls, ...relation }) => [
-      relation.oid,
-      { ...relation, exposure: exposures.get(relation.oid) ?? { kind: 'public' } },
-    ]),
+    return heir && namesake(heir);
+  });
+  await settleEach(oidsOf(policy.descendants), detached);
+  await settleEach(oidsOf(policy.standIns), () => ({ kind: 'release' }));
+  await settleEach(
+    userOids,
+    (it) => internal(it) ?? unreadable(it) ?? (markedPublic(it) ? undefined : opaqueCopy(it, byOid)),
   );
+  await spread();
+  // A view may take over a private table's name, provided that it reads private tables.
+  await settleEach(namesakes, namesake);
+  await spread();
+  const opened = oidsOf(defaultGrantsToAnalysts(access, byOid).flatMap(({ made }) => made));
+  // A view is judged by what it reads.
+  await settleEach(opened, (it) =>
+    markedPublic(it) || it.definition !== undefined ? undefined : grantedByDefault(it),
+  );
+  await spread();
+
+  const relations = new Map<Oid, Relation>();
+  await pacer.each(facts, ({ sources: _sources, callsUserCode: _calls, ...relation }) =>
+    relations.set(relation.oid, { ...relation, exposure: exposures.get(relation.oid) ?? { kind: 'public' } }),
+  );
+  return relations;
 }
+
+const oidsOf = (rows: readonly { readonly relation: Oid }[]): Oid[] => rows.map(({ relation }) => relation);
 
 function dependenciesOf(from: RelationFacts, lineage: readonly RelationFacts[], markedPublic: boolean): Dependency[] {
   const { display } = from;

@@ -1,4 +1,5 @@
 import type pg from 'pg';
+import { Pacer } from '../wire/pacer.js';
 
 /** Objects below this oid come with the server. */
 export const FIRST_USER_OID = 16384;
@@ -78,7 +79,7 @@ const SHARED_HASHES = SHARED.map(
     `(SELECT bit_xor(${hash(columns, 0)}) FROM ${source} x WHERE ${filter})`,
 );
 
-/** `chosen` completes a condition on a name. `named` turns the rows (name, hash) of `part` into JSON. */
+/** `chosen` completes a condition on a name. `named` turns the rows (name, hash) of `part` into JSON lists. */
 const fingerprintSql = (chosen: string, named: string): string => `
   WITH temp_schema AS (SELECT oid FROM pg_namespace WHERE starts_with(nspname, 'pg_temp_')),
     relation AS (
@@ -91,14 +92,16 @@ const fingerprintSql = (chosen: string, named: string): string => `
       SELECT name, hash FROM relation UNION ALL SELECT name, hash FROM type
       UNION ALL SELECT proname, ${hash(VERSION, 2)} FROM pg_proc x WHERE proname ${chosen} AND ${lasting('pronamespace')}
       UNION ALL ${PART_HASHES.join('\nUNION ALL ')})
-  SELECT ${SERVER} AS server, ${MOMENT} AS moment, ARRAY[${SHARED_HASHES.join(',\n')}]::text AS shared, (${named}) AS named`;
+  SELECT ${SERVER} AS server, ${MOMENT} AS moment, ARRAY[${SHARED_HASHES.join(',\n')}]::text AS shared, named
+  FROM (${named}) lists (named)`;
 
 const BY_NAME = `SELECT json_agg(ARRAY[name::text, hash::text])
   FROM (SELECT name, bit_xor(hash) AS hash FROM part GROUP BY name) each_name`;
 
 const QUERIES = {
   some: fingerprintSql('= ANY ($1::name[])', BY_NAME),
-  every: fingerprintSql('IS NOT NULL', BY_NAME),
+  // In pieces, each of which is quick to parse. The schema pacsql sees to it that there is one.
+  every: fingerprintSql('IS NOT NULL', `${BY_NAME} GROUP BY hashname(name) & 63`),
   merged: fingerprintSql(
     'IS NOT NULL',
     "SELECT json_build_array(ARRAY['', coalesce(bit_xor(hash), 0)::text]) FROM part",
@@ -109,8 +112,10 @@ async function read(client: pg.ClientBase, query: keyof typeof QUERIES, values: 
   type Row = Omit<Fingerprint, 'named'> & { named: [string, string][] | null };
   // Those over the whole catalog are planned anew, for its present size.
   const name = query === 'some' ? 'pacsql_fingerprint' : undefined;
-  const [row] = (await client.query<Row>({ name, text: QUERIES[query], values })).rows as [Row];
-  return { ...row, named: new Map(row.named) };
+  const { rows } = await client.query<Row>({ name, text: QUERIES[query], values });
+  const named = new Map<string, string>();
+  await new Pacer().each(rows, (row) => row.named?.forEach(([key, part]) => named.set(key, part)));
+  return { ...rows[0]!, named };
 }
 
 /** For the given names, at a cost that grows with their objects alone, or for all. Needs `search_path = pg_catalog`. */
@@ -124,9 +129,9 @@ export function readMerged(client: pg.ClientBase): Promise<Fingerprint> {
 }
 
 /** Puts all names under the empty one, which no object has. */
-export function merge(fingerprint: Fingerprint): Fingerprint {
+export async function merge(fingerprint: Fingerprint): Promise<Fingerprint> {
   let merged = 0n;
-  for (const part of fingerprint.named.values()) merged ^= BigInt(part);
+  await new Pacer().each(fingerprint.named.values(), (part) => (merged ^= BigInt(part)));
   return { ...fingerprint, named: new Map([['', String(merged)]]) };
 }
 

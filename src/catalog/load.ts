@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type pg from 'pg';
 import { loadParser } from '../sql/parse.js';
 import { applyPolicy } from './exposure.js';
+import { Pacer } from '../wire/pacer.js';
 import { HIDE_SHARDS } from './connections.js';
 import { requireInstalled } from './format.js';
 import type { Catalog } from './model.js';
@@ -67,7 +68,7 @@ export async function readCatalog(
     "SELECT current_setting('server_version_num') AS version, current_setting('server_encoding') AS encoding",
   );
   const facts = { builtIn, own, policy, access, server: rows[0]! };
-  const catalog = buildCatalog(facts);
+  const catalog = await buildCatalog(facts);
   sources.set(catalog, facts);
   return catalog;
 }
@@ -79,9 +80,10 @@ export function factsOf(catalog: Catalog): Facts {
   return facts;
 }
 
-/** Needs the parser loaded. */
-export function buildCatalog({ builtIn, own, policy, access, server }: Facts): Catalog {
-  const relations = applyPolicy([...builtIn.relations, ...own.relations], policy, access);
+/** Needs the parser loaded. A large catalog takes long, so other work goes on meanwhile. */
+export async function buildCatalog({ builtIn, own, policy, access, server }: Facts): Promise<Catalog> {
+  const pacer = new Pacer();
+  const relations = await applyPolicy([...builtIn.relations, ...own.relations], policy, access, pacer);
   const types = [...builtIn.types, ...own.types];
   const routines = new Map([...builtIn.routines, ...own.routines].map((routine) => [routine.oid, routine]));
   // An operator that is only a shell has no function.
@@ -96,18 +98,18 @@ export function buildCatalog({ builtIn, own, policy, access, server }: Facts): C
     serverEncoding: server.encoding,
     policyVersion: versionOf(policy),
     relations,
-    relationsByName: groupBy(relations.values(), ({ name }) => name),
-    types: new Map(types.map((type) => [type.oid, type])),
-    typesByName: groupBy(types, ({ name }) => name),
+    relationsByName: await pacer.step(() => groupBy(relations.values(), ({ name }) => name)),
+    types: await pacer.step(() => new Map(types.map((type) => [type.oid, type]))),
+    typesByName: await pacer.step(() => groupBy(types, ({ name }) => name)),
     functionsByName: groupBy(routines.values(), ({ name }) => name),
     operatorsByName: groupBy(operators, ({ name }) => name),
     casts: new Map(casts.map(({ key, routine, ...cast }) => [key, { ...cast, routine: routines.get(routine) }])),
     collations: new Map(collations.map(({ oid, schema, name }) => [oid, { schema, name }])),
     nondeterministicCollations: new Set(collations.filter((it) => !it.deterministic).map(({ oid }) => oid)),
-    roles: buildRoles(access, relations, policy.roleSettings),
+    roles: await pacer.step(() => buildRoles(access, relations, policy.roleSettings)),
     declarations: policy.declarations,
     roleSettings: policy.roleSettings,
-    rights: buildRights(access, own.relations, relations, policy),
+    rights: await pacer.step(() => buildRights(access, own.relations, relations, policy)),
   };
 }
 

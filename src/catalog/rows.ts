@@ -2,10 +2,9 @@ import type pg from 'pg';
 
 /** Reads a query's rows as JSON objects, in which a NULL is an absent field. Cast each oid to int8 to get a number. */
 export async function readObjects<Row>(client: pg.ClientBase, select: string): Promise<Row[]> {
-  const { rows } = await client.query<{ objects: Row[] | null }>(
-    `SELECT json_strip_nulls(json_agg(q)) AS objects FROM (${select}) q`,
-  );
-  return rows[0]?.objects ?? [];
+  // One JSON value for them all would be parsed in one long turn of the event loop.
+  const text = `SELECT json_strip_nulls(to_json(q)) FROM (${select}) q`;
+  return (await client.query<[Row]>({ text, rowMode: 'array' })).rows.map(([object]) => object);
 }
 
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {

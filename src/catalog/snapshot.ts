@@ -1,6 +1,8 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import pg from 'pg';
 import type { Oid } from '../sql/values.js';
+import { Pacer } from '../wire/pacer.js';
 import { Dependencies, isIncomplete } from './dependencies.js';
 import { merge, readFingerprint, type Fingerprint } from './fingerprint.js';
 import { factsOf, inCatalogSnapshot, readCatalog, type Facts } from './load.js';
@@ -31,7 +33,6 @@ export interface Part extends Confirmation {
 /** One catalog, and how far it is known to be still true. */
 export class Snapshot {
   readonly whole: Confirmation;
-  readonly merged: Fingerprint;
   /** When to load again even if nothing has changed. */
   readonly expires: number;
   private readonly dependencies: Dependencies;
@@ -43,12 +44,12 @@ export class Snapshot {
   private constructor(
     readonly catalog: Catalog,
     readonly fingerprint: Fingerprint,
+    readonly merged: Fingerprint,
     /** Their names, by oid. */
     private readonly schemas: ReadonlyMap<Oid, string>,
     began: number,
   ) {
     this.whole = { at: began, moment: fingerprint.moment };
-    this.merged = merge(fingerprint);
     this.expires = [...catalog.relations.values()].some(isIncomplete) ? performance.now() + RETRY_MS : Infinity;
     this.dependencies = new Dependencies(catalog);
   }
@@ -66,7 +67,9 @@ export class Snapshot {
       });
       const schemas = new Map(rows);
       const catalog = await readCatalog(client, await previous?.objectsStillKnown(client, fingerprint, schemas));
-      return new Snapshot(catalog, fingerprint, schemas, began);
+      const merged = await merge(fingerprint);
+      await nextTurn();
+      return new Snapshot(catalog, fingerprint, merged, schemas, began);
     });
   }
 
@@ -90,8 +93,9 @@ export class Snapshot {
     if ([...schemas].some(([oid, name]) => (this.schemas.get(oid) ?? name) !== name)) return { builtIn };
     const before = this.fingerprint.named;
     const changed = new Set<string>();
-    for (const [name, hash] of named) if (before.get(name) !== hash) changed.add(name);
-    for (const name of before.keys()) if (!named.has(name)) changed.add(name);
+    const pacer = new Pacer();
+    await pacer.each(named, ([name, hash]) => before.get(name) !== hash && changed.add(name));
+    await pacer.each(before.keys(), (name) => named.has(name) || changed.add(name));
     return { builtIn, own: await refreshObjects(client, own, changed) };
   }
 }

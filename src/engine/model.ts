@@ -14,6 +14,8 @@ export interface QueryRequest {
   readonly session: SessionState;
   /** Stands in for `compileRequest`, so that the caller can have a heavy statement compiled elsewhere. */
   readonly compiler?: (request: QueryRequest) => Program;
+  /** Told how large the statement has grown as it is bound. It may throw. */
+  readonly onGrowth?: (selects: number, parts: number) => void;
 }
 
 export interface Execution {

@@ -29,8 +29,8 @@ export function vettingFor(catalog: Catalog, asker: string): Vetting {
 }
 
 export function bindRequestOf(request: Omit<QueryRequest, 'text'> & { readonly text?: string }): BindRequest {
-  const { select, text, parameterTypes, catalog, session } = request;
+  const { select, text, parameterTypes, catalog, session, onGrowth } = request;
   const { schemas, role, hasUncommittedWrites: hasWritten } = session;
   const amend = text?.endsWith(INTERVALS_MARK) ? withIntervals : undefined;
-  return { select, parameterTypes, catalog, schemas, hasWritten, amend, vetting: vettingFor(catalog, role) };
+  return { select, parameterTypes, catalog, schemas, hasWritten, amend, onGrowth, vetting: vettingFor(catalog, role) };
 }

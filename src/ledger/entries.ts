@@ -28,13 +28,17 @@ export function loggable(text: string): string {
   return kept.replace(/[\0\p{Surrogate}]/gu, '?');
 }
 
+export function loggableStatement(text: string): string {
+  return loggable(withoutSecrets(text, MAX_LOGGED_CHARACTERS));
+}
+
 export function entryOf({ loginRole, role, settings }: SessionState, question: string): Entry {
   return { login: loginRole, role_name: role, mode: settings.privacy_mode, question: loggable(question) };
 }
 
 /** For any statement but a private query. */
 export function statementEntry(login: string, role: string, text: string): Entry {
-  return { login, role_name: role, mode: null, question: loggable(withoutSecrets(text)) };
+  return { login, role_name: role, mode: null, question: loggableStatement(text) };
 }
 
 /** The highest order at which a mode's prices hold. Those of the DP modes hold at every order. */

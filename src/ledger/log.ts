@@ -1,9 +1,8 @@
 import type pg from 'pg';
 import { quoteLiteral } from '../sql/quote.js';
 import { Refusal } from '../sql/refusal.js';
-import { loggable, type Entry } from './entries.js';
+import { loggable, loggableStatement, type Entry } from './entries.js';
 import { call } from './routines.js';
-import { withoutSecrets } from './secrets.js';
 
 /** The text of any other error could quote a row. */
 export function reasonOf(error: unknown): string {
@@ -12,7 +11,7 @@ export function reasonOf(error: unknown): string {
 
 /** To run on an admin's own connection, in the transaction of the change that `statement` makes. */
 export function logChange(statement: string): string {
-  return `CALL pacsql.log_change(${quoteLiteral(loggable(withoutSecrets(statement)))})`;
+  return `CALL pacsql.log_change(${quoteLiteral(loggableStatement(statement))})`;
 }
 
 /** The entries of the log that pay nothing. */

@@ -1,5 +1,5 @@
 import type { Parameter, Row, SqlRunner, Statement } from '../sql/values.js';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../wire/pacer.js';
 import { startProbe, type ProbeSql, type ProbeOptions } from './probes/probe.js';
 
 /** How to read a probe whose rows start with a shown group's position, and come in order of it. */

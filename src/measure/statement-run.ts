@@ -13,7 +13,7 @@ import { CENTRING_WEIGHT } from './centring.js';
 import { byRows, copiesOfOneRow, frequencyQueries, isElastic } from './elastic.js';
 import { isExact, type Job } from './job.js';
 import type { Finding, JoinTree, KeySet, Measurement, ReleasedRows } from './model.js';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../wire/pacer.js';
 import { followingWeight, probesOf, runPipeline, weightOf } from './pipeline.js';
 import { describeProbe, Prober } from './prober.js';
 import type { ProbeOptions } from './probes/probe.js';

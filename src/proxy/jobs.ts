@@ -1,17 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Catalog, Role } from '../catalog/model.js';
 import { compileRequest } from '../engine/compile.js';
-import type { QueryRequest } from '../engine/model.js';
+import type { Answer, PreparedQuery, QueryRequest } from '../engine/model.js';
 import type { ReleaseServices } from '../release/command.js';
 import { readCommand } from '../release/commands.js';
+import { createReleases } from '../release/releases.js';
 import type { Program, Stage } from '../rewriter/stages/model.js';
 import type { RowCost, Work } from '../rewriter/work/work.js';
 import { splitStatements } from '../sql/split.js';
+import type { Parameter } from '../sql/values.js';
 import { readViewCommand } from '../views/commands.js';
 import { forwardWhole } from './forwarding.js';
 import { outlineOf, selectIn } from './frame.js';
 import { interpret, judgementOf, soleStatement, type Judgement, type Reading, type SqlReading } from './reading.js';
 import type { QuickRoute } from './route.js';
+import { clientOfJob } from './worker-client.js';
 
 /** Commands are only recognised here, never run. */
 const readIn = (catalog: Catalog, role: Role, text: string): Reading =>
@@ -30,15 +33,21 @@ type PortableProgram = Omit<Program, 'stages'> & {
   readonly stages: readonly (Omit<Stage, 'work'> & { readonly work: Omit<Work, 'cost'> })[];
 };
 
-let last: { readonly catalog: Catalog; readonly request: CompileRequest; readonly program: Program } | undefined;
-
-function programFor(catalog: Catalog, request: CompileRequest): Program {
-  if (last?.catalog === catalog && isDeepStrictEqual(last.request, request)) return last.program;
-  last = undefined;
-  const program = compileRequest({ ...request, catalog, select: selectIn(soleStatement(request.text, catalog)) });
-  last = { catalog, request, program };
-  return program;
+/** A statement's later jobs usually find it prepared. */
+function keepingLast<T>(prepare: (request: QueryRequest) => T): (catalog: Catalog, request: CompileRequest) => T {
+  let last: { readonly catalog: Catalog; readonly request: CompileRequest; readonly prepared: T } | undefined;
+  return (catalog, request) => {
+    if (last?.catalog === catalog && isDeepStrictEqual(last.request, request)) return last.prepared;
+    last = undefined;
+    const prepared = prepare({ ...request, catalog, select: selectIn(soleStatement(request.text, catalog)) });
+    last = { catalog, request, prepared };
+    return prepared;
+  };
 }
+
+const programFor = keepingLast((request) => compileRequest(request));
+const releases = createReleases({} as ReleaseServices);
+const questionFor = keepingLast((request) => releases.prepare(request));
 
 /** What a worker can do. Arguments and results are plain data, and small or flat, so that passing them is quick. */
 export const JOBS = {
@@ -68,4 +77,21 @@ export const JOBS = {
 
   cost: (catalog: Catalog, request: CompileRequest, stage: number, answers: readonly string[]): RowCost =>
     programFor(catalog, request).stages[stage]?.work.cost(answers) as RowCost,
+
+  question: (catalog: Catalog, request: CompileRequest): Pick<PreparedQuery, 'parameterTypes' | 'shape'> => {
+    const { parameterTypes, shape } = questionFor(catalog, request);
+    return { parameterTypes, shape };
+  },
+
+  answer: (
+    catalog: Catalog,
+    request: CompileRequest,
+    parameters: readonly Parameter[],
+    explain: { readonly utility: boolean } | undefined,
+  ): Promise<Answer> => {
+    const question = questionFor(catalog, request);
+    // It is stopped with its process.
+    const execution = { parameters, client: clientOfJob, signal: new AbortController().signal };
+    return explain ? question.explain(execution, explain) : question.run(execution);
+  },
 };

@@ -7,8 +7,9 @@ import type { RowCost } from '../rewriter/work/work.js';
 import type { Oid } from '../sql/values.js';
 import { selectIn } from './frame.js';
 import type { CompileRequest } from './jobs.js';
-import { soleStatement, type SqlReading } from './reading.js';
+import type { SqlReading } from './reading.js';
 import { MAX_SHORT_TEXT } from './readings.js';
+import { prepareElsewhere } from './release-question.js';
 import type { Services } from './services.js';
 import { prepareInTime } from './timeout.js';
 import type { Scope } from './turn.js';
@@ -23,11 +24,8 @@ export interface PrivateStatement {
 const LIGHT = { selects: 12, parts: 200 };
 const TOO_HEAVY = new Error('the statement is to be compiled by a worker');
 
-function compileIfLight(request: QueryRequest): Program {
-  if (request.text.length > MAX_SHORT_TEXT) throw TOO_HEAVY;
-  return compileRequest(request, (selects, parts) => {
-    if (selects > LIGHT.selects || parts > LIGHT.parts) throw TOO_HEAVY;
-  });
+function checkLight(selects: number, parts: number): void {
+  if (selects > LIGHT.selects || parts > LIGHT.parts) throw TOO_HEAVY;
 }
 
 /** Has an engine prepare the SELECT in a statement. A heavy one is compiled by a worker, under the client's timeout. */
@@ -39,7 +37,6 @@ export async function prepareQuery(
   const { catalog, controller } = scope;
   const { engines, workers } = scope.channel.services;
   const inOutline = selectIn(reading.node);
-  let select = text.length > MAX_SHORT_TEXT ? undefined : inOutline;
   const session = await scope.session();
   const prepareWith = (compiler: QueryRequest['compiler']): PreparedQuery =>
     engines[engine].prepare({
@@ -48,19 +45,23 @@ export async function prepareQuery(
       catalog,
       session,
       compiler,
+      onGrowth: checkLight,
       get select(): SelectStmt {
-        return (select ??= selectIn(soleStatement(text, catalog)));
+        // Of a long statement there is only the outline here.
+        if (text.length > MAX_SHORT_TEXT) throw TOO_HEAVY;
+        return inOutline;
       },
     });
   try {
-    return prepareWith(compileIfLight);
+    return prepareWith((request) => compileRequest(request, checkLight));
   } catch (error) {
     if (error !== TOO_HEAVY) throw error;
   }
   const request = { text, parameterTypes, session };
-  const program = await prepareInTime(controller, session.statementTimeout, () =>
-    compileElsewhere(workers, catalog, request, controller.signal),
-  );
+  const inTime = <T>(elsewhere: (...args: Parameters<typeof compileElsewhere>) => Promise<T>): Promise<T> =>
+    prepareInTime(controller, session.statementTimeout, () => elsewhere(workers, catalog, request, controller.signal));
+  if (engine === 'release') return inTime(prepareElsewhere);
+  const program = await inTime(compileElsewhere);
   return prepareWith(() => program);
 }
 

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Catalog, Role } from '../catalog/model.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
 import { splitStatements, type StatementText } from '../sql/split.js';
 import { decodeSql, type RawSql } from '../wire/frontend.js';
 import { forwardWhole } from './forwarding.js';
@@ -17,6 +18,9 @@ import type { Workers } from './workers.js';
 
 /** Text up to this long is read on the event loop, in a few milliseconds. Longer text goes to a worker. */
 export const MAX_SHORT_TEXT = 8 * 1024;
+
+/** A privacy statement is always read on the event loop. An admin's may be longer, as it can hold a view's query. */
+const MAX_PRIVACY_TEXT = 16 * 1024;
 
 export type Patience = <T>(text: string, job: (signal: AbortSignal) => Promise<T>) => Promise<T>;
 
@@ -111,6 +115,7 @@ export class Readings {
   /** `text` is one statement. Throws a Refusal if it cannot be understood. */
   async read(text: string, reader: Reader): Promise<Reading> {
     const found = text.length > MAX_SHORT_TEXT ? await this.find(reader, 'read', text, reader.role) : undefined;
+    if (!found && text.length > MAX_PRIVACY_TEXT && !reader.role.admin) throw tooLong();
     return found ?? this.readHere(text, reader.catalog, reader.role);
   }
 
@@ -153,4 +158,11 @@ export class Readings {
 
 function maskedSqlOf(reading: Reading | undefined): string | undefined {
   return reading?.kind === 'sql' && reading.judgement.kind === 'public' ? reading.judgement.sql : undefined;
+}
+
+function tooLong(): Refusal {
+  return new Refusal(`an analyst's privacy statement may be ${MAX_PRIVACY_TEXT} characters long at most`, {
+    sqlstate: SqlState.programLimitExceeded,
+    hint: 'Leave out its comments, or shorten its conditions.',
+  });
 }

@@ -12,7 +12,7 @@ export interface Services {
   readonly catalog: Pick<CatalogCache, 'current' | 'fresh' | 'freshFor' | 'holds' | 'invalidate'>;
   readonly log: Log;
   readonly readings: Readings;
-  readonly workers: Pick<Workers, 'run'>;
+  readonly workers: Pick<Workers, 'run' | 'runFor'>;
   readonly engines: Readonly<Record<'private' | 'release', QueryEngine>>;
   readonly serverEncoding: string;
   readonly limits: Limits;

@@ -1,20 +1,23 @@
 import type { Facts } from '../catalog/load.js';
 import { Refusal, type RefusalFields } from '../sql/refusal.js';
+import type { Field, Statement } from '../sql/values.js';
 import type { JOBS } from './jobs.js';
 
 export type JobName = keyof typeof JOBS;
 export type JobArguments<Name extends JobName> =
   Parameters<(typeof JOBS)[Name]> extends [unknown, ...infer Rest] ? Rest : never;
-export type JobResult<Name extends JobName> = ReturnType<(typeof JOBS)[Name]>;
+export type JobResult<Name extends JobName> = Awaited<ReturnType<(typeof JOBS)[Name]>>;
 
 /** A worker answers each of these with one `Reply`. */
 export type Request =
   /** Begins a new catalog, with its lists left empty. */
   | { readonly kind: 'facts'; readonly facts: Facts }
   | { readonly kind: 'items'; readonly path: readonly string[]; readonly items: readonly unknown[] }
-  | { readonly kind: 'job'; readonly name: JobName; readonly args: readonly unknown[] };
+  | { readonly kind: 'job'; readonly name: JobName; readonly args: readonly unknown[] }
+  /** Those of the statement that the job has asked for. */
+  | { readonly kind: 'rows'; readonly rows: readonly (readonly Field[])[] };
 
-export type Reply = { readonly result: unknown } | { readonly thrown: unknown };
+export type Reply = { readonly result: unknown } | { readonly thrown: unknown } | { readonly statement: Statement };
 
 const ITEMS_PER_MESSAGE = 500;
 

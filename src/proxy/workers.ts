@@ -5,7 +5,9 @@ import { pathToFileURL } from 'node:url';
 import { Pool, TimeoutError } from 'tarn';
 import { factsOf, type Facts } from '../catalog/load.js';
 import type { Catalog } from '../catalog/model.js';
+import type { Execution } from '../engine/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import { allRows, type SqlRunner } from '../sql/values.js';
 import { ConnectionState } from '../wire/protocol.js';
 import {
   factMessages,
@@ -48,10 +50,10 @@ class Worker {
       .on('exit', (code, signal) => this.stop(signal ? tooDemanding() : new Error(`a worker exited with ${code}`)));
   }
 
-  async run(facts: Facts, job: Request): Promise<unknown> {
+  async run(facts: Facts, job: Request, client?: SqlRunner): Promise<unknown> {
     if (facts !== this.facts) for (const request of factMessages(facts)) await this.ask(request);
     this.facts = facts;
-    return this.ask(job);
+    return this.ask(job, client);
   }
 
   stop(reason?: unknown): void {
@@ -60,7 +62,7 @@ class Worker {
     this.settle?.(this.ended);
   }
 
-  private async ask(request: Request): Promise<unknown> {
+  private async ask(request: Request, client?: SqlRunner): Promise<unknown> {
     const reply =
       this.ended ??
       (await new Promise<Reply>((resolve) => {
@@ -68,7 +70,9 @@ class Worker {
         this.process.send(request);
       }));
     if ('thrown' in reply) throw reply.thrown;
-    return reply.result;
+    if ('result' in reply) return reply.result;
+    if (!client) throw new Error('a job asked for a client that it was not given');
+    return this.ask({ kind: 'rows', rows: await allRows(client, reply.statement) }, client);
   }
 }
 
@@ -86,9 +90,19 @@ export class Workers {
   });
 
   /** On abort the job stops at once, and rejects with the signal's reason. */
-  async run<Name extends JobName>(
+  run<Name extends JobName>(
     catalog: Catalog,
     signal: AbortSignal,
+    name: Name,
+    ...args: JobArguments<Name>
+  ): Promise<JobResult<Name>> {
+    return this.runFor({ signal }, catalog, name, ...args);
+  }
+
+  /** The same for a job that may run statements on the client's connection. */
+  async runFor<Name extends JobName>(
+    { signal, client }: Pick<Execution, 'signal'> & Partial<Execution>,
+    catalog: Catalog,
     name: Name,
     ...args: JobArguments<Name>
   ): Promise<JobResult<Name>> {
@@ -102,7 +116,7 @@ export class Workers {
       worker = await pending.promise;
       signal.throwIfAborted();
       timer = setTimeout(() => worker?.stop(tooDemanding()), DEADLINE_MS);
-      return (await worker.run(factsOf(catalog), { kind: 'job', name, args })) as JobResult<Name>;
+      return (await worker.run(factsOf(catalog), { kind: 'job', name, args }, client)) as JobResult<Name>;
     } catch (error) {
       signal.throwIfAborted();
       throw error instanceof TimeoutError ? tooBusy() : error;

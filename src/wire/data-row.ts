@@ -1,5 +1,6 @@
 import type { Field, Row } from '../sql/values.js';
-import { HEADER_BYTES, protocolViolation } from './protocol.js';
+import { message, uint16, uint32 } from './fields.js';
+import { Backend, HEADER_BYTES, protocolViolation } from './protocol.js';
 
 const LENGTH_BYTES = 4;
 
@@ -62,4 +63,11 @@ export class DataRowReader implements Row {
     if (this.lengthOf(index) !== length) throw new TypeError(`field ${index} is not ${length} bytes long`);
     return this.starts[index]!;
   }
+}
+
+const NULL_LENGTH = 0xffffffff;
+
+export function rowOf(fields: readonly Field[]): Row {
+  const parts = fields.flatMap((field) => (field ? [uint32(field.length), field] : [uint32(NULL_LENGTH)]));
+  return new DataRowReader().read(message(Backend.dataRow, [uint16(fields.length), ...parts]));
 }

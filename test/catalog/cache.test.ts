@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from 'vitest';
 import { CATALOG_LEASE_MS } from '../../src/catalog/cache.js';
-import { factsOf, inCatalogSnapshot, loadCatalog } from '../../src/catalog/load.js';
+import { buildCatalog, factsOf, inCatalogSnapshot, loadCatalog } from '../../src/catalog/load.js';
 import { readObjectsOf } from '../../src/catalog/objects.js';
 import { NO_MENTIONS, mentions } from '../../src/catalog/mentions.js';
 import { findRelation } from '../../src/catalog/names.js';
@@ -172,4 +172,14 @@ test('describes generated columns', async () => {
     undefined,
     { from: ['b'], virtual, expression: virtual ? '(b / 2)' : undefined },
   ]);
+});
+
+test('other work goes on while a large catalog is built', async () => {
+  const facts = factsOf(await loadCatalog(db.database.client));
+  const nation = facts.own.relations.find(({ name }) => name === 'nation')!;
+  const relations = Array.from({ length: 10_000 }, (_, index) => ({ ...nation, oid: 1e9 + index }));
+  let hadTurn = false;
+  setImmediate(() => (hadTurn = true));
+  const catalog = await buildCatalog({ ...facts, own: { ...facts.own, relations } });
+  expect([hadTurn, catalog.relationsByName.get('nation')?.length]).toEqual([true, 10_000]);
 });

@@ -136,4 +136,10 @@ test.each([
   [`SELECT set_config('pacsql.privacy_seed', 's', false)`, `SELECT set_config('pacsql.privacy_seed', '***', false)`],
   [`/* password */ SELECT password FROM people WHERE password = 'guess'`, undefined],
   ['ALTER TABLE people ADD PROTECTED (password, age)', undefined],
-])('only secrets are hidden in %s', (text, shown) => expect(withoutSecrets(text)).toBe(shown ?? text));
+])('only secrets are hidden in %s', (text, shown) => expect(withoutSecrets(text, 100)).toBe(shown ?? text));
+
+test('no part of a secret shows, wherever the text is cut', () => {
+  const text = `ALTER ROLE "é" PASSWORD E'7\\u0037''7'; SET privacy_seed = 777; ALTER ROLE b PASSWORD $x$77$x$`;
+  for (let length = 0; length < text.length; length++) expect(withoutSecrets(text, length)).toMatch(/^[^7]* \.\.\.$/);
+  expect(withoutSecrets(text, 62)).toBe(`ALTER ROLE "é" PASSWORD '***'; SET privacy_seed = '***'; ...`);
+});

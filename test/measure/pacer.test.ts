@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { Pacer } from '../../src/measure/pacer.js';
+import { Pacer } from '../../src/wire/pacer.js';
 
 afterEach(() => vi.restoreAllMocks());
 

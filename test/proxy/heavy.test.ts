@@ -8,7 +8,7 @@ const context = useStack({
   setup: `${SETUP}
     CREATE SCHEMA other; CREATE TABLE other.people AS SELECT 7 AS id;
     GRANT USAGE ON SCHEMA other TO PUBLIC; GRANT SELECT ON other.people TO PUBLIC`,
-  policy: POLICY,
+  policy: `${POLICY}; COMMIT; CREATE PRIVATE RELEASE ages ON people (TREE age RANGE (age, 0, 120))`,
 });
 
 const list = (count: number, item: (n: number) => string, separator = ', ') =>
@@ -30,6 +30,12 @@ test.each([
   ['SELECT 1; SELEC 2'],
   [`SELECT 1; ${BY_TOWN}; SET pac_mi = 0`],
   ['SET search_path = other', 'TABLE people'],
+  [
+    'SELECT age / 30, count(*) FROM ages WHERE age > 20 GROUP BY 1 ORDER BY 1',
+    'SELECT count(*) FROM ages WHERE age > 1 / 0',
+  ],
+  ['EXPLAIN SELECT count(*) FROM ages', 'TABLE ages'],
+  ['PREPARE p (int) AS SELECT count(*) FROM ages WHERE age > $1', 'EXECUTE p (30)', 'EXECUTE p (NULL)'],
   ['SHOW pac_mi'],
   ['SELECT * INTO TEMP copy FROM towns'],
   ['CREATE TABLE copy AS TABLE people'],
@@ -66,6 +72,21 @@ test('a short statement that grows large is compiled by a worker, and an ordinar
     SELECT count(*) FROM t4`;
   expect(await client.ask(query(doubled))).toEqual(await plain.ask(query(doubled)));
   expect(jobs()).toContain('compile');
+});
+
+test("a worker answers a large question about a release, under the client's own rights", async () => {
+  const client = await context.connect();
+  const jobs = watchJobs();
+  const counts = query(`SELECT ${list(100, (n) => `count(*) FILTER (WHERE age > ${n})`)} FROM ages`);
+  expect(await client.ask(counts)).toContain('Complete SELECT 1');
+  expect(jobs()).toEqual(['question']);
+  await context.stack.direct.query('REVOKE SELECT ON ages FROM pacsql_analyst');
+  expect(await client.ask(counts)).toContain('ERROR 42501');
+});
+
+test("an analyst's privacy statement is short", async () => {
+  const client = await context.connect();
+  expect(await client.ask(query(`SHOW /*${' '.repeat(20_000)}*/ PRIVACY BUDGET`))).toEqual(['ERROR 54000', 'Ready I']);
 });
 
 const ENDLESS = `SELECT count(*) FROM people WHERE age IN (${list(250_000, String, ',')})`;

@@ -23,12 +23,21 @@ export class Pacer {
   }
 
   /** Runs a task for each item, after any that are waiting. */
-  async each<Item>(items: readonly Item[], task: (item: Item) => void): Promise<void> {
+  async each<Item>(items: Iterable<Item>, task: (item: Item) => void): Promise<void> {
     await this.drain();
     for (const item of items) {
       if (!this.#hasTime()) await nextTurn();
       task(item);
     }
+  }
+
+  /** One task that cannot be divided, and its result. */
+  async step<Result>(task: () => Result): Promise<Result> {
+    await this.drain();
+    if (!this.#hasTime()) await nextTurn();
+    // Its time counts against the slice that it starts.
+    this.#hasTime();
+    return task();
   }
 
   #hasTime(): boolean {
