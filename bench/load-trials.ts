@@ -18,6 +18,7 @@ export interface Trial {
   readonly seconds: number;
   readonly megabytes: number;
   readonly tables: number;
+  readonly only: string;
 }
 
 const people = members(2000);

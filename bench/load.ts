@@ -4,7 +4,7 @@ import { startScratchServer } from '../src/scratch/server.js';
 import { cellsOf, markdownTable } from './harness/report.js';
 import { withSite } from './harness/site.js';
 import { largeCatalog } from './load-catalog.js';
-import { heavyStatements } from './load-stalls.js';
+import { heavyStatements, stoppedStatements } from './load-stalls.js';
 import { DATASET, killUpstream, mixedWork, slowReader } from './load-trials.js';
 
 const TRIALS = {
@@ -13,6 +13,7 @@ const TRIALS = {
   kill: killUpstream,
   catalog: largeCatalog,
   stalls: heavyStatements,
+  stops: stoppedStatements,
 };
 
 interface Flags {
@@ -20,6 +21,7 @@ interface Flags {
   readonly seconds: number;
   readonly megabytes: number;
   readonly tables: number;
+  readonly only: string;
   readonly keep?: string;
 }
 
@@ -50,6 +52,7 @@ await new Command('npm run bench:load --')
   .option('--seconds <n>', 'length of the mixed trial', wholeNumber(5, 3600), 300)
   .option('--megabytes <n>', 'size of the result in the slow trial', wholeNumber(1, 10_000), 1000)
   .option('--tables <n>', 'tables in the catalog trial', wholeNumber(4, 200_000), 20_000)
+  .option('--only <text>', 'in the stalls and stops trials, the statements whose name holds this', '')
   .option('--keep <folder>', 'keep the data here, for later runs')
   .action(runTrials)
   .parseAsync();

@@ -8,6 +8,7 @@ import { freePort } from '../../src/scratch/server.js';
 
 export interface ProxyProcess {
   readonly port: number;
+  readonly pid: number;
   /** The most memory that the process has had resident. Linux only, as is `bytesRead`. */
   peakResidentBytes(): number;
   /** All that the process has read so far, from sockets and files. */
@@ -29,6 +30,7 @@ export async function spawnProxy(serviceUrl: string, profileDirectory?: string):
     Number(new RegExp(`${name}:\\s+(\\d+)`).exec(readFileSync(`/proc/${child.pid}/${file}`, 'utf8'))![1]);
   return {
     port,
+    pid: child.pid!,
     peakResidentBytes: () => counter('status', 'VmHWM') * 1024,
     bytesRead: () => counter('io', 'rchar'),
     stop,
