@@ -62,9 +62,9 @@ export async function withTimingLab<T>(work: (lab: TimingLab) => Promise<T>): Pr
       ];
       await admin.query(terms.map((term) => `ALTER ROLE ${user} SET ${term};`).join('\n'));
       const client = await open(changeUrl(adminUrl, { user, password }));
-      return async ({ sql, narrow }, timeoutMs) => {
+      return async ({ sql, narrow, held = false }, timeoutMs) => {
         await (refilled = refilled.then(() => admin.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`)));
-        await client.query(`SET dp_epsilon = ${narrow ? EPSILON.narrow : EPSILON.broad}`);
+        await client.query(`SET dp_epsilon = ${narrow ? EPSILON.narrow : EPSILON.broad}; SET privacy_hold = ${held}`);
         return untilSpent(client, sql, timeoutMs);
       };
     };

@@ -38,6 +38,8 @@ export interface Strategy {
   readonly visits?: number;
   /** It has few units, and so costs far less than its ceiling. */
   readonly narrow?: true;
+  /** Padded trials run under `privacy_hold`. */
+  readonly held?: true;
   /** Padded trials that run at once. They mostly wait. */
   readonly together: number;
   /** The padding does not promise to hide it, so it is only measured. */
@@ -47,6 +49,7 @@ export interface Strategy {
 const HIM = `id = ${TARGET}`;
 const MANY = `(id <= 1000 OR ${HIM})`;
 const SLOW_ROW = `length(md5(md5(page::text)))`;
+const AMONG_MANY = `SELECT sum(CASE WHEN person = ${TARGET} THEN ${SLOW_ROW} ELSE 1 END) FROM visit WHERE person <= 1000 OR person = ${TARGET}`;
 
 export const STRATEGIES: readonly Strategy[] = [
   {
@@ -90,20 +93,8 @@ export const STRATEGIES: readonly Strategy[] = [
     sql: `SELECT sum(${SLOW_ROW}) FROM visit WHERE person = ${TARGET}`,
     visits: 10_000,
     narrow: true,
-    together: 16,
+    together: 32,
   },
-  {
-    name: '10,000 rows among 1,000 people',
-    sql: `SELECT sum(page) FROM visit WHERE person <= 1000 OR person = ${TARGET}`,
-    visits: 10_000,
-    together: 1,
-    uncovered: true,
-  },
-  {
-    name: '10,000 slow rows among 1,000 people',
-    sql: `SELECT sum(CASE WHEN person = ${TARGET} THEN ${SLOW_ROW} ELSE 1 END) FROM visit WHERE person <= 1000 OR person = ${TARGET}`,
-    visits: 10_000,
-    together: 4,
-    uncovered: true,
-  },
+  { name: 'that target among 1,000, under privacy_hold', sql: AMONG_MANY, visits: 10_000, held: true, together: 32 },
+  { name: 'that target among 1,000, by default', sql: AMONG_MANY, visits: 10_000, together: 4, uncovered: true },
 ];
