@@ -67,7 +67,7 @@ function noisedNotice(summary: Summary, paid: PaidAnswer | undefined, settings: 
 function describeCost({ price, budget, left }: PaidAnswer, settings: Settings): string {
   if (!left) return `it would cost an analyst ${priceInWords(price, budget, settings)}`;
   const spent = { rho: budget.rho - left.rho, delta: budget.delta - left.delta };
-  return `it cost ${priceInWords(price, budget, settings)}, and ${percent(1 - shareOf(spent, budget), 3)} is left`;
+  return `it cost ${priceInWords(price, budget, settings)}, and ${percent(Math.floor(1000 * (1 - shareOf(spent, budget))) / 1000, 3)} is left`;
 }
 
 /** Where a free answer came from: a view, or else a stored answer. */

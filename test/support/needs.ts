@@ -34,8 +34,10 @@ const NEEDS = [
   {
     program: 'Chromium',
     probe: 'command -v chromium || command -v chromium-browser || command -v google-chrome',
-    files: ['console/browser'],
+    files: ['console/browser', 'console/deployed'],
   },
+  { program: 'Firefox', probe: 'command -v firefox-esr || command -v firefox', files: ['console/deployed'] },
+  { program: 'nginx', probe: 'PATH=$PATH:/usr/sbin command -v nginx', files: ['console/deployed'] },
 ];
 
 /** Names and returns the test files that cannot run on this machine. In CI there are none: they fail instead. */
