@@ -4,13 +4,9 @@
  */
 import {
   ctesOf,
-  drivingScan,
-  hashedColumns,
   inputsOf,
   keepsLeft,
-  probedBy,
   parametersOf,
-  type PlanColumn,
   type PlanNode,
   rowsProbed,
   runsForEachRow,
@@ -18,6 +14,7 @@ import {
   testsEquality,
 } from './plan-node.js';
 import type { Rows, Scale, Scanned } from './scale.js';
+import { Uniqueness } from './uniqueness.js';
 
 /** In microseconds on an idle server. */
 export interface Bound {
@@ -135,6 +132,7 @@ class Walker {
     private readonly scale: Scale,
     /** A unit that is looked up may own its whole table. */
     private readonly isSkewed: boolean,
+    private readonly uniqueness = new Uniqueness(scale),
   ) {}
 
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
@@ -147,9 +145,11 @@ class Walker {
     this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
     const [input] = inputsOf(node);
     if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) this.build(visited, input, context);
+    // What a subquery stores is filled only as far as some row asks for it.
+    const asked = { ...context, optional: true, skippable: context.skippable || seen.unit > 0 };
     for (const part of parts) {
       for (const subquery of subqueriesOf(part)) {
-        if (runsForEachRow(subquery, part)) this.rescanned(subquery, { ...context, optional: true }, seen);
+        if (runsForEachRow(subquery, part)) this.rescanned(subquery, asked, seen);
         else this.lazy(subquery, visited, context);
       }
     }
@@ -236,7 +236,7 @@ class Walker {
 
     const outer = this.rows(left, side(right, /^(Right|Right Anti|Full)$/.test(type)));
     const beside = side(left, /^(Left|Anti|Full)$/.test(type));
-    if (isLoop && type === 'Inner' && outer.unit === 0 && this.isSwept(right, left)) {
+    if (isLoop && outer.unit === 0 && this.uniqueness.keepsRight(node)) {
       this.note(this.inAll(outer, context.runs), PER_PROBE, context, false);
       const swept = this.rows(right, beside);
       return { visited: swept, yielded: swept };
@@ -247,7 +247,7 @@ class Walker {
     const passes = this.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
     // A loop starts its inner side only if the outer has a row, and may leave it at the first match.
     const mayNotStart = context.optional && this.mayReadPrivateRows(left);
-    const mayStop = keepsLeft(node) && this.mayReadPrivateRows(right);
+    const mayStop = keepsLeft(node) && this.mayReadPrivateRows(node);
     const looped = { ...beside, skippable: beside.skippable || mayNotStart || mayStop };
     const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
 
@@ -261,7 +261,7 @@ class Walker {
       all: Math.max(outer.all, Math.min(outer.all * inner.all, joined.all)),
       unit: Math.max(outer.unit, inner.unit, Math.min(unit, joined.unit)),
     };
-    if (type === 'Inner' && this.isUniqueOn(left, hashedColumns(node))) {
+    if (!isLoop && this.uniqueness.keepsRight(node)) {
       const matched = { all: inner.all, unit: inner.unit || pairs.unit };
       return {
         visited: { all: Math.max(outer.all, inner.all), unit: Math.max(outer.unit, matched.unit) },
@@ -300,22 +300,6 @@ class Walker {
     const { all, unit } = this.inAll(rows, context.runs);
     const compared = { all: (unit || all) * bucket, unit: unit * bucket };
     this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, false);
-  }
-
-  /** Looked up by a unique key of the rows on its left, a table has each of its rows visited at most once. */
-  private isSwept(scan: PlanNode, left: PlanNode): boolean {
-    const swept = this.scanned(scan);
-    return swept !== undefined && this.isUniqueOn(left, probedBy(scan, swept));
-  }
-
-  private isUniqueOn(node: PlanNode, columns: readonly PlanColumn[]): boolean {
-    const driver = drivingScan(node);
-    const driving = driver && this.scanned(driver);
-    if (!driver || !driving) return false;
-    const keys = columns.flatMap(({ alias, column }) => (alias === driver.Alias ? column : []));
-    return driving.indexes.some(
-      ({ unique, columns }) => unique && columns.every((name) => name && keys.includes(name)),
-    );
   }
 
   /** A node that is run `runs` times in all, where its parent is run as `context` says. */

@@ -9,6 +9,8 @@ export interface PlanNode {
   readonly 'Join Type'?: string;
   readonly 'Inner Unique'?: boolean;
   readonly Strategy?: string;
+  readonly 'Partial Mode'?: string;
+  readonly 'Group Key'?: readonly string[];
   readonly Schema?: string;
   readonly 'Relation Name'?: string;
   readonly Alias?: string;
@@ -112,18 +114,20 @@ export interface PlanColumn {
   readonly column: string;
 }
 
+function bareColumn([alias, dot, column, more]: readonly string[]): PlanColumn[] {
+  return alias && dot === '.' && column && !more ? [{ alias: nameOf(alias), column: nameOf(column) }] : [];
+}
+
 /** The bare columns of its left side on which a hash join matches. */
 export function hashedColumns(join: PlanNode): PlanColumn[] {
-  return conjunctsOf(join['Hash Cond'] ?? '').flatMap(([alias, dot, column, equals]) =>
-    alias && dot === '.' && column && equals === '=' ? [{ alias: nameOf(alias), column: nameOf(column) }] : [],
+  return conjunctsOf(join['Hash Cond'] ?? '').flatMap((tokens) =>
+    tokens[3] === '=' ? bareColumn(tokens.slice(0, 3)) : [],
   );
 }
 
 /** The columns of other scans by whose values this one looks its rows up. */
 export function probedBy(scan: PlanNode, scanned: Scanned): PlanColumn[] {
-  return [...lookupOf(scan, scanned).prefix.values()].flatMap(([alias, dot, column, more]) =>
-    alias && dot === '.' && column && !more ? [{ alias: nameOf(alias), column: nameOf(column) }] : [],
-  );
+  return [...lookupOf(scan, scanned).prefix.values()].flatMap(bareColumn);
 }
 
 /** Whether a join yields each row of its left side at most once, and no other. */
@@ -131,9 +135,9 @@ export function keepsLeft({ 'Join Type': type = '', 'Inner Unique': unique = fal
   return /^(Semi|Anti)$/.test(type) || (unique && /^(Inner|Left)$/.test(type));
 }
 
-/** The scan whose rows a node yields at most once each, if there is one. */
-export function drivingScan(node: PlanNode): PlanNode | undefined {
-  if (node['Relation Name'] !== undefined) return node;
-  const [left] = inputsOf(node);
-  return left && keepsLeft(node) ? drivingScan(left) : undefined;
+/** The keys of a whole aggregation, if they are all bare columns. */
+export function groupedBy(node: PlanNode): PlanColumn[] | undefined {
+  const keys = node['Node Type'] === 'Aggregate' && node['Partial Mode'] !== 'Partial' ? node['Group Key'] : undefined;
+  const columns = keys?.flatMap((key) => bareColumn(tokensOf(key)));
+  return columns?.length === keys?.length ? columns : undefined;
 }

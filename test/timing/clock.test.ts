@@ -10,6 +10,7 @@ import { Padding, type PaddingOptions } from '../../src/timing/padding.js';
 import { pinPlanner, planPass } from '../../src/timing/planner.js';
 import { scaleOf } from '../../src/timing/scale.js';
 import { Tables } from '../../src/timing/tables.js';
+import { Uniqueness } from '../../src/timing/uniqueness.js';
 import { MeasureFault } from '../../src/wire/measure-fault.js';
 import { ServicePool } from '../../src/wire/service-pool.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
@@ -97,6 +98,8 @@ describe('the bound on a plan', () => {
     'people a LEFT JOIN (people b JOIN clicks ON person = b.id AND b.pay > 7) ON b.id = a.id',
     'people WHERE CASE WHEN pay = 7 THEN id IN (SELECT person FROM clicks) END',
     'people WHERE pay <> 7 OR town < (SELECT max(page) FROM clicks)',
+    'people WHERE pay <> 7 OR town > ALL (SELECT count(*) FROM products, towns)',
+    'people WHERE pay <> 7 OR town > ALL (SELECT max(page) FROM clicks)',
   ])('one unit can switch a scan off in %s', async (sql) => {
     expect((await boundFor(sql)).skippable).toBeGreaterThan(A_SCAN);
   });
@@ -150,6 +153,28 @@ describe('the bound on a plan', () => {
     const { whole, unit } = await boundFor('visits WHERE person = $1', [int(7)]);
     expect(whole).toBeGreaterThan(A_SCAN);
     expect(unit).toBeLessThan(A_UNIT);
+  });
+
+  test.for([
+    [
+      'a grouping',
+      '(SELECT kind FROM products WHERE code < $1 AND code > $1 - 9 GROUP BY kind) few JOIN visits ON at = kind',
+      true,
+    ],
+    ['nothing', 'products JOIN visits ON at = kind WHERE code < $1 AND code > $1 - 9', false],
+  ] as const)('lookups visit each row once if their keys are made unique by %s', async ([, sql, isSwept]) => {
+    const rows = await pool.withSnapshot(analyst, never, async (snapshot) => {
+      pinPlanner(snapshot, seededRandom('swept'));
+      const extent = { tables, hasArms: false, madeUpKeys: false };
+      const scale = scaleOf(extent, fanOuts(), await new Tables(seededRandom('swept')).read(tables, snapshot));
+      const [[json] = []] = await allRows(snapshot, {
+        sql: `EXPLAIN (VERBOSE, FORMAT JSON) SELECT page FROM ${sql.replaceAll('$1', '20')}`,
+        parameters: [],
+      });
+      const [{ Plan: plan }] = JSON.parse(String(json));
+      return [plan['Node Type'], new Uniqueness(scale).keepsRight(plan)];
+    });
+    expect(rows).toEqual(['Nested Loop', isSwept]);
   });
 
   test('an index still serves a join to a few public rows', async () => {
