@@ -19,11 +19,14 @@ export interface Build {
 }
 
 /** One scan counts each combination of leaves. These exact counts stay in this process, and only until the build ends. */
-async function countLeaves({ domains, sql, keys, keysOf, runner, holding }: Reading): Promise<Records> {
-  const records = new RecordList(domains);
+async function countLeaves({ trees, domains, sql, keys, runner, holding }: Reading): Promise<Records> {
+  const records = new RecordList(
+    domains,
+    trees.map(({ columns }) => columns.length),
+  );
   const grouped = `SELECT ${keys.join(', ')}, count(*)::float8 FROM (${sql}) one GROUP BY ${keys.join(', ')}`;
   await runner.stream({ sql: grouped, parameters: [] }, (row) => {
-    records.add((tree) => keysOf(tree, row), row.float8(keys.length));
+    records.add(row, row.float8(keys.length));
     holding(records.entries);
   });
   return records;

@@ -1,6 +1,6 @@
 import type { Placement, Records } from '../mechanisms/trees/summary.js';
 import { doubled, ROOT, Trie } from '../mechanisms/trees/trie.js';
-import type { Field } from '../sql/values.js';
+import type { Row } from '../sql/values.js';
 import type { Domain, StepVisitor } from './domains/model.js';
 
 const RECENT_BITS = 16;
@@ -26,55 +26,64 @@ function wordFinder(trie: Trie): (key: Buffer, from: number, to: number) => numb
   };
 }
 
-type Placer = Placement & { placeOf(keys: readonly Field[]): number };
+/** A row's keys. Each tree has a run of them. */
+export type Keys = Pick<Row, 'field' | 'inPlace'>;
 
-function placerFor(domain: Domain): Placer {
+type Placer = Placement & { placeOf(keys: Keys): number };
+
+function placerFor(domain: Domain, first: number, count: number): Placer {
   if (domain.plan === 'order')
-    return { plan: 'order', size: domain.size, places: [], placeOf: (keys) => domain.position(keys[0] ?? null) };
+    return { plan: 'order', size: domain.size, places: [], placeOf: (keys) => domain.position(keys.field(first)) };
   const trie = new Trie();
   const wordOf = wordFinder(trie);
   let node = ROOT;
-  const step: StepVisitor = (key, from, to) => {
+  const read: StepVisitor = domain.stepsTo((key, from, to) => {
     node = trie.extendByWord(node, key ? wordOf(key, from, to) : trie.wordOf(null));
-  };
-  const placeOf = (keys: readonly Field[]): number => {
+  });
+  const placeOf = (keys: Keys): number => {
     node = ROOT;
-    domain.eachStep(keys, step);
+    for (let key = first; key < first + count; key++) keys.inPlace(key, read);
     return node;
   };
   return { plan: 'levels', height: domain.height, trie, places: [], placeOf };
 }
 
-/** Places rows in their trees, as they arrive. */
+const FIRST_ROWS = 1024;
+
+/** Places rows in their trees, as they arrive. The lists are off the heap, whose garbage would stay long after a build. */
 export class RecordList implements Records {
   private readonly placers: readonly Placer[];
-  /** Each tree's places, and then the weights. They are off the heap, whose garbage would stay long after a build. */
-  private lists: Float64Array[];
+  private places: (Int32Array | Float64Array)[];
+  private units = new Float64Array(FIRST_ROWS);
   private rows = 0;
 
-  constructor(domains: readonly Domain[]) {
-    this.placers = domains.map(placerFor);
-    this.lists = [...domains, 'weights'].map(() => new Float64Array(1024));
+  /** `widths` says how many keys each tree has. */
+  constructor(domains: readonly Domain[], widths: readonly number[]) {
+    const firstOf = (tree: number): number => widths.slice(0, tree).reduce((sum, width) => sum + width, 0);
+    this.placers = domains.map((domain, tree) => placerFor(domain, firstOf(tree), widths[tree]!));
+    this.places = domains.map(({ plan }) => new (plan === 'levels' ? Int32Array : Float64Array)(FIRST_ROWS));
   }
 
   get trees(): Placement[] {
-    return this.placers.map((placer, tree) => ({ ...placer, places: this.lists[tree]!.subarray(0, this.rows) }));
+    return this.placers.map((placer, tree) => ({ ...placer, places: this.places[tree]!.subarray(0, this.rows) }));
   }
 
   get weights(): Float64Array {
-    return this.lists.at(-1)!.subarray(0, this.rows);
+    return this.units.subarray(0, this.rows);
   }
 
   /** The rows and nodes held in memory. */
   get entries(): number {
-    return this.placers.reduce((sum, tree) => sum + (tree.plan === 'levels' ? tree.trie.size : 0), this.rows);
+    let entries = this.rows;
+    for (const tree of this.placers) if (tree.plan === 'levels') entries += tree.trie.size;
+    return entries;
   }
 
-  add(keysOf: (tree: number) => readonly Field[], units: number): void {
-    if (this.rows === this.lists[0]!.length) this.lists = this.lists.map(doubled);
-    const { placers, lists } = this;
+  add(keys: Keys, units: number): void {
+    if (this.rows === this.units.length) [this.places, this.units] = [this.places.map(doubled), doubled(this.units)];
+    const { placers, places } = this;
     const row = this.rows++;
-    for (let tree = 0; tree < placers.length; tree++) lists[tree]![row] = placers[tree]!.placeOf(keysOf(tree));
-    lists[placers.length]![row] = units;
+    for (let tree = 0; tree < placers.length; tree++) places[tree]![row] = placers[tree]!.placeOf(keys);
+    this.units[row] = units;
   }
 }

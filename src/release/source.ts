@@ -5,7 +5,7 @@ import type { SessionState } from '../settings/model.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { TypeOid, type Field, type Row, type SqlRunner } from '../sql/values.js';
+import { TypeOid, type SqlRunner } from '../sql/values.js';
 import { elementOf, isLtree, type TypedColumn } from './column-types.js';
 import type { Work } from './command.js';
 import { domainOf } from './domains/domain.js';
@@ -31,8 +31,6 @@ export interface OpenSource {
   readonly sql: string;
   readonly unit: readonly string[];
   readonly keys: readonly string[];
-  /** One tree's keys, from a row that starts with `keys`. */
-  keysOf(tree: number, row: Row): readonly Field[];
 }
 
 /** What LEARN reads after FOR: a condition, or an array of nodes. The trees' columns may then be arrays too. */
@@ -158,14 +156,7 @@ export function planSource(
     const sql = rows.oneRowEach
       ? `SELECT ${values} FROM (${rows.sql}) source`
       : `SELECT DISTINCT ON (${unit.join(', ')}) ${values} FROM (${rows.sql}) source ORDER BY ${[...unit, ...order].join(', ')}`;
-    return {
-      trees,
-      domains,
-      sql,
-      unit,
-      keys,
-      keysOf: (tree, row) => columns[tree]!.map((_, index) => row.field(starts[tree]! + index)),
-    };
+    return { trees, domains, sql, unit, keys };
   }
 
   return { relation, unitTable: rows.unitTable, columns, open };

@@ -55,6 +55,8 @@ export interface Row {
   float8(index: number): number;
   field(index: number): Field;
   fields(): Field[];
+  /** Shows a field as a range of some bytes, which is far quicker than making a buffer of it. */
+  inPlace(index: number, visit: (bytes: Field, from: number, to: number) => void): void;
   /** Whether the field there has these bytes. */
   holds(index: number, field: Field): boolean;
 }

@@ -46,6 +46,12 @@ export class DataRowReader implements Row {
     return fields;
   }
 
+  inPlace(index: number, visit: (bytes: Field, from: number, to: number) => void): void {
+    const length = this.lengthOf(index);
+    if (length < 0) visit(null, 0, 0);
+    else visit(this.message, this.starts[index]!, this.starts[index]! + length);
+  }
+
   holds(index: number, field: Field): boolean {
     if (this.lengthOf(index) !== (field?.length ?? -1)) return false;
     const start = this.starts[index]!;

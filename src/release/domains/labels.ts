@@ -78,23 +78,23 @@ export function hierarchyDomain({ columns }: LabelTree, tree: number): Domain {
     condition: (column, operator, values) => (operator === '=' ? labelled(depthOf(column), values) : undefined),
     isNull: (column) => labelled(depthOf(column), [null]),
     key: labelText,
-    eachStep(keys, visit) {
-      for (const key of keys) visit(key, 0, key?.length ?? 0);
-    },
+    stepsTo: (visit) => visit,
     predicate: spelling.predicate,
     only: spelling.predicate,
     view: (marginal) => viewOf(marginal, tree, spelling),
   };
 }
 
-/** The length of `text` if they are not found. Steps are short, and a call into Buffer takes longer than this loop. */
-function indexOfBytes(text: Buffer, wanted: Buffer, from: number): number {
-  for (let at = from; at < text.length; at++) {
-    let matched = 0;
-    while (matched < wanted.length && text[at + matched] === wanted[matched]) matched++;
-    if (matched === wanted.length) return at;
+/** `end` if they are not found before it. Steps are short, and a call into Buffer takes longer than this loop. */
+function indexOfBytes(text: Buffer, wanted: Buffer, from: number, end: number): number {
+  const [first, length] = [wanted[0], wanted.length];
+  for (let at = from; at + length <= end; at++) {
+    if (text[at] !== first) continue;
+    let matched = 1;
+    while (matched < length && text[at + matched] === wanted[matched]) matched++;
+    if (matched === length) return at;
   }
-  return text.length;
+  return end;
 }
 
 /** Empty steps are dropped, so `/a/b/` and `a/b` are one node. NULL is a child of the root. */
@@ -145,10 +145,10 @@ export function pathDomain(declared: Extract<LabelTree, { kind: 'path' | 'ltree'
     condition: (_, operator, values) => (operator === 'under' ? anyOf(values.map(subtree)) : undefined),
     isNull: () => isNull,
     key: labelText,
-    eachStep([key], visit) {
+    stepsTo: (visit) => (key, start, end) => {
       if (!key) return visit(null, 0, 0);
-      for (let from = 0, depth = 0; from < key.length && depth < height;) {
-        const to = indexOfBytes(key, delimiterBytes, from);
+      for (let from = start, depth = 0; from < end && depth < height;) {
+        const to = indexOfBytes(key, delimiterBytes, from, end);
         if (to > from) {
           visit(key, from, to);
           depth++;

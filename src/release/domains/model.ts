@@ -34,15 +34,15 @@ export type Domain = {
   | {
       readonly plan: 'levels';
       readonly height: number;
-      /** Finds the labels on a row's path, from the top down. */
-      eachStep(keys: readonly Field[], visit: StepVisitor): void;
+      /** To be shown each of a row's keys in turn. It shows `visit` the labels on the row's path, from the top down. */
+      stepsTo(visit: StepVisitor): StepVisitor;
       predicate(path: readonly Label[]): string;
       /** The predicate for a path without the longer ones. */
       only(path: readonly Label[]): string;
     }
 );
 
-/** A label is these bytes of a key, or NULL. */
+/** A key or a label is these bytes of a buffer, or NULL. */
 export type StepVisitor = (key: Field, from: number, to: number) => void;
 
 export interface Lineage {

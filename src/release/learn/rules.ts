@@ -50,7 +50,8 @@ export function learnPredicate(lesson: Lesson, reading: Reading, privacy: Privac
     const paths: Space<Path> = {
       valueOf(keys) {
         const path: Label[] = [];
-        first.eachStep(keys, (key, from, to) => path.push(key && key.toString('utf8', from, to)));
+        const read = first.stepsTo((key, from, to) => path.push(key && key.toString('utf8', from, to)));
+        for (const key of keys) read(key, 0, key?.length ?? 0);
         return path;
       },
       only: first.only,

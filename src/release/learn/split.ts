@@ -4,12 +4,12 @@ import type { Gate } from '../../mechanisms/trees/gate.js';
 import { Holdings, nearestPath, selectBalanced, type AnchorCounts } from '../../mechanisms/trees/learning/selector.js';
 import type { Noise } from '../../mechanisms/trees/noise.js';
 import type { Summary } from '../../mechanisms/trees/summary.js';
-import type { Field } from '../../sql/values.js';
 import { domainOf } from '../domains/domain.js';
 import { labelLiteral } from '../domains/label-text.js';
 import type { Lineage } from '../domains/model.js';
 import type { Tree } from '../model.js';
 import { OpenedRelease } from '../opened.js';
+import type { Field } from '../../sql/values.js';
 import { RecordList } from '../records.js';
 import type { Reading } from '../source.js';
 import type { Lesson } from './lessons.js';
@@ -29,7 +29,10 @@ export class Split {
   ) {
     const domains = trees.map(domainOf);
     this.lineages = domains.map(({ lineage }) => lineage!);
-    this.anchors = new RecordList(domains);
+    this.anchors = new RecordList(
+      domains,
+      domains.map(() => 1),
+    );
     this.holdings = new Holdings(lesson.exceptions);
   }
 
@@ -46,7 +49,8 @@ export class Split {
       for (; node !== undefined; node = parentOf(node)) path.push(node);
       return path;
     });
-    this.anchors.add((tree) => paths[tree]!.slice(0, 1).map((end) => Buffer.from(end)), 1);
+    const field = (tree: number): Field => (paths[tree]!.length > 0 ? Buffer.from(paths[tree]![0]!) : null);
+    this.anchors.add({ field, inPlace: (tree, visit) => visit(field(tree), 0, field(tree)?.length ?? 0) }, 1);
     const sets = paths.map((path) => new Set(path));
     const anchor = paths.flat().filter((node) => this.lesson.near(sets.map((set) => set.has(node))));
     this.holdings.add(new Set(held), new Set(anchor));
