@@ -5,7 +5,7 @@ import { withSite } from '../harness/site.js';
 
 const draw = drawsFor('i');
 
-/** Five years of sales, and a public calendar of 200 years. */
+/** Two years of sales, and a public calendar of 200 years. */
 function sales(rows: number): Dataset {
   return {
     name: `calendar_${rows}`,
@@ -19,7 +19,7 @@ function sales(rows: number): Dataset {
         ALTER TABLE calendar ADD PRIMARY KEY (day);
         CREATE TABLE sales AS
         SELECT ${draw.integer('person', 1, rows)} AS person,
-          date '2021-01-01' + ${draw.integer('day', 0, 1825)} AS day, ${draw.integer('amount', 1, 200)} AS amount
+          date '2023-01-01' + ${draw.integer('day', 0, 730)} AS day, ${draw.integer('amount', 1, 200)} AS amount
         FROM generate_series(1, ${rows}) i`);
       await client.query('VACUUM (FREEZE, ANALYZE)');
     },
@@ -27,16 +27,16 @@ function sales(rows: number): Dataset {
 }
 
 const yearOf = (year: number): string =>
-  `(SELECT weekly.*, weekday FROM weekly JOIN calendar USING (week) WHERE year = ${year})`;
+  `(SELECT weekly.*, weekday FROM weekly JOIN calendar USING (week) WHERE year = ${year} AND revenue > 0)`;
 
 /** Each week beside the same week a year later. */
 const YEAR_ON_YEAR = `
   WITH weekly AS (SELECT week, sum(amount) AS revenue FROM sales JOIN calendar USING (day) GROUP BY 1)
-  SELECT earlier.week, later.revenue - earlier.revenue
+  SELECT earlier.week, later.revenue::float8 / earlier.revenue
   FROM ${yearOf(2023)} earlier JOIN ${yearOf(2024)} later ON earlier.week = later.week - 52 ORDER BY 1`;
 
 export const calendarSuite: Suite = (bench, report) =>
-  withSite(bench, sales(Math.ceil(60_000 * bench.scale)), async ({ plain, analyst }) => {
+  withSite(bench, sales(Math.ceil(20_000 * bench.scale)), async ({ plain, analyst }) => {
     const rivals = { plain, analyst: await analyst() };
     const timed = (name: string): Promise<void> =>
       compareAll(bench, rivals, { queries: [{ name, sql: YEAR_ON_YEAR, limit: 3 }] }, report);
