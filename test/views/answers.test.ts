@@ -225,6 +225,20 @@ test('an answer is stored under the constants that it was measured with', async 
   }
 });
 
+test('where a few values are NULL unnoticed, the interval of a sum that is reconciled still holds it', async () => {
+  const { client } = await seededAnalyst('a few NULL');
+  await client.query("SET privacy_mode = 'dp_standard'");
+  const missed = [];
+  for (let percent = 6; percent <= 10; percent += 1) {
+    const some = `CASE WHEN customer % 100 >= ${percent} THEN amount END`;
+    const [[exact] = []] = (await ask(stack.direct, `SELECT sum(${some}) FROM orders`)).rows;
+    const cells = `pacsql.low(sum(${some})), pacsql.high(sum(${some})), count(*), avg(${some})`;
+    const [[low, high] = []] = (await ask(client, `SELECT ${cells} FROM orders`)).rows;
+    if (exact! < low! || exact! > high!) missed.push(percent);
+  }
+  expect(missed, 'one seed in 20 would fail by chance').toEqual([]);
+});
+
 describe.each(['pac', 'dp_standard'])('in %s, figures reconcile', (mode) => {
   let rowsOf: (sql: string) => Promise<number[][]>;
   beforeAll(async () => {

@@ -5,6 +5,8 @@ export class Figure {
   value: number;
   stderr: number;
   readonly variance: number;
+  /** An identity that moves it is only likely to hold, so it may be no better than it was. */
+  isInDoubt = false;
 
   constructor(
     private readonly original: Cell,
@@ -16,11 +18,13 @@ export class Figure {
     this.variance = original.stderr ** 2;
   }
 
-  /** The interval keeps its width, since it also allows for clipping. */
+  /** The interval keeps its width, since it also allows for clipping. In doubt, it keeps its old ends too. */
   get cell(): Cell {
     const { value, stderr, original, least } = this;
     const shifted = (end: number): number => roundToScale(Math.max(least, end + value - original.value), this.scale);
-    return { value, stderr, low: shifted(original.low), high: shifted(original.high) };
+    const [low, high] = [shifted(original.low), shifted(original.high)];
+    if (!this.isInDoubt) return { value, stderr, low, high };
+    return { value, stderr: original.stderr, low: Math.min(low, original.low), high: Math.max(high, original.high) };
   }
 
   set(value: number): void {

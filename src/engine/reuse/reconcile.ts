@@ -51,6 +51,10 @@ export function reconciled(
   );
 }
 
+function doubt(figures: readonly Figure[]): void {
+  for (const figure of figures) figure.isInDoubt = true;
+}
+
 class Identities {
   readonly sums: Sum[] = [];
   readonly quotients: Quotient[] = [];
@@ -69,7 +73,9 @@ class Identities {
         if (!quotient || !above?.variance || !below || above === below) continue;
         const shortfall = Math.abs(quotient.value * below.value) - Math.abs(above.value);
         const stderr = Math.hypot(above.stderr, quotient.value * below.stderr, below.value * quotient.stderr);
-        if (own >= 0 || shortfall <= TOO_FAR * stderr) this.quotients.push({ quotient, above, below });
+        if (own < 0 && shortfall > TOO_FAR * stderr) continue;
+        this.quotients.push({ quotient, above, below });
+        if (own < 0) doubt([quotient, above, below]);
       }
     }
   }
@@ -96,7 +102,7 @@ class Identities {
       for (const row of split ? table.rows : []) {
         const total = whole === 'one' ? new Figure(exactCell(1)) : this.figure(table, row, whole);
         const parts = cells.map((cell) => this.figure(table, row, cell));
-        this.addSum(total, parts, (gap, stderr) =>
+        this.addSum(total, parts, 'likely', (gap, stderr) =>
           term.name === 'count' && gap < 0 ? true : split === 'whole' && Math.abs(gap) <= TOO_FAR * stderr,
         );
       }
@@ -118,7 +124,7 @@ class Identities {
       const hidden = (shown * fine.hiddenShare) / (1 - fine.hiddenShare);
       for (const row of coarse.rows) {
         const parts = members.get(nameOf(row.key))!.map((member) => this.figure(fine, member, position));
-        this.addSum(this.figure(coarse, row, cell), parts, (gap, stderr) => {
+        this.addSum(this.figure(coarse, row, cell), parts, hidden === 0 ? 'sure' : 'likely', (gap, stderr) => {
           // Few individuals can hold much of a total, and then only the gap shows it.
           const isHiddenSmall = hidden <= stderr && (hidden === 0 || Math.abs(gap) <= TOO_FAR * stderr);
           return isHiddenSmall || (term.name === 'count' && gap < 0);
@@ -130,11 +136,14 @@ class Identities {
   private addSum(
     whole: Figure | undefined,
     parts: readonly (Figure | undefined)[],
+    certainty: 'sure' | 'likely',
     holds: (gap: number, stderr: number) => boolean,
   ): void {
     if (!whole || parts.length === 0 || !parts.every((part) => part !== undefined) || parts.includes(whole)) return;
     const sum = { whole, parts };
-    if (varianceOf(sum) > 0 && holds(gapOf(sum), Math.sqrt(varianceOf(sum)))) this.sums.push(sum);
+    if (!(varianceOf(sum) > 0 && holds(gapOf(sum), Math.sqrt(varianceOf(sum))))) return;
+    this.sums.push(sum);
+    if (certainty === 'likely') doubt([whole, ...parts]);
   }
 
   private position({ label }: Table, term: Term): number {
