@@ -1,9 +1,10 @@
 import type pg from 'pg';
 import { CatalogConnections, within } from './connections.js';
-import { agree, readFingerprint, readMerged, readMoment } from './fingerprint.js';
+import { agree, readFingerprint, readMerged } from './fingerprint.js';
 import { Lane } from './lane.js';
 import { NO_MENTIONS, type Mentions } from './mentions.js';
 import type { Catalog } from './model.js';
+import { readMoment } from './moment.js';
 import { Snapshot, type Part } from './snapshot.js';
 
 /** How old a check may be for a statement that names nothing, such as COMMIT, and so can show no row. */

@@ -3,6 +3,7 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { notAnswering } from '../wire/pg-config.js';
 import { ConnectionState } from '../wire/protocol.js';
 import { requireInstalled } from './format.js';
+import { PREPARE_MOMENT } from './moment.js';
 
 /** How long a connection that has been idle may take over a quick query, before it is replaced. */
 export const SUSPECT_AFTER_MS = 2000;
@@ -73,6 +74,7 @@ async function prepare(client: pg.ClientBase): Promise<void> {
   await client.query(
     [SETTINGS, ...Object.entries(HIDE_SHARDS).map(([name, value]) => `SET ${name} = ${value}`)].join(';'),
   );
+  await client.query(PREPARE_MOMENT);
   const { rows } = await client.query<{ standby: boolean }>('SELECT pg_is_in_recovery() AS standby');
   if (rows[0]?.standby) {
     throw new Refusal('the upstream server is a standby', {

@@ -1,14 +1,13 @@
 import type pg from 'pg';
 import { Pacer } from '../wire/pacer.js';
+import { MOMENT, SERVER } from './moment.js';
 
 /** Objects below this oid come with the server. */
 export const FIRST_USER_OID = 16384;
 
 /** Hashes of the catalog's rows, which change whenever a row that the proxy reads does. */
 export interface Fingerprint {
-  /** Changes when the server restarts, as it must to be upgraded. */
   readonly server: string;
-  /** Names the set of committed transactions. While it stays the same, nothing at all has changed. */
   readonly moment: string;
   /** Covers what any statement may depend on without naming it: roles, schemas, casts and the policy. */
   readonly shared: string;
@@ -70,9 +69,6 @@ const PARTS: readonly (readonly [owner: 'relation' | 'type', rows: string])[] = 
 const PART_HASHES = PARTS.map(
   ([owner, rows], index) => `SELECT name, (SELECT bit_xor(${hash(VERSION, 3 + index)}) FROM ${rows}) FROM ${owner} o`,
 );
-
-const SERVER = 'extract(epoch FROM pg_postmaster_start_time())::text';
-const MOMENT = `concat(${SERVER}, ' ', pg_current_snapshot())`;
 
 const SHARED_HASHES = SHARED.map(
   ([source, filter = 'true', columns = VERSION]) =>
@@ -138,13 +134,4 @@ export async function merge(fingerprint: Fingerprint): Promise<Fingerprint> {
 export function agree(one: Fingerprint, other: Fingerprint, names: readonly string[] = ['']): boolean {
   const sameNamed = (name: string): boolean => one.named.get(name) === other.named.get(name);
   return one.server === other.server && one.shared === other.shared && names.every(sameNamed);
-}
-
-/** Costs the same however large the catalog is. */
-export async function readMoment(client: pg.ClientBase): Promise<string | undefined> {
-  const { rows } = await client.query<{ moment: string }>({
-    name: 'pacsql_moment',
-    text: `SELECT ${MOMENT} AS moment`,
-  });
-  return rows[0]?.moment;
 }

@@ -1,3 +1,5 @@
+import { setImmediate as endOfTurn } from 'node:timers/promises';
+
 /** Runs one job at a time. Whoever joins meanwhile shares the next, so no job serves a caller who came after its start. */
 export class Lane<Request, Result> {
   private running?: Promise<Result>;
@@ -11,13 +13,14 @@ export class Lane<Request, Result> {
 
   join(request: Request): Promise<Result> {
     if (!this.next) {
-      if (!this.running) return this.start([request]);
       const requests: Request[] = [];
       const start = (): Promise<Result> => {
         this.next = undefined;
         return this.start(requests);
       };
-      this.next = { requests, result: this.running.then(start, start) };
+      // Every client whose message is read in this turn of the event loop then shares the job.
+      const gather = (): Promise<Result> => endOfTurn().then(start);
+      this.next = { requests, result: this.running ? this.running.then(gather, gather) : gather() };
     }
     this.next.requests.push(request);
     return this.next.result;

@@ -58,11 +58,15 @@ const HANDLERS: ReadonlyMap<number, (channel: Channel, message: Buffer) => Outco
   [Frontend.functionCall, onFunctionCall],
 ]);
 
-type State =
-  | { readonly kind: 'ready' }
-  /** One message is being handled, and later ones wait. */
-  | { readonly kind: 'busy'; readonly controller: AbortController }
-  | { readonly kind: 'ended' };
+/** One message is being handled, and later ones wait. */
+interface Busy {
+  readonly kind: 'busy';
+  readonly controller: AbortController;
+  /** The same as the controller's signal says, but making a signal costs as much as forwarding a statement. */
+  isCancelled: boolean;
+}
+
+type State = { readonly kind: 'ready' } | Busy | { readonly kind: 'ended' };
 
 /** One logged-in client, as bytes in and bytes out. */
 export class Session {
@@ -129,7 +133,10 @@ export class Session {
 
   /** Stops what is running, in the proxy and upstream. With nothing running it has no effect. */
   async cancel(): Promise<void> {
-    if (this.state.kind === 'busy') this.state.controller.abort(canceled('user request'));
+    if (this.state.kind === 'busy') {
+      this.state.isCancelled = true;
+      this.state.controller.abort(canceled('user request'));
+    }
     if (!this.channel.link.idle) await this.ports.cancelUpstream();
   }
 
@@ -199,9 +206,9 @@ export class Session {
       return this.channel.refuse(error);
     }
     if (outcome === undefined) return;
-    const controller = new AbortController();
-    this.state = { kind: 'busy', controller };
-    this.work = (outcome instanceof Promise ? outcome : this.perform(outcome, controller)).then(
+    const busy: Busy = { kind: 'busy', controller: new AbortController(), isCancelled: false };
+    this.state = busy;
+    this.work = (outcome instanceof Promise ? outcome : this.perform(outcome, busy)).then(
       () => {
         if (this.state.kind === 'ended') return;
         this.state = { kind: 'ready' };
@@ -224,14 +231,14 @@ export class Session {
     return channel.link.halted ? undefined : handler(channel, message);
   }
 
-  private async perform(task: Task, controller: AbortController): Promise<void> {
+  private async perform(task: Task, busy: Busy): Promise<void> {
     const { channel } = this;
     try {
       // The slow way meets the same error, and reports it in its place among the replies.
       const send = task.shortcut && (await task.shortcut().catch(() => undefined));
-      if (send && !controller.signal.aborted && !channel.link.halted) return await send();
+      if (send && !busy.isCancelled && !channel.link.halted) return await send();
       await channel.link.drain();
-      if (!channel.link.halted) await task.run({ channel, controller });
+      if (!channel.link.halted) await task.run({ channel, controller: busy.controller });
     } catch (error) {
       await channel.link.drain();
       await logRefusal(channel, error, task.sql);

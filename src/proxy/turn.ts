@@ -36,7 +36,8 @@ export function quickly(
   if (!guess) return slow;
   if (channel.isConfirmed(guess)) return send(guess);
   return {
-    ...slow,
+    sql: slow.sql,
+    run: (turn) => slow.run(turn),
     async shortcut() {
       await channel.freshCatalog(guess.mentions);
       const route = find();
