@@ -3,6 +3,7 @@ import { isInstalled } from '../catalog/format.js';
 import { serviceLoginName } from '../catalog/names.js';
 import { currentDatabase, requireDirect, withConnection } from '../ddl/connect.js';
 import { GROUPS } from '../ddl/roles.js';
+import { forgetPassword } from '../ddl/workers.js';
 import { quoteName } from '../sql/quote.js';
 import { Refusal } from '../sql/refusal.js';
 
@@ -30,7 +31,9 @@ export function uninstall(adminUrl: string): Promise<string[]> {
     await requireDirect(client);
     await client.query('BEGIN');
     const report = (await isInstalled(client)) ? await dropSchema(client) : ['The schema pacsql was not there.'];
-    report.push(...(await dropRoles(client, [serviceLoginName(await currentDatabase(client))])));
+    const login = serviceLoginName(await currentDatabase(client));
+    await forgetPassword(client, login);
+    report.push(...(await dropRoles(client, [login])));
     const others = await names(client, OTHER_DATABASES, [GROUPS]);
     if (others.length === 0) report.push(...(await dropRoles(client, GROUPS)));
     else report.push(`Kept ${GROUPS.join(', ')} and their grants: they are in use in ${others.join(', ')}.`);
@@ -80,7 +83,9 @@ async function dropRoles(client: pg.ClientBase, wanted: readonly string[]): Prom
       [roles],
     );
     for (const role of foreign) await client.query(`GRANT ${quoteName(role)} TO CURRENT_USER`);
-    await client.query(`REASSIGN OWNED BY ${list} TO CURRENT_USER; DROP OWNED BY ${list}; DROP ROLE ${list}`);
+    // Citus 14.0 crashes the server if this says CURRENT_USER.
+    const heir = (await names(client, 'SELECT quote_ident(current_user) AS name')).join();
+    await client.query(`REASSIGN OWNED BY ${list} TO ${heir}; DROP OWNED BY ${list}; DROP ROLE ${list}`);
     return roles.map((role) => `Dropped the role ${role}.`);
   } catch (error) {
     if (!(error instanceof pg.DatabaseError)) throw error;

@@ -70,3 +70,8 @@ export async function prepareWorkers(
   }
   if (faults.length > 0) warn(`${faults.join(' ')} ${ADMIT_SERVICE_LOGIN}`);
 }
+
+export async function forgetPassword(client: pg.ClientBase, login: string): Promise<void> {
+  if (!(await holds(client, HAS_CITUS)) || !(await holds(client, MAY_STORE))) return;
+  await client.query('DELETE FROM pg_dist_authinfo WHERE rolename = $1', [login]);
+}
