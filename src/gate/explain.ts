@@ -6,14 +6,7 @@ import { denied, type Mask } from './model.js';
 const BUFFERS_BY_DEFAULT = 180000;
 
 /** Plans give the sizes of what they scan, and buffer counts show which pages other queries left in the cache. */
-export function vetExplain({ query, options = [] }: ExplainStmt, masks: readonly Mask[], catalog: Catalog): Mask[] {
-  if (query && 'ExecuteStmt' in query) {
-    throw denied(
-      'EXPLAIN EXECUTE is not allowed for analysts',
-      'The prepared statement might read a masked catalog.',
-      'EXPLAIN the query itself.',
-    );
-  }
+export function vetExplain({ options = [] }: ExplainStmt, masks: readonly Mask[], catalog: Catalog): Mask[] {
   const hidden = masks.find(({ hides }) => hides)?.hides;
   if (hidden) throw denied(`cannot explain a query on ${hidden}`, 'Its plan would show figures that are masked.');
 
@@ -29,6 +22,24 @@ export function vetExplain({ query, options = [] }: ExplainStmt, masks: readonly
   }
   const analyzes = given.some(({ defname }) => defname === 'analyze');
   return analyzes && catalog.serverVersion >= BUFFERS_BY_DEFAULT ? [WITHOUT_BUFFERS] : [];
+}
+
+/** One row that holds no plan, in the shape of EXPLAIN (FORMAT JSON). */
+const BLANK_PLAN = `SELECT '[{"Plan": {"Node Type": "Hidden"}}]'::pg_catalog.json AS "QUERY PLAN"`;
+
+/**
+ * The answer to EXPLAIN EXECUTE of a statement that is private or masked. Tools such as sqlx ask for the JSON form to
+ * learn which columns can be NULL, and manage without.
+ */
+export function hiddenPlan({ options = [] }: ExplainStmt): string {
+  const given = options.flatMap((option) => ('DefElem' in option ? [option.DefElem] : []));
+  const isJson = given.some(({ defname, arg }) => defname === 'format' && arg && 'String' in arg && arg.String.sval === 'json');
+  if (isJson && given.every((option) => option.defname !== 'analyze' || isOff(option))) return BLANK_PLAN;
+  throw denied(
+    'cannot explain this prepared statement',
+    'It reads private rows or a masked catalog, whose figures its plan would show.',
+    'EXPLAIN the query itself.',
+  );
 }
 
 function isOff({ arg }: DefElem): boolean {

@@ -3,6 +3,7 @@ import { isPrivacySetting } from '../settings/check.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid } from '../sql/values.js';
 import { nameParts, tag } from '../sql/walk.js';
+import { asPlainSet } from './conditional-set.js';
 import { vetExplain } from './explain.js';
 import { denied, NEEDS_SCHEMAS, type GateContext, type Mask, type Verdict, type Vetting } from './model.js';
 import { judgePasswordChange } from './passwords.js';
@@ -64,6 +65,11 @@ function judgeStatement(statement: Node, vetting: Vetting): Outcome {
       return [];
     case 'AlterRoleStmt':
       return judgePasswordChange(node, vetting.role);
+    case 'DoStmt': {
+      const set = asPlainSet(node);
+      if (!set) throw refuseNode(kind);
+      return [set];
+    }
     case 'ClosePortalStmt':
     case 'ConstraintsSetStmt':
     case 'DeallocateStmt':

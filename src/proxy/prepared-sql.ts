@@ -1,3 +1,4 @@
+import { hiddenPlan } from '../gate/explain.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { sliceBytes } from '../sql/text.js';
@@ -51,6 +52,10 @@ export function routeExecute(scope: Scope, { node, frame }: SqlReading, sql: str
 
   async function run(): Promise<Step> {
     const was = channel.statements.get(name);
+    const explain = 'ExplainStmt' in node && !scope.role.admin ? node.ExplainStmt : undefined;
+    if (!was && explain) {
+      throw new Refusal(`prepared statement "${name}" does not exist`, { sqlstate: SqlState.invalidStatementName });
+    }
     if (!was) return { statement: asTyped, effect: NO_EFFECT };
     const { route, statement } = await within(undefined, () =>
       restate(channel, name, was, (text, types) => scope.route(text, types)),
@@ -59,6 +64,8 @@ export function routeExecute(scope: Scope, { node, frame }: SqlReading, sql: str
     if (route.kind === 'handled' && route.indirect) {
       throw notSupported('cannot EXECUTE a statement that is itself an EXECUTE', 'Execute the inner statement.');
     }
+    if (explain && (route.kind !== 'forward' || route.masked !== undefined))
+      return { statement: { sql: hiddenPlan(explain), parameters: [] }, effect: NO_EFFECT };
     channel.count(route);
     await logExactRead(channel, route);
     if (route.kind === 'forward') return { statement: asTyped, effect: 'ExecuteStmt' in node ? route.effect : effect };

@@ -33,7 +33,7 @@ export function compileOptions({
     mode,
     exact: mode === 'pac' && pac_clip_support === null,
     opaque: privacy_timing,
-    emptyPreviews: privacy_preview === 'empty',
+    preview: privacy_preview,
   };
 }
 
@@ -42,15 +42,16 @@ export interface CompileOptions {
   readonly exact: boolean;
   /** The planner is to see none of the query's constants. */
   readonly opaque?: boolean;
-  /** A tool's request for the first few rows gets none, in place of a refusal. */
-  readonly emptyPreviews?: boolean;
+  /** A tool's request for the first few rows may get none, or one of NULLs, in place of a refusal. */
+  readonly preview?: Settings['privacy_preview'];
 }
 
 /** From a parsed SELECT to the statements that answer it. It reads no rows, so its refusals depend on none. */
-export function compile(request: BindRequest, { mode, exact, opaque, emptyPreviews }: CompileOptions): Program {
+export function compile(request: BindRequest, { mode, exact, opaque, preview = 'error' }: CompileOptions): Program {
   const { query, parameterTypes, binder } = bind(request);
   const { fields } = query;
-  const shape = `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${quoteName(name)}`).join(', ')} WHERE false`;
+  const blankRow = `SELECT ${fields.map(({ name, column }) => `${castSql('NULL', column)} AS ${quoteName(name)}`).join(', ')}`;
+  const shape = `${blankRow} WHERE false`;
   const empty = {
     parameterTypes,
     shape,
@@ -69,7 +70,8 @@ export function compile(request: BindRequest, { mode, exact, opaque, emptyPrevie
   const options = { exact, needsUnits: mode !== 'dp_elastic' };
   if (bound.kind === 'sort') {
     const { own } = privatize(bound.input, binder, options);
-    if (emptyPreviews && isPreview(bound, own)) return empty;
+    if (preview !== 'error' && isPreview(bound, own))
+      return preview === 'empty' ? empty : { ...empty, finish: { sql: blankRow, bindings: [] } };
     refuseIndividuals(own);
   }
   const checked = privatize(bound, binder, options);

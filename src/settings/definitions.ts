@@ -66,7 +66,7 @@ export const SETTINGS: { readonly [Name in SettingName]: SettingDefinition<Setti
   privacy_preview: {
     default: 'error',
     summary: 'What a query for private rows gets if it has a LIMIT. BI tools probe that way.',
-    values: oneOf('error', 'empty'),
+    values: oneOf('error', 'empty', 'blank'),
     analystMay: choose,
   },
   privacy_timing: {

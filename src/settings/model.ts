@@ -9,7 +9,7 @@ export interface Settings {
   readonly privacy_answer_ttl: number;
   /** Whether each private result carries its NOTICE. */
   readonly privacy_notice: boolean;
-  readonly privacy_preview: 'error' | 'empty';
+  readonly privacy_preview: 'error' | 'empty' | 'blank';
   /** Whether replies are padded in time. */
   readonly privacy_timing: boolean;
   readonly privacy_hold: boolean;

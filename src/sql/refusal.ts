@@ -2,6 +2,7 @@ export const SqlState = {
   featureNotSupported: '0A000',
   invalidParameterValue: '22023',
   activeTransaction: '25001',
+  invalidStatementName: '26000',
   insufficientPrivilege: '42501',
   syntaxError: '42601',
   ambiguousColumn: '42702',

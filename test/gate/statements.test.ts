@@ -97,7 +97,6 @@ describe('an analyst', () => {
     ["COPY nation TO PROGRAM 'true'", 'COPY to a file or program'],
     ["PREPARE TRANSACTION 'x'", 'two-phase commit'],
     ["SET TRANSACTION SNAPSHOT '1-1-1'", 'SET TRANSACTION SNAPSHOT'],
-    ['EXPLAIN EXECUTE p', 'EXPLAIN EXECUTE'],
     ['EXPLAIN (ANALYZE, BUFFERS) TABLE nation', 'EXPLAIN option BUFFERS'],
   ])('may not run %s', (sql, name) => expect(gate.outcome(sql)).toBe(`42501 ${name} is not allowed for analysts`));
 

@@ -34,6 +34,14 @@ test('with privacy_preview = empty, a request for the first rows gets their colu
   expect((await analyst.query(`SELECT town, count(*) FROM (${JOINED}) v GROUP BY 1 LIMIT 1`)).rowCount).toBe(1);
 });
 
+test('with privacy_preview = blank, it gets one row of NULLs, whether or not any row matches', async () => {
+  const analyst = await stack.connect(stack.analystUrl);
+  await analyst.query('SET privacy_preview = blank');
+  for (const sql of [`${JOINED} LIMIT 1`, `${JOINED} WHERE id < 0 LIMIT 1001`])
+    expect((await analyst.query(sql)).rows).toEqual([{ town: null, amount: null }]);
+  expect((await analyst.query(`${JOINED} LIMIT 0`)).rows).toEqual([]);
+});
+
 test("a misspelt privacy setting is reported as such, and the DuckDB extension's spellings work", async () => {
   await expect(stack.analyst.query('SET dp_epsilom = 1')).rejects.toMatchObject({
     code: '42704',
