@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadCatalog } from '../../src/catalog/load.js';
-import type { Catalog } from '../../src/catalog/model.js';
+import type { Catalog, Relation } from '../../src/catalog/model.js';
 import { MAX_ROW_COST } from '../../src/engine/row-cost.js';
 import { below, seededRandom } from '../../src/mechanisms/random.js';
 import { GUARDED_NAMES } from '../../src/rewriter/guard/operations.js';
@@ -246,9 +246,19 @@ function answerTo(sql: string) {
   return answers.get(sql)!;
 }
 
+const allColumns = new Map<Relation, Relation['columns']>();
+/** Compiling takes time for each of a table's columns, and these have a hundred. */
+function showOnlyColumnsOf(expr: string) {
+  for (const table of ['hostile', 'open'].map((name) => catalog.relationsByName.get(name)![0]!)) {
+    if (!allColumns.has(table)) allColumns.set(table, table.columns);
+    Object.assign(table, { columns: allColumns.get(table)!.filter(({ name }) => name === 'id' || expr.includes(name)) });
+  }
+}
+
 /** The SQL that the proxy would run on private rows, if it passes every check that comes before them. */
 async function admitted(expr: string): Promise<string | undefined> {
   const join = expr.includes('open') ? 'LEFT JOIN open ON open.id = hostile.id' : '';
+  showOnlyColumnsOf(expr);
   let program;
   try {
     program = programOf(`SELECT count(${expr}) FROM hostile ${join}`, catalog);

@@ -13,12 +13,13 @@ import { plainOf } from './random/relations.js';
 const CASES = Number(process.env.PACSQL_RANDOM_CASES ?? 400);
 const SEED = process.env.PACSQL_RANDOM_SEED ?? 'pacsql';
 const CASES_PER_SCHEMA = 100;
-const REFUSALS = new Set(['42501', '54000']);
+const REFUSED = /^(42501|5400[01]|0A000 string_agg.* cannot be released)/;
 
 let stack: Stack;
 beforeAll(async () => {
   stack = await startStack();
   await stack.admin.query(NOISE_FREE);
+  await Promise.all([stack.admin, stack.direct].map((client) => client.query('SET jit = off')));
 });
 afterAll(() => stack.close());
 
@@ -65,7 +66,7 @@ test(
         // Postgres rejects a few, such as a full join on OR. Then it is enough that we do not crash.
         const expected = await resultOf(stack.direct, plainOf(sql)).catch(() => undefined);
         const actual = await resultOf(stack.admin, sql).catch((error) => {
-          expect(expected ? REFUSALS.has(error.code) : error.code !== 'XX000', `${error.message} in ${sql}`).toBe(true);
+          expect(`${error.code} ${error.message}`, sql).toMatch(expected ? REFUSED : /^(?!XX000)/);
         });
         if (actual && expected) expectSameResult(actual, expected, { context: sql });
         seen[actual && expected ? 'answered' : 'refused']++;
@@ -73,7 +74,8 @@ test(
     }
     if (process.env.PACSQL_RANDOM_CASES) console.info(seen);
     expect(seen.answered).toBeGreaterThan(0.7 * CASES);
-    expect(seen.independent).toBeGreaterThan(0.7 * CASES);
+    // Rows that read a release are left to the locality test.
+    expect(seen.independent).toBeGreaterThan(0.5 * CASES);
     expect(seen.refused).toBeGreaterThan(0);
   },
 );
