@@ -13,6 +13,11 @@ export function asPlainSet({ args: [body, more] = [] }: DoStmt): Mask | undefine
   const code = !more && body && 'DefElem' in body && body.DefElem.arg;
   const text = code && 'String' in code ? (code.String.sval ?? '') : '';
   if (!text.includes('plan_cache_mode')) return undefined;
-  const [, set] = SETS_PLAN_CACHE_MODE.exec(tokenize(text).map((token) => token.text).join(' ')) ?? [];
+  const [, set] =
+    SETS_PLAN_CACHE_MODE.exec(
+      tokenize(text)
+        .map((token) => token.text)
+        .join(' '),
+    ) ?? [];
   return set ? { edits: (tokens) => [{ start: tokens[0]!.start, end: tokens.at(-1)!.end, text: set }] } : undefined;
 }

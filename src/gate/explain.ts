@@ -33,7 +33,9 @@ const BLANK_PLAN = `SELECT '[{"Plan": {"Node Type": "Hidden"}}]'::pg_catalog.jso
  */
 export function hiddenPlan({ options = [] }: ExplainStmt): string {
   const given = options.flatMap((option) => ('DefElem' in option ? [option.DefElem] : []));
-  const isJson = given.some(({ defname, arg }) => defname === 'format' && arg && 'String' in arg && arg.String.sval === 'json');
+  const isJson = given.some(
+    ({ defname, arg }) => defname === 'format' && arg && 'String' in arg && arg.String.sval === 'json',
+  );
   if (isJson && given.every((option) => option.defname !== 'analyze' || isOff(option))) return BLANK_PLAN;
   throw denied(
     'cannot explain this prepared statement',

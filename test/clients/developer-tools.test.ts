@@ -67,7 +67,9 @@ describe('sqlx', () => {
   });
 
   test('looks up types and nullability', async () => {
-    expect(await rows('SELECT enumlabel FROM pg_enum WHERE enumtypid = $1::regtype::oid ORDER BY 1', ['tier'])).toEqual([['basic'], ['plus']]);
+    expect(await rows('SELECT enumlabel FROM pg_enum WHERE enumtypid = $1::regtype::oid ORDER BY 1', ['tier'])).toEqual(
+      [['basic'], ['plus']],
+    );
     const nullable = `SELECT NOT attnotnull, attrelid::regclass::text FROM (SELECT $1::regclass AS id, $2::int2 AS number) col
       LEFT JOIN pg_catalog.pg_attribute ON attrelid = id AND attnum = number`;
     expect(await rows(nullable, ['people', 1])).toEqual([[false, 'people']]);
@@ -83,14 +85,20 @@ describe('dbt', () => {
         and pg_get_userbyid(c.relowner) <> '' and format_type(a.atttypid, a.atttypmod) <> ''
         and not exists (select from pg_depend where refobjid = c.oid and classid = 'pg_rewrite'::regclass)
       group by 1 order by 1`;
-    expect(await rows(described)).toEqual([['people', 5], ['purchases', 6], ['towns', 5]]);
+    expect(await rows(described)).toEqual([
+      ['people', 5],
+      ['purchases', 6],
+      ['towns', 5],
+    ]);
     const columns = `select column_name from "${shop.database.name}".INFORMATION_SCHEMA.columns where table_name = 'people'`;
     expect(await rows(columns)).toHaveLength(5);
   });
 
   test('probes a model, checks freshness and runs a test', async () => {
     const people = `"${shop.database.name}"."public"."people"`;
-    expect((await shop.analyst.query(`select * from (select * from ${people}) as model where false limit 0`)).fields).toHaveLength(5);
+    expect(
+      (await shop.analyst.query(`select * from (select * from ${people}) as model where false limit 0`)).fields,
+    ).toHaveLength(5);
     await expectExact(`select max(joined), now() is null from ${people}`);
     await expectExact(`select count(*), count(*) != 0 from (select town from ${people} where town is null) failures`);
   });
@@ -130,14 +138,17 @@ describe('pgAdmin', () => {
     await client.query(`SET DateStyle=ISO; SET client_min_messages=notice;
       SELECT set_config('bytea_output','hex',false) FROM pg_show_all_settings() WHERE name = 'bytea_output';
       SET client_encoding='utf-8';`);
-    expect(await rows('SELECT encrypted FROM pg_catalog.pg_stat_gssapi WHERE pid = pg_backend_pid()', [], client)).toEqual([[false]]);
+    expect(
+      await rows('SELECT encrypted FROM pg_catalog.pg_stat_gssapi WHERE pid = pg_backend_pid()', [], client),
+    ).toEqual([[false]]);
     const database = `SELECT pg_encoding_to_char(encoding), has_database_privilege(oid, 'CREATE') FROM pg_catalog.pg_database
       WHERE datname = current_database()`;
     expect(await rows(database)).toEqual([['UTF8', false]]);
   });
 
   test('draws its dashboard from blank counters', async () => {
-    const chart = 'SELECT row_to_json(t) FROM (SELECT (SELECT sum(tup_inserted) FROM pg_catalog.pg_stat_database) AS "Inserts") t';
+    const chart =
+      'SELECT row_to_json(t) FROM (SELECT (SELECT sum(tup_inserted) FROM pg_catalog.pg_stat_database) AS "Inserts") t';
     expect(await rows(chart)).toEqual([[{ Inserts: null }]]);
   });
 });

@@ -251,7 +251,9 @@ const allColumns = new Map<Relation, Relation['columns']>();
 function showOnlyColumnsOf(expr: string) {
   for (const table of ['hostile', 'open'].map((name) => catalog.relationsByName.get(name)![0]!)) {
     if (!allColumns.has(table)) allColumns.set(table, table.columns);
-    Object.assign(table, { columns: allColumns.get(table)!.filter(({ name }) => name === 'id' || expr.includes(name)) });
+    Object.assign(table, {
+      columns: allColumns.get(table)!.filter(({ name }) => name === 'id' || expr.includes(name)),
+    });
   }
 }
 
