@@ -62,10 +62,12 @@ export async function withTimingLab<T>(work: (lab: TimingLab) => Promise<T>): Pr
       ];
       await admin.query(terms.map((term) => `ALTER ROLE ${user} SET ${term};`).join('\n'));
       const client = await open(changeUrl(adminUrl, { user, password }));
-      return async ({ sql, narrow, held = false }, timeoutMs) => {
+      return async ({ sql, narrow, together, held = false }, timeoutMs) => {
         await (refilled = refilled.then(() => admin.query(`ALTER ROLE ${user} RESET PRIVACY SPENT`)));
         await client.query(`SET dp_epsilon = ${narrow ? EPSILON.narrow : EPSILON.broad}; SET privacy_hold = ${held}`);
-        return untilSpent(client, sql, timeoutMs);
+        // A timeout costs the proxy a connection, and a cold one would time out whoever is in the table.
+        const isAlone = !padded || together === 1;
+        return untilSpent(client, sql, timeoutMs, async () => isAlone && admin.query(sql));
       };
     };
     const seated = { padded: [] as Seat[], unpadded: [] as Seat[] };
@@ -88,7 +90,12 @@ export async function withTimingLab<T>(work: (lab: TimingLab) => Promise<T>): Pr
 
 const MOST_ATTEMPTS = 100;
 
-async function untilSpent(client: pg.Client, sql: string, timeoutMs: number): Promise<Attempt[]> {
+async function untilSpent(
+  client: pg.Client,
+  sql: string,
+  timeoutMs: number,
+  warmUp: () => Promise<unknown>,
+): Promise<Attempt[]> {
   await client.query(`SET statement_timeout = ${Math.round(timeoutMs)}`);
   const attempts: Attempt[] = [];
   // A timeout that comes before the payment costs nothing, so the budget alone need not end this.
@@ -104,6 +111,7 @@ async function untilSpent(client: pg.Client, sql: string, timeoutMs: number): Pr
     );
     if (code === SqlState.configurationLimitExceeded) break;
     attempts.push({ milliseconds: performance.now() - start, timedOut: code !== undefined });
+    if (code !== undefined) await warmUp();
   }
   if (attempts.length === 0) throw new Error('the budget does not pay for one query');
   return attempts;
