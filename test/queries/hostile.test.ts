@@ -92,6 +92,7 @@ describe('no row makes a statement fail', () => {
     [`people WHERE CASE WHEN HIM THEN ${nested(9990)}::jsonb END @> ${nested(9990)}::jsonb`, '22023'],
     [`people WHERE ${nested(9990)}::jsonb <@ CASE WHEN HIM THEN ${nested(9990)}::jsonb END`, '22023'],
     [`people, (VALUES (${nested(9990)}::jsonb)) v(j) WHERE CASE WHEN HIM THEN j END @> j`, /answered|54000/],
+    [`people WHERE CASE WHEN HIM THEN to_date(note, 'YYYY${'-'.repeat(19_990)}') END IS NULL`, '0A000'],
     [`${PICKED} WHERE x.doc @> x.doc`, /answered|54000/],
     [
       `(SELECT rank() OVER (PARTITION BY id ORDER BY CASE WHEN HIM THEN words END) r FROM people) s WHERE r = 1`,

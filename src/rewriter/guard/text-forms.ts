@@ -67,6 +67,7 @@ const KEYWORDS: Readonly<Record<string, { field: Field; pattern: string; tight?:
   PM: { field: 'half', pattern: '([ap]m)' },
 };
 const FORMAT_PARTS = new RegExp(`(?:FM)?(?:${Object.keys(KEYWORDS).join('|')})|"[TZ]"|, |[^]`, 'g');
+const TOO_MANY_SEPARATORS = /-{4}/;
 /** Postgres takes the year with those last two digits that is nearest to 2020. */
 const CENTURIES = [...['7', '8', '9'].map((digit) => [`#${digit}`, `19${digit}`] as const), ['#', '20'] as const];
 
@@ -80,6 +81,8 @@ export function momentInFormat(sql: string, format: string): string | undefined 
   const isPlain = parts.every((part) => part in KEYWORDS || /^("[TZ]"|, |[-/.:, ])$/.test(part));
   const hasHalfDays = parts.includes('HH12') || parts.includes('HH');
   if (!isPlain || !fields.includes('year') || new Set(fields).size < fields.length) return undefined;
+  // So there are only so many patterns, all of which Postgres is sure to compile.
+  if (TOO_MANY_SEPARATORS.test(parts.map((part) => (part in KEYWORDS ? 'k' : '-')).join(''))) return undefined;
   if (hasHalfDays !== fields.includes('half')) return undefined;
 
   const patternOf = (part: string): string => {
