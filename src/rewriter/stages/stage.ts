@@ -76,7 +76,8 @@ export function printStage(
       columns.map((column) => form('is not null', types.bool, [column])),
     );
     const values = select(present, columns, (row) => numbered(columns.map((column) => row.value(column))));
-    if (columns.length === 0) return `SELECT count(*) FROM (${values} LIMIT ${MAX_FAN_OUT + 1}) some_rows`;
+    if (columns.length === 0)
+      return `SELECT count(*) FROM (SELECT FROM (${values}) every_row LIMIT ${MAX_FAN_OUT + 1}) some_rows`;
     const counts = `SELECT count(*) AS n FROM (${values}) every_row GROUP BY ${columns.map((_, index) => `c${index + 1}`).join(', ')}`;
     return `SELECT COALESCE(max(n), 0) FROM (${counts}) counts`;
   };
