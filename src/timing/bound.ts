@@ -2,10 +2,12 @@
  * Bounds the work of a plan from its shape and a `Scale`. Every filter is taken to pass every row, so the bound holds
  * whatever the rows are and however wrong the planner's estimates were.
  */
+import type { RowCost } from '../rewriter/work/work.js';
 import {
   ctesOf,
   inputsOf,
   keepsLeft,
+  onlyUnnestsParameters,
   parametersOf,
   type PlanNode,
   rowsProbed,
@@ -40,6 +42,8 @@ export interface Planned {
   /** Of each parameter that is an array; 0 for the others. */
   readonly lengths: readonly number[];
 }
+
+export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair'>;
 
 /** Microseconds for each row of a node, beside the analyst's own expressions. */
 const PER_ROW: Readonly<Record<string, number>> = {
@@ -90,13 +94,13 @@ const AT_THE_TOP: Context = { runs: ONE, optional: false, skippable: false };
 /** Nodes that keep their rows, so that going through them again reads no table. */
 const STORES = /^(Materialize|Function Scan|Values Scan|CTE Scan)$/;
 
-/** `rowCost` is what the analyst's expressions take for one row, in all. */
-export function boundOf(planned: Planned, scale: Scale, rowCost: number): Bound {
+/** `cost` is what the analyst's expressions take, in all. */
+export function boundOf(planned: Planned, scale: Scale, cost: ExpressionCost): Bound {
   const time = (loads: readonly Load[], part: keyof Rows): number =>
     loads.reduce((sum, load) => sum + load[part] * load.perRow, 0) +
-    loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * rowCost;
+    loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * cost.perRow;
   const worstLoads = (optional: boolean): Load[] => {
-    const walker = new Walker(planned, scale, true);
+    const walker = new Walker(planned, scale, cost, true);
     walker.rows(planned.plan, { ...AT_THE_TOP, optional });
     return walker.loads;
   };
@@ -105,7 +109,7 @@ export function boundOf(planned: Planned, scale: Scale, rowCost: number): Bound 
       loads.filter((load) => load.skippable),
       'all',
     );
-  const covered = new Walker(planned, scale, false);
+  const covered = new Walker(planned, scale, cost, false);
   const sent = covered.rows(planned.plan, AT_THE_TOP);
   const loads = worstLoads(false);
   const whole = time(loads, 'all');
@@ -130,19 +134,27 @@ class Walker {
   constructor(
     private readonly planned: Planned,
     private readonly scale: Scale,
+    private readonly cost: ExpressionCost,
     /** A unit that is looked up may own its whole table. */
     private readonly isSkewed: boolean,
     private readonly uniqueness = new Uniqueness(scale),
   ) {}
 
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
-  rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node]): Rows {
+  rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node], isSwept = false): Rows {
     for (const plan of ctesOf(node)) this.ctes.set(plan['Subplan Name'] as string, { plan });
     this.isRemote ||= /^(Custom|Foreign) Scan$/.test(node['Node Type']);
     const isScan = node['Relation Name'] !== undefined;
-    const { visited, yielded = visited } = isScan ? { visited: this.scan(parts, context) } : this.own(node, context);
+    const { visited, yielded = visited } = isScan
+      ? { visited: this.scan(parts, context, isSwept) }
+      : this.own(node, context);
     const seen = this.inAll(visited, context.runs);
     this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
+    if (node['Node Type'] === 'WindowAgg') {
+      // A partition is one unit's rows, or any number of public ones.
+      const pairs = times(visited, visited.unit || visited.all);
+      this.note(this.inAll(pairs, context.runs), this.cost.perPair, context, false);
+    }
     const [input] = inputsOf(node);
     if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) this.build(visited, input, context);
     // What a subquery stores is filled only as far as some row asks for it.
@@ -176,7 +188,14 @@ class Walker {
     if (tasks > 0)
       this.note({ all: tasks, unit: 0 }, PER_TASK + this.publicRowsIn(node) * PER_ROW_SHARED, AT_THE_TOP, false);
     // A broad answer does not show that every shard had rows.
-    const inside = { ...context, optional: context.optional || (hasArms && inputs.length > 1) || tasks > 1 };
+    const optional = context.optional || (hasArms && inputs.length > 1) || tasks > 1;
+    // Only an Append is sure to read every input. A set operation may give up when one is empty, or ends.
+    const mayGiveUp = inputs.length > 1 && !type.endsWith('Append') && (context.optional || node.Strategy !== 'Hashed');
+    const inside = {
+      ...context,
+      optional,
+      skippable: context.skippable || (mayGiveUp && this.mayReadPrivateRows(node)),
+    };
     const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
     // Without a set operation, several inputs of private rows are slices of the units.
     if (!hasArms && inputs.length > 1 && this.readsPrivateRows(node)) return { visited: this.capped(input) };
@@ -204,14 +223,14 @@ class Walker {
     return this.scale.scanned(node.Schema, node['Relation Name']);
   }
 
-  private scan(parts: readonly PlanNode[], context: Context): Rows {
+  private scan(parts: readonly PlanNode[], context: Context, isSwept: boolean): Rows {
     const found = parts.map((part) => {
       const scanned = this.scanned(part);
       return { rows: scanned?.rows ?? this.scale.joined, probed: scanned && rowsProbed(part, scanned) };
     });
     this.note(context.runs, PER_PROBE * parts.length, context, false);
     const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
-    if (probed !== undefined && found.every((part) => part.probed === probed)) {
+    if (!isSwept && probed !== undefined && found.every((part) => part.probed === probed)) {
       const skewed = this.isSkewed && probed > 1 ? rows.all / Math.max(1, context.runs.all) : 0;
       // Each row that is found belongs to a pair that the joins yield.
       const { joined } = this.scale;
@@ -238,7 +257,7 @@ class Walker {
     const beside = side(left, /^(Left|Anti|Full)$/.test(type));
     if (isLoop && outer.unit === 0 && this.uniqueness.keepsRight(node)) {
       this.note(this.inAll(outer, context.runs), PER_PROBE, context, false);
-      const swept = this.rows(right, beside);
+      const swept = this.rows(right, beside, [right], true);
       return { visited: swept, yielded: swept };
     }
     // A loop that could not be avoided, and tests no equality, meets only pairs that count in the fan-out.
@@ -341,7 +360,9 @@ class Walker {
 
   /** A list that is not passed in is made from a row, and so counts in what the joins yield. */
   private listLength(node: PlanNode): number {
-    return this.givenLength(node) || this.scale.joined.unit;
+    const given = this.givenLength(node);
+    const isGiven = given > 0 && (node['Node Type'] === 'Values Scan' || onlyUnnestsParameters(node));
+    return isGiven ? given : Math.max(given, this.scale.joined.unit);
   }
 
   private publicRowsIn(node: PlanNode): number {

@@ -122,12 +122,13 @@ class PaddedClock implements Clock {
     let bytes: number | undefined = scale.bytes;
     const stream: SqlRunner['stream'] = async (statement, onRow) => {
       if (isExplain(statement)) return explainBlindly(snapshot, statement, scale, onRow);
-      const pass = await planPass(snapshot, statement, scale, rowCost.perRow);
+      const pass = await planPass(snapshot, statement, scale, rowCost);
       const { whole, unit, skippable, skippableIfNarrow, sent } = pass.bound;
       if (unit === 0) return pass.run(onRow);
       const ownMs = (unit + rowCost.once) / 1000;
       const dueMs = STARTING_MS + (GENEROSITY * (whole + rowCost.once)) / 1000 + scale.bytes / BYTES_PER_MS;
-      if (Math.min(meanDelay(unitMs + ownMs, budget), deadlineMs + dueMs) > LONGEST_DELAY_MS) throw tooSlowToHide();
+      const waitMs = Math.min(meanDelay(unitMs + ownMs, budget), deadlineMs + dueMs);
+      if (!(waitMs <= LONGEST_DELAY_MS)) throw tooSlowToHide();
       this.unitMs += sent / 1000;
       unitMs += ownMs;
       swayMs.broad += ownMs + skippable / 1000;

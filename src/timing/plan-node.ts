@@ -52,7 +52,9 @@ export function runsForEachRow(subquery: PlanNode, node: PlanNode): boolean {
 }
 
 export function testsEquality(join: PlanNode): boolean {
-  return unquoted(join['Join Filter'] ?? '').includes(' = ');
+  const lookups = (node: PlanNode): string[] => [node['Index Cond'] ?? '', ...inputsOf(node).flatMap(lookups)];
+  const conditions = [join['Join Filter'] ?? '', ...inputsOf(join).slice(1).flatMap(lookups)];
+  return conditions.some((condition) => unquoted(condition).includes(' = '));
 }
 
 /** The numbers of the parameters that a node's set-returning functions are called with. */
@@ -60,6 +62,14 @@ export function parametersOf(node: PlanNode): number[] {
   return tokensOf(node['Function Call'] ?? node.Output?.join(' ') ?? '').flatMap((token) =>
     /^\$\d+$/.test(token) ? Number(token.slice(1)) : [],
   );
+}
+
+const BARE_UNNEST = /\bunnest\(\(*\$\d+(?:\)*::[\w .?]+(?:\([\d,]+\))?[\w ]*\[\])*\)+/g;
+
+/** Whether a node's only calls are of `unnest` on parameters, so that their lengths bound its rows. */
+export function onlyUnnestsParameters(node: PlanNode): boolean {
+  const calls = unquoted(node['Function Call'] ?? node.Output?.join(' ') ?? '');
+  return !calls.replace(BARE_UNNEST, '').includes('(');
 }
 
 /** `t.a = u.b` or `(t.a)::text = ...`, with its tokens joined by NUL. */

@@ -3,7 +3,7 @@ import { normal, type RandomSource, uniform } from '../mechanisms/random.js';
 import { quoteLiteral } from '../sql/quote.js';
 import { allRows, type Parameter, type Row, type Statement } from '../sql/values.js';
 import type { Snapshot } from '../wire/service-pool.js';
-import { type Bound, boundOf } from './bound.js';
+import { type Bound, boundOf, type ExpressionCost } from './bound.js';
 import { withShardPlans } from './citus.js';
 import type { PlanNode } from './plan-node.js';
 import type { Scale } from './scale.js';
@@ -54,7 +54,12 @@ export interface Pass {
   run(onRow: (row: Row) => void): Promise<void>;
 }
 
-export async function planPass(snapshot: Snapshot, statement: Statement, scale: Scale, rowCost: number): Promise<Pass> {
+export async function planPass(
+  snapshot: Snapshot,
+  statement: Statement,
+  scale: Scale,
+  cost: ExpressionCost,
+): Promise<Pass> {
   const lengths = statement.parameters.map(lengthOf);
   const values = await valuesOf(snapshot, statement, scale);
   const attempt = async (name: string, loopsAreForced: boolean): Promise<Pass> => {
@@ -66,7 +71,7 @@ export async function planPass(snapshot: Snapshot, statement: Statement, scale: 
     const [{ Plan }] = JSON.parse(String(json)) as [{ Plan: PlanNode }];
     const plan = snapshot.hasCitus ? withShardPlans(Plan, scale, lengths) : Plan;
     return {
-      bound: boundOf({ plan, loopsAreForced, lengths }, scale, rowCost),
+      bound: boundOf({ plan, loopsAreForced, lengths }, scale, cost),
       run: (onRow) => snapshot.stream(statement, onRow, name),
     };
   };

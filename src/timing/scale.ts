@@ -39,6 +39,11 @@ const TIMES_THE_MEAN = 4;
 const LEAST_ROWS = 16;
 const ROWS_IF_NARROW = 10_000;
 
+function listsIn(fanOut: FanOut<number>): OwnRows[] {
+  if (typeof fanOut === 'number') return [];
+  return 'terms' in fanOut ? fanOut.terms.flatMap(listsIn) : 'rowsOf' in fanOut ? [fanOut] : [];
+}
+
 export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], sizes: ReadonlyMap<Oid, Table>): Scale {
   const sizeOf = (oid: Oid): Table => sizes.get(oid) as Table;
   const ownerOf = (oid: Oid): StageTable['owner'] => extent.tables.find((table) => table.oid === oid)?.owner;
@@ -71,6 +76,7 @@ export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], size
   const unitTables = extent.tables.filter(({ owner }) => owner?.kind === 'key');
   const units = Math.max(1, ...unitTables.map(({ oid }) => sizeOf(oid).units));
   const unit = most(covered);
+  const lists = fanOuts.flatMap(listsIn).map(covered);
   const all = [...sizes.values()];
   const fanOut = most(() => 1);
   const largest = Math.max(1, ...all.map(({ rows }) => rows));
@@ -81,7 +87,7 @@ export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], size
     joined: { all: Math.max(largest, privateRows * Math.max(fanOut, unit / longestList)), unit },
     fanOut,
     mostSent: extent.mostSent ?? Infinity,
-    timesIfNarrow: longestList > 1 ? Math.max(1, ROWS_IF_NARROW / longestList) : 1,
+    timesIfNarrow: Math.max(1, ...lists.filter((rows) => rows > 1).map((rows) => ROWS_IF_NARROW / rows)),
     bytes: all.reduce((sum, { bytes }) => sum + bytes, 0),
     isPartitioned: all.some(({ members }) => members.length > 1),
     hasForeignTables: all.some(({ members }) => members.some(({ isForeign }) => isForeign)),

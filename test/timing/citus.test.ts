@@ -17,7 +17,10 @@ const sizes = new Map(
 );
 const scale = scaleOf({ tables, hasArms: false, mostSent: 3, madeUpKeys: false }, [], sizes);
 const bound = (plan: PlanNode, lengths: number[] = []) =>
-  boundOf({ plan: withShardPlans(plan, scale, lengths), loopsAreForced: false, lengths }, scale, 1);
+  boundOf({ plan: withShardPlans(plan, scale, lengths), loopsAreForced: false, lengths }, scale, {
+    perRow: 1,
+    perPair: 0,
+  });
 
 const scan = (name: string) => ({ 'Node Type': 'Seq Scan', Schema: 'public', 'Relation Name': name });
 const call = (text: string) => ({ 'Node Type': 'Function Scan', 'Function Call': text });

@@ -5,7 +5,7 @@ import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
 import type { SessionState } from '../../src/settings/model.js';
 import { float8Array } from '../../src/sql/arrays.js';
 import { allRows, type Parameter, textParameter, TypeOid } from '../../src/sql/values.js';
-import type { Bound } from '../../src/timing/bound.js';
+import { type Bound, boundOf } from '../../src/timing/bound.js';
 import { Padding, type PaddingOptions } from '../../src/timing/padding.js';
 import { pinPlanner, planPass } from '../../src/timing/planner.js';
 import { scaleOf } from '../../src/timing/scale.js';
@@ -61,16 +61,17 @@ const never = new AbortController().signal;
 const session = { loginRole: 'analyst', admin: false, settings: DEFAULT_SETTINGS, statementTimeout: 0 };
 const analyst = { ...session, locale: { search_path: 'public' } } as unknown as SessionState;
 const int = (value: number) => textParameter(TypeOid.int4, String(value));
+const FREE = { perRow: 0, perPair: 0, once: 0 };
 const fanOuts = () => [{ rowsOf: tables[1]!.oid, perParent: false }];
 
 describe('the bound on a plan', () => {
-  const boundFor = (sql: string, parameters: Parameter[] = []): Promise<Bound> =>
+  const boundFor = (sql: string, parameters: Parameter[] = [], cost = FREE): Promise<Bound> =>
     pool.withSnapshot(analyst, never, async (snapshot) => {
       const random = seededRandom('bounds');
       pinPlanner(snapshot, random);
       const extent = { tables, hasArms: sql.includes('UNION'), mostSent: 3, madeUpKeys: false };
       const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
-      return (await planPass(snapshot, { sql: `SELECT count(*) FROM ${sql}`, parameters }, scale, 0)).bound;
+      return (await planPass(snapshot, { sql: `SELECT count(*) FROM ${sql}`, parameters }, scale, cost)).bound;
     });
 
   // In microseconds. A scan of 50,000 rows is put at about 3,600, and a unit's 40 rows in it at about 3.
@@ -149,6 +150,43 @@ describe('the bound on a plan', () => {
     expect(skippableIfNarrow > A_SCAN).toBe(can);
   });
 
+  test('a moving frame over public rows takes the square of their number', async () => {
+    const framed = `SELECT max(code) OVER (ORDER BY code ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM products`;
+    const { skippable } = await boundFor(`people WHERE pay <> 7 OR town IN (${framed})`, [], { ...FREE, perPair: 1 });
+    expect(skippable).toBeGreaterThan(2000 ** 2);
+  });
+
+  test('every unit that public rows look up counts in the whole work', async () => {
+    const scan = (table: string, more = {}) => ({
+      'Node Type': 'Seq Scan',
+      Schema: 'public',
+      'Relation Name': table,
+      Alias: table,
+      ...more,
+    });
+    const perPerson = { ...scan('clicks'), 'Parent Relationship': 'SubPlan', 'Subplan Name': 'SubPlan 1' };
+    const lookup = {
+      'Node Type': 'Index Scan',
+      'Index Name': 'people_pkey',
+      'Index Cond': '(people.id = products.code)',
+    };
+    const Plans = [scan('products'), scan('people', { ...lookup, Plans: [perPerson] })];
+    const plan = { 'Node Type': 'Nested Loop', 'Join Type': 'Inner', 'Inner Unique': true, Plans };
+    const sizes = await pool.withSnapshot(analyst, never, (snapshot) =>
+      new Tables(seededRandom('sweep')).read(tables, snapshot),
+    );
+    const scale = scaleOf({ tables, hasArms: false, madeUpKeys: false }, fanOuts(), sizes);
+    const { whole, unit } = boundOf({ plan, loopsAreForced: false, lengths: [] }, scale, FREE);
+    expect(whole).toBeGreaterThan(2000 * unit);
+  });
+
+  test('a set operation may not read its second input', async () => {
+    const sql =
+      '(SELECT id FROM people UNION ALL (SELECT id FROM people WHERE pay = 7 EXCEPT SELECT person FROM clicks)) arms';
+    const { rows } = await database.client.query(`SELECT current_setting('server_version_num')::int >= 180000 AS does`);
+    expect((await boundFor(sql)).skippable > A_SCAN).toBe(rows[0].does);
+  });
+
   test('a unit that is looked up may own the whole table', async () => {
     const { whole, unit } = await boundFor('visits WHERE person = $1', [int(7)]);
     expect(whole).toBeGreaterThan(A_SCAN);
@@ -188,7 +226,12 @@ describe('the bound on a plan', () => {
       const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
       const scans = `SELECT pg_stat_get_xact_numscans('visits_at_idx'::regclass)::int4`;
       const count = async () => (await allRows(snapshot, { sql: scans, parameters: [] }))[0]![0]!.readInt32BE();
-      const pass = await planPass(snapshot, { sql: `SELECT count(page) FROM ${sql}`, parameters: [int(7)] }, scale, 0);
+      const pass = await planPass(
+        snapshot,
+        { sql: `SELECT count(page) FROM ${sql}`, parameters: [int(7)] },
+        scale,
+        FREE,
+      );
       const before = await count();
       await pass.run(() => undefined);
       return (await count()) - before;
@@ -208,7 +251,7 @@ describe('the padded clock', () => {
   function measure(sql: string, { narrow = true, who, signal = never, parameters = [], ...options }: Trial) {
     const padding = options.padding ?? new Padding(pool, { random: seededRandom('clock'), ...options });
     const extent = { tables, hasArms: false, mostSent: 3, madeUpKeys: false };
-    const facts = { extent, fanOuts: fanOuts(), rowCost: { perRow: 0, once: 0 }, isNarrow: () => narrow };
+    const facts = { extent, fanOuts: fanOuts(), rowCost: FREE, isNarrow: () => narrow };
     return padding.withClock({ session: { ...analyst, ...who }, signal, budget: { rho: 1 } }, tables, (clock) =>
       clock.stage(facts, (runner) => allRows(runner, { sql, parameters })),
     );

@@ -12,11 +12,13 @@ beforeAll(async () => {
     setup: `
       CREATE TABLE people AS SELECT id, 30000 + id AS pay, date '2024-01-01' + id % 90 AS joined FROM generate_series(1, 4000) id;
       CREATE TABLE clicks AS SELECT id AS person, page FROM people, generate_series(1, 50) page;
+      CREATE TABLE pages AS SELECT page FROM generate_series(1, 20000) page;
       ALTER TABLE people ADD PRIMARY KEY (id);
       ANALYZE`,
     policy: `
       ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU;
-      ALTER TABLE clicks ADD PRIVACY_LINK (person) REFERENCES people (id)`,
+      ALTER TABLE clicks ADD PRIVACY_LINK (person) REFERENCES people (id);
+      GRANT SELECT ON pages TO pacsql_analyst`,
     proxy: {
       wait: (milliseconds, signal) => (waits.push(milliseconds), wait(milliseconds < LONG_MS ? 0 : 2000, signal)),
     },
@@ -42,6 +44,25 @@ test.for([
   [
     'a lazy subquery',
     `people WHERE CASE WHEN ${HIM} THEN EXISTS (SELECT FROM clicks WHERE person = id AND ${SLOW}) ELSE true END`,
+  ],
+  [
+    'a stored subquery',
+    `people WHERE CASE WHEN ${HIM} THEN pay > ALL (SELECT count(*) FROM pages WHERE ${SLOW}) ELSE true END`,
+  ],
+  [
+    'a loop that stops early',
+    `people WHERE EXISTS (SELECT FROM pages WHERE (${SLOW} OR page < 2) AND page < 900
+       AND page > CASE WHEN id BETWEEN 42 AND 42 AND pay >= 50000 THEN 5000 ELSE 0 END)`,
+  ],
+  [
+    'a series whose end reads a list',
+    `people WHERE 5 > (SELECT count(*) FROM generate_series(1, CASE WHEN id = ANY (ARRAY[42]) AND pay >= 50000 THEN 999 END) page
+       WHERE ${SLOW})`,
+  ],
+  [
+    'a moving frame over public rows',
+    `people WHERE CASE WHEN ${HIM} THEN pay NOT IN (
+       SELECT max(page) OVER (ORDER BY page ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM pages) ELSE true END`,
   ],
   [
     'values that share a hash',
@@ -113,4 +134,10 @@ test('a query whose delay would take minutes is refused at once', async () => {
     code: '54000',
     message: "one individual's rows could slow this query too much",
   });
+});
+
+test('a list of public rows is taken to be as long as it can be', async () => {
+  const list = `(SELECT string_agg(md5(page::text), '') list FROM pages WHERE page < 900) listed`;
+  const search = `SELECT count(*) FROM people, ${list} WHERE list NOT LIKE '%' || repeat('a', 400) || pay`;
+  await expect(stack.analyst.query(search)).rejects.toMatchObject({ code: '54000' });
 });

@@ -1,5 +1,6 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isPassedIn } from '../guard/constants.js';
+import { MAX_REPEATS } from '../guard/limits.js';
 import { isMeasuredInBytes } from '../guard/sizes.js';
 import { isRegexCall } from '../guard/texts.js';
 import { collationOf, literal, mergeCollations, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
@@ -26,6 +27,8 @@ import { hasFixedSize, ordinarySize, sizeOfType, sizeSql } from './sizes.js';
 export interface RowCost {
   /** For one row, after joins have multiplied them. */
   readonly perRow: number;
+  /** For each pair of rows in a partition, where a window's frame moves and has no small bound. */
+  readonly perPair: number;
   /** What Postgres sets up at the first row that needs it. */
   readonly once: number;
   /** Where the dearest operation stands in the statement. */
@@ -48,8 +51,8 @@ export const MAX_PATTERNS = 24;
 const GUARD_PATTERN = 2000;
 /** The frame that a window is taken to have where the statement does not bound it. */
 const LONG_FRAME = 1000;
-/** A longer list is made from more rows, each of which pays its share. */
-const LIST_ITEMS = 10;
+/** Each of a list's rows pays for this many items. That covers the longest list, even where the work is quadratic. */
+const ITEMS_FOR_A_ROW = Math.ceil(Math.sqrt(MAX_REPEATS));
 const MAX_COMPUTED_TEXTS = 200;
 
 type Ask = (what: 'size' | 'json', plan: Plan, expr: Expr) => string;
@@ -102,7 +105,9 @@ class Walk {
   private readonly used = new Set<Column>();
   private readonly known = new Map<Expr | Column, Estimate>();
   private readonly regexes = new Map<string, number>();
+  private readonly listItems: number;
   private hashing = 0;
+  private perPair = 0;
   private dearest: { time: number; location?: number } = { time: 0 };
 
   constructor(
@@ -110,7 +115,12 @@ class Walk {
     private readonly dialect: Dialect,
     private readonly ask: Ask,
   ) {
-    for (const operator of operatorsOf(measured, 'closed')) {
+    const operators = operatorsOf(measured, 'closed');
+    // Public rows can fill a list, or have it read again and again, without paying their share.
+    const isPublic = (plan: Plan): boolean =>
+      plan.kind === 'scan' ? plan.relation.exposure.kind !== 'private' : /^(values|functions|measure)$/.test(plan.kind);
+    this.listItems = operators.some(isPublic) ? MAX_REPEATS : ITEMS_FOR_A_ROW;
+    for (const operator of operators) {
       for (const column of columnsOf(operator)) this.origins.set(column, operator);
       if (operator.kind !== 'measure')
         for (const column of ownExprs(operator).flatMap(columnsRead)) this.used.add(column);
@@ -122,7 +132,7 @@ class Walk {
     const { patterns } = this.dialect;
     const compiling = [...this.regexes.values()].reduce((total, each) => total + each, GUARD_PATTERN * patterns.size);
     const once = this.regexes.size + patterns.size > MAX_PATTERNS ? Infinity : compiling + this.hashing;
-    return { perRow: time, once, location: this.dearest.location };
+    return { perRow: time, perPair: this.perPair, once, location: this.dearest.location };
   }
 
   private plan(plan: Plan): number {
@@ -154,10 +164,11 @@ class Walk {
             .flatMap(({ call, denominator }) => [call, denominator ?? []].flat())
             .reduce((total, call) => total + this.call(call), 0)
         );
-      case 'window':
-        return (
-          this.plan(plan.input) + this.sorting(plan.input) + own() + passesOf(plan.output) * this.call(plan.output.call)
-        );
+      case 'window': {
+        const [passes, call] = [passesOf(plan.output), this.call(plan.output.call)];
+        if (passes === LONG_FRAME) this.perPair += call;
+        return this.plan(plan.input) + this.sorting(plan.input) + own() + passes * call;
+      }
       case 'sort':
         return this.plan(plan.input) + this.sorting(plan.input) + own();
     }
@@ -204,7 +215,7 @@ class Walk {
       );
       if (hasFixedSize(column) || /^(min|max|mode|lag|lead|.*_value|.*_disc)$/.test(routine.name))
         return { size, time: 0 };
-      return { size: isType(column.type, 'numeric') ? 2 * size + 40 : LIST_ITEMS * size, time: 0 };
+      return { size: isType(column.type, 'numeric') ? 2 * size + 40 : this.listItems * size, time: 0 };
     };
     const looksUp = (): Estimate => ({ size: this.sizeOf(origin, ref(column)), time: 0 });
     switch (origin.kind) {
