@@ -5,17 +5,18 @@ import { asInnerJoin, withUnmatchedOnly } from './outer-join.js';
 import { type Anchor, blanked, both, equalitiesIn, type Knowledge, NOBODY, sharedLinkOf, unite } from './ownership.js';
 import { type Owned, type Pass, soleStrand, within } from './pass.js';
 import { acrossUnits, PublicRowsKept, Separable, SharedRowsKept, unrelatedUnits } from './refusals.js';
-import { matchUnits } from './same-unit.js';
+import { impliedLinks, matchUnits } from './same-unit.js';
 import { visitExprs } from './subqueries.js';
 
 export function visitJoin(original: Join, outer: Knowledge, pass: Pass): Owned {
   const first = pass.visit(original.left, outer);
   const second = within(first.plan, pass, () => pass.visit(original.right, both(outer, first.own)));
   const { inputs, conjuncts } = matchUnits([first, second], equalitiesIn(original.on), outer, pass);
+  const links = impliedLinks([first, second], equalitiesIn(original.on), pass);
   const [left, right] = inputs as [Owned, Owned];
   const beside = both(outer, left.own);
   const join = visitExprs(
-    { ...original, left: left.plan, right: right.plan, on: [...original.on, ...conjuncts] },
+    { ...original, left: left.plan, right: right.plan, on: [...links, ...original.on, ...conjuncts] },
     both(beside, right.own),
     pass,
   );

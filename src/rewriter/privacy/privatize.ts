@@ -21,7 +21,7 @@ import {
 } from './ownership.js';
 import { impliedKeys, keyWithinUnit, type Owned, type Pass, type PassOptions, soleStrand } from './pass.js';
 import { acrossUnits, PublicRowsKept } from './refusals.js';
-import { matchUnits } from './same-unit.js';
+import { impliedLinks, matchUnits } from './same-unit.js';
 import { visitSetOperation } from './set-operations.js';
 import { visitExprs } from './subqueries.js';
 import { overReleased } from './windows.js';
@@ -104,7 +104,8 @@ function visitFilter(original: PlanOf<'filter'>, outer: Knowledge, pass: Pass): 
   }
   const matched = matchUnits([given], equalitiesIn(original.conjuncts), outer, pass);
   const { plan: input, own } = nth(matched.inputs, 0);
-  const conjuncts = [...original.conjuncts, ...matched.conjuncts];
+  const links = impliedLinks([given], equalitiesIn(original.conjuncts), pass);
+  const conjuncts = [...links, ...original.conjuncts, ...matched.conjuncts];
   const plan = visitExprs({ ...original, input, conjuncts }, both(outer, own), pass);
   return { plan: withLookupsJoined(plan), own: unite(own, equalitiesIn(plan.conjuncts), outer) };
 }

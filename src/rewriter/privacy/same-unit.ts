@@ -68,6 +68,30 @@ export function matchUnits(
   return { inputs, conjuncts };
 }
 
+/**
+ * Anchors that are equal only by way of another column, such as the key that two children of a sale share, are
+ * equated directly. The planner may join private rows on nothing else.
+ */
+export function impliedLinks(inputs: readonly Owned[], equalities: readonly Equality[], pass: Pass): Expr[] {
+  const anchors = inputs.flatMap(({ own }) => own.anchors);
+  const before = inputs.flatMap(({ own }) => own.equalities);
+  const isAnchor = (column: Column): boolean => anchors.some(({ columns }) => columns.includes(column));
+  const areEqual = equalityTest([...before, ...equalities]);
+  const direct = [...before, ...equalities.filter(({ columns }) => columns.every(isAnchor))];
+  const links: Expr[] = [];
+  for (const [index, anchor] of direct.length < before.length + equalities.length ? anchors.entries() : []) {
+    for (const other of anchors.slice(index + 1).filter((each) => namesSameRows(each, anchor))) {
+      const pairs = anchor.columns.map((column, position) => [column, nth(other.columns, position)] as const);
+      if (!pairs.every((pair) => areEqual(...pair))) continue;
+      for (const columns of pairs.filter((pair) => !equalityTest(direct)(...pair))) {
+        direct.push({ columns, copy: false });
+        links.push(equalKeys(ref(columns[0]), ref(columns[1]), pass.binder));
+      }
+    }
+  }
+  return links;
+}
+
 /** Whether columns beside one anchor equal the key of the row that another names, and look like a reference to it. */
 function refersTo(
   { beside }: Anchor,
