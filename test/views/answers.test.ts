@@ -140,7 +140,12 @@ test('released rows do not have a public table scanned once for each of them', a
 test('a window that follows the clock is replayed only while it has hardly moved', async () => {
   const { client } = await stack.addAnalyst();
   const last = async (span: string) =>
-    (await ask(client, `SELECT now(), count(*) FROM orders WHERE at > now() - interval '${span}'`)).from;
+    (
+      await ask(
+        client,
+        `SELECT now(), count(*) FROM orders WHERE at > now() - interval '${span}' AND day < '5874897-12-31'`,
+      )
+    ).from;
   expect([await last('30 days'), await last('8 seconds')]).toEqual(['fresh', 'fresh']);
   await sleep(100);
   expect([await last('30 days'), await last('8 seconds')]).toEqual(['stored', 'fresh']);

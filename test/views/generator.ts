@@ -88,7 +88,7 @@ export class Generator {
       this.period(time),
       this.period(time),
       `extract(${this.pick(['year', 'month', 'quarter', 'week', 'isoyear', 'dow', 'day'])} FROM ${moment})`,
-      `to_char(${moment}, '${this.pick(['YYYY', 'YYYY-MM', 'Mon YYYY', 'YYYY-MM-DD', 'HH24'])}')`,
+      `to_char(${moment}, '${this.pick(['YYYY', 'YYYY-MM', 'Mon YYYY', 'Mon', 'YYYY-"Q"Q', 'YYYY-MM-DD', 'HH24'])}')`,
       `(${this.timeFilter(time)})`,
     ]);
   }
@@ -103,12 +103,14 @@ export class Generator {
         `timestamptz '${day()} ${this.pick(['00:00', '00:00+00', '04:30+00'])}'`,
       ]);
     const value = this.pick([time, time, time, `${time}::date`, this.period(time)]);
+    const start = `date '${this.pick(DAYS)}'`;
     const operator = this.pick(['<', '<=', '>', '>=', '>=', '<', '=']);
     return this.pick([
       `${value} ${operator} ${moment()}`,
       `${moment()} ${operator} ${value}`,
       `${value} BETWEEN ${moment()} AND ${moment()}`,
       `${value} IS NOT NULL`,
+      `${value} >= ${start} AND ${value} < ${start} + interval '${this.pick(['1 day', '1 month', '2 months', '1 year'])}'`,
     ]);
   }
 
@@ -125,7 +127,13 @@ export class Generator {
 
   private filter(column: string) {
     const filters: Record<string, string[]> = {
-      kind: ["kind = 'a'", "kind IN ('a', 'B')", "kind <> 'b' OR kind IS NULL", "kind LIKE 'b%'"],
+      kind: [
+        "kind = 'a'",
+        "kind IN ('a', 'B')",
+        "kind = ANY ('{a,b}')",
+        "kind <> 'b' OR kind IS NULL",
+        "kind LIKE 'b%'",
+      ],
       n: ['n = 2', 'n >= 1', 'NOT n IN (0, 3)', 'n IS NULL'],
       price: ['price = 1', "price::text = '1.0'"],
       shop: ['shop = 1', "s.city = 'Oslo'", 's.id IS NULL', "shop IN (SELECT shop FROM tags WHERE tag = 'big')"],

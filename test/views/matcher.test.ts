@@ -151,6 +151,17 @@ test.each([
   if (outcome) expectSameResult(outcome.got, outcome.plain);
 });
 
+test.each([
+  [true, "date_trunc('hour', at)", 'America/Havana'],
+  [false, "date_trunc('hour', at)", 'America/St_Johns'],
+  [false, "date_trunc('hour', at)::date", 'America/St_Johns'],
+])('days are made (%s) from %s in %s, unless an hour spans two', async (isUsed, key, zone) => {
+  const hourly = await publish(`SELECT ${key}, count(*) FROM events GROUP BY 1`, zone);
+  const outcome = await answer('SELECT at::date, count(*) FROM events GROUP BY 1', zone, hourly);
+  expect(outcome !== undefined).toBe(isUsed);
+  if (outcome) expectSameResult(outcome.got, outcome.plain);
+});
+
 test(
   `${PAIRS} random pairs give plain Postgres's answer whenever the view is used`,
   { timeout: PAIRS * 500 },

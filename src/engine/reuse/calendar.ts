@@ -53,7 +53,17 @@ export function readingOf(term: Term): Reading | undefined {
   const unit = textOf(args[0]).toLowerCase();
   const grain = GRAINS.find((each) => each === unit);
   if (grain) return { base: fitsIn(inner.grain, grain) ? inner.base : from, grain };
-  return WITHIN_A_DAY.includes(unit) && !inner.grain ? inner : own;
+  return type.name === 'timestamp' ? (withinDay(term) ?? own) : own;
+}
+
+/**
+ * The reading of what a term cuts to an hour or less. With a time zone the two may have different dates, since clocks
+ * have been changed at a minute past midnight. `keepsDate` tells from the term's value that they do not.
+ */
+export function withinDay({ name, args: [unit, moment, zone] }: Term): Reading | undefined {
+  const isCut = name === 'date_trunc' && !zone && WITHIN_A_DAY.includes(textOf(unit).toLowerCase());
+  const inner = isCut ? readingOf(moment!) : undefined;
+  return inner?.grain ? undefined : inner;
 }
 
 /** The fields that tell one period from every other. */
@@ -101,6 +111,8 @@ export const apply = (left: string, operator: string, right: string): string =>
   `(${left} OPERATOR(pg_catalog.${operator}) ${right})`;
 const span = (text: string): string => `'${text}'::pg_catalog.interval`;
 
+const offset = (moment: string): string => `pg_catalog.date_part('timezone', ${moment})`;
+
 /** In these, `start` is SQL for a timestamp without time zone at which a period begins. */
 export const nextPeriod = (start: string, grain: Grain): string =>
   apply(start, '+', span(grain === 'quarter' ? '3 months' : `1 ${grain}`));
@@ -111,11 +123,17 @@ export function earliest(start: string, type: string): string {
   if (type !== 'timestamptz') return first;
   // Where the clocks go back, midnight can come twice, and the cast gives the second.
   const before = apply(first, '-', span('3 hours'));
-  const offset = (moment: string): string => `pg_catalog.date_part('timezone', ${moment})`;
   return `CASE WHEN ${apply(offset(first), '=', offset(before))} THEN ${first} ELSE ${before} END`;
 }
 
 export const justBefore = (moment: string): string => apply(moment, '-', span('1 microsecond'));
+
+/** SQL that is true unless, in the hour from a timestamptz, both the offset and the date change. */
+export function keepsDate(moment: string): string {
+  const later = justBefore(apply(moment, '+', span('1 hour')));
+  const differs = (part: (sql: string) => string): string => apply(part(moment), '<>', part(later));
+  return `((${differs(offset)} AND ${differs((sql) => `${sql}::pg_catalog.date`)}) IS NOT TRUE)`;
+}
 
 /** No value of the type that falls in the period is later. */
 export function latest(start: string, grain: Grain, type: string): string {

@@ -4,7 +4,7 @@ import { ordinaryOrInfinite } from '../../rewriter/guard/times.js';
 import { quoteLiteral } from '../../sql/quote.js';
 import { type Parameter, TypeOid } from '../../sql/values.js';
 import { apply, type Bound, boundOf, earliest, fitsIn, type Grain, GRAINS } from './calendar.js';
-import { isMoment, justBefore, latest, periodShown } from './calendar.js';
+import { isMoment, justBefore, keepsDate, latest, periodShown } from './calendar.js';
 import type { KeyLabel, Names } from './labels.js';
 
 type Carrier = Pick<TermType, 'oid' | 'array' | 'cast'> & Partial<Pick<TermType, 'isEnum'>>;
@@ -106,10 +106,11 @@ export class Derivation {
       const position = this.keys.findIndex(
         ({ calendar }) => calendar && calendar.base === base && (calendar.grain ?? 'day') === grain,
       );
-      const { type, zone } = this.keys[position]?.calendar ?? {};
+      const { type, zone, grain: own } = this.keys[position]?.calendar ?? {};
       const isLocal = type !== 'timestamptz' || zone === this.names.zone;
       if (!type || !zone || !(isLocal || PLAIN_ZONE.test(zone))) continue;
       const key = ordinaryOrInfinite(this.key(position, MOMENTS[type]!), type);
+      if (type === 'timestamptz' && !own) this.provisos.push(keepsDate(key));
       const local = isLocal ? key : `pg_catalog.timezone(${quoteLiteral(zone)}, ${key})`;
       return { start: `${local}::pg_catalog.date::pg_catalog.timestamp`, grain };
     }

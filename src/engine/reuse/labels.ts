@@ -6,7 +6,7 @@ import type { Program } from '../../rewriter/stages/model.js';
 import type { SessionState } from '../../settings/model.js';
 import { allRows, type Field, type Parameter } from '../../sql/values.js';
 import type { Execution } from '../model.js';
-import { boundOf, type Grain, isMoment, readingOf } from './calendar.js';
+import { boundOf, type Grain, isMoment, readingOf, withinDay } from './calendar.js';
 
 /** Stored beside a stage's rows, to say what they are. */
 export interface Label {
@@ -44,8 +44,11 @@ export function termsIn({ source, filters, keys, cells }: Cube): Set<Term> {
   return terms;
 }
 
-const epochOf = (sql: string): string => `pg_catalog.date_part('epoch', ${sql}::pg_catalog.timestamptz)`;
-const CLOCK = epochOf('pg_catalog.now()');
+const secondsAt = (moment: string): string => `pg_catalog.date_part('epoch', ${moment}::pg_catalog.timestamptz)`;
+const CLOCK = secondsAt('pg_catalog.now()');
+/** A date may lie beyond the last timestamp. */
+const epochOf = ({ sql = '', type }: Term): string =>
+  type.name === 'date' ? `EXTRACT(epoch FROM ${sql})::pg_catalog.float8` : secondsAt(sql);
 
 /** A number, a text or a boolean that is written out has the same value in every session. */
 const IS_FIXED = /^(int[248]|numeric|float[48]|text|varchar|bpchar|bool)$/;
@@ -77,7 +80,7 @@ export class Names {
   ): Promise<Names | undefined> {
     const { constants, fixed } = constantsOf(program);
     const moments = constants.some(({ constant }) => constant?.followsClock)
-      ? [CLOCK, ...constants.filter(isMoment).map(({ sql = '' }) => epochOf(sql))]
+      ? [CLOCK, ...constants.filter(isMoment).map(epochOf)]
       : [];
     const wanted = [...new Set([...constants.map(({ sql = '' }) => sql), ...moments])];
     if (wanted.length > MOST_CONSTANTS) return undefined;
@@ -105,7 +108,7 @@ export class Names {
   readonly label: (cube: Cube) => Label = memoized(({ source, filters, keys, cells }: Cube) => ({
     source: this.of(source),
     filters: filters.map((filter) => ({ name: this.of(filter), sliding: this.sliding(filter, filters) })),
-    keys: keys.map((key) => ({ name: this.of(key), calendar: this.calendar(key) })),
+    keys: keys.map((key) => ({ name: this.of(key), calendar: this.calendar(key, withinDay(key) ?? readingOf(key)) })),
     cells: cells.map(({ term }) => this.of(term)),
   }));
 
@@ -113,8 +116,8 @@ export class Names {
     return { type: type.oid, format: 'binary', value: this.values.get(sql) ?? null };
   }
 
-  calendar(term: Term): KeyLabel['calendar'] {
-    const { base, grain } = readingOf(term) ?? {};
+  calendar(term: Term, reading = readingOf(term)): KeyLabel['calendar'] {
+    const { base, grain } = reading ?? {};
     if (!base) return undefined;
     const { zone } = this;
     return { base: digest(this.of(base), base.type.name === 'timestamptz' && zone), grain, type: term.type.name, zone };
@@ -131,9 +134,9 @@ export class Names {
       .flatMap((other) => boundOf(other) ?? [])
       .filter(({ value, operator }) => this.of(value) === this.of(bound.value) && /^[<>]=?$/.test(operator))
       .filter(({ operator }) => !operator.startsWith(side))
-      .map(({ limit }) => seconds(epochOf(limit.sql ?? '')));
+      .map(({ limit }) => seconds(epochOf(limit)));
     const ends = otherEnds.length > 0 ? otherEnds : [side === '>' ? seconds(CLOCK) : 0];
-    const moment = seconds(epochOf(bound.limit.sql ?? ''));
+    const moment = seconds(epochOf(bound.limit));
     const leeway = DRIFT * Math.min(...ends.map((end) => Math.abs(end - moment)));
     const { sql = '' } = bound.limit;
     // Only the clock may have moved the bound: it must be written the same, and have no parameter.
