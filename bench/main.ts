@@ -36,6 +36,8 @@ const SUITES: Readonly<Record<string, Suite>> = {
   ...RELEASE_SUITES,
 };
 
+const SPEED = ['tpch', 'dp', 'totals', 'events', 'groups', 'keys', 'calendar', 'release-speed', 'latency', 'pgbench'];
+
 /** Plain queries get what the proxy sets on its measuring connections. With fsync on, the ledger's commit costs what it would. */
 const SETTINGS = {
   shared_buffers: '2GB',
@@ -104,7 +106,7 @@ async function runSuites(names: readonly string[], flags: Flags): Promise<void> 
 
 await new Command('npm run bench --')
   .description('Times queries through the proxy against plain PostgreSQL, in alternation.')
-  .addArgument(new Argument('[suites...]').choices([...Object.keys(SUITES), 'all']).default(['tpch', 'totals']))
+  .addArgument(new Argument('[suites...]').choices([...Object.keys(SUITES), 'all']).default(SPEED))
   .option('--scale <factor>', 'TPC-H scale; the other data sets grow in step', parseScale, 1)
   .option('--runs <n>', 'timed runs of each query, after one to warm up', wholeNumber(1, 1000), 5)
   .option('--queries <names>', 'only these, such as q1,q6,orders,e3,simple', (text) => text.toLowerCase().split(','))
