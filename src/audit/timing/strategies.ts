@@ -40,7 +40,7 @@ export interface Strategy {
   readonly narrow?: true;
   /** Padded trials run under `privacy_hold`. */
   readonly held?: true;
-  /** Padded trials that run at once. They mostly wait. */
+  /** Padded trials that run at once. They mostly wait. A hold is so exact that it shows any drift between few rounds. */
   readonly together: number;
   /** The padding does not promise to hide it, so it is only measured. */
   readonly uncovered?: true;
@@ -93,8 +93,8 @@ export const STRATEGIES: readonly Strategy[] = [
     sql: `SELECT sum(${SLOW_ROW}) FROM visit WHERE person = ${TARGET}`,
     visits: 10_000,
     narrow: true,
-    together: 32,
+    together: 8,
   },
-  { name: 'that target among 1,000, under privacy_hold', sql: AMONG_MANY, visits: 10_000, held: true, together: 32 },
+  { name: 'that target among 1,000, under privacy_hold', sql: AMONG_MANY, visits: 10_000, held: true, together: 8 },
   { name: 'that target among 1,000, by default', sql: AMONG_MANY, visits: 10_000, together: 4, uncovered: true },
 ];
