@@ -41,6 +41,7 @@ export async function measureStages(
       extent,
       fanOuts: await checkedFanOuts(stage, parameters, runner),
       rowCost: await rowCost(work, parameters, runner),
+      rehearsals: work.rehearsals.map((sql) => ({ sql, parameters })),
       isNarrow: () => run.narrow,
     };
     const result = await clock.stage(facts, (timed) => run.measure(measurement, parameters, timed));

@@ -71,7 +71,10 @@ export const JOBS = {
 
   compile: (catalog: Catalog, request: CompileRequest): PortableProgram => {
     const program = programFor(catalog, request);
-    const stages = program.stages.map((stage) => ({ ...stage, work: { questions: stage.work.questions } }));
+    const stages = program.stages.map(({ work: { questions, rehearsals }, ...stage }) => ({
+      ...stage,
+      work: { questions, rehearsals },
+    }));
     return { ...program, stages };
   },
 

@@ -4,8 +4,10 @@
  */
 import type { RowCost } from '../rewriter/work/work.js';
 import {
+  copiesOf,
   ctesOf,
   inputsOf,
+  isArgument,
   keepsLeft,
   onlyUnnestsParameters,
   parametersOf,
@@ -15,6 +17,16 @@ import {
   subqueriesOf,
   testsEquality,
 } from './plan-node.js';
+import {
+  PER_COLLISION,
+  PER_PROBE,
+  PER_ROW,
+  PER_ROW_PASSED,
+  PER_ROW_READ,
+  PER_ROW_SENT,
+  PER_ROW_SHARED,
+  PER_TASK,
+} from './rates.js';
 import type { Rows, Scale, Scanned } from './scale.js';
 import { Uniqueness } from './uniqueness.js';
 
@@ -29,6 +41,8 @@ export interface Bound {
   readonly skippable: number;
   /** The same if it may have no other unit, when any join of private rows may have an empty side. */
   readonly skippableIfNarrow: number;
+  /** The most rows of any one step that one unit adds or can switch on behind a broad answer. */
+  readonly swayedRows: number;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
   /** Another server does some of the work, so the bound is a guess. */
@@ -44,32 +58,6 @@ export interface Planned {
 }
 
 export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair'>;
-
-/** Microseconds for each row of a node, beside the analyst's own expressions. */
-const PER_ROW: Readonly<Record<string, number>> = {
-  'Hash Join': 0.06,
-  'Nested Loop': 0.06,
-  'Merge Join': 0.06,
-  'Custom Scan': 0.5,
-  'Foreign Scan': 0.5,
-  'Index Scan': 0.15,
-  'Bitmap Heap Scan': 0.15,
-  Hash: 0.1,
-  Aggregate: 0.12,
-  SetOp: 0.12,
-  WindowAgg: 0.15,
-  Sort: 0.3,
-  'Incremental Sort': 0.3,
-};
-const PER_ROW_READ = 0.06;
-const PER_ROW_PASSED = 0.02;
-const PER_PROBE = 1;
-const PER_COLLISION = 0.04;
-/** On Citus, to connect to a shard and plan for it, and for each row of a public table that it reads too. */
-const PER_TASK = 2000;
-const PER_ROW_SHARED = 0.2;
-/** For the proxy to read a row of the result. */
-const PER_ROW_SENT = 1;
 
 /** How the executor comes to a node. */
 interface Context {
@@ -95,7 +83,9 @@ const AT_THE_TOP: Context = { runs: ONE, optional: false, skippable: false };
 const STORES = /^(Materialize|Function Scan|Values Scan|CTE Scan)$/;
 
 /** `cost` is what the analyst's expressions take, in all. */
-export function boundOf(planned: Planned, scale: Scale, cost: ExpressionCost): Bound {
+export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): Bound {
+  const fromLists = Math.max(0, ...planned.lengths) * sizes.fanOut;
+  const scale = { ...sizes, joined: { ...sizes.joined, all: Math.max(sizes.joined.all, fromLists) } };
   const time = (loads: readonly Load[], part: keyof Rows): number =>
     loads.reduce((sum, load) => sum + load[part] * load.perRow, 0) +
     loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * cost.perRow;
@@ -119,6 +109,10 @@ export function boundOf(planned: Planned, scale: Scale, cost: ExpressionCost): B
     sent: Math.min(sent.unit, scale.mostSent) * PER_ROW_SENT,
     skippable: skippableOf(loads),
     skippableIfNarrow: covered.isRemote ? whole : skippableOf(worstLoads(true)),
+    swayedRows: [...covered.loads, ...loads].reduce(
+      (most, load) => Math.max(most, load.evaluates ? (load.skippable ? load.all : load.unit) : 0),
+      0,
+    ),
     rescans: covered.rescans,
     isRemote: covered.isRemote,
   };
@@ -161,8 +155,9 @@ class Walker {
     const asked = { ...context, optional: true, skippable: context.skippable || seen.unit > 0 };
     for (const part of parts) {
       for (const subquery of subqueriesOf(part)) {
-        if (runsForEachRow(subquery, part)) this.rescanned(subquery, asked, seen);
-        else this.lazy(subquery, visited, context);
+        if (runsForEachRow(subquery, part))
+          this.rescanned(subquery, asked, isArgument(subquery, part) ? context.runs : seen);
+        else this.lazy(subquery, visited, { ...context, runs: times(context.runs, copiesOf(subquery, parts)) });
       }
     }
     return yielded;
@@ -325,7 +320,10 @@ class Walker {
   private rescanned(node: PlanNode, context: Context, runs: Rows, isFannedOut = false): Rows {
     const type = node['Node Type'];
     if (type === 'Memoize') return this.rescanned(inputsOf(node)[0] as PlanNode, context, runs, isFannedOut);
-    if (!STORES.test(type)) return this.rows(node, { ...context, runs });
+    // A list that reads the row beside it is made anew each time, and so are the subqueries in it.
+    const isStored = STORES.test(type) && subqueriesOf(node).length === 0;
+    // A broad answer shows that some run had rows, not that each did.
+    if (!isStored) return this.rows(node, { ...context, runs, optional: context.optional || runs.all > 1 });
     const rows = this.rows(node, { ...context, optional: true });
     const isBounded = isFannedOut || (type === 'Function Scan' && this.givenLength(node) === 0);
     const reread = this.inAll(rows, runs);

@@ -9,7 +9,7 @@ import type { Extent, StageTable } from '../rewriter/stages/model.js';
 import type { RowCost } from '../rewriter/work/work.js';
 import type { SessionState } from '../settings/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import type { SqlRunner } from '../sql/values.js';
+import type { SqlRunner, Statement } from '../sql/values.js';
 import { abortable } from '../wire/abortable.js';
 import { MeasureFault } from '../wire/measure-fault.js';
 import type { ServicePool, Snapshot } from '../wire/service-pool.js';
@@ -32,6 +32,8 @@ export interface StageFacts {
   readonly extent: Extent;
   readonly fanOuts: readonly FanOut<number>[];
   readonly rowCost: RowCost;
+  /** The parts of it that read nothing private. */
+  readonly rehearsals: readonly Statement[];
   /** Asked once the stage has been measured. */
   isNarrow(): boolean;
 }
@@ -61,7 +63,11 @@ const STARTING_MS = 25;
 const BYTES_PER_MS = 500_000;
 /** What PostgreSQL sets up for the first row that gets through, which in a narrow answer may be the one unit's. */
 const FIRST_ROW_MS = 0.5;
+const ROUND_TRIP_MS = 5;
 const LONGEST_DELAY_MS = 120_000;
+/** Running out of temporary space is an error, so wide rows that one unit decides must stay far below any limit. */
+const MOST_SWAYED_BYTES = 2 ** 30;
+const ORDINARY_ROW_BYTES = 1024;
 
 export class Padding {
   private readonly random: RandomSource;
@@ -114,12 +120,13 @@ class PaddedClock implements Clock {
     const { extent, fanOuts, rowCost } = facts;
     const { runner: snapshot, overruns } = this;
     const { budget, session } = this.terms;
-    const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot));
+    const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot), rowCost.listBytes);
     pinPartitions(snapshot, scale);
     let [deadlineMs, spentMs, busyMs, unitMs] = [0, 0, 0, 0];
     /** What one unit can add or switch off, behind each kind of answer. */
     const swayMs = { broad: 0, narrow: 0 };
     let bytes: number | undefined = scale.bytes;
+    let rehearsedMs: number | undefined;
     const stream: SqlRunner['stream'] = async (statement, onRow) => {
       if (isExplain(statement)) return explainBlindly(snapshot, statement, scale, onRow);
       const pass = await planPass(snapshot, statement, scale, rowCost);
@@ -129,11 +136,15 @@ class PaddedClock implements Clock {
       const dueMs = STARTING_MS + (GENEROSITY * (whole + rowCost.once)) / 1000 + scale.bytes / BYTES_PER_MS;
       const waitMs = Math.min(meanDelay(unitMs + ownMs, budget), deadlineMs + dueMs);
       if (!(waitMs <= LONGEST_DELAY_MS)) throw tooSlowToHide();
+      if (pass.bound.swayedRows * (rowCost.keptBytes - ORDINARY_ROW_BYTES) > MOST_SWAYED_BYTES) throw tooLargeToHide();
       this.unitMs += sent / 1000;
       unitMs += ownMs;
-      swayMs.broad += ownMs + skippable / 1000;
-      swayMs.narrow += FIRST_ROW_MS + (unit * scale.timesIfNarrow + rowCost.once + skippableIfNarrow) / 1000;
-      deadlineMs += dueMs;
+      rehearsedMs ??= await rehearse(facts.rehearsals, snapshot);
+      const lazyMs = skippable > 0 || pass.bound.rescans ? Math.max(skippable / 1000, rehearsedMs) : 0;
+      const heavyMs = (unit * scale.timesIfNarrow + rowCost.once) / 1000;
+      swayMs.broad += ownMs + lazyMs;
+      swayMs.narrow += FIRST_ROW_MS + heavyMs + Math.max(skippableIfNarrow / 1000, rehearsedMs);
+      deadlineMs += dueMs + GENEROSITY * rehearsedMs;
       if (pass.bound.isRemote) bytes = undefined;
       const [start, loop] = [performance.now(), performance.eventLoopUtilization()];
       await pass.run(onRow).finally(() => {
@@ -160,6 +171,13 @@ class PaddedClock implements Clock {
   }
 }
 
+/** The time that some statements take, beyond that of sending and planning them. */
+async function rehearse(statements: readonly Statement[], runner: SqlRunner): Promise<number> {
+  const start = performance.now();
+  for (const statement of statements) await runner.stream(statement, () => undefined);
+  return Math.max(0, performance.now() - start - ROUND_TRIP_MS * statements.length);
+}
+
 /**
  * An analyst may be able to lock a public table. If a later stage were the first to wait for it, they would see when
  * the earlier ones had ended. Parsing a statement takes its locks.
@@ -175,5 +193,13 @@ function tooSlowToHide(): Refusal {
     sqlstate: SqlState.programLimitExceeded,
     detail: `To hide that, its answer would have to wait for over ${LONGEST_DELAY_MS / 1000} s.`,
     hint: 'Write a subquery that runs for each row as a join to a grouped one, or have the DBA index the link columns. Or pair each private row with fewer others.',
+  });
+}
+
+function tooLargeToHide(): Refusal {
+  return new Refusal("one individual's rows could make this query use too much space", {
+    sqlstate: SqlState.programLimitExceeded,
+    detail: 'It could sort or group over a gigabyte of long values only because of them.',
+    hint: 'Group, sort and count shorter values, or move the subquery that does so into FROM.',
   });
 }

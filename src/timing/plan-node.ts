@@ -44,11 +44,30 @@ const nameOf = (token: string): string => (token.startsWith('"') ? token.slice(1
 
 const EXPRESSION_FIELDS = /^(Output|.*Filter|.* Cond|.* Key|Function Call)$/;
 
+function timesNamed(name: string, node: PlanNode): number {
+  const expressions = Object.entries(node).flatMap(([field, value]) => (EXPRESSION_FIELDS.test(field) ? value : []));
+  return `${unquoted(expressions.join(' ')).replaceAll(')', ' ')} `.split(`${name} `).length - 1;
+}
+
+const timesHashed = (subquery: PlanNode, node: PlanNode): number =>
+  timesNamed(`hashed ${subquery['Subplan Name']}`, node);
+
+/** Whether a subquery only gives a function its arguments, and so runs once for all of that function's rows. */
+export function isArgument({ 'Subplan Name': name = '' }: PlanNode, node: PlanNode): boolean {
+  return node['Node Type'] === 'Function Scan' && timesNamed(name, { ...node, 'Function Call': '' }) === 0;
+}
+
 /** Whether a subquery runs again for each row of its node. Otherwise it runs once, when a row first needs it. */
 export function runsForEachRow(subquery: PlanNode, node: PlanNode): boolean {
-  if (subquery['Parent Relationship'] === 'InitPlan') return false;
-  const expressions = Object.entries(node).flatMap(([field, value]) => (EXPRESSION_FIELDS.test(field) ? value : []));
-  return !`${unquoted(expressions.join(' ')).replaceAll(')', ' ')} `.includes(`hashed ${subquery['Subplan Name']} `);
+  return subquery['Parent Relationship'] !== 'InitPlan' && timesHashed(subquery, node) === 0;
+}
+
+/** EXPLAIN shows a hashed subquery once, but each use of it, in each partition, builds a table of its own. */
+export function copiesOf(subquery: PlanNode, parts: readonly PlanNode[]): number {
+  return Math.max(
+    1,
+    parts.reduce((sum, part) => sum + timesHashed(subquery, part), 0),
+  );
 }
 
 export function testsEquality(join: PlanNode): boolean {

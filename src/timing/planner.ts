@@ -1,7 +1,8 @@
 /** Has PostgreSQL plan a statement without seeing its parameters, and takes the plan whose work has the lower bound. */
+import { isDeepStrictEqual } from 'node:util';
 import { normal, type RandomSource, uniform } from '../mechanisms/random.js';
 import { quoteLiteral } from '../sql/quote.js';
-import { allRows, type Parameter, type Row, type Statement } from '../sql/values.js';
+import { allRows, type Field, type Parameter, type Row, type Statement } from '../sql/values.js';
 import type { Snapshot } from '../wire/service-pool.js';
 import { type Bound, boundOf, type ExpressionCost } from './bound.js';
 import { withShardPlans } from './citus.js';
@@ -105,12 +106,23 @@ export async function explainBlindly(
   return snapshot.stream({ sql: `${command}EXECUTE pacsql_explained${values}`, parameters: [] }, onRow);
 }
 
-/** For EXECUTE. The plan is the same for any values, but EXPLAIN leaves out the partitions that they rule out. */
+/**
+ * For EXECUTE. The plan is the same for any values, but EXPLAIN leaves out the partitions that they rule out. If a
+ * value's text does not read back as that very value, the run could read others, so then none is ruled out.
+ */
 async function valuesOf(snapshot: Snapshot, { parameters }: Statement, { isPartitioned }: Scale): Promise<string> {
   if (parameters.length === 0) return '';
-  const sql = `SELECT unnest(ARRAY[${parameters.map((_, index) => `$${index + 1}::text`).join(', ')}])`;
-  const texts = isPartitioned ? await allRows(snapshot, { sql, parameters }) : parameters.map(() => []);
-  return ` (${texts.map(([text]) => (text ? quoteLiteral(text.toString()) : 'NULL')).join(', ')})`;
+  if (!isPartitioned) return ` (${parameters.map(() => 'NULL').join(', ')})`;
+  const select = async (given: readonly Parameter[], spell = (value: string): string => value): Promise<Field[]> => {
+    const sql = `SELECT ${given.map((_, index) => spell(`$${index + 1}`)).join(', ')}`;
+    return (await allRows(snapshot, { sql, parameters: given }))[0] ?? [];
+  };
+  const texts = await select(parameters, (value) => `CASE WHEN num_nulls(${value}) = 0 THEN concat(${value}) END`);
+  const readBack = await select(
+    parameters.map(({ type }, index) => ({ type, format: 'text', value: texts[index] ?? null })),
+  );
+  if (!isDeepStrictEqual(readBack, await select(parameters))) snapshot.send('SET LOCAL enable_partition_pruning = off');
+  return ` (${texts.map((text) => (text ? quoteLiteral(text.toString()) : 'NULL')).join(', ')})`;
 }
 
 const ARRAY_HEADER_BYTES = 12;

@@ -37,6 +37,7 @@ export interface Scale extends Pick<Extent, 'hasArms' | 'madeUpKeys'> {
 /** The delay covers a unit with up to this many times the mean number of rows, and in any case the least. */
 const TIMES_THE_MEAN = 4;
 const LEAST_ROWS = 16;
+const BYTES_OF_AN_ITEM = 4;
 const ROWS_IF_NARROW = 10_000;
 
 function listsIn(fanOut: FanOut<number>): OwnRows[] {
@@ -44,7 +45,12 @@ function listsIn(fanOut: FanOut<number>): OwnRows[] {
   return 'terms' in fanOut ? fanOut.terms.flatMap(listsIn) : 'rowsOf' in fanOut ? [fanOut] : [];
 }
 
-export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], sizes: ReadonlyMap<Oid, Table>): Scale {
+export function scaleOf(
+  extent: Extent,
+  fanOuts: readonly FanOut<number>[],
+  sizes: ReadonlyMap<Oid, Table>,
+  listBytes = 0,
+): Scale {
   const sizeOf = (oid: Oid): Table => sizes.get(oid) as Table;
   const ownerOf = (oid: Oid): StageTable['owner'] => extent.tables.find((table) => table.oid === oid)?.owner;
   const meanRows = (oid: Oid, perParent: boolean): number => {
@@ -53,7 +59,7 @@ export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], size
     return sizeOf(oid).rows / (perParent ? sizeOf(owner.parent).rows : sizeOf(owner.unitTable).units);
   };
   const covered = (own: OwnRows): number => {
-    if (own.rowsOf === 'list') return LEAST_ROWS;
+    if (own.rowsOf === 'list') return Math.max(LEAST_ROWS, listBytes / BYTES_OF_AN_ITEM);
     const owner = ownerOf(own.rowsOf);
     if (owner?.kind === 'key' && owner.unique) return 1;
     return Math.max(LEAST_ROWS, TIMES_THE_MEAN * meanRows(own.rowsOf, own.perParent));
@@ -79,12 +85,12 @@ export function scaleOf(extent: Extent, fanOuts: readonly FanOut<number>[], size
   const lists = fanOuts.flatMap(listsIn).map(covered);
   const all = [...sizes.values()];
   const fanOut = most(() => 1);
-  const largest = Math.max(1, ...all.map(({ rows }) => rows));
+  const largestPublic = Math.max(1, ...extent.tables.map(({ oid, owner }) => (owner ? 0 : sizeOf(oid).rows)));
   const longestList = Math.max(1, ...[...byName.values()].map(({ rows }) => rows.unit));
   const privateRows = Math.max(units, ...extent.tables.map(({ oid, owner }) => (owner ? sizeOf(oid).rows : 0)));
   return {
     ...extent,
-    joined: { all: Math.max(largest, privateRows * Math.max(fanOut, unit / longestList)), unit },
+    joined: { all: Math.max(largestPublic * fanOut, privateRows * Math.max(fanOut, unit / longestList)), unit },
     fanOut,
     mostSent: extent.mostSent ?? Infinity,
     timesIfNarrow: Math.max(1, ...lists.filter((rows) => rows > 1).map((rows) => ROWS_IF_NARROW / rows)),

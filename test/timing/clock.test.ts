@@ -4,7 +4,7 @@ import type { StageTable } from '../../src/rewriter/stages/model.js';
 import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
 import type { SessionState } from '../../src/settings/model.js';
 import { float8Array } from '../../src/sql/arrays.js';
-import { allRows, type Parameter, textParameter, TypeOid } from '../../src/sql/values.js';
+import { allRows, type Parameter, type Statement, textParameter, TypeOid } from '../../src/sql/values.js';
 import { type Bound, boundOf } from '../../src/timing/bound.js';
 import { Padding, type PaddingOptions } from '../../src/timing/padding.js';
 import { pinPlanner, planPass } from '../../src/timing/planner.js';
@@ -61,7 +61,7 @@ const never = new AbortController().signal;
 const session = { loginRole: 'analyst', admin: false, settings: DEFAULT_SETTINGS, statementTimeout: 0 };
 const analyst = { ...session, locale: { search_path: 'public' } } as unknown as SessionState;
 const int = (value: number) => textParameter(TypeOid.int4, String(value));
-const FREE = { perRow: 0, perPair: 0, once: 0 };
+const FREE = { perRow: 0, perPair: 0, listBytes: 0, keptBytes: 0, once: 0 };
 const fanOuts = () => [{ rowsOf: tables[1]!.oid, perParent: false }];
 
 describe('the bound on a plan', () => {
@@ -247,11 +247,15 @@ describe('the padded clock', () => {
     readonly signal?: AbortSignal;
     readonly parameters?: Parameter[];
     readonly padding?: Padding;
+    readonly rehearsals?: Statement[];
   }
-  function measure(sql: string, { narrow = true, who, signal = never, parameters = [], ...options }: Trial) {
+  function measure(
+    sql: string,
+    { narrow = true, who, signal = never, parameters = [], rehearsals = [], ...options }: Trial,
+  ) {
     const padding = options.padding ?? new Padding(pool, { random: seededRandom('clock'), ...options });
     const extent = { tables, hasArms: false, mostSent: 3, madeUpKeys: false };
-    const facts = { extent, fanOuts: fanOuts(), rowCost: FREE, isNarrow: () => narrow };
+    const facts = { extent, fanOuts: fanOuts(), rowCost: FREE, rehearsals, isNarrow: () => narrow };
     return padding.withClock({ session: { ...analyst, ...who }, signal, budget: { rho: 1 } }, tables, (clock) =>
       clock.stage(facts, (runner) => allRows(runner, { sql, parameters })),
     );
@@ -282,6 +286,15 @@ describe('the padded clock', () => {
     // One person causes one scan of the clicks, and all of them 5,000.
     expect(delay).toBeGreaterThan(200);
     expect(hold).toBeGreaterThan(20 * delay);
+  });
+
+  test('public work that one unit can switch on counts for as long as it took beforehand', async () => {
+    const { waits, wait } = spy();
+    const slow = 'SELECT count(*) FROM (SELECT pg_sleep(0.3) FROM towns WHERE code = 1) slept';
+    const lazy = `SELECT count(*) FROM people WHERE pay > 0 OR town < (${slow})`;
+    await measure(lazy, { wait, narrow: false });
+    await measure(lazy, { wait, narrow: false, rehearsals: [{ sql: slow, parameters: [] }] });
+    expect(waits).toEqual([expect.toSatisfy((ms: number) => ms < 300), expect.toSatisfy((ms: number) => ms > 1000)]);
   });
 
   test('admins and trusted roles do not wait', async () => {

@@ -1,9 +1,12 @@
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { loadCatalog } from '../../src/catalog/load.js';
 import { wait } from '../../src/timing/wait.js';
+import { programOf } from '../queries/compiled.js';
 import { type Stack, startStack } from '../support/stack.js';
 
 let stack: Stack;
 let waits: number[] = [];
+let skipsWaits = false;
 /** A wait of this length is taken, and lasts past the timeout. Shorter ones are skipped. */
 const LONG_MS = 600;
 
@@ -13,14 +16,23 @@ beforeAll(async () => {
       CREATE TABLE people AS SELECT id, 30000 + id AS pay, date '2024-01-01' + id % 90 AS joined FROM generate_series(1, 4000) id;
       CREATE TABLE clicks AS SELECT id AS person, page FROM people, generate_series(1, 50) page;
       CREATE TABLE pages AS SELECT page FROM generate_series(1, 20000) page;
+      CREATE TABLE visits (person int, day int) PARTITION BY LIST (day);
+      ${Array.from({ length: 10 }, (_, day) => `CREATE TABLE visits${day} PARTITION OF visits FOR VALUES IN (${day});`).join('')}
+      INSERT INTO visits SELECT id, id % 10 FROM people;
+      CREATE TABLE lists (code int PRIMARY KEY, items int[]);
+      INSERT INTO lists SELECT 1, array_agg(page) FROM pages UNION ALL SELECT 2, '{1}';
       ALTER TABLE people ADD PRIMARY KEY (id);
       ANALYZE`,
     policy: `
       ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU;
       ALTER TABLE clicks ADD PRIVACY_LINK (person) REFERENCES people (id);
-      GRANT SELECT ON pages TO pacsql_analyst`,
+      ALTER TABLE visits ADD PRIVACY_LINK (person) REFERENCES people (id);
+      GRANT SELECT ON pages, lists TO pacsql_analyst`,
     proxy: {
-      wait: (milliseconds, signal) => (waits.push(milliseconds), wait(milliseconds < LONG_MS ? 0 : 2000, signal)),
+      wait: (milliseconds, signal) => (
+        waits.push(milliseconds),
+        wait(milliseconds < LONG_MS || skipsWaits ? 0 : 2000, signal)
+      ),
     },
   });
   await stack.admin.query(`ALTER ROLE ${stack.analystName} SET privacy_answer_ttl = 0`);
@@ -128,6 +140,16 @@ test.for([
   expect(text.split('::pg_catalog.int4::pg_catalog.bool').length - 1).toBe(hidden);
 });
 
+test.for([
+  ['pay < (SELECT max(page) FROM pages)', 1],
+  ['id IN (SELECT page FROM pages WHERE page > 7) AND pay > ALL (SELECT count(*) FROM lists)', 2],
+  ['EXISTS (SELECT FROM (SELECT max(page) top FROM pages) p WHERE top > pay)', 1],
+  ['EXISTS (SELECT FROM pages, lists WHERE page > id AND code = page)', 0],
+] as const)('public parts of %s are rehearsed, but none that lacks its conditions', async ([condition, parts]) => {
+  const { stages } = programOf(`SELECT count(*) FROM people WHERE ${condition}`, await loadCatalog(stack.direct));
+  expect(stages[0]!.work.rehearsals).toHaveLength(parts);
+});
+
 test('a query whose delay would take minutes is refused at once', async () => {
   const scans = `(SELECT count(*) FROM clicks b WHERE b.person + 0 = a.page AND b.person::bigint = a.person AND ${SLOW})`;
   await expect(stack.analyst.query(`SELECT sum(${scans}) FROM clicks a`)).rejects.toMatchObject({
@@ -136,8 +158,81 @@ test('a query whose delay would take minutes is refused at once', async () => {
   });
 });
 
-test('a list of public rows is taken to be as long as it can be', async () => {
-  const list = `(SELECT string_agg(md5(page::text), '') list FROM pages WHERE page < 900) listed`;
-  const search = `SELECT count(*) FROM people, ${list} WHERE list NOT LIKE '%' || repeat('a', 400) || pay`;
-  await expect(stack.analyst.query(search)).rejects.toMatchObject({ code: '54000' });
+describe('the wait covers', () => {
+  /** The length of the wait, which is not taken. A refusal for too much work counts as endless. */
+  async function waitFor(from: string): Promise<number> {
+    const { client } = await stack.addAnalyst();
+    [waits, skipsWaits] = [[], true];
+    onTestFinished(() => void (skipsWaits = false));
+    const refusal = await client.query(`SELECT count(*) FROM ${from}`).then(
+      () => undefined,
+      ({ code }) => code,
+    );
+    expect([undefined, '54000']).toContain(refusal);
+    return refusal ? Infinity : waits[0]!;
+  }
+  const ifHim = (condition: string) => `people WHERE CASE WHEN ${HIM} THEN ${condition} ELSE true END`;
+  const marks = (count: number) => `repeat(U&'\\0F71', ${count})`;
+
+  // Each figure is the least wait, in milliseconds, that leaves room for what a right guess takes.
+  test.for([
+    [
+      'a list of public rows',
+      30,
+      ifHim(
+        `(SELECT string_agg(md5(page::text), '') FROM pages WHERE page < 900) NOT LIKE '%' || repeat('a', 400) || pay`,
+      ),
+    ],
+    [
+      'a join among public rows',
+      50_000,
+      ifHim(`pay < (SELECT max(length(md5((page + g)::text))) FROM pages, generate_series(1, 500) g)`),
+    ],
+    [
+      'a moving count that holds a subquery',
+      5000,
+      ifHim(`pay < (SELECT max(n) FROM (SELECT count(*) FILTER (WHERE page IN (SELECT page FROM pages))
+        OVER (ORDER BY page ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) n FROM pages) counts)`),
+    ],
+    ['a comparison of combining marks', 1000, ifHim(`pay || ${marks(3000)} < pay || 'N' || ${marks(3000)}`)],
+    ['a sort of them', 5000, ifHim(`pay < (SELECT count(DISTINCT page || ${marks(30)}) FROM pages)`)],
+    [
+      'a subquery in a lateral list',
+      100,
+      `people, generate_series(1, 60) g,
+        LATERAL (VALUES (CASE WHEN ${HIM} THEN (SELECT count(*) FROM pages WHERE page + 0 = pay + g) END), (1)) v(n) WHERE n > 0`,
+    ],
+    [
+      'a join that each run of a loop may skip',
+      500,
+      `generate_series(1, 40) g, LATERAL (SELECT id FROM people JOIN pages ON page = pay - 30000
+        WHERE md5((page + g)::text) > '' AND (g = 1 OR ${HIM}) GROUP BY id) found`,
+    ],
+  ] as const)('%s', async ([, work, from]) => {
+    expect(await waitFor(from)).toBeGreaterThan(work);
+  });
+
+  test('a long list in a public row', async () => {
+    const from = `people JOIN lists ON code = CASE WHEN ${HIM} THEN 1 ELSE 2 END, unnest(items) page WHERE ${SLOW} OR id > 0`;
+    expect(await waitFor(from)).toBeGreaterThan(2000);
+  });
+
+  test('nothing that could run out of space, which is refused', async () => {
+    const long = `SELECT count(DISTINCT CASE WHEN page + g > 0 THEN repeat('x', 1000) || repeat('y', 1000) END) FROM pages, generate_series(1, 60) g`;
+    await expect(stack.analyst.query(`SELECT count(*) FROM ${ifHim(`pay < (${long})`)}`)).rejects.toMatchObject({
+      message: expect.stringContaining('too much space'),
+    });
+  });
+
+  test('a subquery that each partition hashes for itself', async () => {
+    const listed = `CASE WHEN person = -1 THEN day IN (SELECT page FROM pages WHERE ${SLOW}) ELSE true END`;
+    const [all, one] = [await waitFor(`visits WHERE ${listed}`), await waitFor(`visits WHERE day = 3 AND ${listed}`)];
+    expect(all).toBeGreaterThan(4 * one);
+  });
+
+  test('partitions that a value rules out only once it has been through text', async () => {
+    const from = `visits, (VALUES ('a  '::bpchar)) k(s) WHERE day < CASE WHEN concat(s) = 'a' THEN -5 ELSE 100 END
+      AND CASE WHEN person = -1 THEN day < (SELECT count(*) FROM pages WHERE ${SLOW}) ELSE true END`;
+    expect(await waitFor(from)).toBeGreaterThan(100);
+  });
 });

@@ -226,3 +226,6 @@ export const identityOf: (expr: Expr) => string = memoized((expr: Expr) => {
   })();
   return `${expr.kind}${JSON.stringify(head)}:${expr.type.oid}:${expr.typmod}(${expr.args.map(identityOf).join()})`;
 });
+
+/** Neither private nor repeated for each outer row, so it can be run by itself. */
+export const standsAlone = (plan: Plan): boolean => !readsPrivateRows(plan) && outerColumns(plan).length === 0;

@@ -12,6 +12,7 @@ import {
   ownExprs,
   partsOf,
   readsPrivateRows,
+  standsAlone,
   subplansOf,
 } from '../plan/traverse.js';
 import { hasManyRowsPerUnit, stepsThrough, subsumedLeaves } from './join-order.js';
@@ -83,9 +84,6 @@ export function checkJoinWidth(plan: Plan): void {
   for (const next of [...leaves.flatMap(inputsOf), ...[...leaves, ...operators].flatMap(subplansOf)])
     checkJoinWidth(next);
 }
-
-/** Neither private nor repeated for each outer row, so its size can be looked up. */
-const standsAlone = (plan: Plan): boolean => !readsPrivateRows(plan) && outerColumns(plan).length === 0;
 
 function ownRows({ relation }: Scan, fixed: readonly Expr[]): Growth {
   const isFixed = (name: string): boolean => fixed.some((expr) => expr.kind === 'column' && expr.column.name === name);

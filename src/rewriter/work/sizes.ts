@@ -1,5 +1,6 @@
-import type { Typed } from '../plan/nodes.js';
-import { isBuiltIn, isText, isType } from '../plan/types.js';
+import type { Expr, Typed } from '../plan/nodes.js';
+import { partsOf } from '../plan/traverse.js';
+import { isBuiltIn, isInteger, isText, isType } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 
 /** A value's size is the most bytes that its text can have. The work done on it grows with that. */
@@ -33,4 +34,17 @@ export function sizeSql(sql: string, { type }: Typed): string {
   if (isText(type) || isType(type, 'bytea')) return `octet_length(${sql})`;
   // Unlike a cast, concat runs none of the user's code.
   return `octet_length(concat(${sql}))`;
+}
+
+/** The size of text, a plain number or a list of those, as the statement shows it. */
+export function writtenSize(constant: Expr): number | undefined {
+  const sizes = partsOf(constant).map((part) => {
+    if (part.typmod !== -1) return NaN;
+    if (part.kind === 'form' && part.form === 'array') return 2 * part.args.length;
+    if (part.kind !== 'literal') return NaN;
+    const text = part.text ?? '';
+    return isText(part.type) || isInteger(part.type) || /^[\d.-]*$/.test(text) ? Buffer.byteLength(text) : NaN;
+  });
+  const size = sizes.reduce((total, each) => total + each, 0);
+  return Number.isNaN(size) || hasFixedSize(constant) ? undefined : size;
 }

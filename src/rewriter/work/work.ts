@@ -4,24 +4,18 @@ import { MAX_REPEATS } from '../guard/limits.js';
 import { isMeasuredInBytes } from '../guard/sizes.js';
 import { isRegexCall } from '../guard/texts.js';
 import { collationOf, literal, mergeCollations, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
-import type { AggregateCall, Column, Expr, ExprOf, Plan, WindowOutput } from '../plan/nodes.js';
-import {
-  columnsOf,
-  columnsRead,
-  identityOf,
-  isConstant,
-  memoized,
-  operatorsOf,
-  ownExprs,
-  partsOf,
-} from '../plan/traverse.js';
-import { isFloat, isInteger, isText, isType } from '../plan/types.js';
+import type { AggregateCall, Column, Expr, ExprOf, Plan } from '../plan/nodes.js';
+import { columnsOf, columnsRead, identityOf, isConstant, memoized, operatorsOf, ownExprs } from '../plan/traverse.js';
+import { isFloat, isText, isType } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import type { Dialect } from '../print/dialect.js';
 import { Printer } from '../print/printer.js';
+import { LONG_FRAME, passesOf } from './frames.js';
+import { Marks } from './marks.js';
 import { COPY, costOf } from './operations.js';
 import { regexCost, type RegexCost } from './regex.js';
-import { hasFixedSize, ordinarySize, sizeOfType, sizeSql } from './sizes.js';
+import { rehearsalsOf } from './rehearsals.js';
+import { hasFixedSize, ordinarySize, sizeOfType, sizeSql, writtenSize } from './sizes.js';
 
 /** The most time that a query's expressions can take, in microseconds, if its private values are of ordinary size. */
 export interface RowCost {
@@ -29,6 +23,10 @@ export interface RowCost {
   readonly perRow: number;
   /** For each pair of rows in a partition, where a window's frame moves and has no small bound. */
   readonly perPair: number;
+  /** The bytes of the longest list that a row is expanded by. */
+  readonly listBytes: number;
+  /** The bytes of one row's values that are sorted, hashed or stored. */
+  readonly keptBytes: number;
   /** What Postgres sets up at the first row that needs it. */
   readonly once: number;
   /** Where the dearest operation stands in the statement. */
@@ -39,6 +37,8 @@ export interface RowCost {
 export interface Work {
   /** Each is a SELECT of one text, and reads nothing private. */
   readonly questions: readonly string[];
+  /** Each works out some part of the stage that reads nothing private. */
+  readonly rehearsals: readonly string[];
   /** A promise if the statement was compiled in another process, which keeps the plan. */
   cost(answers: readonly string[]): RowCost | Promise<RowCost>;
 }
@@ -49,10 +49,11 @@ const SMALL_BYTES = 1024;
 export const MAX_PATTERNS = 24;
 /** Microseconds to compile the longest that a guard adds. */
 const GUARD_PATTERN = 2000;
-/** The frame that a window is taken to have where the statement does not bound it. */
-const LONG_FRAME = 1000;
 /** Each of a list's rows pays for this many items. That covers the longest list, even where the work is quadratic. */
 const ITEMS_FOR_A_ROW = Math.ceil(Math.sqrt(MAX_REPEATS));
+/** What a sort takes for a row, and how often it compares it. */
+const SORT_STEP = 0.2;
+const COMPARISONS = 20;
 const MAX_COMPUTED_TEXTS = 200;
 
 type Ask = (what: 'size' | 'json', plan: Plan, expr: Expr) => string;
@@ -76,7 +77,7 @@ export function workOf(measured: Plan, dialect: Dialect): Work {
   const cost = (answers: readonly string[]): RowCost =>
     new Walk(measured, dialect, (...question) => answers[positionOf(...question)] ?? '').total();
   cost([]);
-  return { questions, cost };
+  return { questions, rehearsals: rehearsalsOf(measured, dialect), cost };
 }
 
 /** A row of a gigabyte is an error, and each computed text, array or document can have a few megabytes. */
@@ -106,8 +107,11 @@ class Walk {
   private readonly known = new Map<Expr | Column, Estimate>();
   private readonly regexes = new Map<string, number>();
   private readonly listItems: number;
+  private readonly marks: Marks;
   private hashing = 0;
   private perPair = 0;
+  private listBytes = 0;
+  private keptBytes = 0;
   private dearest: { time: number; location?: number } = { time: 0 };
 
   constructor(
@@ -125,6 +129,9 @@ class Walk {
       if (operator.kind !== 'measure')
         for (const column of ownExprs(operator).flatMap(columnsRead)) this.used.add(column);
     }
+    const textOf = (constant: Expr): string => this.ask('json', SINGLE_ROW, constant);
+    const inStage = operators.filter(({ kind }) => kind !== 'measure');
+    this.marks = new Marks(inStage, (column) => this.isStored(column), textOf);
   }
 
   total(): RowCost {
@@ -132,10 +139,21 @@ class Walk {
     const { patterns } = this.dialect;
     const compiling = [...this.regexes.values()].reduce((total, each) => total + each, GUARD_PATTERN * patterns.size);
     const once = this.regexes.size + patterns.size > MAX_PATTERNS ? Infinity : compiling + this.hashing;
-    return { perRow: time, perPair: this.perPair, once, location: this.dearest.location };
+    const { perPair, listBytes, keptBytes } = this;
+    return { perRow: time, perPair, listBytes, keptBytes, once, location: this.dearest.location };
+  }
+
+  private isStored(column: Column): boolean {
+    return this.origins.get(column)?.kind === 'scan';
+  }
+
+  /** Of comparing each of some values once. */
+  private ordering(exprs: readonly Expr[]): number {
+    return exprs.reduce((total, expr) => total + this.marks.costOf(expr, this.expr(expr).size), 0);
   }
 
   private plan(plan: Plan): number {
+    const sorted = (): number => COMPARISONS * this.ordering(ownExprs(plan));
     const own = (): number => sumOf(ownExprs(plan).map((expr) => this.expr(expr)));
     switch (plan.kind) {
       case 'scan':
@@ -144,7 +162,10 @@ class Walk {
       case 'values':
         return own() / plan.rows.length;
       case 'functions':
-        return plan.calls.every(isConstant) ? 0 : own();
+        if (plan.calls.every(isConstant)) return 0;
+        for (const list of plan.calls.flatMap(({ args }) => args.slice(0, 1)))
+          this.listBytes = Math.max(this.listBytes, this.expr(list).size);
+        return own();
       case 'extend':
         return this.plan(plan.input);
       case 'filter':
@@ -153,24 +174,29 @@ class Walk {
         return this.plan(plan.left) + this.plan(plan.right) + own();
       case 'setOperation':
         return plan.arms.reduce(
-          (total, arm) => total + this.plan(arm.plan) + sumOf(arm.columns.map((column) => this.column(column))),
+          (total, arm) =>
+            total +
+            this.plan(arm.plan) +
+            sumOf(arm.columns.map((column) => this.column(column))) +
+            COMPARISONS * this.ordering(arm.columns.map((column) => ref(column))),
           0,
         );
       case 'aggregate':
         return (
           this.plan(plan.input) +
+          sorted() +
           plan.keys.reduce((total, { expr }) => total + this.taken(expr), 0) +
           plan.outputs
             .flatMap(({ call, denominator }) => [call, denominator ?? []].flat())
             .reduce((total, call) => total + this.call(call), 0)
         );
       case 'window': {
-        const [passes, call] = [passesOf(plan.output), this.call(plan.output.call)];
+        const [passes, call] = [passesOf(plan.output, (column) => this.isStored(column)), this.call(plan.output.call)];
         if (passes === LONG_FRAME) this.perPair += call;
-        return this.plan(plan.input) + this.sorting(plan.input) + own() + passes * call;
+        return this.plan(plan.input) + this.sorting(plan.input) + sorted() + own() + passes * call;
       }
       case 'sort':
-        return this.plan(plan.input) + this.sorting(plan.input) + own();
+        return this.plan(plan.input) + this.sorting(plan.input) + sorted() + own();
     }
   }
 
@@ -179,21 +205,27 @@ class Walk {
     const carried = [...columnsOf(input)]
       .filter((column) => this.used.has(column))
       .map((column) => this.column(column));
-    return 0.2 + carried.reduce((total, { size, time }) => total + time + 10 * COPY * size, 0);
+    this.keptBytes += carried.reduce((total, { size }) => total + size, 0);
+    return SORT_STEP + carried.reduce((total, { size, time }) => total + time + 10 * COPY * size, 0);
   }
 
   /** A key or an aggregate's argument. The guards of floats and intervals repeat it. */
   private taken(expr: Expr): number {
     const { size, time } = this.expr(expr);
+    this.keptBytes += size;
     if (isType(expr.type, 'interval')) return 10 * (time + 0.2);
     return isFloat(expr.type) ? 2 * time + 0.1 : time + (hasFixedSize(expr) ? 0 : COPY * size);
   }
 
-  private call({ args, order, filter }: AggregateCall): number {
+  private call({ args, order, filter, distinct }: AggregateCall): number {
     const exprs = [...args, ...order.map(({ expr }) => expr), ...(filter ? [filter] : [])];
     // A variance squares its argument.
     const squares = args.filter(({ type }) => isType(type, 'numeric')).map((arg) => 2e-5 * this.expr(arg).size ** 2);
-    return [...exprs.map((expr) => this.taken(expr)), ...squares].reduce((total, time) => total + time, 0.02);
+    const sorting = distinct || order.length > 0 ? SORT_STEP : 0;
+    return [...exprs.map((expr) => this.taken(expr)), ...squares, sorting, this.ordering(exprs)].reduce(
+      (total, time) => total + time,
+      0.02,
+    );
   }
 
   private column(column: Column): Estimate {
@@ -285,7 +317,16 @@ class Walk {
       const outputs = expr.outputs.map((column) => this.column(column));
       const compared = [...args, ...outputs].reduce((total, { size }) => total + COPY * size, 0);
       const size = expr.test === 'scalar' ? nth(outputs, 0).size : sizeOfType(expr);
-      return { size, time: 0.2 + below + compared + sumOf(outputs) + this.plan(expr.plan) };
+      return {
+        size,
+        time:
+          0.2 +
+          below +
+          compared +
+          this.ordering([...expr.args, ...expr.outputs.map((column) => ref(column))]) +
+          sumOf(outputs) +
+          this.plan(expr.plan),
+      };
     }
     const sizes = args.map(({ size }) => size);
     if (expr.kind === 'call' && this.isHashed(expr)) {
@@ -293,7 +334,8 @@ class Walk {
       sizes[1] = Math.min(nth(sizes, 1), 8 * nth(sizes, 0));
     }
     const regex = expr.kind === 'call' && isRegexCall(expr) ? this.regex(expr) : undefined;
-    const { size, time } = costOf(expr, sizes, regex);
+    const { size, time: linear } = costOf(expr, sizes, regex);
+    const time = linear + (ordersValues(expr) ? this.ordering(expr.args) : 0);
     const weight = time + (regex?.compile ?? 0) / 100;
     if (weight > this.dearest.time) this.dearest = { time: weight, location: expr.location };
     return { size, time: time + below };
@@ -326,6 +368,11 @@ class Walk {
   }
 }
 
+function ordersValues(expr: Expr): boolean {
+  if (expr.kind === 'form') return expr.form === 'greatest' || expr.form === 'least';
+  return expr.kind === 'call' && /^([<>]=?|width_bucket)$/.test(expr.operator?.name ?? expr.routine.name);
+}
+
 const onNoText = memoized((call: ExprOf<'call'>): readonly [Plan, Expr] => {
   const subject = nth(call.args, 0);
   const column = newColumn('subject', subject);
@@ -335,34 +382,3 @@ const onNoText = memoized((call: ExprOf<'call'>): readonly [Plan, Expr] => {
     { ...call, args: call.args.with(0, ref(column)) },
   ];
 });
-
-/** The size of text, a plain number or a list of those, as the statement shows it. */
-function writtenSize(constant: Expr): number | undefined {
-  const sizes = partsOf(constant).map((part) => {
-    if (part.typmod !== -1) return NaN;
-    if (part.kind === 'form' && part.form === 'array') return 2 * part.args.length;
-    if (part.kind !== 'literal') return NaN;
-    const text = part.text ?? '';
-    return isText(part.type) || isInteger(part.type) || /^[\d.-]*$/.test(text) ? Buffer.byteLength(text) : NaN;
-  });
-  const size = sizes.reduce((total, each) => total + each, 0);
-  return Number.isNaN(size) || hasFixedSize(constant) ? undefined : size;
-}
-
-/** An aggregate starts afresh for each row whose frame has lost one, unless it can take that row out again. */
-function passesOf({ call, frame }: WindowOutput): number {
-  const moves = frame && (frame.start.edge !== 'UNBOUNDED PRECEDING' || frame.exclusion !== '');
-  if (!moves || call.routine.kind !== 'a') return 1;
-  const isFixedPoint = call.args.every(
-    (arg) => isInteger(arg.type) || (isType(arg.type, 'numeric') && arg.typmod !== -1),
-  );
-  if (
-    frame.exclusion === '' &&
-    (call.routine.name === 'count' || (/^(sum|avg)$/.test(call.routine.name) && isFixedPoint))
-  )
-    return 2;
-  const lengths = [frame.start, frame.end].map(({ edge, offset }) =>
-    edge === 'CURRENT ROW' ? 0 : offset?.kind === 'literal' ? Number(offset.text) : Infinity,
-  );
-  return frame.mode === 'ROWS' ? Math.min(LONG_FRAME, nth(lengths, 0) + nth(lengths, 1) + 1) : LONG_FRAME;
-}
