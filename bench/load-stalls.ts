@@ -27,12 +27,12 @@ const conditions = (count: number, table: string): string =>
 const byPublicKeys = (count: number): string =>
   `SELECT n, avg(spent) FROM keys JOIN spread USING (n) WHERE n <= ${count} GROUP BY n`;
 
-/** At this ε, three people are enough for a group to be shown. */
+/** At this ε, seven people are enough for a group to be shown. */
 const SETUP = `
   ALTER ROLE analyst_dp_standard SET PRIVACY BUDGET 1000000;
   ALTER ROLE analyst_dp_standard SET dp_epsilon = 2000;
   CREATE TABLE IF NOT EXISTS keys AS SELECT generate_series(1, 240000) AS n;
-  CREATE TABLE IF NOT EXISTS spread AS SELECT 3 * n + i AS person, n, n % 97 AS spent FROM keys, generate_series(1, 3) i;
+  CREATE TABLE IF NOT EXISTS spread AS SELECT 7 * n + i AS person, n, n % 97 AS spent FROM keys, generate_series(1, 7) i;
   CREATE UNIQUE INDEX IF NOT EXISTS keys_n ON keys (n);
   CREATE UNIQUE INDEX IF NOT EXISTS spread_person ON spread (person);
   ALTER TABLE spread ALTER person SET NOT NULL;
@@ -118,6 +118,9 @@ const busyMs = (pid: number): number => sumOverProcesses(pid, 'schedstat', (text
 async function heavyAnalyst(site: Site): Promise<Analyst> {
   const analyst = await site.analyst('dp_standard');
   await site.admin.query(SETUP);
+  const { rows } = await analyst.client.query(byPublicKeys(1000));
+  if (rows.length < 990)
+    throw new Error(`only ${rows.length} of 1000 groups are shown, which would make the trial easy`);
   return analyst;
 }
 
@@ -151,7 +154,7 @@ export async function heavyStatements({ site, only }: Trial): Promise<Line[]> {
 async function runPsql(url: string, sql: string): Promise<string> {
   const psql = spawn('psql', ['-Xq', '--set=VERBOSITY=sqlstate', '--output=/dev/null', url]);
   // So that it sends several statements as one string.
-  psql.stdin.end(`SET privacy_answer_ttl = 0; SET statement_timeout = '60s';\n${sql.replaceAll(';', '\\;')}`);
+  psql.stdin.end(`SET privacy_answer_ttl = 0; SET statement_timeout = '5min';\n${sql.replaceAll(';', '\\;')}`);
   return /ERROR: +(\w+)/.exec(await text(psql.stderr))?.[1] ?? 'answered';
 }
 

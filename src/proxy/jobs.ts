@@ -49,7 +49,10 @@ const programFor = keepingLast((request) => compileRequest(request));
 const releases = createReleases({} as ReleaseServices);
 const questionFor = keepingLast((request) => releases.prepare(request));
 
-/** What a worker can do. Arguments and results are plain data, and small or flat, so that passing them is quick. */
+/**
+ * What a worker can do. Arguments and results are plain data, and small or flat, so that passing them is quick. The
+ * first argument after the catalog is the statement's text, or holds it.
+ */
 export const JOBS = {
   /** The first and last byte offset of each statement. */
   split: (_: Catalog, text: string): Int32Array =>

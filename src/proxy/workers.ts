@@ -19,11 +19,13 @@ import {
   type Request,
 } from './worker-messages.js';
 
-const MAX_WORKERS = 2;
+const ORDINARY = { workers: 2, idleMs: 60_000 };
+/** Reading the longest text takes hundreds of megabytes, which a process never gives back. */
+const LARGE = { workers: 1, idleMs: 5000 };
+const LARGE_TEXT = 256 * 1024;
 const HEAP_MB = 384;
 /** For one job, and again for the wait before it. */
 const DEADLINE_MS = 60_000;
-const IDLE_MS = 60_000;
 
 const EXTENSION = extname(import.meta.url);
 /** Run from its sources, a worker needs a loader. */
@@ -76,18 +78,23 @@ class Worker {
   }
 }
 
-/** Parses, judges and compiles the statements that would hold up other clients. Its processes start when needed. */
-export class Workers {
-  private readonly pool = new Pool<Worker>({
+function poolOf({ workers, idleMs }: typeof ORDINARY): Pool<Worker> {
+  return new Pool<Worker>({
     create: () => Promise.resolve(new Worker()),
     destroy: (worker) => worker.stop(),
     validate: (worker) => !worker.ended,
     min: 0,
-    max: MAX_WORKERS,
+    max: workers,
     acquireTimeoutMillis: DEADLINE_MS,
-    idleTimeoutMillis: IDLE_MS,
+    idleTimeoutMillis: idleMs,
     propagateCreateError: true,
   });
+}
+
+/** Parses, judges and compiles the statements that would hold up other clients. Its processes start when needed. */
+export class Workers {
+  private readonly ordinary = poolOf(ORDINARY);
+  private readonly large = poolOf(LARGE);
 
   /** On abort the job stops at once, and rejects with the signal's reason. */
   run<Name extends JobName>(
@@ -107,7 +114,10 @@ export class Workers {
     ...args: JobArguments<Name>
   ): Promise<JobResult<Name>> {
     signal.throwIfAborted();
-    const pending = this.pool.acquire();
+    const [subject] = args as unknown as [string | { readonly text: string }];
+    const pool =
+      (typeof subject === 'string' ? subject : subject.text).length > LARGE_TEXT ? this.large : this.ordinary;
+    const pending = pool.acquire();
     let worker: Worker | undefined;
     let timer: NodeJS.Timeout | undefined;
     const abort = (): void => (worker ? worker.stop(signal.reason) : pending.abort());
@@ -123,12 +133,12 @@ export class Workers {
     } finally {
       clearTimeout(timer);
       signal.removeEventListener('abort', abort);
-      if (worker) this.pool.release(worker);
+      if (worker) pool.release(worker);
     }
   }
 
   async close(): Promise<void> {
-    await this.pool.destroy();
+    await Promise.all([this.ordinary.destroy(), this.large.destroy()]);
   }
 }
 
