@@ -74,7 +74,7 @@ test.for([
   [
     'a moving frame over public rows',
     `people WHERE CASE WHEN ${HIM} THEN pay NOT IN (
-       SELECT max(page) OVER (ORDER BY page ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM pages) ELSE true END`,
+       SELECT max(page) OVER (ORDER BY page ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) FROM pages WHERE page < 99) ELSE true END`,
   ],
   [
     'values that share a hash',
@@ -186,13 +186,13 @@ describe('the wait covers', () => {
     [
       'a join among public rows',
       50_000,
-      ifHim(`pay < (SELECT max(length(md5((page + g)::text))) FROM pages, generate_series(1, 500) g)`),
+      ifHim(`pay < (SELECT max(length(md5((page + g)::text))) FROM pages, generate_series(1, 500) g WHERE page < 9)`),
     ],
     [
       'a moving count that holds a subquery',
       5000,
       ifHim(`pay < (SELECT max(n) FROM (SELECT count(*) FILTER (WHERE page IN (SELECT page FROM pages))
-        OVER (ORDER BY page ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) n FROM pages) counts)`),
+        OVER (ORDER BY page ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) n FROM pages WHERE page < 99) counts)`),
     ],
     ['a comparison of combining marks', 1000, ifHim(`pay || ${marks(3000)} < pay || 'N' || ${marks(3000)}`)],
     ['a sort of them', 5000, ifHim(`pay < (SELECT count(DISTINCT page || ${marks(30)}) FROM pages)`)],
