@@ -43,6 +43,8 @@ export interface Bound {
   readonly skippableIfNarrow: number;
   /** The most rows of any one step that one unit adds or can switch on behind a broad answer. */
   readonly swayedRows: number;
+  /** One unit could decide whether parallel workers start, which shows in the server's process ids. */
+  readonly forksLazily: boolean;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
   /** Another server does some of the work, so the bound is a guess. */
@@ -89,10 +91,10 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
   const time = (loads: readonly Load[], part: keyof Rows): number =>
     loads.reduce((sum, load) => sum + load[part] * load.perRow, 0) +
     loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * cost.perRow;
-  const worstLoads = (optional: boolean): Load[] => {
+  const worst = (optional: boolean): Walker => {
     const walker = new Walker(planned, scale, cost, true);
     walker.rows(planned.plan, { ...AT_THE_TOP, optional });
-    return walker.loads;
+    return walker;
   };
   const skippableOf = (loads: readonly Load[]): number =>
     time(
@@ -101,18 +103,19 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
     );
   const covered = new Walker(planned, scale, cost, false);
   const sent = covered.rows(planned.plan, AT_THE_TOP);
-  const loads = worstLoads(false);
+  const [{ loads }, narrow] = [worst(false), worst(true)];
   const whole = time(loads, 'all');
   return {
     whole,
     unit: time(covered.loads, 'unit'),
     sent: Math.min(sent.unit, scale.mostSent) * PER_ROW_SENT,
     skippable: skippableOf(loads),
-    skippableIfNarrow: covered.isRemote ? whole : skippableOf(worstLoads(true)),
+    skippableIfNarrow: covered.isRemote ? whole : skippableOf(narrow.loads),
     swayedRows: [...covered.loads, ...loads].reduce(
       (most, load) => Math.max(most, load.evaluates ? (load.skippable ? load.all : load.unit) : 0),
       0,
     ),
+    forksLazily: narrow.forksLazily,
     rescans: covered.rescans,
     isRemote: covered.isRemote,
   };
@@ -122,6 +125,7 @@ class Walker {
   readonly loads: Load[] = [];
   rescans = false;
   isRemote = false;
+  forksLazily = false;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
   private readonly ctes = new Map<string, { readonly plan: PlanNode; rows?: Rows }>();
 
@@ -138,6 +142,7 @@ class Walker {
   rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node], isSwept = false): Rows {
     for (const plan of ctesOf(node)) this.ctes.set(plan['Subplan Name'] as string, { plan });
     this.isRemote ||= /^(Custom|Foreign) Scan$/.test(node['Node Type']);
+    this.forksLazily ||= node['Node Type'].startsWith('Gather') && (context.skippable || context.runs.unit > 0);
     const isScan = node['Relation Name'] !== undefined;
     const { visited, yielded = visited } = isScan
       ? { visited: this.scan(parts, context, isSwept) }
@@ -352,7 +357,7 @@ class Walker {
   }
 
   private givenLength(node: PlanNode): number {
-    if (node['Node Type'] === 'Values Scan') return node['Plan Rows'] ?? 0;
+    if (node['Node Type'] === 'Values Scan') return Math.max(node['Plan Rows'] ?? 0, this.scale.longestValues);
     return Math.max(0, ...parametersOf(node).map((number) => this.planned.lengths[number - 1] ?? 0));
   }
 

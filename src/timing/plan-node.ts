@@ -20,7 +20,7 @@ export interface PlanNode {
   readonly 'Join Filter'?: string;
   readonly Output?: readonly string[];
   readonly 'Function Call'?: string;
-  /** Read only of a VALUES list, where it is the list's length. */
+  /** Read only of a VALUES list, and never as less than the stage's longest. */
   readonly 'Plan Rows'?: number;
   /** On Citus, the shards that each run the plan below. */
   readonly 'Task Count'?: number;

@@ -61,6 +61,20 @@ export async function planPass(
   scale: Scale,
   cost: ExpressionCost,
 ): Promise<Pass> {
+  const pass = await leastBounded(snapshot, statement, scale, cost);
+  if (!pass.bound.forksLazily) return pass;
+  snapshot.send('SET LOCAL max_parallel_workers_per_gather = 0');
+  const serial = await leastBounded(snapshot, statement, scale, cost);
+  snapshot.send('SET LOCAL max_parallel_workers_per_gather = DEFAULT');
+  return serial;
+}
+
+async function leastBounded(
+  snapshot: Snapshot,
+  statement: Statement,
+  scale: Scale,
+  cost: ExpressionCost,
+): Promise<Pass> {
   const lengths = statement.parameters.map(lengthOf);
   const values = await valuesOf(snapshot, statement, scale);
   const attempt = async (name: string, loopsAreForced: boolean): Promise<Pass> => {

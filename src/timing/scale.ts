@@ -19,7 +19,7 @@ export interface Scanned {
 }
 
 /** The numbers, all public or noised, from which a stage's work is bounded. */
-export interface Scale extends Pick<Extent, 'hasArms' | 'madeUpKeys'> {
+export interface Scale extends Pick<Extent, 'hasArms' | 'madeUpKeys' | 'longestValues'> {
   /** What any join yields. */
   readonly joined: Rows;
   /** The most public or released rows that one private row is paired with. */

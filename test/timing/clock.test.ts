@@ -12,7 +12,7 @@ import { scaleOf } from '../../src/timing/scale.js';
 import { Tables } from '../../src/timing/tables.js';
 import { Uniqueness } from '../../src/timing/uniqueness.js';
 import { MeasureFault } from '../../src/wire/measure-fault.js';
-import { ServicePool } from '../../src/wire/service-pool.js';
+import { ServicePool, type Snapshot } from '../../src/wire/service-pool.js';
 import { createDatabase, type TestDatabase } from '../support/database.js';
 
 const SETUP = `
@@ -178,6 +178,21 @@ describe('the bound on a plan', () => {
     const scale = scaleOf({ tables, hasArms: false, madeUpKeys: false }, fanOuts(), sizes);
     const { whole, unit } = boundOf({ plan, loopsAreForced: false, lengths: [] }, scale, FREE);
     expect(whole).toBeGreaterThan(2000 * unit);
+  });
+
+  test('no parallel worker is started only because some row asks', async () => {
+    const sql = 'SELECT count(*) FROM people WHERE pay > 0 OR town < (SELECT max(page) FROM clicks)';
+    const hasLazyWorkers = async (snapshot: Snapshot, explained: string) =>
+      /InitPlan[^]*Gather/.test(String(await allRows(snapshot, { sql: `EXPLAIN ${explained}`, parameters: [] })));
+    const seen = await pool.withSnapshot(analyst, never, async (snapshot) => {
+      pinPlanner(snapshot, seededRandom('forks'));
+      snapshot.send('SET LOCAL parallel_setup_cost = 0; SET LOCAL min_parallel_table_scan_size = 0');
+      const extent = { tables, hasArms: false, madeUpKeys: false, longestValues: 0 };
+      const scale = scaleOf(extent, fanOuts(), await new Tables(seededRandom('forks')).read(tables, snapshot));
+      await planPass(snapshot, { sql, parameters: [] }, scale, FREE);
+      return [await hasLazyWorkers(snapshot, sql), await hasLazyWorkers(snapshot, 'EXECUTE pacsql_free')];
+    });
+    expect(seen).toEqual([true, false]);
   });
 
   test('a set operation may not read its second input', async () => {

@@ -195,7 +195,20 @@ describe('the wait covers', () => {
         OVER (ORDER BY page ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) n FROM pages WHERE page < 99) counts)`),
     ],
     ['a comparison of combining marks', 1000, ifHim(`pay || ${marks(3000)} < pay || 'N' || ${marks(3000)}`)],
-    ['a sort of them', 5000, ifHim(`pay < (SELECT count(DISTINCT page || ${marks(30)}) FROM pages)`)],
+    [
+      'a list of values with a filter',
+      2000,
+      ifHim(`(SELECT count(*) FROM (VALUES ${Array.from({ length: 990 }, (_, n) => `(${n})`)}) v(x)
+        WHERE ln((pay + x)::numeric(200, 150)) = 1 AND x + 1 = x + 1) >= 0`),
+    ],
+    [
+      'marks that came in a released key',
+      1000,
+      `(SELECT chr(3953) || left(pay::text, 0) k, count(*) FROM people GROUP BY 1) r,
+      ${ifHim(`pay || ${Array(300).fill('k').join(' || ')} < 'A'`)}`,
+    ],
+    ['any piece of a row, repeated', 1000, ifHim(`lpad('', 1000, pay::text) < 'A'`)],
+    ['a sort of combining marks', 5000, ifHim(`pay < (SELECT count(DISTINCT page || ${marks(30)}) FROM pages)`)],
     [
       'a subquery in a lateral list',
       100,

@@ -7,12 +7,13 @@ import { operatorsOf } from '../plan/traverse.js';
 import { relationOf } from '../privacy/ownership.js';
 import type { Extent, StageTable } from './model.js';
 
-export function extentOf(measured: Plan, catalog: Catalog): Pick<Extent, 'tables' | 'hasArms'> {
+export function extentOf(measured: Plan, catalog: Catalog): Pick<Extent, 'tables' | 'hasArms' | 'longestValues'> {
   const operators = operatorsOf(measured, 'closed');
   const scanned = operators.flatMap((plan) => (plan.kind === 'scan' ? withAncestry(plan.relation, catalog) : []));
   return {
     tables: [...new Map(scanned.map((table) => [table.oid, table])).values()],
     hasArms: operators.some(({ kind }) => kind === 'setOperation'),
+    longestValues: Math.max(0, ...operators.map((plan) => (plan.kind === 'values' ? plan.rows.length : 0))),
   };
 }
 

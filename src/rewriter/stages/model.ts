@@ -32,6 +32,8 @@ export interface Extent {
   readonly tables: readonly StageTable[];
   /** It has a set operation, so a broad answer does not show that every part had rows. */
   readonly hasArms: boolean;
+  /** The rows of its longest VALUES list. */
+  readonly longestValues: number;
   /** The most rows of a pass's result that one unit changes, if that is fewer than its own rows. */
   readonly mostSent?: number | undefined;
   /** Public rows are matched on values that the query makes up, and could make to have one hash. */

@@ -5,6 +5,7 @@
 import { isPassedIn } from '../guard/constants.js';
 import type { Column, Expr, Plan } from '../plan/nodes.js';
 import { ownExprs, partsOf } from '../plan/traverse.js';
+import { isText } from '../plan/types.js';
 import { hasFixedSize } from './sizes.js';
 
 /** Also the ligatures, which stand for many letters each, and an escape that JSON may turn into either. */
@@ -12,14 +13,24 @@ const MARKS = /[\p{M}\uFB00-\uFDFF]|\\u/u;
 /** Microseconds for each pair of a text's bytes, as measured under ICU. */
 const PER_PAIR = 0.007;
 
+/** Functions that repeat some of their arguments, by position. A piece of a row's own text may be a mark. */
+const REPEATED: Readonly<Record<string, readonly number[]>> = {
+  repeat: [0],
+  lpad: [2],
+  rpad: [2],
+  replace: [2],
+  regexp_replace: [2],
+  array_to_string: [1, 2],
+};
+
 export class Marks {
   private readonly isAnywhere: boolean;
 
-  /** `textOf` gives the value of a constant. */
+  /** `textOf` gives the value of a constant, and the values of a released column. */
   constructor(
     operators: readonly Plan[],
     private readonly isStored: (column: Column) => boolean,
-    private readonly textOf: (constant: Expr) => string,
+    private readonly textOf: (expr: Expr) => string,
   ) {
     const sources = operators.flatMap(ownExprs).flatMap((expr) => this.sourcesIn(expr));
     this.isAnywhere = sources.length > 0;
@@ -39,7 +50,10 @@ export class Marks {
       if (hasFixedSize(expr) || expr.type.category === 'N') return [];
       return MARKS.test(expr.kind === 'literal' ? (expr.text ?? '') : this.textOf(expr)) ? [expr] : [];
     }
-    if (expr.kind === 'call' && expr.routine.name === 'chr') return [expr];
+    if (expr.kind === 'column') return isText(expr.type) && MARKS.test(this.textOf(expr)) ? [expr] : [];
+    const name = expr.kind === 'call' ? expr.routine.name : '';
+    const repeatsAny = expr.args.some((arg, index) => REPEATED[name]?.includes(index) && !isPassedIn(arg));
+    if (name === 'chr' || repeatsAny) return [expr];
     return expr.args.flatMap((arg) => this.sourcesIn(arg));
   }
 }

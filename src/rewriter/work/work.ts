@@ -56,7 +56,17 @@ const SORT_STEP = 0.2;
 const COMPARISONS = 20;
 const MAX_COMPUTED_TEXTS = 200;
 
-type Ask = (what: 'size' | 'json', plan: Plan, expr: Expr) => string;
+/** What is asked of each value, and how the answers become one. */
+const QUESTIONS = {
+  size: { each: sizeSql, all: 'max(answer)::text' },
+  json: { each: (value: string) => `to_json(${value})::text`, all: 'max(answer)' },
+  beyondAscii: {
+    each: (value: string) => `${value}::text`,
+    all: `string_agg(answer, '') FILTER (WHERE octet_length(answer) > length(answer))`,
+  },
+};
+
+type Ask = (what: keyof typeof QUESTIONS, plan: Plan, expr: Expr) => string;
 
 /** `dialect` must have printed the plan already. */
 export function workOf(measured: Plan, dialect: Dialect): Work {
@@ -68,9 +78,9 @@ export function workOf(measured: Plan, dialect: Dialect): Work {
     if (!positions.has(key)) {
       const sql = new Printer(dialect).select(plan, [expr], (row) => {
         const value = row.sql(expr);
-        return [{ sql: what === 'size' ? sizeSql(value, expr) : `to_json(${value})::text`, name: 'answer' }];
+        return [{ sql: QUESTIONS[what].each(value, expr), name: 'answer' }];
       });
-      positions.set(key, questions.push(`SELECT max(answer)::text FROM (${sql}) answers`) - 1);
+      positions.set(key, questions.push(`SELECT ${QUESTIONS[what].all} FROM (${sql}) answers`) - 1);
     }
     return positions.get(key) as number;
   };
@@ -129,7 +139,11 @@ class Walk {
       if (operator.kind !== 'measure')
         for (const column of ownExprs(operator).flatMap(columnsRead)) this.used.add(column);
     }
-    const textOf = (constant: Expr): string => this.ask('json', SINGLE_ROW, constant);
+    const textOf = (expr: Expr): string => {
+      if (expr.kind !== 'column') return this.ask('json', SINGLE_ROW, expr);
+      const origin = this.origins.get(expr.column);
+      return origin?.kind === 'measure' ? this.ask('beyondAscii', origin, expr) : '';
+    };
     const inStage = operators.filter(({ kind }) => kind !== 'measure');
     this.marks = new Marks(inStage, (column) => this.isStored(column), textOf);
   }
