@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
+import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 import { serviceLoginName } from '../catalog/names.js';
 import { type ProxyOptions, type RunningProxy, startProxy } from '../proxy/server.js';
@@ -31,6 +32,8 @@ interface ServeFlags {
 type Shared = Pick<ProxyOptions, 'tls' | 'allowPlaintext'> & { readonly logger: Logger };
 
 export async function serve(flags: ServeFlags): Promise<void> {
+  // V8 would let the heap grow to four times what is live, and so past a gigabyte on the largest results.
+  setFlagsFromString('--heap-growing-percent=50');
   const { upstream, replica, host, port, allowPlaintext, workMemMb, queryMs, tempFileMb, loginMs, shutdownMs } = flags;
   const logger = createLogger(flags.logLevel);
   const shared = { tls: await readTls(flags), allowPlaintext, logger };

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Measurement, ReleasedRows } from '../measure/model.js';
 import type { Cell } from '../mechanisms/cell.js';
 import { nth } from '../rewriter/plan/build.js';
@@ -6,6 +5,7 @@ import type { CellPart } from '../rewriter/plan/nodes.js';
 import type { Binding, Stage } from '../rewriter/stages/model.js';
 import { arrayParameter, elementsOf, float8Array } from '../sql/arrays.js';
 import type { Field, Parameter } from '../sql/values.js';
+import { Pacer } from '../wire/pacer.js';
 import type { Summary } from './notices.js';
 
 /** What one stage released, as Postgres arrays: one for each key, then one for each part of each cell. */
@@ -18,24 +18,20 @@ const PARTS: readonly CellPart[] = ['value', 'stderr', 'low', 'high'];
 const known = (value = NaN): number | null => (Number.isFinite(value) ? value : null);
 
 export async function toArrays(rows: ReleasedRows, measurement: Measurement): Promise<StageArrays> {
-  const columns = [
-    ...measurement.keys.map(
-      ({ type }, index) =>
-        () =>
-          arrayParameter(
-            type,
-            rows.map(({ key }) => key[index] ?? null),
-          ),
-    ),
-    ...measurement.aggregates.flatMap((_, index) =>
-      PARTS.map((part) => () => float8Array(rows.map(({ cells }) => known(cells[index]?.[part])))),
-    ),
-  ];
+  const pacer = new Pacer();
+  const keys = measurement.keys.map((): Field[] => []);
+  const parts = measurement.aggregates.map(() => PARTS.map((): (number | null)[] => []));
+  await pacer.each(rows, ({ key, cells }) => {
+    keys.forEach((column, index) => column.push(key[index] ?? null));
+    parts.forEach((columns, index) =>
+      columns.forEach((column, part) => column.push(known(cells[index]?.[PARTS[part]!]))),
+    );
+  });
   const arrays: Parameter[] = [];
-  for (const build of columns) {
-    if (rows.length > 5000) await nextTurn();
-    arrays.push(build());
-  }
+  await pacer.each(measurement.keys.entries(), ([index, { type }]) =>
+    arrays.push(arrayParameter(type, nth(keys, index))),
+  );
+  await pacer.each(parts.flat(), (column) => arrays.push(float8Array(column)));
   return arrays;
 }
 

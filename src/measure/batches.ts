@@ -8,6 +8,8 @@ export interface FirstBatch {
   readonly groups: readonly Sketched[];
   /** The same, or none if there are further batches, which may be unlike it. */
   readonly sample: readonly Sketched[];
+  /** The rho that further batches may need. */
+  readonly reserved: number;
 }
 
 /** Chooses prices from the first batch, and gives what is then done with each group. */
@@ -56,7 +58,9 @@ export class Batches {
     const groups = this.#sketcher.sketch(
       shown.map(({ weight }, index) => ({ weight, tallies: this.talliesOf(this.#from + index) })),
     );
-    const handle = (this.#handle ??= this.decide({ groups, sample: this.groups.length > BATCH ? [] : groups }));
+    const rest =
+      this.groups.length > BATCH ? { sample: [], reserved: this.#sketcher.unpaid } : { sample: groups, reserved: 0 };
+    const handle = (this.#handle ??= this.decide({ groups, ...rest }));
     shown.forEach((group, index) => handle(group, groups[index]!));
     this.#from += BATCH;
     this.#tallies = [];

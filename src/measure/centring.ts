@@ -217,8 +217,8 @@ export async function measureCentred(
   const { terms, lastStep } = job;
   const pass = centredPass(job.measurement, job.given, moments, terms.noise === 'off');
   const { lanes, outputs } = pass;
-  const answer: Decide = ({ sample }) => {
-    const answers = lastStep.start({ terms, lanes, outputs, sample, rho: job.totalsAllowance(false) });
+  const answer: Decide = ({ sample, reserved }) => {
+    const answers = lastStep.start({ terms, lanes, outputs, sample, rho: job.totalsAllowance(false, reserved) });
     return (shown, sketched) => {
       const centres = new Map([...shown.centres].map(([input, { value }]) => [input, value]));
       const cells = answers.cellsOf(sketched);
@@ -234,11 +234,10 @@ export async function measureCentred(
   };
   const run = async (decide: Decide): Promise<void> => {
     const prober = job.newPass();
-    const batches = new Batches(job, lanes, groups, decide, SKETCH_SCALE);
+    const statement = await prober.pacer.step(() => prober.statement(pass.probe(groups)));
+    const batches = await prober.pacer.step(() => new Batches(job, lanes, groups, decide, SKETCH_SCALE));
     const add = totalsReader(prober.options, lanes, 1);
-    await prober.runner.stream(prober.statement(pass.probe(groups)), (row) =>
-      add(batches.talliesOf(row.int4(0) - 1), row),
-    );
+    await prober.runner.stream(statement, (row) => add(batches.talliesOf(row.int4(0) - 1), row));
     batches.close();
   };
   let again = false;

@@ -16,7 +16,7 @@ import type { Schedule } from './schedule.js';
 /** Noise under this share of the units that a group needs is not worth paying for. */
 const FINEST_SHARE = 1 / 7;
 
-type Counted = Shown & { readonly clipping: Clipping };
+type Counted = Pick<Shown, 'key' | 'weight' | 'cells'> & { readonly clipping: Clipping };
 
 export function distinctProbe(input: Input, exact: boolean, groups: readonly (Shown | Counted)[]): ProbeSql {
   if (exact) return (probe) => exactDistinctSql(shownGroups(probe, groups), input);

@@ -6,7 +6,7 @@ import { Tally } from '../mechanisms/primitives/tally.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { copyFields, float8Field, TypeOid, type Field, type Row, type Statement } from '../sql/values.js';
 import { Batches, type Decide } from './batches.js';
-import { shownGroup, type Job, type Shown } from './job.js';
+import { type Job, Shown } from './job.js';
 import { knownKeys } from './known-keys.js';
 import type { MeasuredLane } from './lanes.js';
 import type { KeySet } from './model.js';
@@ -71,7 +71,7 @@ async function readWhole(job: Job, prober: Prober, decide: Decide): Promise<Firs
     add(tallies, row);
   });
   const size = countUnits(job.terms, units, job.mayRecount);
-  const groups = size.isShown ? [shownGroup([], size.units)] : [];
+  const groups = size.isShown ? [new Shown([], size.units)] : [];
   if (size.isShown && lanes.length > 0) new Batches(job, lanes, groups, decide).close([tallies]);
   return { size, groups, hidden: 0, few: 0, threshold: 0 };
 }
@@ -116,10 +116,24 @@ function keyReader(job: Job, known: readonly (readonly Field[])[] | undefined, l
         size,
         ...rest,
         selected: isNew ? outcome : undefined,
-        groups: groups.map(({ key, weight }) => shownGroup(key, weight)),
+        groups: groups.map(({ key, weight }) => new Shown(key, weight)),
       };
     },
   };
+}
+
+/** Gives the position, among the shown groups, of the group whose first row this is. */
+type PlaceOf = (row: Row) => number | undefined;
+
+function byName(groups: readonly Shown[], width: number): PlaceOf {
+  const places = new Map(groups.map(({ key }, index) => [nameOf(key), index]));
+  return (row) => places.get(nameOf(copyFields(row, width)));
+}
+
+/** For groups that were selected from these rows, and so come in their order. */
+function inTurn(groups: readonly Shown[]): PlaceOf {
+  let next = 0;
+  return (row) => (groups[next]?.key.every((part, index) => row.holds(index, part)) ? next++ : undefined);
 }
 
 async function readGroups(job: Job, prober: Prober, decide: Decide): Promise<FirstPass> {
@@ -133,22 +147,22 @@ async function readGroups(job: Job, prober: Prober, decide: Decide): Promise<Fir
   const keys = keyReader(job, known, lightest);
   const add = totalsReader(prober.options, schedule.lanes, width);
 
-  let selected: { pass: FirstPass; places: Map<string, number>; batches: Batches | undefined } | undefined;
+  let selected: { pass: FirstPass; placeOf: PlaceOf; batches: Batches | undefined } | undefined;
   const select = (): NonNullable<typeof selected> => {
     const pass = keys.select();
     const hasCells = pass.groups.length > 0 && schedule.lanes.length > 0;
-    const places = new Map(pass.groups.map(({ key }, index) => [nameOf(key), index]));
-    return { pass, places, batches: hasCells ? new Batches(job, schedule.lanes, pass.groups, decide) : undefined };
+    const placeOf = known || (job.remembered && !pass.selected) ? byName(pass.groups, width) : inTurn(pass.groups);
+    return { pass, placeOf, batches: hasCells ? new Batches(job, schedule.lanes, pass.groups, decide) : undefined };
   };
   let current: { key: readonly Field[]; tallies: readonly Tally[] | undefined } | undefined;
   await read(job, prober, lightest, (row) => {
     const section = row.int4(row.width - 1);
     if (section === Section.size) return keys.start(row);
     if (section === Section.groups) return keys.add(row);
-    const { places, batches } = (selected ??= select());
+    const { placeOf, batches } = (selected ??= select());
     if (!current?.key.every((part, index) => row.holds(index, part))) {
       const key = copyFields(row, width);
-      const place = places.get(nameOf(key));
+      const place = placeOf(row);
       current = { key, tallies: place === undefined ? undefined : batches?.talliesOf(place) };
     }
     if (current.tallies) add(current.tallies, row);

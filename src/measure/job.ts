@@ -21,26 +21,33 @@ export interface Job {
   readonly lastStep: LastStep;
   /** The relative error to aim for. 0 spends all that is allowed. */
   readonly accuracy: number;
-  /** The most that a last step may spend, given whether another will follow. */
-  totalsAllowance(moreFollow: boolean): number;
+  /** The most that a last step may spend, given whether another will follow, and what its own pass still needs. */
+  totalsAllowance(moreFollow: boolean, reserved: number): number;
   /** Each pass hashes its units with a key of its own. */
   newPass(): Prober;
 }
 
 /** A group whose key is shown. The passes fill in its cells, one for each distinct aggregate. */
-export interface Shown {
-  readonly key: readonly Field[];
-  /** Noised. */
-  readonly weight: number;
-  readonly cells: (Cell | null)[];
-  /** By input: the latest estimate of its mean. */
-  readonly centres: Map<number, Cell>;
-  /** By lane of the first pass, for those that later passes read. */
-  readonly shapes: Map<number, Shape>;
-}
+export class Shown {
+  readonly cells: (Cell | null)[] = [];
+  #centres: Map<number, Cell> | undefined;
+  #shapes: Map<number, Shape> | undefined;
 
-export function shownGroup(key: readonly Field[], weight: number): Shown {
-  return { key, weight, cells: [], centres: new Map(), shapes: new Map() };
+  /** `weight` is noised. */
+  constructor(
+    readonly key: readonly Field[],
+    readonly weight: number,
+  ) {}
+
+  /** By input: the latest estimate of its mean. Made on demand, as there may be very many groups. */
+  get centres(): Map<number, Cell> {
+    return (this.#centres ??= new Map());
+  }
+
+  /** By lane of the first pass, for those that later passes read. */
+  get shapes(): Map<number, Shape> {
+    return (this.#shapes ??= new Map());
+  }
 }
 
 /** With noise and guards both off, answers are PostgreSQL's own. */

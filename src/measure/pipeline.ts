@@ -4,6 +4,7 @@ import { KEYS_WEIGHT } from '../mechanisms/pipeline/keys.js';
 import { SIZE_WEIGHT } from '../mechanisms/pipeline/size.js';
 import { SKETCH_WEIGHT } from '../mechanisms/pipeline/sketch.js';
 import { Weight } from '../mechanisms/pipeline/weights.js';
+import { Pacer } from '../wire/pacer.js';
 import type { Decide } from './batches.js';
 import {
   centredPass,
@@ -16,7 +17,7 @@ import {
 } from './centring.js';
 import { distinctProbe, measureDistinct } from './distinct.js';
 import { firstProbe, runFirstPass } from './first-pass.js';
-import type { Job } from './job.js';
+import { type Job, Shown } from './job.js';
 import type { Finding, ReleasedRows } from './model.js';
 import { inputsOf, type Moment } from './moment-cells.js';
 import { inputAt } from './probes/inputs.js';
@@ -64,21 +65,23 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
   const { lanes, means, quantiles, distincts } = schedule;
   let centred: readonly Slotted<Moment>[] = [];
   let gainInDp: number | undefined;
-  const lanesToKeep = [
-    ...[...quantiles, ...distincts].map(({ lane }) => lane),
-    ...[...means.values()].map(({ values }) => values),
-  ];
 
   const decide: Decide = (first) => {
     const centring = chooseCentring(job, first);
     ({ centred } = centring);
+    const lanesToKeep = [
+      ...[...quantiles, ...distincts].map(({ lane }) => lane),
+      ...centred.map((moment) => means.get(inputsOf(moment)[0])!.values),
+    ];
     const inputs = centred.flatMap(inputsOf).filter((input) => !isCoarse(job, input, first.groups));
     const toCentre = new Map(inputs.map((input) => [input, means.get(input)!]));
     const findCentres = inputs.length > 0 ? centreFinder(job, lanes, toCentre, first) : undefined;
     const outputs = [...schedule.totals.map(({ output }) => output), ...centring.direct];
     const request = { terms, lanes, outputs, sample: first.sample };
     const answers =
-      outputs.length > 0 ? lastStep.start({ ...request, rho: job.totalsAllowance(centred.length > 0) }) : undefined;
+      outputs.length > 0
+        ? lastStep.start({ ...request, rho: job.totalsAllowance(centred.length > 0, first.reserved) })
+        : undefined;
     gainInDp = answers?.gainInDp;
     return (shown, sketched) => {
       const { shapes } = sketched;
@@ -105,11 +108,11 @@ export async function runPipeline(job: Job): Promise<Finding & { readonly rows: 
     for (const extreme of schedule.extremes) await measureExtreme(job, groups, extreme);
     for (const ranks of quantiles) await measureQuantiles(job, groups, ranks);
   }
-  const shown = groups.length === 0 && measurement.keys.length === 0 ? [{ key: [], cells: [] }] : groups;
-  const rows: ReleasedRows = shown.map(({ key, cells }) => ({
-    key,
-    cells: schedule.slots.map((slot) => cells[slot] ?? null),
-  }));
+  const shown = groups.length === 0 && measurement.keys.length === 0 ? [new Shown([], 0)] : groups;
+  const rows: ReleasedRows[number][] = [];
+  await new Pacer().each(shown, ({ key, cells }) =>
+    rows.push({ key, cells: schedule.slots.map((slot) => cells[slot] ?? null) }),
+  );
   const hiddenShare = hidden === 0 ? 0 : groups.length === 0 ? 1 : Math.min(0.99, hidden / size.units);
   const unseenShare = groups.some(({ weight }) => weight < DWARFS * few) ? Math.min(1, few / size.units) : 0;
   return { rows, isBroad: size.isBroad, hiddenShare, unseenShare, threshold, selected, gainInDp };

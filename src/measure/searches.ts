@@ -21,7 +21,7 @@ const REWEIGHTING = 4;
 /** Past this bound, a row's weight would be too coarse. */
 const MOST_ROWS = 2 ** 12;
 
-interface Searched extends Shown {
+interface Searched extends Pick<Shown, 'key' | 'weight' | 'cells'> {
   /** The most rows that a unit counts for. */
   readonly bound: number;
 }

@@ -120,10 +120,10 @@ export class StatementRun {
       accuracy,
       remembered: this.options.remembered?.get(original),
       lastStep: this.#lastStep(accuracy),
-      totalsAllowance(moreFollow) {
+      totalsAllowance(moreFollow, reserved) {
         if (!isFixed) return totals * portion;
-        const reserved = followingWeight(prepared) + (moreFollow ? CENTRING_WEIGHT : 0);
-        return (rho - account.spent.rho - reserved * portion) / (moreFollow ? 2 : 1);
+        const following = followingWeight(prepared) + (moreFollow ? CENTRING_WEIGHT : 0);
+        return (rho - account.spent.rho - reserved - following * portion) / (moreFollow ? 2 : 1);
       },
       newPass: () => {
         const key = Buffer.from(Uint32Array.of(random.uint32(), random.uint32()).buffer);

@@ -174,3 +174,13 @@ describe('dp_elastic', () => {
     expect(() => checkProtectable({ ...DEFAULT_SETTINGS, ...ELASTIC }, [measurement])).toThrow(message);
   });
 });
+
+test('a fixed epsilon leaves enough for a later batch of groups to be looked at again', async () => {
+  // Only the groups past the first 256 have units far above the rest, too few in any band to show.
+  const source = `SELECT u, u / 20 AS g, CASE WHEN u > 5200 AND u % 20 < 2 THEN 2 ^ (10 + u / 20 % 180) ELSE 1 END::float8 AS x FROM generate_series(0, 10239) u`;
+  const measurement = measurementOf(source, [{ kind: 'sum', input: 0 }], { keys: [intKey('g')], oneRowEach: true });
+  const budget = { rho: 1e7, delta: 1e-4, order: 4 };
+  const { rows, price, ceiling } = await measure(measurement, { ...DP, dp_epsilon: 2000 }, { budget });
+  expect(rows).toHaveLength(512);
+  expect(price.rho).toBeLessThanOrEqual(ceiling.rho * (1 + 1e-12));
+});

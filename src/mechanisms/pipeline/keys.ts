@@ -34,9 +34,10 @@ export function lightestGroup(terms: Terms): number {
 }
 
 interface Candidate<Key> {
-  readonly key: Key;
   readonly place: number;
   readonly mass: Exact;
+  /** Made as it first passes, so that `select` has little to make at once. The weight is NaN until a round is opened. */
+  readonly group: { readonly key: Key; weight: number };
 }
 
 export interface Selected<Key> {
@@ -73,7 +74,8 @@ export class KeySelector<Key> {
   offer(weight: Exact, mass: Exact, keyOf: () => Key): void {
     const place = this.#offered++;
     let candidate: Candidate<Key> | undefined;
-    for (const round of this.#rounds) round.offer(weight, () => (candidate ??= { key: keyOf(), place, mass }));
+    for (const round of this.#rounds)
+      round.offer(weight, () => (candidate ??= { group: { key: keyOf(), weight: NaN }, place, mass }));
   }
 
   /** Gives groups that were released before, unless one has changed in size or the units outside them have grown. */
@@ -100,18 +102,21 @@ export class KeySelector<Key> {
   }
 
   select(units: Exact): Selected<Key> {
-    const weights = new Map<Candidate<Key>, number>();
+    const passed: Candidate<Key>[] = [];
     let rest = { hidden: 0, few: 0, threshold: 0 };
     for (const round of this.#rounds) {
-      for (const { item, weight } of round.open()) weights.set(item, weight);
+      for (const { item, weight } of round.open()) {
+        if (Number.isNaN(item.group.weight)) passed.push(item);
+        item.group.weight = weight;
+      }
       const { noised, few } = this.#countOutside(
         units,
-        [...weights.keys()].map(({ mass }) => mass),
+        passed.map(({ mass }) => mass),
       );
       rest = { hidden: noised > few ? noised : 0, few, threshold: round.threshold };
-      if (rest.hidden === 0 && weights.size > 0) break;
+      if (rest.hidden === 0 && passed.length > 0) break;
     }
-    const groups = [...weights].sort(([one], [other]) => one.place - other.place);
-    return { groups: groups.map(([{ key }, weight]) => ({ key, weight })), ...rest };
+    const groups = passed.sort((one, other) => one.place - other.place);
+    return { groups: groups.map(({ group }) => group), ...rest };
   }
 }

@@ -57,7 +57,7 @@ interface LaneNoise {
   readonly masses: Noise | undefined;
   readonly eachGroup: Noise | undefined;
   /** Absent where the pooled histogram is fine already. `fine` pays when it is first called. */
-  readonly lookout: { readonly noise: Noise; readonly fine: () => Noise } | undefined;
+  readonly lookout: { readonly noise: Noise; readonly fine: () => Noise; readonly unpaid: () => number } | undefined;
 }
 
 export class Sketcher {
@@ -88,12 +88,21 @@ export class Sketcher {
       return {
         pooled: gaussian(terms, needsMasses ? 0.8 * pooled : pooled),
         lookout: needsLookout
-          ? { noise: gaussian(terms, forLookout), fine: () => (fine ??= gaussian(terms, spare - forLookout)) }
+          ? {
+              noise: gaussian(terms, forLookout),
+              fine: () => (fine ??= gaussian(terms, spare - forLookout)),
+              unpaid: () => (fine ? 0 : spare - forLookout),
+            }
           : undefined,
         masses: needsMasses ? gaussian(terms, 0.2 * pooled) : undefined,
         eachGroup: weights.length > 1 ? gaussian(terms, eachGroup) : undefined,
       };
     });
+  }
+
+  /** What later batches may still pay. */
+  get unpaid(): number {
+    return sum(this.#noises.map((noise) => noise?.lookout?.unpaid() ?? 0));
   }
 
   /** Call it once for each batch. */
