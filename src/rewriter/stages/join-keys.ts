@@ -39,7 +39,9 @@ export function joinKeysOf(measured: Plan): JoinKeys {
   const classes = new Map<string, Source[]>();
   const acrossUnits = new Set<Expr>();
   let areMadeUp = operators.flatMap(hashedColumns).some((column) => isMadeUp(sourceOf(column)));
-  for (const expr of operators.flatMap(ownExprs).flatMap(partsOf)) {
+  // A measure's expressions run in its own stage.
+  const exprs = operators.filter(({ kind }) => kind !== 'measure').flatMap(ownExprs);
+  for (const expr of exprs.flatMap(partsOf)) {
     const isMembership = expr.kind === 'subquery' && expr.comparison !== undefined;
     if (isMembership) areMadeUp ||= expr.outputs.some((column) => isMadeUp(sourceOf(column)));
     if (expr.kind !== 'call' || expr.operator?.name !== '=' || expr.operator.quantifier) continue;

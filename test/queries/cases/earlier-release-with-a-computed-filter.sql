@@ -1,0 +1,1 @@
+SELECT count(*) FROM people WHERE age > (SELECT avg(age) FILTER (WHERE grade = upper(grade)) FROM people)
