@@ -76,7 +76,9 @@ export async function install(adminUrl: string, options: InstallOptions = {}): P
       );
     }
     if (!limited)
-      warn(`Private queries have no limit on temporary space. Set temp_file_limit for ${login}, or for the server.`);
+      warn(
+        `Private queries have no limit on temporary space. Have a superuser run ALTER ROLE ${login} SET temp_file_limit = '10GB', or set it for the server.`,
+      );
     await prepareWorkers(client, login, password, warn);
     if (lost > 0) warn('Analysts held grants before the restore that they lack now. pacsql check lists them.');
     if (stored !== undefined) warn(ADMINS_ARE_MEMBERS);

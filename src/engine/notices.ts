@@ -38,8 +38,10 @@ const brief = (value: number, digits: number = 2): number => Number(value.toPrec
 const percent = (share: number, digits?: number): string => `${brief(100 * share, digits)}%`;
 
 export function priceInWords(price: Price, budget: Budget, { privacy_mode: mode }: Settings): string {
-  const { nats, epsilon, delta } = guaranteeOf(price, budget, mode === 'pac' ? budget.order : Infinity);
-  return `${percent(shareOf(price, budget))} of the budget (${brief(nats)} nats; epsilon ${brief(epsilon)}, delta ${brief(delta)})`;
+  const { nats, epsilon, delta } = guaranteeOf(price, budget, Infinity);
+  // A PAC price holds only up to the budget's order, so its ε would start at 3 however little was spent.
+  const inDp = mode === 'pac' ? '' : `; epsilon ${brief(epsilon)}, delta ${brief(delta)}`;
+  return `${percent(shareOf(price, budget))} of the budget (${brief(nats)} nats${inDp})`;
 }
 
 /** The opening clauses of a notice. */

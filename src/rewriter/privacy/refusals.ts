@@ -34,7 +34,7 @@ export class ProtectedKey extends Refusal {
     super(`cannot group by protected column "${column.shows}"`, {
       sqlstate,
       detail: 'Keys, links and PROTECTED columns identify or describe individuals, so their values are never released.',
-      hint: 'Use it in WHERE or inside an aggregate, and group by another column.',
+      hint: 'Use it in WHERE or inside an aggregate. For bands of it, use count(*) FILTER (WHERE ...), or group by another column.',
       location: expr.location,
     });
   }
