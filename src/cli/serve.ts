@@ -33,7 +33,7 @@ type Shared = Pick<ProxyOptions, 'tls' | 'allowPlaintext'> & { readonly logger: 
 
 export async function serve(flags: ServeFlags): Promise<void> {
   // V8 would let the heap grow to four times what is live, and so past a gigabyte on the largest results.
-  setFlagsFromString('--heap-growing-percent=50');
+  setFlagsFromString('--heap-growing-percent=25');
   const { upstream, replica, host, port, allowPlaintext, workMemMb, queryMs, tempFileMb, loginMs, shutdownMs } = flags;
   const logger = createLogger(flags.logLevel);
   const shared = { tls: await readTls(flags), allowPlaintext, logger };
