@@ -37,14 +37,20 @@ export function factMessages(facts: Facts): Request[] {
   return [{ kind: 'facts', facts: emptied(facts, []) as Facts }, ...messages];
 }
 
-/** Copies plain objects and arrays, with some of their parts replaced. */
-function replacing(value: unknown, replace: (part: object) => unknown): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  const replaced = replace(value);
-  if (replaced !== undefined) return replaced;
-  if (Array.isArray(value)) return value.map((part) => replacing(part, replace));
-  if (Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, replacing(part, replace)]));
+/** Copies plain objects and arrays, with some of their parts replaced. A shared part is copied once, and stays shared. */
+function replacing(whole: unknown, replace: (part: object) => unknown): unknown {
+  const copies = new Map<object, unknown>();
+  const copyOf = (value: object): unknown => {
+    if (Array.isArray(value)) return value.map(visit);
+    if (Object.getPrototypeOf(value) !== Object.prototype) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, visit(part)]));
+  };
+  const visit = (value: unknown): unknown => {
+    if (typeof value !== 'object' || value === null) return value;
+    if (!copies.has(value)) copies.set(value, replace(value) ?? copyOf(value));
+    return copies.get(value);
+  };
+  return visit(whole);
 }
 
 /** A Refusal would arrive as a bare Error, without its fields. */
