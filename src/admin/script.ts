@@ -1,5 +1,6 @@
 import type { AggregateGrant, Declaration } from '../catalog/model.js';
 import { nameList } from '../catalog/names.js';
+import { replaceQuoted } from '../sql/printed.js';
 
 /** Every line gets its dashes, so a name with a line break in it cannot become a statement. */
 export function comment(text: string): string {
@@ -11,7 +12,7 @@ export function optional(statement: string): string {
   const special = /[\\\p{Cc}\u2028\u2029]/gu;
   const escape = (character: string): string => `\\${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return comment(
-    statement.replace(/"(?:[^"]|"")*"/g, (name) => (name.match(special) ? `U&${name.replace(special, escape)}` : name)),
+    replaceQuoted(statement, (name) => (name.match(special) ? `U&${name.replace(special, escape)}` : name)),
   );
 }
 

@@ -3,6 +3,7 @@ import type { Binding, Program } from '../rewriter/stages/model.js';
 import { describeSettings } from '../settings/check.js';
 import type { SessionState } from '../settings/model.js';
 import { arrayParameter } from '../sql/arrays.js';
+import { wordsOf } from '../sql/printed.js';
 import { TypeOid } from '../sql/values.js';
 import type { Answer } from './model.js';
 
@@ -54,7 +55,7 @@ const WIDTH = 110;
 /** Breaks SQL into indented lines at spaces outside quotes. */
 function folded(sql: string): string[] {
   const lines: string[] = [];
-  for (const word of sql.match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []) {
+  for (const word of wordsOf(sql)) {
     const line = lines.at(-1);
     if (
       line === undefined ||

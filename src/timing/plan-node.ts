@@ -1,4 +1,5 @@
 /** Reads the shape of a plan from `EXPLAIN (VERBOSE, FORMAT JSON)`, and none of its estimates. */
+import { tokensOf, unquoted } from '../sql/printed.js';
 import type { Scanned } from './scale.js';
 
 export interface PlanNode {
@@ -34,11 +35,6 @@ export const inputsOf = (node: PlanNode): PlanNode[] => node.Plans?.filter((each
 export const ctesOf = (node: PlanNode): PlanNode[] => node.Plans?.filter(isCte) ?? [];
 export const subqueriesOf = (node: PlanNode): PlanNode[] =>
   node.Plans?.filter((each) => isSubquery(each) && !isCte(each)) ?? [];
-
-/** A name could spell out any syntax, so each quoted name or string is one token. */
-const tokensOf = (sql: string): string[] => sql.match(/"(?:[^"]|"")*"|'(?:[^']|'')*'|\$?\w+|[^\s\w"']/g) ?? [];
-
-const unquoted = (sql: string): string => sql.replace(/"[^"]*"|'[^']*'/g, '?');
 
 const nameOf = (token: string): string => (token.startsWith('"') ? token.slice(1, -1).replaceAll('""', '"') : token);
 

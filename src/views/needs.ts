@@ -2,6 +2,7 @@
 import { displayName } from '../catalog/names.js';
 import { boundOf, fitsIn, type Grain, periodShown, readingOf } from '../engine/reuse/calendar.js';
 import { type Cube, type CubeCell, HOLE, type Term } from '../rewriter/cubes/model.js';
+import { dropOutsideQuotes, tokensOf } from '../sql/printed.js';
 
 export interface Item {
   readonly sql: string;
@@ -25,14 +26,9 @@ class Unwritable extends Error {}
 const LONGEST_SQL = 100_000;
 
 const QUALIFIERS =
-  /'(?:[^']|'')*'|"(?:[^"]|"")*"|OPERATOR\("pg_catalog"\.([^)]+)\)|(::)pg_catalog\.(?!char\b)|pg_catalog\.(?=(?:count|sum|avg|min|max|lower|upper)\()/g;
-const tidy = (sql: string): string =>
-  sql.replace(
-    QUALIFIERS,
-    (text, operator?: string, cast?: string) => operator ?? cast ?? (/^['"]/.test(text) ? text : ''),
-  );
+  /OPERATOR\("pg_catalog"\.([^)]+)\)|(?<=::)pg_catalog\.(?!char\b)|pg_catalog\.(?=(?:count|sum|avg|min|max|lower|upper)\()/;
 
-const bareName = (table: string): string => /("(?:[^"]|"")*"|[^.]+)$/.exec(table)![1]!;
+const bareName = (table: string): string => tokensOf(table).at(-1)!;
 const rollsUp = ({ addsUp, quotient }: CubeCell): boolean => addsUp || (quotient?.every(rollsUp) ?? false);
 
 function columnIn(term: Term): string | undefined {
@@ -123,7 +119,7 @@ class Draft {
     }
     const isFixed = constant ? constant.isLiteral : term.args.length > 0 || term.name === 'count';
     if (!isFixed || sql === undefined || sql.includes('(SELECT')) throw new Unwritable();
-    const written = tidy(sql)
+    const written = dropOutsideQuotes(sql, QUALIFIERS)
       .split(HOLE)
       .reduce((before, part, index) => before + this.write(term.args[index - 1]!) + part);
     if (written.length > LONGEST_SQL) throw new Unwritable();
