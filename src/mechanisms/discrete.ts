@@ -20,7 +20,8 @@ function bernoulliExp(a: number, b: number, c: number, d: number, random: Random
 
 /** True with probability exp(−root² / (b · d)). Keeping the factors apart keeps every integer under 2⁵³. */
 function bernoulliExpSquare(root: number, b: number, d: number, random: RandomSource): boolean {
-  const [partsOfB, partsOfD] = [Math.floor(root / b) + 1, Math.floor(root / d) + 1];
+  const partsOfB = Math.floor(root / b) + 1;
+  const partsOfD = Math.floor(root / d) + 1;
   for (let part = 0; part < partsOfB * partsOfD; part++) {
     if (!bernoulliExp(root, b * partsOfB, root, d * partsOfD, random)) return false;
   }

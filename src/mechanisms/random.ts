@@ -5,22 +5,23 @@ export interface RandomSource {
   uint32(): number;
 }
 
-const ZEROS = Buffer.alloc(4096);
+const BLOCK_BYTES = 16_384;
+const ZEROS = Buffer.alloc(BLOCK_BYTES);
 const TWO_32 = 2 ** 32;
 const TWO_53 = 2 ** 53;
 
 function keystream(key: Buffer): RandomSource {
   const cipher = createCipheriv('aes-256-ctr', key, Buffer.alloc(16));
-  let block = cipher.update(ZEROS);
-  let offset = 0;
+  const block = new DataView(new ArrayBuffer(BLOCK_BYTES));
+  let offset = BLOCK_BYTES;
   return {
     uint32(): number {
-      if (offset === block.length) {
-        block = cipher.update(ZEROS);
+      if (offset === BLOCK_BYTES) {
+        new Uint8Array(block.buffer).set(cipher.update(ZEROS));
         offset = 0;
       }
       offset += 4;
-      return block.readUInt32LE(offset - 4);
+      return block.getUint32(offset - 4, true);
     },
   };
 }
@@ -39,20 +40,25 @@ export function randomFor(seed: string | null): RandomSource {
   return seed === null ? secureRandom() : seededRandom(seed);
 }
 
-function uint53(random: RandomSource): number {
-  return (random.uint32() >>> 11) * TWO_32 + random.uint32();
+/** Exactly uniform on 0 .. bound − 1. A draw from the last run of `bound` numbers, if that is cut short, is made again. */
+export function below(bound: number, random: RandomSource): number {
+  if (bound >>> 0 !== bound || bound === 0) return belowWide(bound, random);
+  for (;;) {
+    // The shifts change no value, but let V8 divide integers in place of floats.
+    const draw = random.uint32() >>> 0;
+    const remainder = (draw % (bound >>> 0)) >>> 0;
+    if (draw - remainder <= TWO_32 - bound) return remainder;
+  }
 }
 
-/** Exactly uniform on 0 .. bound − 1. */
-export function below(bound: number, random: RandomSource): number {
+function belowWide(bound: number, random: RandomSource): number {
   if (!Number.isSafeInteger(bound) || bound < 1) {
     throw new RangeError(`bound must be an integer from 1 to 2^53 - 1, got ${bound}`);
   }
-  const range = bound <= TWO_32 ? TWO_32 : TWO_53;
-  const unbiased = range - (range % bound);
   for (;;) {
-    const draw = range === TWO_32 ? random.uint32() : uint53(random);
-    if (draw < unbiased) return draw % bound;
+    const draw = (random.uint32() >>> 11) * TWO_32 + random.uint32();
+    const remainder = draw % bound;
+    if (draw - remainder <= TWO_53 - bound) return remainder;
   }
 }
 

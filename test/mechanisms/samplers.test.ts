@@ -17,10 +17,10 @@ function expectLaw(draws: number[], weight: (value: number) => number) {
 
 describe('random sources', () => {
   test('a seed fixes the stream, past the end of its first block', () => {
-    const stream = (seed: string) => times(3000, seededRandom(seed).uint32);
+    const stream = (seed: string) => times(5000, seededRandom(seed).uint32);
     expect(stream('a')).toEqual(stream('a'));
     expect(stream('a')).not.toEqual(stream('b'));
-    expect(new Set(stream('a')).size).toBe(3000);
+    expect(new Set(stream('a')).size).toBe(5000);
   });
 
   test('unseeded streams differ', () => {

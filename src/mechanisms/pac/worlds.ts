@@ -26,8 +26,10 @@ export function foldWorlds(buckets: readonly number[]): Float64Array {
 }
 
 export function varianceAcross(worlds: Float64Array): number {
-  const mean = worlds.reduce((sum, value) => sum + value, 0) / WORLDS;
-  return worlds.reduce((sum, value) => sum + (value - mean) ** 2, 0) / WORLDS;
+  let [sum, squares] = [0, 0];
+  for (let world = 0; world < WORLDS; world++) sum += worlds[world]!;
+  for (let world = 0; world < WORLDS; world++) squares += (worlds[world]! - sum / WORLDS) ** 2;
+  return squares / WORLDS;
 }
 
 /** The variance of a released value about the clipped total: the secret world's own, and the calibrated noise. */
@@ -57,7 +59,8 @@ export class SecretWorld {
 
     // Counted in bounds, so that no square underflows or overflows, however extreme the values are.
     const [scale, floor] = this.terms.fewestUnits === null ? [1, 0] : [bound, 1 / this.shares[output]!];
-    const worlds = foldWorlds(totals).map((total) => total / scale);
+    const worlds = foldWorlds(totals);
+    for (let world = 0; world < WORLDS; world++) worlds[world]! /= scale;
     const sigma = Math.sqrt((varianceAcross(worlds) + floor) / (2 * this.mi));
     const value = worlds[this.#world]! + sigma * normal(this.terms.random);
     const step = 2 ** Math.floor(Math.log2(Math.sqrt(floor / (2 * this.mi)) / GRID));

@@ -33,13 +33,6 @@ export function lightestGroup(terms: Terms): number {
   return Number.isFinite(threshold) ? Math.floor(threshold / 24) : 0;
 }
 
-interface Candidate<Key> {
-  readonly place: number;
-  readonly mass: Exact;
-  /** Made as it first passes, so that `select` has little to make at once. The weight is NaN until a round is opened. */
-  readonly group: { readonly key: Key; weight: number };
-}
-
 export interface Selected<Key> {
   /** In the order in which they were offered, each with its noised weight. */
   readonly groups: readonly { readonly key: Key; readonly weight: number }[];
@@ -52,8 +45,11 @@ export interface Selected<Key> {
 }
 
 export class KeySelector<Key> {
-  readonly #rounds: readonly SealedRound<Candidate<Key>>[];
-  #offered = 0;
+  /** Their items are places in the two lists below. */
+  readonly #rounds: readonly SealedRound<number>[];
+  /** Made as they first pass, so that `select` has little to make at once. A weight is NaN until its round is opened. */
+  readonly #groups: { readonly key: Key; weight: number }[] = [];
+  readonly #masses: Exact[] = [];
 
   /** It shows at most one group more than `most` in each round, which tells the caller that there are too many. */
   constructor(
@@ -72,10 +68,13 @@ export class KeySelector<Key> {
   }
 
   offer(weight: Exact, mass: Exact, keyOf: () => Key): void {
-    const place = this.#offered++;
-    let candidate: Candidate<Key> | undefined;
-    for (const round of this.#rounds)
-      round.offer(weight, () => (candidate ??= { group: { key: keyOf(), weight: NaN }, place, mass }));
+    const place = this.#groups.length;
+    const keep = (): number => {
+      this.#groups[place] ??= { key: keyOf(), weight: NaN };
+      this.#masses[place] = mass;
+      return place;
+    };
+    for (const round of this.#rounds) round.offer(weight, keep);
   }
 
   /** Gives groups that were released before, unless one has changed in size or the units outside them have grown. */
@@ -102,21 +101,19 @@ export class KeySelector<Key> {
   }
 
   select(units: Exact): Selected<Key> {
-    const passed: Candidate<Key>[] = [];
+    const shown: Exact[] = [];
     let rest = { hidden: 0, few: 0, threshold: 0 };
     for (const round of this.#rounds) {
-      for (const { item, weight } of round.open()) {
-        if (Number.isNaN(item.group.weight)) passed.push(item);
-        item.group.weight = weight;
-      }
-      const { noised, few } = this.#countOutside(
-        units,
-        passed.map(({ mass }) => mass),
-      );
+      const { items, weights } = round.open();
+      items.forEach((place, index) => {
+        const group = this.#groups[place]!;
+        if (Number.isNaN(group.weight)) shown.push(this.#masses[place]!);
+        group.weight = weights[index]!;
+      });
+      const { noised, few } = this.#countOutside(units, shown);
       rest = { hidden: noised > few ? noised : 0, few, threshold: round.threshold };
-      if (rest.hidden === 0 && passed.length > 0) break;
+      if (rest.hidden === 0 && shown.length > 0) break;
     }
-    const groups = passed.sort((one, other) => one.place - other.place);
-    return { groups: groups.map(({ group }) => group), ...rest };
+    return { groups: this.#groups.filter(({ weight }) => !Number.isNaN(weight)), ...rest };
   }
 }

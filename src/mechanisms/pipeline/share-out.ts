@@ -22,7 +22,12 @@ const UNLIKE = 0.6;
 /** A group's own histogram has bands in pairs, each named by its outer band. */
 export const pairOf = (band: Band): Band => bandOf(Math.sign(band), 2 * Math.ceil(levelOf(band) / 2));
 export const bandsOf = (pair: Band): Band[] => [pair - Math.sign(pair), pair];
-export const sum = (values: Iterable<number>): number => [...values].reduce((total, value) => total + value, 0);
+
+export function sum(values: Iterable<number>): number {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
 
 function ofPair(weights: Weights, pair: Band): number {
   return (weights.get(pair) ?? 0) + (weights.get(pair - Math.sign(pair)) ?? 0);
@@ -43,13 +48,21 @@ function setPair(shape: Map<Band, number>, pair: Band, weight: number, pool: Rel
   }
 }
 
+interface Difference {
+  readonly pair: Band;
+  readonly weight: number;
+  readonly gap: number;
+}
+
 /** The pairs whose weight is clearly not this share of the pool's. */
-function differences(own: Released, pool: Released, share: number): { pair: Band; weight: number; gap: number }[] {
-  return [...own.weights].flatMap(([pair, weight]) => {
+function differences(own: Released, pool: Released, share: number): Difference[] {
+  const found: Difference[] = [];
+  own.weights.forEach((weight, pair) => {
     const pooled = ofPair(pool.weights, pair);
     const gap = Math.abs(weight - share * pooled);
-    return gap > (pooled > pool.sigma ? DIFFERS : ALONE) * own.sigma ? [{ pair, weight, gap }] : [];
+    if (gap > (pooled > pool.sigma ? DIFFERS : ALONE) * own.sigma) found.push({ pair, weight, gap });
   });
+  return found;
 }
 
 function ownShape(own: Released, pool: Released): Map<Band, number> | undefined {
@@ -65,11 +78,12 @@ function ownShape(own: Released, pool: Released): Map<Band, number> | undefined 
 /** Beyond the last pair that a group's own histogram can see, it is taken to differ from its share as it does there. */
 function tailFactor(own: Released, pool: Released, share: number, band: Band): number {
   for (let pair = pairOf(band); ofPair(pool.weights, pair) > 0; pair -= 2 * Math.sign(band)) {
-    const [noised = 0, expected] = [own.weights.get(pair), share * ofPair(pool.weights, pair)];
+    const expected = share * ofPair(pool.weights, pair);
     if (expected < own.sigma * NEIGHBOUR) continue;
     // Drawn towards 1, the more so the less the pair stands out of the noise.
     const trust = expected ** 2 / (expected ** 2 + 4 * own.sigma ** 2);
-    return own.weights.has(pair) ? Math.max(0.1, 1 + trust * (noised / expected - 1)) : 1;
+    const noised = own.weights.get(pair);
+    return noised === undefined ? 1 : Math.max(0.1, 1 + trust * (noised / expected - 1));
   }
   return 1;
 }
@@ -82,9 +96,10 @@ export function shareOut(pool: Released, groups: readonly { weight: number; own:
       : undefined,
   );
 
+  const unlike = apart.filter((shape) => shape !== undefined);
   const weights = new Map(pool.weights);
   for (const [band, pooled] of pool.weights) {
-    const claims = apart.flatMap((shape) => shape?.get(band) ?? []);
+    const claims = unlike.flatMap((shape) => shape.get(band) ?? []);
     const left = pooled - sum(claims);
     const doubt = DIFFERS * Math.hypot(pool.sigma, groups[0]!.own.sigma * Math.sqrt(claims.length));
     if (left > (claims.length > 0 ? doubt : 0)) weights.set(band, left);
@@ -102,9 +117,8 @@ export function shareOut(pool: Released, groups: readonly { weight: number; own:
   return groups.map(({ weight, own }, index) => {
     if (apart[index]) return apart[index];
     const share = weight / others;
-    const shape = new Map(
-      [...weights].map(([band, pooled]) => [band, pooled * share * tailFactor(own, rest, share, band)]),
-    );
+    const shape = new Map<Band, number>();
+    weights.forEach((pooled, band) => shape.set(band, pooled * share * tailFactor(own, rest, share, band)));
     for (const { pair, weight: noised } of differences(own, rest, share)) {
       setPair(shape, pair, believed(noised, own), pool);
     }

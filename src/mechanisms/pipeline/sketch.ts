@@ -9,7 +9,7 @@ import { sumOf } from '../primitives/exact.js';
 import { gaussian, rhoFor, type Noise } from '../primitives/gaussian.js';
 import { bandOf, levelOf, Tally, topOf, type Band } from '../primitives/tally.js';
 import { occupiedBands, withTails } from './bands.js';
-import type { Lane, Shape } from './shape.js';
+import type { Lane, Layer, Shape } from './shape.js';
 import { bandsOf, DIFFERS, pairOf, shareOut, sum, type Released } from './share-out.js';
 import { Weight } from './weights.js';
 
@@ -124,8 +124,9 @@ export class Sketcher {
     const { eachGroup } = noise;
     const pairs = this.#pairsToRead(lane, seen);
     const withOwn = ({ weight }: Tallied, group: number, own: Noise): { weight: number; own: Released } => {
+      const weights = new Map<Band, number>();
       const read = weight > DIFFERS * own.sigma ? pairs : [];
-      const weights = new Map(read.map((pair) => [pair, own.add(tallies[group]!.weightOf(bandsOf(pair)))]));
+      for (const pair of read) weights.set(pair, own.add(tallies[group]!.weightOf(bandsOf(pair))));
       return { weight, own: { weights, sigma: own.sigma } };
     };
     const weights = eachGroup
@@ -134,15 +135,14 @@ export class Sketcher {
           batch.map((group, at) => withOwn(group, at, eachGroup)),
         )
       : [pooled];
-    return weights.map((own) =>
-      [...own].map(([band, weight]) => ({
-        band,
-        weight,
-        size: this.#size(lane, band),
-        unitWeight: unitWeightOf(band),
-        isGuess: pooled.has(band) && !seen.has(band),
-      })),
-    );
+    return weights.map((own) => {
+      const shape: Layer[] = [];
+      own.forEach((weight, band) => {
+        const isGuess = pooled.has(band) && !seen.has(band);
+        shape.push({ band, weight, size: this.#size(lane, band), unitWeight: unitWeightOf(band), isGuess });
+      });
+      return shape;
+    });
   }
 
   #pool(lane: Lane, batch: readonly Tallied[], tallies: readonly Tally[], { pooled, lookout }: LaneNoise): Released {

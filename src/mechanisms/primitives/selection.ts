@@ -50,15 +50,16 @@ export function selection(terms: Terms, rho: number, items: Items): Test {
   return unpaidTest(terms, rho, items);
 }
 
+/** Side by side, which takes far less memory than a pair for each. */
 export interface Passed<Item> {
-  readonly item: Item;
-  readonly weight: number;
+  readonly items: Item[];
+  readonly weights: number[];
 }
 
 /** Items are tested as they stream by, but the outcome is paid for, and seen, only if the round is opened. */
 export class SealedRound<Item> {
   readonly #test: Test;
-  readonly #passed: Passed<Item>[] = [];
+  readonly #passed: Passed<Item> = { items: [], weights: [] };
 
   /** It keeps the first `most` that pass. */
   constructor(
@@ -76,10 +77,12 @@ export class SealedRound<Item> {
 
   offer(exact: Exact, make: () => Item): void {
     const weight = this.#test(exact);
-    if (weight !== undefined && this.#passed.length < this.most) this.#passed.push({ item: make(), weight });
+    if (weight === undefined || this.#passed.items.length >= this.most) return;
+    this.#passed.items.push(make());
+    this.#passed.weights.push(weight);
   }
 
-  open(): readonly Passed<Item>[] {
+  open(): Passed<Item> {
     this.terms.account.pay({ rho: this.rho, delta: deltaFor(this.terms, this.rho, this.items) });
     return this.#passed;
   }
