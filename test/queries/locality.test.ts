@@ -122,6 +122,11 @@ test(
 
         const expected = await direct.query(units).catch(rejected);
         if (!expected) continue;
+        const { oneRowEach, oneGroupEach, columns } = measurement.unit;
+        const many = [oneRowEach && '*', oneGroupEach && `DISTINCT ROW(${columnsOf(measurement.keys) || 1})`];
+        const tests = many.flatMap((counted) => (counted ? `count(${counted}) > 1` : []));
+        const split = `SELECT FROM (${measurement.source}) r GROUP BY ${columnsOf(columns)} HAVING ${tests.join(' OR ')}`;
+        if (tests.length > 0) expect((await direct.query(split)).rowCount, sql).toBe(0);
         const reordered = units.replaceAll(`"${schema}".`, `"${schema}_shuffled".`);
         expect(reordered).not.toBe(units);
         expect(await unitsAfter(otherPlan(generator), reordered), sql).toEqual(expected.rows);

@@ -27,6 +27,39 @@ test("a sum of floats does not show how one person's row changed the order of ev
   expect(sums).toEqual([0, 0]);
 });
 
+const bits = [1, 2, 4, 8, 16, 32, 64, 128, 256];
+
+test.each([
+  `generate_series(0, 511) g, LATERAL (SELECT ${bits.map((bit) => `coalesce(b${bit}.v, 0)`).join(' + ')} AS n
+     FROM (VALUES (0)) one ${bits.map((bit) => `LEFT JOIN (VALUES (${bit})) b${bit}(v) ON g & ${bit} > 0`).join(' ')}) s
+   WHERE g = n`,
+  `(WITH RECURSIVE a(x) AS (SELECT 1::numeric(5, 2) UNION SELECT x FROM a),
+      b(x, n) AS (SELECT x, 2 FROM a UNION ALL SELECT round(1, n + 1), n + 1 FROM b WHERE n < 500)
+    SELECT DISTINCT x, n FROM b) s WHERE x = 1 AND n = length(x::text) - 2`,
+  `(SELECT (g * interval '1 month')::interval month AS k FROM people, generate_series(1, 180) g GROUP BY 1) r
+   WHERE k = interval '0'`,
+])('one person is not taken for hundreds when joined to %s', async (rest) =>
+  expect((await stack.analyst.query(`SELECT age FROM people, ${rest} AND id = 42 GROUP BY 1`)).rows).toEqual([]),
+);
+
+test.each(['bpchar(-10)', 'varchar(0)', 'numeric(32768)', 'numeric(5, 2000)', 'numeric(5, 2, 1)', 'text(5)'])(
+  'the modifier of %s, which nothing would enforce, is refused',
+  (type) =>
+    expect(stack.analyst.query(`SELECT age::${type} FROM people GROUP BY 1`)).rejects.toMatchObject({
+      code: '22023',
+      message: expect.stringContaining('invalid modifier'),
+    }),
+);
+
+test('truncating a date again and again, in zone after zone, cannot fail on one row', async () => {
+  const chain = [1, 2, 3, 4, 5, 6, 7, 8].reduce(
+    (inner, hours) => `date_trunc('millennium', ${inner}, 'Etc/GMT+${hours}')`,
+    `CASE WHEN id = 42 THEN timestamptz '0001-06-01' END`,
+  );
+  const { rows } = await stack.analyst.query(`SELECT count(*) FROM people WHERE ${chain} IS NULL`);
+  expect(rows).toHaveLength(1);
+});
+
 test.each(['yearly', 'parity'])('%s is generated from a protected column, and is no group key', (column) =>
   expect(stack.analyst.query(`SELECT ${column}, count(*) FROM people GROUP BY 1`)).rejects.toMatchObject({
     code: '42501',

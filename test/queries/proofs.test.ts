@@ -29,6 +29,17 @@ test.each([
   ['SELECT tag, count(*) FROM people, unnest(tags) tag GROUP BY 1', false, false],
   [`SELECT name, count(*) FROM visits LEFT JOIN towns ON name = 'Ash' AND page = '/' GROUP BY 1`, false, false],
   [`SELECT one, count(*) FROM visits LEFT JOIN (SELECT 1 AS one) s ON page = '/' GROUP BY 1`, false, false],
+  [
+    `SELECT g, count(*) FROM people, (VALUES (0), (1)) t(g),
+       LATERAL (SELECT coalesce(v, 0) AS n FROM (VALUES (0)) one LEFT JOIN (VALUES (1)) b(v) ON g > 0) s WHERE g = n GROUP BY 1`,
+    false,
+    false,
+  ],
+  [
+    'SELECT region, count(*) FROM people JOIN visits ON person_id = id LEFT JOIN towns ON name = town GROUP BY 1',
+    false,
+    true,
+  ],
   ['SELECT rate::text, count(*) FROM purchases WHERE rate = 1 AND person_id IS NOT NULL GROUP BY 1', false, false],
 ])('%s has one row each: %s, one group each: %s', async (sql, oneRowEach, oneGroupEach) => {
   const { unit, source, keys } = measurementOf(sql);

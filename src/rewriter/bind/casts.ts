@@ -56,5 +56,5 @@ function bindTypeName(typeName: TypeName, scope: Scope): Typed {
     if ('A_Const' in node && node.A_Const.ival && isBuiltIn(type)) return node.A_Const.ival.ival ?? 0;
     throw unsupported('this type modifier', 'Write whole numbers, as in numeric(12, 2).', location);
   });
-  return { type: checkValueType(type, binder, location), typmod: packModifiers(type, modifiers) };
+  return { type: checkValueType(type, binder, location), typmod: packModifiers(type, modifiers, location) };
 }

@@ -33,7 +33,10 @@ export function bindRecursion(definition: CommonTableExpr, scope: Scope, locatio
 
   const start = binder.query(required(select.larg), scope);
   const given = namesOf(definition.aliascolnames);
-  const columns = start.fields.map((field, index) => newColumn(given[index] ?? field.name, field.column, field.column));
+  // Nothing holds the later rows to the first one's type modifier.
+  const columns = start.fields.map(({ name, column }, index) =>
+    newColumn(given[index] ?? name, plain(column.type), column),
+  );
   const workTable: Relation = {
     ...{ oid: 0, schema: '', name: 'so_far', display: name, kind: 'table', exposure: { kind: 'public' } },
     ...{ uniqueKeys: [], parents: [], foreignKeys: [], rowSecurity: false },

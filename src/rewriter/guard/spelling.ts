@@ -1,3 +1,4 @@
+import { plain } from '../plan/build.js';
 import { hasOneSpelling, isCitext, isFloat, isType, type Types } from '../plan/types.js';
 import type { Typed } from '../plan/nodes.js';
 import { castSql } from '../print/spell.js';
@@ -22,7 +23,10 @@ export function justified(interval: string, { inMonths }: Pick<Value, 'inMonths'
 export function canonical(value: Value, typed: Typed & { readonly location?: number }, types: Types): Value {
   const { type, typmod, location } = typed;
   const as = (sql: string): Value => ({ ...value, sql });
-  if (hasOneSpelling({ type: types.elementOf(type) ?? type, typmod })) return value;
+  const element = types.elementOf(type) ?? type;
+  if (hasOneSpelling(plain(element))) return value;
+  // Postgres drops this cast if it agrees that the modifier holds already.
+  if (hasOneSpelling({ type: element, typmod })) return as(castSql(value.sql, typed));
   if (isType(type, 'numeric')) {
     return as(
       value.scale !== undefined && Number.isFinite(value.max)

@@ -39,16 +39,27 @@ export function ordinaryOrInfinite(sql: string, type: string): string {
   return where({ sql, max: Infinity, finite: false }, isKept).sql;
 }
 
-/**
- * For a cast or `date_trunc`, which pass infinity on. It must stay apart from NULL, as it does in a comparison. What
- * they have made themselves, and a date with an offset or a zone, is thousands of years from overflowing already.
- */
+/** The most years by which each step can leave the ordinary range. Postgres fails about 4,700 years below it. */
+const DRIFT = { cast: 1, truncation: 1001, shift: 2750 };
+const MOST_DRIFT = 3000;
+
+/** Undefined if the value is not known to be within `MOST_DRIFT` years of the ordinary range. */
+function driftOf(expr: Expr): number | undefined {
+  const name = expr.kind === 'call' ? (expr.operator?.name ?? expr.routine.name) : '';
+  const after = (step: number, position: number): number => step + (driftOf(nth(expr.args, position)) ?? 0);
+  const drift = /^(timezone|[+-])$/.test(name)
+    ? DRIFT.shift
+    : name === 'date_trunc'
+      ? after(DRIFT.truncation, 1)
+      : expr.kind === 'cast' && isMomentType(nth(expr.args, 0).type)
+        ? after(DRIFT.cast, 0)
+        : Infinity;
+  return drift <= MOST_DRIFT && !isConstant(expr) ? drift : undefined;
+}
+
+/** For a cast or `date_trunc`, which pass infinity on. It must stay apart from NULL, as it does in a comparison. */
 export function boundedMoment(value: Value, expr: Expr): Value {
-  const isMade =
-    expr.kind === 'cast'
-      ? isMomentType(nth(expr.args, 0).type)
-      : expr.kind === 'call' && /^(date_trunc|timezone|[+-])$/.test(expr.operator?.name ?? expr.routine.name);
-  return isMade && !isConstant(expr) ? value : { ...value, sql: ordinaryOrInfinite(value.sql, expr.type.name) };
+  return driftOf(expr) === undefined ? { ...value, sql: ordinaryOrInfinite(value.sql, expr.type.name) } : value;
 }
 
 const boundedArgs = (site: Site): Value[] =>

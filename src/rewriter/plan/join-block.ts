@@ -3,13 +3,19 @@ import type { Column, Definition, Expr, Plan, PlanOf } from './nodes.js';
 import { columnsOf, columnsRead, outerColumns } from './traverse.js';
 import { hasOneSpelling, isBuiltIn, isInteger, withoutLosslessCasts } from './types.js';
 
+/** Columns that an outer join may blank. They have no one value until its left row is fixed, and all else that it reads. */
+interface Blank {
+  readonly columns: ReadonlySet<Column>;
+  readonly left: readonly Plan[];
+  readonly outer: readonly Column[];
+}
+
 /** A tree of inner and left joins, filters and computed columns, laid flat to reason about which rows fix which. */
 export interface JoinBlock {
   readonly leaves: readonly Plan[];
   /** Each gives a column at most one value once the columns that its expression reads have one. */
   readonly dependencies: readonly Definition[];
-  /** Columns that an outer join may blank, and so have no one value until the row on its left is fixed. */
-  readonly blanks: readonly { readonly columns: ReadonlySet<Column>; readonly left: readonly Plan[] }[];
+  readonly blanks: readonly Blank[];
   /** Conditions that every row of the block meets. */
   readonly conjuncts: readonly Expr[];
   /** The operators that were laid flat. */
@@ -63,7 +69,10 @@ export function flatten(plan: Plan): JoinBlock {
         columnsOf(plan.right).has(column),
       );
 
-      const blanks = [...right.blanks, { columns: columnsOf(plan.right), left: left.leaves }];
+      const blanks = [
+        ...right.blanks,
+        { columns: columnsOf(plan.right), left: left.leaves, outer: outerColumns(plan) },
+      ];
       return over([left, { ...right, dependencies: [], conjuncts: [], blanks }], onRight, []);
     }
   }
@@ -117,7 +126,10 @@ export function follow(block: JoinBlock, start: Iterable<Column>, chosen: readon
   const isIdentical = (column: Column): boolean =>
     !own.has(column) || pinned.has(column) || (known.has(column) && hasOneSpelling(column));
   const isSettled = (column: Column): boolean =>
-    block.blanks.every(({ columns, left }) => !columns.has(column) || !left.some((leaf) => open.has(leaf)));
+    block.blanks.every(
+      ({ columns, left, outer }) =>
+        !columns.has(column) || (!left.some((leaf) => open.has(leaf)) && outer.every(isIdentical)),
+    );
   const hasOneValue = (expr: Expr): boolean =>
     (expr.kind === 'column' && known.has(expr.column)) || columnsRead(expr).every(isIdentical);
   const progress = (): number => known.size + block.leaves.length - open.size;

@@ -5,7 +5,7 @@ import { Constants } from '../guard/constants.js';
 import { guardedDialect } from '../guard/dialect.js';
 import { nth, plain } from '../plan/build.js';
 import type { Column, Measure } from '../plan/nodes.js';
-import type { Types } from '../plan/types.js';
+import { hasOneSpelling, type Types } from '../plan/types.js';
 import type { ArrayColumn } from '../print/dialect.js';
 import { castSql } from '../print/spell.js';
 import { typedValue } from '../print/value.js';
@@ -62,9 +62,11 @@ export class Stages {
       const collation = types.catalog.collations.get(column.collation);
       const suffix = collation && collation.name !== 'default' ? ` COLLATE ${quoteQualified(collation)}` : '';
       const { type, unpack } = carrierOf(column.type, types);
+      // A respelled key may not fit its modifier: `interval month` would make 30 days into none.
+      const typed = hasOneSpelling(column) ? column : plain(column.type);
       return {
         array: castSql(placeholders.for({ stage, key }), plain(types.of(type.array))),
-        value: (element) => typedValue(`(${castSql(unpack(element), column)}${suffix})`, column),
+        value: (element) => typedValue(`(${castSql(unpack(element), typed)}${suffix})`, typed),
       };
     }
     const position = measure.outputs.findIndex((output) => output.column === column);
