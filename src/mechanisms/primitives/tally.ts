@@ -13,7 +13,10 @@ const LEVEL_OFFSET = 1000;
 
 export const bandOf = (sign: number, level: number): Band => sign * (level + LEVEL_OFFSET);
 export const levelOf = (band: Band): number => Math.abs(band) - LEVEL_OFFSET;
-export const topOf = (band: Band): number => 2 ** levelOf(band);
+
+/** Looked up, as working out a power takes longer than all the rest of `clipFactors`. */
+const TOPS = Array.from({ length: LEVEL_OFFSET + 1024 }, (_, band) => 2 ** levelOf(band));
+export const topOf = (band: Band): number => TOPS[Math.abs(band)] ?? Infinity;
 
 export interface Clip {
   /** Of a unit's total times √k. */
