@@ -16,6 +16,7 @@ BEGIN
 END $$;
 
 -- The views that may answer for a role's query on one of these sources, without the labels of the `known` builds.
+-- With `tables`, also those that read all of them.
 -- It runs for every private query, so it has the tests of `is_view` and `may_read` written out.
 CREATE OR REPLACE FUNCTION pacsql.list_views(request jsonb, OUT result jsonb)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s'
@@ -33,7 +34,7 @@ BEGIN
       'asOf', to_char(built_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"'), 'labels', labels) END
   ) ORDER BY relation::text), '[]') INTO result
   FROM pacsql.private_view
-  WHERE labels -> 'scopes' ?| scopes AND (
+  WHERE (labels -> 'scopes' ?| scopes OR request ? 'tables' AND to_jsonb(sources::oid[]::int8[]) @> (request -> 'tables')) AND (
     SELECT NOT relrowsecurity AND has_table_privilege(reader, c.oid, 'SELECT')
       AND has_schema_privilege(reader, relnamespace, 'USAGE')
       AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = relation AND conname = 'pacsql_view')

@@ -1,7 +1,8 @@
 /** Writes, for one aggregation of a logged query, the parts of a view that could answer it and others like it. */
 import { displayName } from '../catalog/names.js';
 import { boundOf, fitsIn, type Grain, periodShown, readingOf } from '../engine/reuse/calendar.js';
-import { type Cube, type CubeCell, HOLE, type Term } from '../rewriter/cubes/model.js';
+import { rollsUp } from '../engine/reuse/roll-up.js';
+import { type Cube, HOLE, type Term } from '../rewriter/cubes/model.js';
 import { dropOutsideQuotes, tokensOf } from '../sql/printed.js';
 
 export interface Item {
@@ -29,7 +30,6 @@ const QUALIFIERS =
   /OPERATOR\("pg_catalog"\.([^)]+)\)|(?<=::)pg_catalog\.(?!char\b)|pg_catalog\.(?=(?:count|sum|avg|min|max|lower|upper)\()/;
 
 const bareName = (table: string): string => tokensOf(table).at(-1)!;
-const rollsUp = ({ addsUp, quotient }: CubeCell): boolean => addsUp || (quotient?.every(rollsUp) ?? false);
 
 function columnIn(term: Term): string | undefined {
   return term.place?.column ?? term.args.map(columnIn).find((name) => name !== undefined);

@@ -120,7 +120,12 @@ export class Names {
     const { base, grain } = reading ?? {};
     if (!base) return undefined;
     const { zone } = this;
-    return { base: digest(this.of(base), base.type.name === 'timestamptz' && zone), grain, type: term.type.name, zone };
+    return { base: this.base(base, zone), grain, type: term.type.name, zone };
+  }
+
+  /** Names the dates that a moment has in a time zone. */
+  base(moment: Term, zone: string): string {
+    return digest(this.of(moment), moment.type.name === 'timestamptz' && zone);
   }
 
   /** Without an upper end, a window reaches to the present. Without a lower one, it holds all of the past. */

@@ -6,10 +6,11 @@ import { nth } from '../../rewriter/plan/build.js';
 import type { Program } from '../../rewriter/stages/model.js';
 import { DEFAULT_SETTINGS } from '../../settings/definitions.js';
 import type { Settings } from '../../settings/model.js';
-import type { Field } from '../../sql/values.js';
+import type { Field, Parameter } from '../../sql/values.js';
 import type { Execution } from '../model.js';
 import { parametersFor, type StageArrays, toArrays } from '../released.js';
 import { digest, type Label, type Names } from './labels.js';
+import { Miss } from './misses.js';
 import { type Closed, type Hidden, type Regrouping, regrouping } from './regroup.js';
 import { canMake, Recipes, rollUp, type Standard } from './roll-up.js';
 
@@ -79,81 +80,117 @@ interface Candidate {
   readonly plan: Regrouping;
 }
 
-/** Undefined if the stored rows cannot give the cube's, or not well enough. */
+/** A miss if the stored rows cannot give the cube's, or not well enough. */
 async function rowsFrom(
   { store, stage, label, plan }: Candidate,
   cube: Cube,
   standard: Standard,
   { names, settings, client }: Asking,
-): Promise<ReleasedRows | undefined> {
+): Promise<ReleasedRows | Miss> {
   const { hiddenShare, unseenShare = 0 } = nth(store.stages, stage);
   // A view that was paid less for hides groups that a fresh answer would show.
-  if (standard.handicap < 1 && hiddenShare > standard.accuracy) return undefined;
+  if (standard.handicap < 1 && hiddenShare > standard.accuracy) return new Miss('hidden');
   const stored = (await store.load())?.[stage];
-  const { groups, fixesKeys } = (stored && (await plan.run(stored, client))) ?? {};
-  if (!stored || !groups || groups.some(({ members }) => members.length === 0)) return undefined;
+  if (!stored) return new Miss('gone');
+  const regrouped = await plan.run(stored, client);
+  if (regrouped instanceof Miss) return regrouped;
+  const { groups, fixesKeys } = regrouped;
+  if (groups.some(({ members }) => members.length === 0)) return new Miss('noGroup');
   const isWhole = groups.every(({ members }) => members.length === 1) && (fixesKeys || hiddenShare + unseenShare === 0);
   // Hidden groups could together make up a group that the query should show.
-  if (!isWhole && hiddenShare > 0 && (groups.length === 0 || cube.cells.length === 0)) return undefined;
+  if (!isWhole && hiddenShare > 0 && (groups.length === 0 || cube.cells.length === 0)) return new Miss('hidden');
   // A limit on each unit's groups has dropped rows that a coarser answer would keep.
-  if (!isWhole && !store.view && settings.dp_max_groups_contributed !== null) return undefined;
+  if (!isWhole && !store.view && settings.dp_max_groups_contributed !== null) return new Miss('hidden');
   const recipes = new Recipes({ label, rows: stored, hiddenShare, unseenShare }, names, standard);
   return rollUp(cube.cells, groups, isWhole, recipes);
 }
 
 /** A dashboard repeats its questions, so each is worked out once for as long as the store lasts. */
-async function rowsOnce(candidate: Candidate, cube: Cube, asking: Asking): Promise<ReleasedRows | undefined> {
+async function rowsOnce(candidate: Candidate, cube: Cube, asking: Asking): Promise<ReleasedRows | Miss> {
   const { store, stage, label, plan } = candidate;
   const standard = standardFor(cube, label, store, asking.settings);
   if (!store.made || !plan.isRepeatable) return rowsFrom(candidate, cube, standard, asking);
   const question = digest(stage, store.view?.isExpired, asking.names.label(cube), asking.names.zone, standard);
   const known = store.made.get(question);
-  if (known) return known[0];
+  if (known) return known[0] ?? new Miss('asBefore');
   const rows = await rowsFrom(candidate, cube, standard, asking);
-  store.made.set(question, rows ? [rows] : []);
+  store.made.set(question, rows instanceof Miss ? [] : [rows]);
   return rows;
 }
 
+function candidateOf(
+  store: Store,
+  stage: number,
+  cube: Cube,
+  bound: readonly Parameter[],
+  names: Names,
+): Candidate | Miss {
+  const { label, closed } = nth(store.stages, stage);
+  if (!label) return new Miss('unlabelled');
+  if (label.source !== names.of(cube.source)) return new Miss('source');
+  const lacking = cube.cells.find((cell) => !canMake(cell, label, names));
+  if (lacking) return new Miss('cell', lacking.term);
+  const isExpired = store.view?.isExpired;
+  const plan = regrouping(cube, bound, names, label, isExpired ? closed : undefined);
+  if (plan instanceof Miss) return plan;
+  return isExpired && !closed ? new Miss('expired') : { store, stage, label, plan };
+}
+
+/** The next stage, or what each stored one lacks. */
 async function serveStage(
   asking: Asking,
   earlier: readonly Served[],
   stores: readonly Store[],
-): Promise<Served | undefined> {
+): Promise<Served | Miss[]> {
   const { program, names } = asking;
   const cube = program.cubes.stages[earlier.length];
-  if (!cube) return undefined;
+  if (!cube) return [new Miss('indescribable')];
   const released = earlier.map(({ arrays }) => arrays);
   const bound = parametersFor(cube.bindings, program.stages, asking.constants, released);
-  const candidates = stores.flatMap((store) =>
-    [...new Set([earlier.length, ...store.stages.keys()])].flatMap((stage) => {
-      const { label, closed } = store.stages[stage] ?? {};
-      const isExpired = store.view?.isExpired;
-      if (!label || (isExpired && !closed) || !cube.cells.every((cell) => canMake(cell, label, names))) return [];
-      const plan = regrouping(cube, bound, names, label, isExpired ? closed : undefined);
-      return plan ? [{ store, stage, label, plan }] : [];
-    }),
+  const found = stores.flatMap((store) =>
+    [...new Set([earlier.length, ...store.stages.keys()])]
+      .filter((stage) => stage < store.stages.length)
+      .map((stage) => candidateOf(store, stage, cube, bound, names)),
   );
+  const misses = found.filter((each) => each instanceof Miss);
+  const candidates = found.flatMap((each) => (each instanceof Miss ? [] : each));
   // A figure that was published as such comes before one that must be added up.
   const rank = ({ store, plan }: Candidate): number => 2 * Number(!store.view) + Number(!plan.fixesKeys);
   for (const candidate of candidates.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_TRIES)) {
     const rows = await rowsOnce(candidate, cube, asking);
-    if (!rows) continue;
+    if (rows instanceof Miss) {
+      misses.push(rows);
+      continue;
+    }
     const { store, stage } = candidate;
     const { hiddenShare, threshold } = nth(store.stages, stage);
     const arrays = await toArrays(rows, nth(program.stages, earlier.length).measurement);
     return { store, rows, arrays, threshold, hiddenShare: rows.length === 0 && hiddenShare > 0 ? 1 : hiddenShare };
   }
-  return undefined;
+  return misses;
 }
 
-async function serveAll(asking: Asking, stores: readonly Store[]): Promise<Served[] | undefined> {
+/** Goes as far as it can. `misses` are those of the first stage that is not served. */
+async function serveInTurn(asking: Asking, stores: readonly Store[]): Promise<{ served: Served[]; misses?: Miss[] }> {
   const served: Served[] = [];
   while (served.length < asking.program.stages.length) {
     const next = await serveStage(asking, served, stores);
-    if (!next) return undefined;
+    if (Array.isArray(next)) return { served, misses: next };
     served.push(next);
   }
-  return served;
+  return { served };
+}
+
+async function serveAll(asking: Asking, stores: readonly Store[]): Promise<Served[] | undefined> {
+  const { served, misses } = await serveInTurn(asking, stores);
+  return misses ? undefined : served;
+}
+
+/** What keeps a store from answering by itself, if anything does. */
+export async function whyNot(asking: Asking, store: Store): Promise<string | undefined> {
+  const { served, misses } = await serveInTurn(asking, [{ ...store, made: undefined }]);
+  const nearest = misses?.toSorted((a, b) => b.nearness - a.nearness)[0]?.describe();
+  return nearest && asking.program.stages.length > 1 ? `for measure ${served.length + 1}, ${nearest}` : nearest;
 }
 
 /** Whether the store is an answer to this very question, which then has its last word. */

@@ -15,6 +15,7 @@ import {
 import { boundOf, fitsIn, periodShown, tellApart } from './calendar.js';
 import { Derivation } from './derive.js';
 import { isSameFilter, type KeyLabel, type Label, type Names } from './labels.js';
+import { Miss } from './misses.js';
 
 export interface Group {
   readonly key: readonly Field[];
@@ -43,8 +44,8 @@ export interface Regrouping {
   readonly fixesKeys: boolean;
   /** It reads no table and no label of an enum, so the same constants give the same groups each time. */
   readonly isRepeatable: boolean;
-  /** Undefined if some stored group is only partly in the query. */
-  run(rows: ReleasedRows, client: SqlRunner): Promise<Regrouped | undefined>;
+  /** A miss if some stored group is only partly in the query. */
+  run(rows: ReleasedRows, client: SqlRunner): Promise<Regrouped | Miss>;
 }
 
 const SET_PATH = `SELECT pg_catalog.current_setting('search_path'), pg_catalog.set_config('search_path', $1, true)`;
@@ -53,9 +54,9 @@ const allOf = (conditions: readonly string[]): string => conditions.join(' AND '
 const isPresent = (sql: string | undefined): sql is string => sql !== undefined;
 
 /**
- * Undefined unless the query's rows are a union of stored groups, and so is each of its groups. That holds if both
- * have one source, the query has every stored filter, and its other filters and its keys follow from the stored keys.
- * With `closed`, the query must also keep to those periods. `bound` has the values of the cube's bindings.
+ * For a stored stage with the cube's source. A miss unless the query's rows are a union of stored groups, and so is each
+ * of its groups. That holds if the query has every stored filter, and its other filters and its keys follow from the
+ * stored keys. With `closed`, the query must also keep to those periods. `bound` has the values of the cube's bindings.
  */
 export function regrouping(
   cube: Cube,
@@ -63,11 +64,11 @@ export function regrouping(
   names: Names,
   stored: Label,
   closed?: Closed,
-): Regrouping | undefined {
+): Regrouping | Miss {
   const asked = names.label(cube);
   const isApplied = (applied: Label['filters'][number]): boolean =>
     asked.filters.some((filter) => isSameFilter(filter, applied));
-  if (asked.source !== stored.source || !stored.filters.every(isApplied)) return undefined;
+  if (!stored.filters.every(isApplied)) return new Miss('storedFilter');
   const further = cube.filters.filter(
     (_, index) => !stored.filters.some((applied) => isSameFilter(nth(asked.filters, index), applied)),
   );
@@ -76,9 +77,12 @@ export function regrouping(
     further.map((term) => derivation.sqlOf(term)),
     cube.keys.map((term) => derivation.sqlOf(term)),
   ];
-  if (!filters.every(isPresent) || !keys.every(isPresent)) return undefined;
+  const lacking = (reason: 'filter' | 'key', term: Term): Miss =>
+    new Miss(isInOtherZone(term, stored, names) ? 'zone' : reason, term);
+  if (!filters.every(isPresent)) return lacking('filter', nth(further, filters.indexOf(undefined)));
+  if (!keys.every(isPresent)) return lacking('key', nth(cube.keys, keys.indexOf(undefined)));
   const limits = closed && cube.filters.flatMap((term) => derivation.excludes(term, closed.key, closed.until) ?? []);
-  if (limits?.length === 0) return undefined;
+  if (limits?.length === 0) return new Miss('expired');
 
   const positions = asked.keys.map(({ name }) => stored.keys.findIndex((key) => key.name === name));
   const isPlain = filters.length + cube.joined.length === 0 && !closed;
@@ -94,7 +98,7 @@ export function regrouping(
     fixesKeys,
     isRepeatable: cube.joined.length === 0 && !derivation.readsTables && !hasEnums,
     async run(rows, client) {
-      if (!(await areLabelsKnown(derivation, rows, client))) return undefined;
+      if (!(await areLabelsKnown(derivation, rows, client))) return new Miss('enumLabel');
       if (isPlain && isSameGrouping) {
         const groups = rows.map(({ key }, index) => ({
           key: positions.map((at) => key[at] ?? null),
@@ -118,29 +122,37 @@ export function regrouping(
           AS keys (n${used.map(([at]) => `, k${at}`).join('')})) stored`;
 
       const { provisos } = derivation;
-      const checks = [
-        ...(provisos.length > 0 ? [`NOT EXISTS (SELECT FROM ${from} WHERE NOT (${provisos.join(' AND ')}))`] : []),
-        ...(limits ? [`(${limits.join(' OR ')})`] : []),
-      ];
+      const check = provisos.length > 0 ? `WHERE NOT EXISTS (SELECT FROM ${from} WHERE NOT (${allOf(provisos)}))` : '';
       const order = keys.map((_, index) => index + 2).join(', ');
       const sql = `SELECT ${["pg_catalog.string_agg(stored.n::pg_catalog.text, ',')", ...keys].join(', ')}
         FROM ${[from, ...cube.joined].join(', ')} WHERE ${allOf(filters)}
         ${order && `GROUP BY ${order} ORDER BY ${order}`}`;
       const [[verdict] = [], groups = []] = await onCatalogPath(client, [
-        { sql: `SELECT ${allOf(confined)} WHERE ${allOf(checks)}`, parameters },
+        { sql: `SELECT ${allOf(confined)}, ${limits?.join(' OR ') ?? 'true'} ${check}`, parameters },
         { sql, parameters },
       ]);
-      return (
-        verdict && {
-          groups: groups.map(([members, ...key]) => ({
-            key,
-            members: members?.toString().split(',').map(Number) ?? [],
-          })),
-          fixesKeys: verdict[0]?.[0] === 1,
-        }
-      );
+      if (!verdict) return new Miss('cutsPeriod');
+      const [isConfined = false, keepsToClosed] = verdict.map((field) => field?.[0] === 1);
+      if (!keepsToClosed) return new Miss('expired');
+      return {
+        groups: groups.map(([members, ...key]) => ({ key, members: members?.toString().split(',').map(Number) ?? [] })),
+        fixesKeys: isConfined,
+      };
     },
   };
+}
+
+/** Whether the term reads a moment of which a stored key has the periods, but in a time zone that is not the session's. */
+function isInOtherZone(term: Term, { keys }: Label, names: Names): boolean {
+  const terms = new Set([term]);
+  for (const { args } of terms) for (const arg of args) terms.add(arg);
+  const moments = [...terms].filter(({ type, place }) => place && type.name === 'timestamptz');
+  return keys.some(
+    ({ calendar }) =>
+      calendar &&
+      calendar.zone !== names.zone &&
+      moments.some((each) => names.base(each, calendar.zone) === calendar.base),
+  );
 }
 
 /** Guarded SQL names operators bare, and the client's search path may hold others of the same name. */

@@ -2,7 +2,9 @@
 import type { ReleasedRows } from '../../measure/model.js';
 import { type Cell, cellAround, stretched, Z_95 } from '../../mechanisms/cell.js';
 import type { CubeCell } from '../../rewriter/cubes/model.js';
+import { nth } from '../../rewriter/plan/build.js';
 import type { Label, Names } from './labels.js';
+import { Miss } from './misses.js';
 import type { Group } from './regroup.js';
 
 /** What a fresh answer would achieve. */
@@ -45,13 +47,15 @@ export function canMake(cell: CubeCell, { cells }: Label, names: Names): boolean
   return has(cell) || (cell.quotient?.every(has) ?? false);
 }
 
+export const rollsUp = ({ addsUp, quotient }: CubeCell): boolean => addsUp || (quotient?.every(rollsUp) ?? false);
+
 /** `isWhole` says that each group is one stored group, with no hidden one beside it. */
 export function rollUp(
   cells: readonly CubeCell[],
   groups: readonly Group[],
   isWhole: boolean,
   from: Recipes,
-): ReleasedRows | undefined {
+): ReleasedRows | Miss {
   const recipes = cells.map((cell) => (isWhole ? from.ofOne(cell) : from.ofSeveral(cell)));
   const { accuracy, handicap, isExact } = from.standard;
   // A NULL counts against the store, unless a fresh answer would have it too.
@@ -60,14 +64,18 @@ export function rollUp(
   const rows = [];
   for (const { key, members } of groups) {
     const figures = recipes.map((recipe) => recipe(members));
-    if (!figures.every((figure) => figure !== undefined)) return undefined;
+    if (!figures.every((figure) => figure !== undefined)) {
+      const cell = nth(cells, figures.indexOf(undefined));
+      return new Miss(rollsUp(cell) ? 'hidden' : 'notAdditive', cell.term);
+    }
     for (const [index, { cell, direct }] of figures.entries()) {
       const isWorse = cell && cell.stderr > Math.max(accuracy * Math.abs(cell.value), handicap * direct);
       votes[index]! += cell ? (isWorse ? -1 : 1) : forNull;
     }
     rows.push({ key, cells: figures.map(({ cell }) => cell) });
   }
-  return votes.every((vote) => vote >= 0) ? rows : undefined;
+  const outvoted = cells.find((_, index) => votes[index]! < 0);
+  return outvoted ? new Miss('error', outvoted.term) : rows;
 }
 
 export class Recipes {

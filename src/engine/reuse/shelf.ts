@@ -13,7 +13,7 @@ import type { SessionState } from '../../settings/model.js';
 import type { Oid } from '../../sql/values.js';
 import { unpackRows, type Width, widthOf } from '../released.js';
 import type { Names } from './labels.js';
-import { type Asking, serve, type Served, type Store, type StoredStage } from './match.js';
+import { type Asking, serve, type Served, type Store, type StoredStage, whyNot } from './match.js';
 import { decodeRows, policyOver, type ViewContent, type ViewLabels } from './view-format.js';
 
 interface AnswerLabels {
@@ -56,6 +56,10 @@ export function storedStages(
 export const scopesOf = (stages: readonly StoredStage[]): string[] =>
   stages.flatMap(({ label }) => label?.source ?? []);
 
+const scopesAsked = ({ cubes }: Program, names: Names): string[] => [
+  ...new Set(cubes.stages.flatMap((cube) => (cube ? names.of(cube.source) : []))),
+];
+
 /** What the ledger keeps beside an answer. */
 export function labelsOf(program: Program, stages: readonly StoredStage[], { policyVersion }: Catalog): Labels {
   const content: AnswerLabels = {
@@ -88,7 +92,7 @@ export class Shelf {
   /** Tries views by name, then answers by age, so that the choice among them stays the same. */
   async serve(asking: Asking, session: SessionState, catalog: Catalog): Promise<Served[] | undefined> {
     const { program, names } = asking;
-    const scopes = [...new Set(program.cubes.stages.flatMap((cube) => (cube ? names.of(cube.source) : [])))];
+    const scopes = scopesAsked(program, names);
     const [views, listed] = await Promise.all([
       this.views(session, catalog, scopes),
       this.servedByViews.has(program) ? undefined : this.answers(session, catalog, scopes),
@@ -101,19 +105,50 @@ export class Shelf {
     return served;
   }
 
-  private async views({ role }: SessionState, catalog: Catalog, scopes: readonly string[]): Promise<Store[]> {
+  /** For EXPLAIN: a line for each view on the query's private tables that the role may read, but for those that `served`. */
+  async describeUnused(
+    asking: Omit<Asking, 'names'> & { readonly names: Names | undefined },
+    session: SessionState,
+    catalog: Catalog,
+    served: readonly Served[] = [],
+  ): Promise<string[]> {
+    const { program, names, settings } = asking;
+    const reasonFor = async (store: Store): Promise<string> => {
+      if (settings.privacy_answer_ttl === 0) return 'privacy_answer_ttl is 0';
+      if (store.stages.length === 0) return 'its tables or their policy have changed since it was built';
+      if (!names) return 'the query has too many constants';
+      return (await whyNot({ ...asking, names }, store)) ?? 'it could answer, but other figures come first';
+    };
+    const tables = program.cubes.tables.filter((table) => catalog.relations.get(table)?.exposure.kind === 'private');
+    const used = new Set(served.map(({ store }) => store.view?.name));
+    const lines: string[] = [];
+    for (const store of await this.views(session, catalog, names ? scopesAsked(program, names) : [], tables)) {
+      const { name } = store.view!;
+      if (!used.has(name)) lines.push(`The view ${name} is not used: ${await reasonFor(store)}`);
+    }
+    return lines;
+  }
+
+  /** Those with one of the scopes, or with all the tables. One that was built under another policy has no stages. */
+  private async views(
+    { role }: SessionState,
+    catalog: Catalog,
+    scopes: readonly string[],
+    tables?: readonly Oid[],
+  ): Promise<Store[]> {
     const known = this.builds.get(scopes.join()) ?? new Map<string, Built>();
-    const { result } = await call<ListedView[]>(this.pool, 'list_views', { role, scopes, known: [...known.keys()] });
+    const request = { role, scopes, tables, known: [...known.keys()] };
+    const { result } = await call<ListedView[]>(this.pool, 'list_views', request);
     const found = new Map(result.map(({ build, built }) => [build, built ?? known.get(build)!]));
     this.builds.set(scopes.join(), found);
-    return result.flatMap(({ name, build, ageSeconds, isExpired, sources }) => {
+    return result.map(({ name, build, ageSeconds, isExpired, sources }) => {
       const { asOf, labels } = found.get(build)!;
-      if (this.policyOver(sources, catalog) !== labels.policy) return [];
+      const stages = this.policyOver(sources, catalog) === labels.policy ? labels.stages : [];
       const contents = this.contents(build, async () => {
         const { result: content } = await call<ViewContent | null>(this.pool, 'read_view', { build });
         return content?.stages.map(decodeRows);
       });
-      return { stages: labels.stages, ageSeconds, view: { name, asOf, rho: labels.rho, isExpired }, ...contents };
+      return { stages, ageSeconds, view: { name, asOf, rho: labels.rho, isExpired }, ...contents };
     });
   }
 
