@@ -81,7 +81,8 @@ BEGIN
 END $$;
 
 -- With a `charge`, returns the rest of what the query paid and stores its answer. Without one the query has failed, and
--- so it has if a payer was suspended meanwhile. Losing this commit loses only the refund and the stored answer.
+-- so it has if a payer was suspended meanwhile. An answer reaches the disk before it is shown. Any other commit may be
+-- lost, and with it only the refund.
 CREATE OR REPLACE FUNCTION pacsql.end_query(request jsonb, fresh bytea, OUT result jsonb)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s'
 SET plan_cache_mode = force_generic_plan AS $$
@@ -90,7 +91,7 @@ DECLARE
   owed pacsql.query_log;
   stopped_by name;
 BEGIN
-  PERFORM pacsql.commit_durably(false);
+  PERFORM pacsql.commit_durably(fresh IS NOT NULL);
   SELECT * INTO STRICT paid FROM pacsql.query_log
   WHERE id = (request ->> 'entry')::bigint AND outcome = 'running' FOR NO KEY UPDATE;
   stopped_by := pacsql.suspended_by(paid.payers);

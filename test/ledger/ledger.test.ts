@@ -29,17 +29,17 @@ describe('charging', () => {
     expect(await books.balance(alice)).toMatchObject({ spent: 0.005, remaining: 0.245, queries: '1' });
   });
 
-  test('the payment waits for the disk, even where the server would not', async () => {
+  test('the payment and the stored answer wait for the disk, even where the server would not', async () => {
     const alice = await books.newAnalyst();
     await books.sql(`
       CREATE FUNCTION durable() RETURNS trigger LANGUAGE plpgsql AS $$
-        BEGIN NEW.reason := current_setting('synchronous_commit'); RETURN NEW; END $$;
-      CREATE TRIGGER durable BEFORE INSERT ON pacsql.query_log FOR EACH ROW EXECUTE FUNCTION durable()`);
+        BEGIN NEW.reason := concat_ws(' ', NEW.reason, current_setting('synchronous_commit')); RETURN NEW; END $$;
+      CREATE TRIGGER durable BEFORE INSERT OR UPDATE ON pacsql.query_log FOR EACH ROW EXECUTE FUNCTION durable()`);
     const clients = await Promise.all([1, 2, 3, 4].map(() => books.pool.connect()));
     for (const client of clients) await client.query('SET synchronous_commit = off').finally(() => client.release());
     await books.ask(alice, 0.01);
     await books.sql('DROP FUNCTION durable CASCADE');
-    expect(await books.run(`SHOW PRIVACY LOG FOR ${alice}`)).toMatchObject([{ reason: 'on' }]);
+    expect(await books.run(`SHOW PRIVACY LOG FOR ${alice}`)).toMatchObject([{ reason: 'on on' }]);
   });
 
   test('a failure or a cancel keeps the whole ceiling', async () => {
