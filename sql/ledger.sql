@@ -2,12 +2,14 @@
 
 CREATE OR REPLACE FUNCTION pacsql.budget_of(role oid, role_name name) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  id bigint := (SELECT b.id FROM pacsql.budget b WHERE b.role_oid = role AND b.home = b.tableoid);
 BEGIN
-  RETURN coalesce(
-    (SELECT b.id FROM pacsql.budget b WHERE b.role_oid = role AND b.home = b.tableoid),
-    (SELECT max(b.id) FROM pacsql.budget b
-     WHERE b.role_name = budget_of.role_name
-       AND (b.home <> b.tableoid OR NOT EXISTS (SELECT FROM pg_catalog.pg_roles r WHERE r.oid = b.role_oid)))
+  IF id IS NOT NULL THEN RETURN id; END IF;
+  RETURN (
+    SELECT max(b.id) FROM pacsql.budget b
+    WHERE b.role_name = budget_of.role_name
+      AND (b.home <> b.tableoid OR NOT EXISTS (SELECT FROM pg_catalog.pg_roles r WHERE r.oid = b.role_oid))
   );
 END $$;
 

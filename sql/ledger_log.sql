@@ -3,13 +3,15 @@
 -- Each new entry removes a few expired ones, so the log keeps to its retention with no job to schedule.
 CREATE OR REPLACE FUNCTION pacsql.append_to_log(entry pacsql.query_log) RETURNS bigint
 LANGUAGE plpgsql AS $$
+DECLARE
+  expired bigint[] := ARRAY(
+    SELECT id FROM (SELECT id, asked_at FROM pacsql.query_log ORDER BY id LIMIT 8) oldest
+    WHERE asked_at < now() - (SELECT keep FROM pacsql.log_retention));
 BEGIN
-  DELETE FROM pacsql.query_log WHERE id = ANY (ARRAY(
-    SELECT id FROM pacsql.query_log
-    WHERE id = ANY (ARRAY(SELECT id FROM pacsql.query_log ORDER BY id LIMIT 8))
-      AND asked_at < now() - (SELECT keep FROM pacsql.log_retention)
-    FOR UPDATE SKIP LOCKED
-  ));
+  IF expired <> '{}' THEN
+    DELETE FROM pacsql.query_log
+    WHERE id = ANY (ARRAY(SELECT id FROM pacsql.query_log WHERE id = ANY (expired) FOR UPDATE SKIP LOCKED));
+  END IF;
   INSERT INTO pacsql.query_log
     (login, role_name, asker, payers, mode, outcome, reason, question, rho, key_delta, nats, epsilon, delta, share)
   VALUES (entry.login, entry.role_name, entry.asker, entry.payers, entry.mode, entry.outcome, entry.reason,

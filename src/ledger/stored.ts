@@ -1,5 +1,6 @@
 /** How stored answers are named and found. Which budgets may read one is in sql/ledger_answers.sql. */
 import { createHash } from 'node:crypto';
+import { SETTING_NAMES, type SettingName } from '../settings/definitions.js';
 import type { SessionState } from '../settings/model.js';
 
 /** What a later question needs to tell whether this answer's cells can serve it. */
@@ -22,14 +23,12 @@ export const MAX_STORED_ANSWER_BYTES = 16 << 20;
 /** With longer labels, an answer serves only its own question. */
 const MAX_LABEL_CHARACTERS = 256 << 10;
 
+const NAMES = SETTING_NAMES.toSorted();
+const NOT_SHAPING: readonly SettingName[] = ['privacy_answer_ttl', 'privacy_notice', 'privacy_preview'];
+
 /** Equal only under the same settings, of those that shape an answer. */
 function digest({ settings }: SessionState, context: unknown, subject: string | Buffer): string {
-  const shaping = Object.entries({
-    ...settings,
-    privacy_answer_ttl: undefined,
-    privacy_notice: undefined,
-    privacy_preview: undefined,
-  }).sort();
+  const shaping = NAMES.map((name) => [name, NOT_SHAPING.includes(name) ? null : settings[name]]);
   return createHash('sha256')
     .update(JSON.stringify([shaping, context]))
     .update(subject)

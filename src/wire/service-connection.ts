@@ -7,6 +7,7 @@ import { UpstreamConnection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { Link, SWALLOW } from './link.js';
 import { upstreamLost } from './protocol.js';
+import { PREPARE_SPACE_LIMIT } from './service-limits.js';
 import { hangUp } from './socket.js';
 import type { Target } from './target.js';
 
@@ -87,6 +88,7 @@ async function survey(link: Link): Promise<Backend> {
   // Some systems cannot watch a socket. A query there outlives its proxy until the time limit.
   attempt(`SET client_connection_check_interval = '1s'`);
   attempt(TRY_TEMP_FILE_LIMIT);
+  attempt(PREPARE_SPACE_LIMIT);
   const [[json] = []] = await queryAlone(link, SURVEY);
   return { ...(JSON.parse(String(json)) as Backend), maySetTempFileLimit: !refused.has(TRY_TEMP_FILE_LIMIT) };
 }

@@ -54,14 +54,18 @@ export function spaceShare(): number {
   return randomInt(500_000, 1_000_000) / 1_000_000;
 }
 
+/** Planning it takes ten times as long as running it. It is given a login, a limit, and the share of it to set. */
+export const PREPARE_SPACE_LIMIT = `
+  PREPARE pacsql_limit_space (name, int4, float8) AS
+  SELECT set_config('temp_file_limit', (LEAST($2, (
+    SELECT min(pg_size_bytes(parts[1] || COALESCE(parts[2], 'kB')) / 1024)
+    FROM pg_db_role_setting JOIN pg_roles r ON r.oid = setrole, unnest(setconfig) setting,
+      regexp_match(setting, '^temp_file_limit=([0-9.]+) *([kMGT]B)?$') parts
+    WHERE rolname = $1 AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+  )) * $3)::int4::text, true)`;
+
 /** The least of the proxy's, the service login's and the analyst's own. */
 function limitSpaceSql({ loginRole = '' }: SnapshotSession, backend: Backend, { tempFileMb }: QueryLimits): string {
   const most = Math.min(tempFileMb * 1024, backend.tempFileLimit < 0 ? MAX_SETTING : backend.tempFileLimit);
-  const own = `
-    SELECT pg_catalog.min(pg_catalog.pg_size_bytes(parts[1] || COALESCE(parts[2], 'kB')) / 1024)
-    FROM pg_catalog.pg_db_role_setting JOIN pg_catalog.pg_roles r ON r.oid = setrole, pg_catalog.unnest(setconfig) setting,
-      pg_catalog.regexp_match(setting, '^temp_file_limit=([0-9.]+) *([kMGT]B)?$') parts
-    WHERE rolname = ${quoteLiteral(loginRole)}
-      AND setdatabase IN (0, (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))`;
-  return `SELECT pg_catalog.set_config('temp_file_limit', (LEAST(${most}, (${own})) * ${spaceShare()})::int4::text, true)`;
+  return `EXECUTE pacsql_limit_space (${quoteLiteral(loginRole)}, ${most}, ${spaceShare()})`;
 }
