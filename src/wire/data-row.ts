@@ -3,24 +3,37 @@ import { message, uint16, uint32 } from './fields.js';
 import { Backend, HEADER_BYTES, protocolViolation } from './protocol.js';
 
 const LENGTH_BYTES = 4;
+const NOTHING = Buffer.alloc(0);
 
-/** Reads DataRow messages in place. A Buffer for each field would cost more than the mechanism spends on a row. */
+const viewOf = ({ buffer, byteOffset, length }: Buffer): DataView => new DataView(buffer, byteOffset, length);
+
+/** Reads DataRow messages in place. A Buffer for each row or field would cost more than the mechanism spends on a row. */
 export class DataRowReader implements Row {
   width = 0;
-  private message: Buffer = Buffer.alloc(0);
+  private bytes: Buffer = NOTHING;
+  private view: DataView = viewOf(NOTHING);
   /** Where each field's value begins, just after its length. */
   private readonly starts: number[] = [];
 
   read(message: Buffer): this {
-    this.message = message;
-    this.width = message.readUInt16BE(HEADER_BYTES);
-    let offset = HEADER_BYTES + 2;
-    for (let index = 0; index < this.width; index++) {
-      this.starts[index] = offset + LENGTH_BYTES;
-      offset += LENGTH_BYTES + Math.max(0, message.readInt32BE(offset));
-    }
-    if (offset !== message.length) throw protocolViolation('invalid message format');
+    this.readEach(message, () => undefined);
     return this;
+  }
+
+  /** Becomes each of some whole messages in turn. */
+  readEach(messages: Buffer, visit: (row: Row) => void): void {
+    const view = (this.view = viewOf(messages));
+    this.bytes = messages;
+    for (let offset = 0; offset < messages.length; visit(this)) {
+      const end = offset + 1 + view.getInt32(offset + 1);
+      this.width = view.getUint16(offset + HEADER_BYTES);
+      offset += HEADER_BYTES + 2;
+      for (let index = 0; index < this.width; index++) {
+        this.starts[index] = offset + LENGTH_BYTES;
+        offset += LENGTH_BYTES + Math.max(0, view.getInt32(offset));
+      }
+      if (offset !== end || end > messages.length) throw protocolViolation('invalid message format');
+    }
   }
 
   isNull(index: number): boolean {
@@ -28,16 +41,16 @@ export class DataRowReader implements Row {
   }
 
   int4(index: number): number {
-    return this.message.readInt32BE(this.startOf(index, 4));
+    return this.view.getInt32(this.startOf(index, 4));
   }
 
   float8(index: number): number {
-    return this.message.readDoubleBE(this.startOf(index, 8));
+    return this.view.getFloat64(this.startOf(index, 8));
   }
 
   field(index: number): Field {
     const start = this.starts[index]!;
-    return this.isNull(index) ? null : this.message.subarray(start, start + this.lengthOf(index));
+    return this.isNull(index) ? null : this.bytes.subarray(start, start + this.lengthOf(index));
   }
 
   fields(): Field[] {
@@ -49,20 +62,20 @@ export class DataRowReader implements Row {
   inPlace(index: number, visit: (bytes: Field, from: number, to: number) => void): void {
     const length = this.lengthOf(index);
     if (length < 0) visit(null, 0, 0);
-    else visit(this.message, this.starts[index]!, this.starts[index]! + length);
+    else visit(this.bytes, this.starts[index]!, this.starts[index]! + length);
   }
 
   holds(index: number, field: Field): boolean {
     if (this.lengthOf(index) !== (field?.length ?? -1)) return false;
     const start = this.starts[index]!;
     // Keys are short, and a call into Buffer.compare takes longer than this loop.
-    for (let at = 0; field && at < field.length; at++) if (field[at] !== this.message[start + at]) return false;
+    for (let at = 0; field && at < field.length; at++) if (field[at] !== this.bytes[start + at]) return false;
     return true;
   }
 
   private lengthOf(index: number): number {
     if (index >= this.width) throw new RangeError(`a row of ${this.width} fields has no field ${index}`);
-    return this.message.readInt32BE(this.starts[index]! - LENGTH_BYTES);
+    return this.view.getInt32(this.starts[index]! - LENGTH_BYTES);
   }
 
   private startOf(index: number, length: number): number {

@@ -96,9 +96,9 @@ export class Exchange implements SqlRunner {
       for (const request of requests) this.post(request);
       this.post(EXECUTE_RESERVED, {
         ...SWALLOW,
-        onRow: (message) => {
+        onRows: (messages) => {
           try {
-            if (wanted) onRow(reader.read(message));
+            if (wanted) reader.readEach(messages, onRow);
           } catch (error) {
             wanted = false;
             reject(error as Error);

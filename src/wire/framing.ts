@@ -63,6 +63,17 @@ export class MessageReader {
     return position === this.start || this.buffered === 0 ? undefined : this.take(position - this.rowRemainder);
   }
 
+  /** The whole DataRow messages at the front, as one piece. */
+  takeWholeRows(): Buffer | undefined {
+    let position = this.start;
+    while (position + HEADER_BYTES <= this.end && this.buffer[position] === Backend.dataRow) {
+      const next = position + 1 + this.lengthAt(position + 1, Infinity);
+      if (next > this.end) break;
+      position = next;
+    }
+    return position === this.start ? undefined : this.take(position);
+  }
+
   private cut(typeBytes: number, maxBytes: number): Buffer | undefined {
     if (this.buffered < typeBytes + 4) return undefined;
     const end = this.start + typeBytes + this.lengthAt(this.start + typeBytes, maxBytes);

@@ -5,7 +5,8 @@ import { Backend, Frontend, HEADER_BYTES, TransactionStatus, protocolViolation }
 
 /** What becomes of the reply to one request. A part that has no handler here is passed on. */
 export interface Reply {
-  readonly onRow?: (dataRow: Buffer) => void;
+  /** One or more whole DataRow messages. */
+  readonly onRows?: (dataRows: Buffer) => void;
   readonly onError?: (errorResponse: Buffer) => void;
   readonly onNotice?: (noticeResponse: Buffer) => void;
   /** Every other message of the reply. */
@@ -17,7 +18,7 @@ export interface Reply {
 const ignore = (): void => undefined;
 export const PASS: Reply = {};
 /** Errors still pass. */
-export const SWALLOW: Reply = { onRow: ignore, onMessage: ignore };
+export const SWALLOW: Reply = { onRows: ignore, onMessage: ignore };
 
 export interface LinkPorts {
   write(bytes: Buffer): void;
@@ -134,8 +135,9 @@ export class Link {
     const { reader } = this;
     reader.push(chunk);
     while (this.mode !== 'closed' && reader.buffered > 0) {
-      const rows = this.head?.reply.onRow ? undefined : reader.takeRows();
-      if (rows) this.ports.pass(rows);
+      const onRows = this.head?.reply.onRows;
+      const rows = onRows ? reader.takeWholeRows() : reader.takeRows();
+      if (rows) this.deliver(rows, onRows);
       const message = reader.next(Infinity);
       if (!message) return;
       this.dispatch(message);
@@ -162,7 +164,6 @@ export class Link {
         return this.ports.pass(message);
     }
     if (!head) throw protocolViolation('the database server sent a message that nothing had asked for');
-    if (type === Backend.dataRow) return this.deliver(message, head.reply.onRow);
     if (type === Backend.copyInResponse) this.mode = 'copying';
     if (type === Backend.readyForQuery) {
       this.status = message.readUInt8(HEADER_BYTES);

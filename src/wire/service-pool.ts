@@ -143,6 +143,9 @@ async function inTransaction<T>(
     withoutRowData(error, explaining && request === Frontend.execute ? Frontend.bind : request),
   );
   let open = true;
+  // Asking the signal takes as long as reading a row.
+  let aborted = signal.aborted;
+  signal.addEventListener('abort', () => (aborted = true));
   const checkOpen = (): void => {
     if (!open) throw new Error('a statement was run after its snapshot had ended');
     signal.throwIfAborted();
@@ -157,7 +160,7 @@ async function inTransaction<T>(
         checkOpen();
         explaining = statement.sql.startsWith('EXPLAIN');
         const whileWanted = (row: Row): void => {
-          if (open && !signal.aborted) onRow(row);
+          if (open && !aborted) onRow(row);
         };
         return abortable(exchange.stream(statement, whileWanted, prepared), signal);
       },

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import { float8Field } from '../../src/sql/values.js';
 import { DataRowReader } from '../../src/wire/data-row.js';
+import { EXECUTE_RESERVED } from '../../src/wire/exchange.js';
 import { message, uint16, uint32 } from '../../src/wire/fields.js';
+import { Link } from '../../src/wire/link.js';
 import { Backend } from '../../src/wire/protocol.js';
 
 const dataRow = (...fields: (Buffer | null)[]) =>
@@ -27,4 +29,18 @@ test('nothing is read from an earlier row, a NULL or a cut message', () => {
   expect(() => reader.read(dataRow(uint32(3))).int4(1)).toThrow('has no field 1');
   expect(() => reader.read(dataRow(null, uint32(1))).int4(0)).toThrow('not 4 bytes');
   expect(() => reader.read(dataRow(uint32(1)).subarray(0, -1))).toThrow('invalid message format');
+});
+
+test('a reader is given every row whole, wherever the bytes are cut', () => {
+  const rows = [[uint32(1), null], [], [Buffer.from('three'), Buffer.alloc(0)]];
+  const bytes = Buffer.concat([...rows.map((fields) => dataRow(...fields)), message(Backend.commandComplete)]);
+  for (let cut = 0; cut <= bytes.length; cut++) {
+    const seen: unknown[] = [];
+    const link = new Link({ write: () => undefined, pass: () => undefined });
+    const reader = new DataRowReader();
+    link.send(EXECUTE_RESERVED, { onRows: (run) => reader.readEach(run, (row) => seen.push(row.fields())) });
+    link.receive(bytes.subarray(0, cut));
+    link.receive(bytes.subarray(cut));
+    expect([seen, link.idle]).toEqual([rows, true]);
+  }
 });
