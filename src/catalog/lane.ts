@@ -1,5 +1,17 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
 
+const MAX_GATHER_MS = 0.3;
+
+/** A job costs more than relaying a statement, so it is put off while each turn of the event loop brings more to share it. */
+async function gather(requests: readonly unknown[]): Promise<void> {
+  const deadline = performance.now() + MAX_GATHER_MS;
+  await endOfTurn();
+  for (let seen = 0; seen < requests.length && performance.now() < deadline;) {
+    seen = requests.length;
+    await endOfTurn();
+  }
+}
+
 /** Runs one job at a time. Whoever joins meanwhile shares the next, so no job serves a caller who came after its start. */
 export class Lane<Request, Result> {
   private running?: Promise<Result>;
@@ -18,9 +30,8 @@ export class Lane<Request, Result> {
         this.next = undefined;
         return this.start(requests);
       };
-      // Every client whose message is read in this turn of the event loop then shares the job.
-      const gather = (): Promise<Result> => endOfTurn().then(start);
-      this.next = { requests, result: this.running ? this.running.then(gather, gather) : gather() };
+      const run = (): Promise<Result> => gather(requests).then(start);
+      this.next = { requests, result: this.running ? this.running.then(run, run) : run() };
     }
     this.next.requests.push(request);
     return this.next.result;
