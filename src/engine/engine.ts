@@ -12,7 +12,7 @@ import { INTERVALS_MARK } from '../rewriter/results/intervals.js';
 import type { Program } from '../rewriter/stages/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Field, Parameter } from '../sql/values.js';
-import { timingFee } from '../timing/delay.js';
+import { feesFor } from '../timing/delay.js';
 import type { Padding } from '../timing/padding.js';
 import type { ServicePool } from '../wire/service-pool.js';
 import { compileRequest } from './compile.js';
@@ -147,9 +147,12 @@ class PrivateQuery implements PreparedQuery {
     const { stages } = program;
     const { session, catalog } = this.request;
     const fingerprint = fingerprintOf(program, constants, catalog.policyVersion);
-    const withFee = (price: Price, budget: Budget): Price =>
-      price.rho === 0 ? price : addPrices(price, timingFee(session.settings, budget));
-    const ceiling = (budget: Budget): Price => withFee(this.start(budget).ceiling, budget);
+    const withFee = (price: Price, rho: number): Price =>
+      price.rho === 0 ? price : addPrices(price, { rho, delta: 0 });
+    const ceiling = (budget: Budget): Price => {
+      const most = this.start(budget).ceiling;
+      return session.settings.privacy_timing ? withFee(most, Math.max(...feesFor(most.rho, budget))) : most;
+    };
     const asked = { session, question, fingerprint, signal: execution.signal, ceiling };
     const scopes = keyScopes(program, names, catalog);
     const remembered = unpackKeys(program, await services.ledger.keysFor(session, scopes));
@@ -160,7 +163,7 @@ class PrivateQuery implements PreparedQuery {
       const released = rows === measured.rows ? measured.released : await arraysOf(rows, stages);
       return {
         answer: packOutcome({ released, summary: summarise(rows, run.findings) }),
-        price: withFee(run.price, budget),
+        price: withFee(run.price, measured.fee),
         labels: labelsOf(program, storedStages(program, names, run.findings), catalog),
         keys: packKeys(scopes, run.findings),
       };

@@ -3,7 +3,8 @@ import type { StatementRun } from '../measure/statement-run.js';
 import { amplified, type FanOut, MAX_FAN_OUT, rowsYielded } from '../rewriter/privacy/growth.js';
 import type { Stage } from '../rewriter/stages/model.js';
 import { allRows, type Field, type Parameter, type SqlRunner } from '../sql/values.js';
-import { type Clock, type Padding, type Terms, unpadded } from '../timing/padding.js';
+import { type Clock, type Terms, unpadded } from '../timing/clock.js';
+import type { Padding } from '../timing/padding.js';
 import { parametersFor, type StageArrays, toArrays } from './released.js';
 import { rowCost } from './row-cost.js';
 
@@ -19,9 +20,12 @@ export function measurePadded(
   stages: readonly Stage[],
   constants: readonly Field[],
   run: StatementRun,
-): Promise<Measured> {
+): Promise<Measured & { readonly fee: number }> {
   const tables = stages.flatMap(({ extent }) => extent.tables);
-  return padding.withClock(terms, tables, (clock) => measureStages(stages, constants, run, clock.runner, clock));
+  return padding.withClock(terms, tables, async (clock) => {
+    const measured = await measureStages(stages, constants, run, clock.runner, clock);
+    return { ...measured, fee: clock.settle(run.price.rho) };
+  });
 }
 
 /** Releases each stage in turn, in the runner's one snapshot. A later stage sees only what earlier ones released. */

@@ -303,6 +303,29 @@ describe('the padded clock', () => {
     expect(hold).toBeGreaterThan(20 * delay);
   });
 
+  test('a raised fee shortens the delay, and is not paid where every reply is held', async () => {
+    const { waits, wait } = spy();
+    const extent = { tables, hasArms: false, mostSent: 3, madeUpKeys: false };
+    const facts = {
+      extent,
+      fanOuts: fanOuts(),
+      rowCost: { ...FREE, perRow: 100 },
+      rehearsals: [],
+      isNarrow: () => false,
+    };
+    const feeAt = (price: number, who = {}) =>
+      new Padding(pool, { random: seededRandom('fees'), wait }).withClock(
+        { session: { ...analyst, ...who }, signal: never, budget: { rho: 1 } },
+        tables,
+        async (clock) => {
+          await clock.stage(facts, (runner) => allRows(runner, { sql: 'SELECT count(*) FROM clicks', parameters: [] }));
+          return clock.settle(price);
+        },
+      );
+    expect([await feeAt(0), await feeAt(0.0006), await feeAt(0.0006, holding)]).toEqual([1e-4, 3 * 1e-4, 1e-4]);
+    expect(waits[0]! / waits[1]!).toBeCloseTo(Math.sqrt(3), 5);
+  });
+
   test('public work that one unit can switch on counts for as long as it took beforehand', async () => {
     const { waits, wait } = spy();
     const slow = 'SELECT count(*) FROM (SELECT pg_sleep(0.3) FROM towns WHERE code = 1) slept';

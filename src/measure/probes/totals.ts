@@ -88,19 +88,17 @@ export const Section = { size: 0, groups: 1, cells: 2 } as const;
 
 /**
  * For groups that are still to be selected. One row has the mass of them all. Then each group of at least the lightest
- * weight has a row with its weight and mass, and then come their cells. The section is the last column.
+ * weight has a row with its weight and mass. Then come the cells, of the lighter groups too, or one unit could decide
+ * whether many others' are sent. The section is the last column.
  */
 export function selectingSql(probe: Probe, totals: TotalsProbe, lightest: string | undefined): string {
   const keys = totals.keys.join(', ');
   const lanes = laneColumns(probe, totals.lanes);
   const after = (section: number, values: readonly string[]): string => [...values, `${section} AS section`].join(', ');
   const blanks = lanes.map(() => 'NULL');
-  const sized = `(SELECT *, sum(weight) OVER (PARTITION BY ${keys}) AS size FROM cells) AS sized`;
-  const [cells, having] = lightest
-    ? [`${sized} WHERE size >= ${lightest}`, ` HAVING sum(weight) >= ${lightest}`]
-    : ['cells', ''];
+  const having = lightest ? ` HAVING sum(weight) >= ${lightest}` : '';
   const arms = [
-    `SELECT ${keys}, pu_hash, weight, mass, ${after(Section.cells, lanes)}\nFROM ${cells}`,
+    `SELECT ${keys}, pu_hash, weight, mass, ${after(Section.cells, lanes)}\nFROM cells`,
     `SELECT ${keys}, 0, sum(weight), sum(mass), ${after(Section.groups, blanks)}\nFROM cells GROUP BY ${keys}${having}`,
     `SELECT ${totals.keys.map(() => 'NULL').join(', ')}, 0, 0, coalesce(sum(mass), 0), ${after(Section.size, blanks)} FROM cells`,
   ].slice(lanes.length > 0 ? 0 : 1);
