@@ -178,8 +178,11 @@ class PrivateQuery implements PreparedQuery {
     const constants = await this.constants(execution);
     const names = await Names.for(program, constants, session.locale, execution);
     const served = await this.served(execution, constants, names);
-    if (!served) return lines;
+    const asking = { program, constants, names, settings: session.settings, client: execution.client };
+    const unused = await this.services.shelf.describeUnused(asking, session, this.request.catalog, served);
+    if (!served) return [...unused, ...lines];
     return [
+      ...unused,
       `Nothing is measured: ${describeOrigins(served.map(({ store }) => store))}. Afresh, it would be:`,
       ...lines,
     ];
