@@ -13,7 +13,7 @@ import type { KeySet } from './model.js';
 import type { Prober } from './prober.js';
 import type { ProbeSql } from './probes/probe.js';
 import { Section, selectingSql, slicedTotals, totalsReader, totalsSql } from './probes/totals.js';
-import { bestSliced } from './slices.js';
+import { streamSliced } from './slices.js';
 
 /** Limits on what one aggregation releases, which bound the memory it takes. */
 const MOST_GROUPS = 250_000;
@@ -38,7 +38,7 @@ export function firstProbe(lanes: readonly MeasuredLane[], lightest: number = 1,
 async function read({ schedule }: Job, prober: Prober, lightest: number, onRow: (row: Row) => void): Promise<void> {
   const sliced = (slices: number): Statement => prober.statement(firstProbe(schedule.lanes, lightest, slices));
   const hasUnits = prober.options.measurement.unit.columns.length > 0;
-  await prober.runner.stream(hasUnits ? await bestSliced(prober.runner, sliced) : sliced(1), onRow);
+  await (hasUnits ? streamSliced(prober.runner, sliced, onRow) : prober.runner.stream(sliced(1), onRow));
 }
 
 /** Equal exactly for equal keys. */

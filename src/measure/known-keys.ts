@@ -6,6 +6,8 @@ import type { GroupKey } from './model.js';
 import type { Prober } from './prober.js';
 import { positions, sourceColumn } from './probes/probe.js';
 
+/** So many rows of a large table usually show already that it has too many keys. */
+const GLANCE = 4096;
 const BOOLEANS: readonly Field[] = [Buffer.of(0), Buffer.of(1), null];
 
 /** In order, for a boolean or an enum. */
@@ -21,8 +23,10 @@ export async function knownKeys(prober: Prober): Promise<readonly (readonly Fiel
   const { keys, publicKeys } = prober.options.measurement;
   let all: readonly (readonly Field[])[] = [[]];
   if (publicKeys !== undefined) {
-    const distinct = `SELECT DISTINCT ${keys.map(sourceColumn).join(', ')} FROM (${publicKeys}) AS source`;
-    const sql = `SELECT * FROM (${distinct} LIMIT ${BATCH + 1}) AS keys ORDER BY ${positions(keys.length)}`;
+    const keysIn = (rows: string): string =>
+      `(SELECT DISTINCT ${keys.map(sourceColumn).join(', ')} FROM (${rows}) AS source LIMIT ${BATCH + 1}) AS keys`;
+    const mayBeFew = `(SELECT count(*) FROM ${keysIn(`SELECT * FROM (${publicKeys}) AS every_key LIMIT ${GLANCE}`)}) <= ${BATCH}`;
+    const sql = `SELECT * FROM ${keysIn(publicKeys)} WHERE ${mayBeFew} ORDER BY ${positions(keys.length)}`;
     all = await allRows(prober.runner, { sql, parameters: prober.parameters });
   } else if (keys.every(({ type }) => type.oid === TypeOid.bool || type.oid >= FIRST_USER_OID)) {
     for (const key of keys) {

@@ -1,14 +1,16 @@
 /**
- * Postgres seldom runs the per-unit GROUP BY in parallel, as its workers would each build nearly the whole hash table.
+ * If Postgres runs the per-unit GROUP BY in parallel at all, its workers each build nearly the whole hash table.
  * A UNION ALL of slices of the units divides it instead, at the price of one scan for each slice.
  */
 import { LRUCache } from 'lru-cache';
-import { allRows, type SqlRunner, type Statement } from '../sql/values.js';
+import { allRows, type Row, type SqlRunner, type Statement } from '../sql/values.js';
 
 interface PlanNode {
   readonly 'Node Type': string;
   readonly 'Parallel Aware': boolean;
   readonly 'Total Cost': number;
+  readonly 'Plan Rows': number;
+  readonly 'Relation Name'?: string;
   readonly Plans?: readonly PlanNode[];
 }
 
@@ -23,10 +25,18 @@ const WORTH_SLICING = 5000;
 const DEFAULT_WORKERS = 2;
 const MOST_SLICES = 8;
 
-/** Plans with these already use other cores or other servers. */
-const SPREAD_NODES = new Set(['Gather', 'Gather Merge', 'Foreign Scan', 'Custom Scan']);
+/** A hash table with more entries than this outgrows the processor's cache, which the planner does not allow for. */
+const MANY_GROUPS = 100_000;
 
-const choices = new LRUCache<string, number>({
+interface Slicing {
+  readonly slices: number;
+  /** The planner must be kept from sharing each scan among its workers. */
+  readonly isForced: boolean;
+}
+
+const UNSLICED: Slicing = { slices: 1, isForced: false };
+
+const choices = new LRUCache<string, Slicing>({
   maxSize: 2 ** 22,
   sizeCalculation: (_, sql) => sql.length,
   ttl: 60_000,
@@ -41,21 +51,48 @@ function nodesOf(node: PlanNode): PlanNode[] {
   return [node, ...(node.Plans ?? []).flatMap(nodesOf)];
 }
 
-async function askPlanner(runner: SqlRunner, whole: Statement, sliced: (slices: number) => Statement): Promise<number> {
+async function planning<T>(runner: SqlRunner, { isForced }: Slicing, work: () => Promise<T>): Promise<T> {
+  if (!isForced) return work();
+  const set = (value: string): Promise<unknown> =>
+    allRows(runner, { sql: `SELECT set_config('min_parallel_table_scan_size', ${value}, true)`, parameters: [] });
+  await set(`'5TB'`);
+  const result = await work();
+  await set('NULL');
+  return result;
+}
+
+async function askPlanner(
+  runner: SqlRunner,
+  whole: Statement,
+  sliced: (slices: number) => Statement,
+): Promise<Slicing> {
   const { Plan, Settings } = await explain(runner, whole);
   const workers = Number(Settings?.max_parallel_workers_per_gather ?? DEFAULT_WORKERS);
   const slices = Math.min(MOST_SLICES, 2 ** Math.floor(Math.log2(workers)));
-  const spread = nodesOf(Plan).some((node) => SPREAD_NODES.has(node['Node Type']));
-  if (slices < 2 || spread || Plan['Total Cost'] < WORTH_SLICING) return 1;
+  const nodes = nodesOf(Plan);
+  const ofType = (type: RegExp): PlanNode[] => nodes.filter((node) => type.test(node['Node Type']));
+  if (slices < 2 || Plan['Total Cost'] < WORTH_SLICING || ofType(/^(Foreign|Custom) Scan$/).length > 0) return UNSLICED;
+
+  const isParallel = ofType(/^Gather/).length > 0;
+  // Each slice would repeat a join whole.
+  const isOneScan = nodes.filter((node) => node['Relation Name']).length === 1;
+  const isLarge = ofType(/^(Aggregate|Group)$/).some((node) => node['Plan Rows'] >= MANY_GROUPS);
+  const slicing = { slices, isForced: isOneScan && isLarge };
+  if (isParallel && !slicing.isForced) return UNSLICED;
   const sideBySide = (node: PlanNode): boolean =>
     node['Node Type'] === 'Append' && node['Parallel Aware'] && node.Plans?.length === slices;
-  return nodesOf((await explain(runner, sliced(slices))).Plan).some(sideBySide) ? slices : 1;
+  const tried = await planning(runner, slicing, () => explain(runner, sliced(slices)));
+  return nodesOf(tried.Plan).some(sideBySide) ? slicing : UNSLICED;
 }
 
-/** The statement in as many slices as the planner would run side by side. The rows add up to the same either way. */
-export async function bestSliced(runner: SqlRunner, sliced: (slices: number) => Statement): Promise<Statement> {
+/** Runs the statement in as many slices as the planner would run side by side. The rows add up to the same either way. */
+export async function streamSliced(
+  runner: SqlRunner,
+  sliced: (slices: number) => Statement,
+  onRow: (row: Row) => void,
+): Promise<void> {
   const whole = sliced(1);
-  const slices = choices.get(whole.sql) ?? (await askPlanner(runner, whole, sliced));
-  if (!choices.has(whole.sql)) choices.set(whole.sql, slices);
-  return slices === 1 ? whole : sliced(slices);
+  const slicing = choices.get(whole.sql) ?? (await askPlanner(runner, whole, sliced));
+  if (!choices.has(whole.sql)) choices.set(whole.sql, slicing);
+  await planning(runner, slicing, () => runner.stream(slicing.slices === 1 ? whole : sliced(slicing.slices), onRow));
 }

@@ -20,7 +20,7 @@ describe('groups', () => {
   const sized =
     'SELECT u, 1::float8 AS x, CASE WHEN u <= 300 THEN 1 WHEN u <= 320 THEN 2 WHEN u > 800 THEN u END AS g FROM people WHERE u <= 2000';
 
-  test('small ones are left out, and hopeless ones never leave the server', async () => {
+  test('small ones are left out, and hopeless ones are not even offered', async () => {
     const measurement = measurementOf(sized, [COUNT], { keys: [intKey('g')], oneRowEach: true });
     const run = runOf([measurement]);
     const sent = new Set();
@@ -28,7 +28,7 @@ describe('groups', () => {
       run.measure(measurement, [], {
         stream: (statement, onRow) =>
           runner.stream(statement, (row) => {
-            if (row.width > 1 && row.int4(row.width - 1) > 0) sent.add(row.isNull(0) ? null : row.int4(0));
+            if (row.width > 1 && row.int4(row.width - 1) === 1) sent.add(row.isNull(0) ? null : row.int4(0));
             onRow(row);
           }),
       }),
@@ -113,33 +113,40 @@ describe('the same seed', () => {
     expect((await measure(byKind('id'), { privacy_seed: 'another' })).rows).not.toEqual(rows);
   });
 
-  test('gives the same answer whether or not the units are sliced', async () => {
-    const measurement = measurementOf('SELECT u, born::float8 AS x FROM people', [COUNT, SUM]);
-    const withWorkers = async (workers: number) => {
-      // The choice is remembered by the text of the statement.
-      const own = { ...measurement, source: `${measurement.source} -- ${workers}` };
-      const run = runOf([own]);
-      const settings =
-        `max_parallel_workers_per_gather ${workers}, cpu_operator_cost 0.02, min_parallel_table_scan_size 1GB`.split(
-          ', ',
-        );
-      let sliced = false;
-      const rows = await withRunner(async (runner) => {
-        for (const setting of settings)
-          await runner.stream({ sql: `SET LOCAL ${setting.replace(/ (.*)/, " = '$1'")}`, parameters: [] }, () => {});
-        return run.measure(own, [], {
-          stream(statement, onRow) {
-            sliced = statement.sql.includes('UNION ALL');
-            return runner.stream(statement, onRow);
-          },
+  test.for([
+    ['SELECT u, born::float8 AS x FROM people', 'min_parallel_table_scan_size 1GB', [COUNT, SUM]],
+    // The planner would rather share the scan.
+    ['SELECT u FROM crowd', 'min_parallel_table_scan_size 0', [COUNT]],
+  ] as const)(
+    'gives the same answer whether or not the units of %s are sliced',
+    async ([source, setting, aggregates]) => {
+      await query(`CREATE TABLE IF NOT EXISTS crowd AS SELECT n % 110000 AS u FROM generate_series(1, 330000) n;
+      ALTER TABLE crowd ALTER u SET (n_distinct = 110000); ANALYZE crowd`);
+      const summed = measurementOf(source, [...aggregates]);
+      const measurement = aggregates.length > 1 ? summed : { ...summed, inputs: [] };
+      const withWorkers = async (workers: number) => {
+        // The choice is remembered by the text of the statement.
+        const own = { ...measurement, source: `${measurement.source} -- ${workers}` };
+        const run = runOf([own]);
+        const settings = `max_parallel_workers_per_gather ${workers}, cpu_operator_cost 0.02, ${setting}`.split(', ');
+        let sliced = false;
+        const rows = await withRunner(async (runner) => {
+          for (const setting of settings)
+            await runner.stream({ sql: `SET LOCAL ${setting.replace(/ (.*)/, " = '$1'")}`, parameters: [] }, () => {});
+          return run.measure(own, [], {
+            stream(statement, onRow) {
+              if (statement.sql.startsWith('WITH')) sliced = statement.sql.includes('UNION ALL');
+              return runner.stream(statement, onRow);
+            },
+          });
         });
-      });
-      return { rows, sliced };
-    };
-    const whole = await withWorkers(0);
-    expect(whole.sliced).toBe(false);
-    expect(await withWorkers(4)).toEqual({ rows: whole.rows, sliced: true });
-  });
+        return { rows, sliced };
+      };
+      const whole = await withWorkers(0);
+      expect(whole.sliced).toBe(false);
+      expect(await withWorkers(4)).toEqual({ rows: whole.rows, sliced: true });
+    },
+  );
 });
 
 describe('cells', () => {

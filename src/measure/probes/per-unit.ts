@@ -22,7 +22,6 @@ export interface PerUnit {
   /** Further columns to group by, each with its alias. */
   readonly by?: readonly string[];
   readonly select: readonly string[];
-  readonly where?: string | undefined;
   /**
    * Keeps the results that have such a row. As a WHERE it could empty one side of a join but for one unit, and
    * PostgreSQL would then skip the other side.
@@ -43,7 +42,7 @@ export function withinUnit(probe: Probe): string {
  * One row for each unit (u0, ...) in each group (k0, ...). It is a plain GROUP BY, which an engine sharded by the
  * unit's key runs on its shards. Where units are limited to some groups, `place` ranks a unit's groups at random.
  */
-export function perUnit(probe: Probe, scope: Scope, { by = [], select, where, having }: PerUnit): string {
+export function perUnit(probe: Probe, scope: Scope, { by = [], select, having }: PerUnit): string {
   const { unit } = probe.measurement;
   const grouped = [
     ...unit.columns.map((column, index) => `${sourceColumn(column)} AS u${index}`),
@@ -54,7 +53,6 @@ export function perUnit(probe: Probe, scope: Scope, { by = [], select, where, ha
   const all = [
     `SELECT ${[...grouped, ...select, ...(isKept ? [isKept] : [])].join(', ')}`,
     `FROM ${scope.from}`,
-    ...(where ? [`WHERE ${where}`] : []),
     unit.oneRowEach ? FENCE : `GROUP BY ${positions(grouped.length)}`,
   ].join('\n');
   const sql = isKept ? `SELECT * FROM ${subquery(all, 'every_unit')}\nWHERE is_kept` : all;

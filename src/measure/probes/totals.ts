@@ -1,7 +1,8 @@
 /** The main probe: for each group, `pu_hash` and combination of bands, the units' weight and their sum in each lane. */
 import { bandOf, type Tally } from '../../mechanisms/primitives/tally.js';
-import type { Row } from '../../sql/values.js';
+import { type Row, TypeOid } from '../../sql/values.js';
 import type { MeasuredLane } from '../lanes.js';
+import type { Measurement } from '../model.js';
 import { bandOfCode, bandSql, pack } from './bands.js';
 import { bucketSql, unitHash } from './hash.js';
 import { weightSql, withRoot } from './per-unit.js';
@@ -57,13 +58,24 @@ function cellsSql(probe: Probe, { lanes, keys }: TotalsProbe, perUnitSql: string
   ].join('\n');
 }
 
+/** Postgres sorts a bare column of integers in half the time that it takes to hash a great many of them. */
+function isWorthSorting({ keys, inputs, unit }: Measurement): boolean {
+  const [only, other] = unit.columns;
+  const isBare = keys.length + inputs.length === 0 && !other && !unit.oneRowEach;
+  return isBare && (only?.type === TypeOid.int4 || only?.type === TypeOid.int8);
+}
+
 /** Of all groups. `count` is a power of two. */
 export function slicedTotals(probe: Probe, lanes: readonly MeasuredLane[], count: number): TotalsProbe {
+  const { measurement } = probe;
   const scope = allGroups(probe);
-  const hash = (): string => unitHash(probe, probe.measurement.unit.columns.map(sourceColumn));
-  // As an equality, the planner would take this filter to keep one row in 200.
-  const slice = (_: unknown, index: number): string =>
-    perUnitTotals(probe, scope, lanes, count === 1 ? undefined : `(${hash()} & ${count - 1}) # ${index} < 1`);
+  const slice = (_: unknown, index: number): string => {
+    if (count === 1) return perUnitTotals(probe, scope, lanes);
+    // As an equality, the planner would take this filter to keep one row in 200.
+    const filter = `(${unitHash(probe, measurement.unit.columns.map(sourceColumn))} & ${count - 1}) # ${index} < 1`;
+    const rows = `SELECT * FROM ${scope.from}\nWHERE ${filter}${isWorthSorting(measurement) ? '\nORDER BY 1' : ''}`;
+    return perUnitTotals(probe, { ...scope, from: subquery(rows, 'source') }, lanes);
+  };
   return { lanes, keys: named('k', scope.keys.length), slices: Array.from({ length: count }, slice) };
 }
 

@@ -49,9 +49,9 @@ function laneSql(total: string, { clamp }: MeasuredLane, index: number): string 
   return `greatest(least(coalesce(${total}, 0), ${clamp}::float8), -${clamp}::float8) AS v${index}`;
 }
 
-export function perUnitTotals(probe: Probe, scope: Scope, lanes: readonly MeasuredLane[], where?: string): string {
+export function perUnitTotals(probe: Probe, scope: Scope, lanes: readonly MeasuredLane[]): string {
   const select = lanes.map((lane, index) => laneSql(quantitySql(probe, lane.quantity), lane, index));
-  return perUnit(probe, scope, { select, where });
+  return perUnit(probe, scope, { select });
 }
 
 /** The groups that a later pass reads, each with a centre for each of the inputs `centred`. */
