@@ -113,6 +113,8 @@ test.for([
   ['(id <> ALL ($1::int[])) IS NULL', [[1, null]], 3999],
   ['id <> ALL ($1::int[])', [[]], 4000],
   [`joined = (joined + pay % 2)::timestamp AND (joined + interval '1 hour' = joined) IS FALSE`, [], 2000],
+  [`joined BETWEEN '2023-01-01' AND '2024-01-02'`, [], 89],
+  [`joined > '2023-01-01' AND joined < '2024-01-02'`, [], 44],
 ] as const)('what is rewritten for the planner keeps its meaning: %s', async ([condition, values, expected]) => {
   const exact = await stack.connect(stack.adminUrl);
   await exact.query('SET pac_mi = 0; SET pac_clip_support = NULL');
@@ -148,6 +150,15 @@ test.for([
 ] as const)('public parts of %s are rehearsed, but none that lacks its conditions', async ([condition, parts]) => {
   const { stages } = programOf(`SELECT count(*) FROM people WHERE ${condition}`, await loadCatalog(stack.direct));
   expect(stages[0]!.work.rehearsals).toHaveLength(parts);
+});
+
+test.for([
+  [`joined BETWEEN '2023-01-01' AND '2023-12-31'`, true],
+  [`joined BETWEEN '2023-01-01' AND '2023-01-31'`, false],
+  [`joined < '2023-12-31'`, false],
+] as const)('the planner is kept from taking %s for a narrow range: %s', async ([condition, isWide]) => {
+  const { rows } = await stack.analyst.query(`EXPLAIN SELECT count(*) FROM people WHERE ${condition}`);
+  expect(rows.some((row) => row['QUERY PLAN'].includes('ANY (ARRAY['))).toBe(isWide);
 });
 
 test('a query whose delay would take minutes is refused at once', async () => {

@@ -22,6 +22,7 @@ import { isOnOneServer, type SpelledInputs, spellLocally } from './local-inputs.
 import type { Stage } from './model.js';
 import { forBlindPlanner } from './opaque.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
+import { withWideRanges } from './wide-ranges.js';
 
 export interface PrintedStage extends Omit<Stage, 'bindings'> {
   /** For each output of the measure. */
@@ -48,7 +49,7 @@ export function printStage(
   const unit = unitIdentityOf(rows, measure.unit, keys);
   const measured: Plan = { ...measure, kind: 'aggregate', input: rows };
   const joinKeys = joinKeysOf(measured);
-  const printing = opaque ? forBlindPlanner(dialect, measured, joinKeys) : dialect;
+  const printing = opaque ? forBlindPlanner(withWideRanges(dialect, measured), measured, joinKeys) : dialect;
   const select: Printer['select'] = (...args) => new Printer(printing).select(...args);
   const keyItems = (row: RowPrinter): Item[] =>
     keys.map((key, index) => {
