@@ -1,4 +1,5 @@
-import { MAX_PATTERNS, type RowCost, type Work } from '../rewriter/work/work.js';
+import { MAX_PATTERNS } from '../rewriter/work/setup.js';
+import type { RowCost, Work } from '../rewriter/work/work.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Parameter, type SqlRunner } from '../sql/values.js';
 

@@ -5,10 +5,14 @@ import { compile } from '../../src/rewriter/compile.js';
 import type { Binding, Program, Stage } from '../../src/rewriter/stages/model.js';
 import { parseStatements } from '../../src/sql/parse.js';
 
-export function programOf(sql: string, catalog: Catalog): Program {
+export function programOf(sql: string, catalog: Catalog, opaque = false): Program {
   const select = (parseStatements(sql)[0]!.node as { SelectStmt: object }).SelectStmt;
   const session = { schemas: ['pg_catalog', 'public'], role: 'pacsql_admin' } as never;
-  return compile(bindRequestOf({ select, parameterTypes: [], catalog, session }), { mode: 'pac', exact: false });
+  return compile(bindRequestOf({ select, parameterTypes: [], catalog, session }), {
+    mode: 'pac',
+    exact: false,
+    opaque,
+  });
 }
 
 /** A stage's SQL with its constants written in, to run on a connection of the test's own. */

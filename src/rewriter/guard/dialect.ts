@@ -5,15 +5,16 @@ import { collationOf, isRow, mergeCollations, MIXED_COLLATION, nth, plain, ref }
 import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import { isConstant, partsOf } from '../plan/traverse.js';
-import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
-import type { Dialect } from '../print/dialect.js';
+import { isBuiltIn, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
+import { Copies } from '../print/copies.js';
+import type { Dialect, SpellCall } from '../print/dialect.js';
 import { castSql, spell } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
 import { type Constants, evaluated, isPassedIn, maxBytesOf } from './constants.js';
 import { isComparable } from './containers.js';
 import { MAX_TEXT } from './limits.js';
-import { boundedFloat, boundedNumeric } from './numbers.js';
+import { bounded } from './numbers.js';
 import { checkCollations, guardOperation } from './operations.js';
 import { checkSortKey, tieBreakers } from './ordering.js';
 import { patternsIn } from './patterns.js';
@@ -21,7 +22,7 @@ import { checkScan, readCheck } from './scans.js';
 import { isMeasuredInBytes, sized } from './sizes.js';
 import { canonical } from './spelling.js';
 import { boundedTime } from './times.js';
-import { cannotGuard, copiesIn } from './tools.js';
+import { cannotGuard } from './tools.js';
 import { picksAmongTies, withoutTies } from './windows.js';
 
 /** The most rows that a function with constant arguments may yield in FROM. */
@@ -38,11 +39,13 @@ export interface GuardContext {
 /** SQL for the service connection: it reads private rows, so nothing in it may fail. */
 export function guardedDialect({ types, constants, parameter, released }: GuardContext): Dialect {
   const patterns = new Set<string>();
-  const copies = new Map<Expr, number>();
+  const copies: Dialect['copies'] = { args: new Copies(), keys: new Copies() };
+  const asKey = (key: Expr, value: Value, spellKey: (value: Value) => Value): Value =>
+    copies.keys.counting(key, [value], (standIns) => spellKey(nth(standIns, 0)));
   return {
     qualifiesOperators: false,
     patterns,
-    copiesOf: (expr) => copies.get(expr) ?? 1,
+    copies,
     breaksTiesIn: picksAmongTies,
     withoutTies,
     tieBreakers,
@@ -50,26 +53,29 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       checkSortKey(key, types);
       return value.sql;
     },
-    releasedKey: ({ type }, value) => sized(value, type),
+    releasedKey: (key, value) => asKey(key, value, (each) => sized(each, key.type)),
     representative(expr, value) {
       checkCollations(expr, [expr], types);
-      return isRow(expr) ? value : canonical(value, expr, types);
+      return isRow(expr) ? value : asKey(expr, value, (each) => canonical(each, expr, types));
     },
     released,
-    operation(expr, args) {
-      const value = guardOperation(expr, args, constants, types);
-      const inherited = new Set(args.flatMap(({ sql }) => patternsIn(sql)));
-      const collations = new Set(expr.args.map((arg) => mergeCollations([collationOf(arg)])));
-      for (const pattern of patternsIn(value.sql)) {
-        const isOwn = !inherited.has(pattern) || expr.args.some(({ type }) => isMeasuredInBytes(type));
-        if (isOwn) for (const collation of collations) patterns.add(`${pattern} ${collation}`);
-      }
-      for (const [index, count] of copiesIn(value, args).entries()) copies.set(nth(expr.args, index), count);
-      return value;
-    },
+    operation: (expr, args) =>
+      copies.args.counting(expr, args, (standIns) => {
+        const value = guardOperation(expr, standIns, constants, types);
+        const collations = new Set(expr.args.map((arg) => mergeCollations([collationOf(arg)])));
+        for (const pattern of patternsIn(value.sql))
+          for (const collation of collations) patterns.add(`${pattern} ${collation}`);
+        return value;
+      }),
     aggregate(call, values, spellCall) {
       checkCollations(call, [...call.args, ...call.order.map(({ expr }) => expr)], types);
-      return guardAggregate(call, values, spellCall, constants, types);
+      // An empty value beside each spelling of the call counts the copies of its FILTER, ORDER BY and OVER.
+      return copies.args.counting(call, [...values, { sql: '', max: 0, finite: true }], (standIns) => {
+        const clauses = nth(standIns, values.length).sql;
+        const spellCounted = (...args: Parameters<SpellCall>): string => spellCall(...args) + clauses;
+        const spellAs = Object.assign(spellCounted, { isWindow: spellCall.isWindow });
+        return guardAggregate(call, standIns.slice(0, -1), spellAs, constants, types);
+      });
     },
 
     whole(expr) {
@@ -125,13 +131,8 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     windowOrder({ frame }, key, value) {
       checkSortKey(key, types);
       if (frame?.mode !== 'RANGE' || !(frame.start.offset ?? frame.end.offset) || isInteger(key.type)) return value.sql;
-      return (
-        isFloat(key.type)
-          ? boundedFloat(value)
-          : isNumber(key.type)
-            ? boundedNumeric(value)
-            : boundedTime(value, key.type)
-      ).sql;
+      return asKey(key, value, (each) => (isNumber(key.type) ? bounded(each, key.type) : boundedTime(each, key.type)))
+        .sql;
     },
 
     functionRows({ calls, columns, ordinality }) {

@@ -16,3 +16,5 @@ export const MAX_PRINTED_JSON = 2 ** 17;
 export const MAX_DEPTH = 100;
 /** The depth of json is known only by parsing it, so its opening brackets are counted. */
 export const MAX_BRACKETS = 4000;
+/** Up to this length, going through a list is as quick as hashing it, and an index can serve it. */
+export const SHORT_LIST = 16;

@@ -2,7 +2,7 @@ import type { Type } from '../../catalog/model.js';
 import { nth } from '../plan/build.js';
 import { isFloat, isInteger, isNumber, isType } from '../plan/types.js';
 import { integerLimit, type Value } from '../print/value.js';
-import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
+import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, where, writtenNumber } from './tools.js';
 
 /** Operands are NULL from this magnitude up, which keeps any product or quotient of two inside float8's range. */
 const MAX_OPERAND = 1e100;
@@ -87,9 +87,8 @@ function arithmetic(site: Site): Value | undefined {
     return isType(type, 'float4') ? toFloat4(result) : result;
   }
   const result = b ? resultOf(symbol, a, b, isInteger(type)) : a;
-  const divisor = site.call.args[1];
   // Only the lowest integer divided by -1 overflows.
-  const cannotOverflow = symbol === '%' || (symbol === '/' && divisor?.kind === 'literal' && Number(divisor.text) > 0);
+  const cannotOverflow = symbol === '%' || (symbol === '/' && (writtenNumber(site.call.args[1]) ?? 0) > 0);
   if (!isInteger(type) || result.max < Math.min(integerLimit({ type }), SAFE_INT8) || cannotOverflow) {
     return { ...result, sql: site.spell(operands).sql };
   }
@@ -114,8 +113,8 @@ const inRange = (site: Site, position: number, low: number, high: number): strin
 
 const rounding = numeric((site, [value, places]) => {
   if (!value) return undefined;
-  const written = site.call.args[1];
-  const scale = !written ? 0 : written.kind === 'literal' ? Math.max(0, Number(written.text)) : undefined;
+  const written = places ? writtenNumber(site.call.args[1]) : 0;
+  const scale = written === undefined ? undefined : Math.max(0, written);
   const { sql } = site.spell(places ? [value, integerBetween(places, -100, 100)] : [value]);
   return { sql, max: 2 * value.max + 1, scale, finite: value.finite };
 });

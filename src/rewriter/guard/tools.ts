@@ -2,6 +2,7 @@ import type { Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import { isBuiltIn, isCitext, isType, type Types } from '../plan/types.js';
+import { MAX_REPEATED } from '../print/copies.js';
 import type { Value } from '../print/value.js';
 
 /** One call over private rows, for a rule to spell so that it cannot fail. */
@@ -22,7 +23,7 @@ export interface Site {
 /** Gives nothing if the call is not of a form that the rule knows. */
 export type Rule = (site: Site) => Value | undefined;
 
-export function rulesFor(names: string, rule: Rule): Record<string, Rule> {
+export function rulesFor<R = Rule>(names: string, rule: NoInfer<R>): Record<string, NoInfer<R>> {
   return Object.fromEntries(names.split(' ').map((name) => [name, rule]));
 }
 
@@ -61,9 +62,6 @@ export function between(value: Value, type: string, low: number | string, high: 
   return `NULLIF(NULLIF(LEAST(GREATEST(${value.sql}, ${from}), ${to}), ${from}), ${to})`;
 }
 
-/** Repeating longer SQL than this would let nested guards grow exponentially. */
-const MAX_REPEATED = 250;
-
 /** SQL that uses each value several times. */
 export function reusing(values: readonly Value[], body: (...names: string[]) => string): string {
   if (values.every(({ sql }) => sql.length <= MAX_REPEATED)) return body(...values.map(({ sql }) => sql));
@@ -71,14 +69,10 @@ export function reusing(values: readonly Value[], body: (...names: string[]) => 
   return `(SELECT ${body(...values.map((_, index) => `once.v${index}`))} FROM (SELECT ${items} OFFSET 0) once)`;
 }
 
-/** How many times a guard has written each of its arguments out. */
-export function copiesIn({ sql }: Value, args: readonly Value[]): number[] {
-  // Only calls of a few arguments use one more than twice.
-  if (args.length > 8) return args.map(() => 2);
-  return args.map((arg) => {
-    const twins = args.filter((other) => other.sql === arg.sql).length;
-    return arg.sql.length > MAX_REPEATED ? 1 : Math.max(1, (sql.split(arg.sql).length - 1) / twins);
-  });
+/** The value of a number written in plain decimals. Postgres reads other forms, such as 1_000, unlike JavaScript. */
+export function writtenNumber(expr: Expr | undefined): number | undefined {
+  const isPlain = expr?.kind === 'literal' && expr.typmod === -1 && /^-?\d+(\.\d+)?$/.test(expr.text ?? '');
+  return isPlain ? Number(expr.text) : undefined;
 }
 
 /** `value` where it meets a condition, else NULL. */

@@ -1,3 +1,4 @@
+import { Copies } from './copies.js';
 import type { Dialect } from './dialect.js';
 import { castSql, spell } from './spell.js';
 import { typedValue } from './value.js';
@@ -7,7 +8,7 @@ export function clientDialect(released: Dialect['released']): Dialect {
   return {
     qualifiesOperators: true,
     patterns: new Set(),
-    copiesOf: () => 1,
+    copies: { args: new Copies(), keys: new Copies() },
     breaksTiesIn: () => false,
     withoutTies: () => undefined,
     tieBreakers: () => [],

@@ -10,6 +10,7 @@ import type {
   Sort,
   WindowOutput,
 } from '../plan/nodes.js';
+import type { Copies } from './copies.js';
 import type { Operation } from './spell.js';
 import type { Value } from './value.js';
 
@@ -32,8 +33,8 @@ export interface SpellCall {
 /** What differs between SQL for the client's own connection and SQL that reads private rows. */
 export interface Dialect {
   readonly qualifiesOperators: boolean;
-  /** How many times the SQL of an argument, once printed, stands in that of its operation. */
-  copiesOf(arg: Expr): number;
+  /** What has been printed so far. The copies of an aggregate's values are followed by those of its clauses. */
+  readonly copies: { readonly args: Copies<Expr | AggregateCall>; readonly keys: Copies<Expr> };
   /** Names each pattern that a guard has added so far, once for each collation. */
   readonly patterns: ReadonlySet<string>;
   /** Whether ties in an ordering must be broken; for a window, with the frame that it then has. */

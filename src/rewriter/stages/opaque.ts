@@ -1,12 +1,10 @@
+import { SHORT_LIST } from '../guard/limits.js';
 import type { Expr, Plan } from '../plan/nodes.js';
 import { isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
 import { isType } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
 import type { Value } from '../print/value.js';
 import type { JoinKeys } from './join-keys.js';
-
-/** Up to this length, going through a list is as quick as hashing it, and an index can serve it. */
-const SHORT_LIST = 16;
 
 /**
  * The planner compares a literal with a table's statistics and an index's live extremes, so one unit's value could tip
@@ -22,6 +20,22 @@ export function forBlindPlanner(dialect: Dialect, measured: Plan, { acrossUnits 
   const conditions = new Set(
     operatorsOf(measured, 'closed').flatMap((plan) => (plan.kind === 'filter' ? plan.conjuncts : [])),
   );
+  const operation: Dialect['operation'] = (expr, args) => {
+    const value = dialect.operation(expr, hashableTimes(expr, args));
+    // The casts keep the planner from seeing an equality.
+    if (acrossUnits.has(expr)) return { ...value, sql: `(${value.sql})::pg_catalog.int4::pg_catalog.bool` };
+    const membership = longMembership(expr);
+    const list = args[1]?.sql;
+    if (!membership || !list) return value;
+    // Postgres hashes an array only if it can see it, but it hashes any subquery.
+    const hashed = value.sql.replaceAll(
+      `${membership.written} (${list})`,
+      () => `${membership.hashed} (SELECT pg_catalog.unnest(${list}))`,
+    );
+    // As a bare condition, where NULL is as good as false, it becomes a join, whose table no row can skip building.
+    if (conditions.has(expr) && membership.hashed === 'IN') return { ...value, sql: hashed };
+    return { ...value, sql: `CASE WHEN ${list} IS NOT NULL THEN ${hashed} END` };
+  };
   return {
     ...dialect,
 
@@ -32,22 +46,7 @@ export function forBlindPlanner(dialect: Dialect, measured: Plan, { acrossUnits 
       return passed && { ...value, sql: passed.sql };
     },
 
-    operation(expr, args) {
-      const value = dialect.operation(expr, hashableTimes(expr, args));
-      // The casts keep the planner from seeing an equality.
-      if (acrossUnits.has(expr)) return { ...value, sql: `(${value.sql})::pg_catalog.int4::pg_catalog.bool` };
-      const membership = longMembership(expr);
-      const list = args[1]?.sql;
-      if (!membership || !list) return value;
-      // Postgres hashes an array only if it can see it, but it hashes any subquery.
-      const hashed = value.sql.replaceAll(
-        `${membership.written} (${list})`,
-        () => `${membership.hashed} (SELECT pg_catalog.unnest(${list}))`,
-      );
-      // As a bare condition, where NULL is as good as false, it becomes a join, whose table no row can skip building.
-      if (conditions.has(expr) && membership.hashed === 'IN') return { ...value, sql: hashed };
-      return { ...value, sql: `CASE WHEN ${list} IS NOT NULL THEN ${hashed} END` };
-    },
+    operation: (expr, args) => dialect.copies.args.counting(expr, args, (standIns) => operation(expr, standIns)),
   };
 }
 

@@ -1,3 +1,4 @@
+import { writtenNumber } from '../guard/tools.js';
 import { nth } from '../plan/build.js';
 import type { Column, WindowOutput } from '../plan/nodes.js';
 import { isInteger, isType } from '../plan/types.js';
@@ -21,7 +22,7 @@ export function passesOf({ call, frame }: WindowOutput, isStored: (column: Colum
   )
     return 2;
   const lengths = [frame.start, frame.end].map(({ edge, offset }) =>
-    edge === 'CURRENT ROW' ? 0 : offset?.kind === 'literal' ? Number(offset.text) : Infinity,
+    edge === 'CURRENT ROW' ? 0 : (writtenNumber(offset) ?? Infinity),
   );
   return frame.mode === 'ROWS' ? Math.min(LONG_FRAME, nth(lengths, 0) + nth(lengths, 1) + 1) : LONG_FRAME;
 }

@@ -3,9 +3,14 @@ export interface RegexCost {
   readonly compile: number;
   /** For each character that the automaton passes. */
   readonly step: number;
+  readonly captures: number;
+  /** Places at which a match is cut to find its captures. Postgres tries each character for each. */
+  readonly cuts: number;
+  /** It has a capture that Postgres finds by backtracking, in exponential time. */
+  readonly backtracks: boolean;
 }
 
-const TOO_DEAR: RegexCost = { compile: Infinity, step: Infinity };
+const TOO_DEAR: RegexCost = { compile: Infinity, step: Infinity, captures: 0, cuts: 0, backtracks: false };
 
 /** What a pattern is made of, with every counted repeat written out. */
 interface Parts {
@@ -42,13 +47,25 @@ export function regexCost(pattern: string): RegexCost {
   // A wide atom has an arc for each character that the pattern tells apart.
   const arcs = 1 + (wide > 0 ? new Set(pattern).size / 4 : 0);
   const building = arcs * (atoms + optional ** 2 / 2 + optional ** 3 / 200);
+  const { captures, groups, lazy, varying, backtracks } = reader;
+  // Each side of a group, or of a repeat that prefers the shorter match, can get an automaton of its own.
+  const pieces = captures + lazy > 0 ? 2 * (groups + lazy) : 0;
   return {
-    compile: 100 + 0.2 * ranged + building * (1 + 2 ** anchors / 8),
+    compile: 100 + 0.2 * ranged + building * (1 + 2 ** anchors / 8) * (1 + pieces / 4),
     step: 0.008 + 0.01 * wide + 0.0001 * atoms,
+    captures,
+    cuts: captures > 0 ? Math.min(pieces, varying * groups) : 0,
+    backtracks,
   };
 }
 
 class Reader {
+  captures = 0;
+  groups = 0;
+  lazy = 0;
+  /** Repeats and alternatives, through which a part can match texts of several lengths. */
+  varying = 0;
+  backtracks = false;
   private isKnown = true;
 
   constructor(private rest: string) {}
@@ -63,6 +80,7 @@ class Reader {
       const [before, next] = [all, this.branch()];
       all = combine((name) => (name === 'anchors' ? Math.max(before[name], next[name]) : before[name] + next[name]));
       all = { ...all, wide: all.wide + 1 };
+      this.varying++;
     }
     return all;
   }
@@ -70,18 +88,25 @@ class Reader {
   private branch(): Parts {
     let all = NONE;
     while (this.isKnown && /^[^|)]/.test(this.rest)) {
-      const [before, next] = [all, this.repeated(this.atom())];
+      const [before, next] = [all, this.repeated()];
       all = combine((name) => before[name] + next[name]);
     }
     return all.atoms === 0 ? { ...all, optional: all.optional + 1 } : all;
   }
 
-  private repeated(atom: Parts): Parts {
+  private repeated(): Parts {
+    const capturesBefore = this.captures;
+    const atom = this.atom();
     const [symbol, low, comma, high] = this.take(QUANTIFIER) ?? [];
     if (!symbol) return atom;
     if (atom.anchors > 0 && !symbol.startsWith('?')) return this.unknown();
     const least = low === undefined ? Number(symbol.startsWith('+')) : Number(low);
     const most = high ? Number(high) : low !== undefined && !comma ? least : least + 1;
+    const isEndless = /^[*+]/.test(symbol) || (comma !== undefined && !high);
+    // Postgres rewrites x+ as x*x, with the captures in the last x alone. It cannot where there may be no x at all.
+    if (this.captures > capturesBefore && least === 0 && (isEndless || most > 1)) this.backtracks = true;
+    this.varying += Number(most > least);
+    this.lazy += Number(symbol.length > 1 && symbol.endsWith('?'));
     const copies = combine((name) => atom[name] * Math.max(1, most));
     return { ...copies, optional: copies.optional + Math.max(0, most - least) };
   }
@@ -90,7 +115,10 @@ class Reader {
     if (this.take(ANCHOR)) return { ...NONE, anchors: 1 };
     if (this.take(CLASS) ?? this.take(/^\./)) return { ...NONE, atoms: 1, wide: 1 };
     if (this.take(/^\[\^?/)) return this.bracket();
-    if (this.take(/^\((?:\?:)?/)) {
+    const [opening] = this.take(/^\((?:\?:)?/) ?? [];
+    if (opening) {
+      this.groups++;
+      this.captures += Number(opening === '(');
       const group = this.alternatives();
       // Any of its branches can meet the anchors around it.
       const parts = { ...group, atoms: group.atoms + 1, anchors: group.anchors > 0 ? group.anchors + 1 : 0 };

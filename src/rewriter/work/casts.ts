@@ -1,0 +1,36 @@
+import { firstArgument } from '../plan/build.js';
+import type { ExprOf } from '../plan/nodes.js';
+import { isCitext, isFloat, isInteger, isText, isType } from '../plan/types.js';
+import { modifiersOf } from '../plan/typmod.js';
+import { BY_TYPE, COPY, type Cost, SCAN, STEP, UNKNOWN } from './rules.js';
+import { hasFixedSize, sizeOfType } from './sizes.js';
+
+/** The digits of the largest and the smallest float. */
+const FLOAT_DIGITS = 345;
+/** Text is read as a number of at most this many digits. Four bytes, as in 1e99, can give a hundred. */
+const READ_DIGITS = 302;
+const DIGITS_FOR_A_BYTE = 26;
+
+export function castCost(cast: ExprOf<'cast'>, size: number): Cost {
+  const { type: from } = firstArgument(cast);
+  const to = cast.type;
+  const [length = 0] = modifiersOf(cast);
+  if (isText(to) || isCitext(to)) {
+    const padded = size + (isType(to, 'bpchar') ? length : 0);
+    return { size: padded, time: isText(from) || isCitext(from) ? STEP + COPY * padded : 0.2 + SCAN * padded };
+  }
+  if (to.element !== 0) {
+    const reads = isText(from) || isType(from, '_text', '_varchar', '_bpchar', '_name');
+    const growth = reads && isType(to, '_numeric') ? DIGITS_FOR_A_BYTE : 4;
+    return { size: growth * size, time: 2 + 0.5 * size };
+  }
+  const declared = isType(to, 'numeric') && length > 0 ? sizeOfType(cast) : 0;
+  // A guard matches the text against the forms that can be read.
+  if (isText(from)) return { size: declared || READ_DIGITS, time: 2 + 0.05 * size + COPY * declared };
+  // As jsonb, a document has a space after each comma and colon.
+  if (isType(from, 'json')) return { size: 2 * size, time: 2 + 0.5 * size };
+  if (isFloat(from) && isType(to, 'numeric')) return { size: declared || FLOAT_DIGITS, time: 1 + COPY * declared };
+  const time = isInteger(from) ? 2 * STEP : 0.1 + SCAN * Math.max(declared, size);
+  if (hasFixedSize(cast)) return { size: BY_TYPE, time };
+  return isType(to, 'numeric', 'bit', 'varbit', 'bytea') || to === from ? { size: declared || size, time } : UNKNOWN;
+}

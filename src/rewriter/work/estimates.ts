@@ -1,0 +1,224 @@
+import { isPassedIn } from '../guard/constants.js';
+import { MAX_REPEATS, SHORT_LIST } from '../guard/limits.js';
+import { isRegexCall } from '../guard/texts.js';
+import { nth, ref, SINGLE_ROW } from '../plan/build.js';
+import type { AggregateCall, Column, Expr, ExprOf, Plan, Typed } from '../plan/nodes.js';
+import { columnsOf, isConstant, partsOf } from '../plan/traverse.js';
+import { hasOneSpelling, isCitext, isFloat, isInteger, isText, isType } from '../plan/types.js';
+import { modifiersOf } from '../plan/typmod.js';
+import type { Dialect } from '../print/dialect.js';
+import type { Operation } from '../print/spell.js';
+import { Marks } from './marks.js';
+import { costOf } from './operations.js';
+import type { Ask } from './questions.js';
+import { COPY, type Cost, largest, SCAN, sum } from './rules.js';
+import { Setup } from './setup.js';
+import { hasFixedSize, ordinarySize, sizeOfType, writtenSize } from './sizes.js';
+
+/** A public column whose type allows no more than this is not worth a scan. */
+const SMALL_BYTES = 1024;
+/** Each of a list's rows pays for this many items. That covers the longest list, even where the work is quadratic. */
+const ITEMS_FOR_A_ROW = Math.ceil(Math.sqrt(MAX_REPEATS));
+
+/** Microseconds for the SQL that restates a released cell, or a float or an interval that stands for many. */
+const RESTATING = 0.5;
+
+/** The cost of a value, with that of all it is made from. */
+export interface Estimate extends Cost {
+  /** Its texts come from stored rows and ASCII literals alone. */
+  readonly isPlain?: boolean;
+}
+
+export const timeOf = (estimates: readonly Estimate[]): number => sum(estimates.map(({ time }) => time));
+
+/** Postgres writes a computed column out wherever it is used, so each use pays for it in full. */
+export class Estimates {
+  readonly setup: Setup;
+  dearest: { time: number; location?: number } = { time: 0 };
+  private readonly origins = new Map<Column, Plan>();
+  private readonly known = new Map<Expr | Column, Estimate>();
+  private readonly listItems: number;
+  private readonly marks: Marks;
+
+  /** `timeOfPlan` gives the time for one row of a subquery. */
+  constructor(
+    operators: readonly Plan[],
+    private readonly copies: Dialect['copies'],
+    private readonly ask: Ask,
+    private readonly timeOfPlan: (plan: Plan) => number,
+  ) {
+    this.setup = new Setup(ask);
+    // Public rows can fill a list, or have it read again and again, without paying their share.
+    const isPublic = (plan: Plan): boolean =>
+      plan.kind === 'scan' ? plan.relation.exposure.kind !== 'private' : /^(values|functions|measure)$/.test(plan.kind);
+    this.listItems = operators.some(isPublic) ? MAX_REPEATS : ITEMS_FOR_A_ROW;
+    for (const operator of operators) for (const column of columnsOf(operator)) this.origins.set(column, operator);
+    const textOf = (expr: Expr): string => {
+      if (expr.kind !== 'column') return ask('json', SINGLE_ROW, expr);
+      const origin = this.origins.get(expr.column);
+      return origin?.kind === 'measure' ? ask('beyondAscii', origin, expr) : '';
+    };
+    const inStage = operators.filter(({ kind }) => kind !== 'measure');
+    this.marks = new Marks(inStage, (column) => this.isStored(column), textOf);
+  }
+
+  isStored(column: Column): boolean {
+    return this.origins.get(column)?.kind === 'scan';
+  }
+
+  /** Of comparing each of some values once. */
+  ordering(exprs: readonly Expr[]): number {
+    return sum(exprs.map((expr) => this.marks.costOf(expr, this.expr(expr).size)));
+  }
+
+  column(column: Column): Estimate {
+    const estimate = this.known.get(column) ?? this.fromOrigin(column);
+    this.known.set(column, estimate);
+    return estimate;
+  }
+
+  expr(expr: Expr): Estimate {
+    const estimate = this.known.get(expr) ?? this.fromParts(expr);
+    this.known.set(expr, estimate);
+    return estimate;
+  }
+
+  private fromOrigin(column: Column): Estimate {
+    const origin = this.origins.get(column) as Plan;
+    const widest = (estimates: readonly Estimate[], time = 0): Estimate => ({
+      size: hasFixedSize(column) ? sizeOfType(column) : largest(estimates.map(({ size }) => size)),
+      time,
+    });
+    const lookedUp = (time = 0): Estimate => ({ size: this.sizeOf(origin, ref(column)), time });
+    switch (origin.kind) {
+      case 'scan': {
+        if (origin.relation.exposure.kind === 'private') return { size: ordinarySize(column), time: 0, isPlain: true };
+        // The analyst did not write these texts, so a character is taken for a byte.
+        const [length = Infinity] = isText(column.type) ? modifiersOf(column) : [];
+        return sizeOfType(column) <= SMALL_BYTES ? { size: Math.min(length, sizeOfType(column)), time: 0 } : lookedUp();
+      }
+      case 'measure':
+        return lookedUp(isInteger(column.type) || isFloat(column.type) ? RESTATING / 10 : RESTATING);
+      case 'functions':
+        return origin.calls.every(isConstant) ? lookedUp() : widest(origin.calls.map((call) => this.expr(call)));
+      case 'values': {
+        const cells = origin.rows.map((row) => this.expr(nth(row, origin.columns.indexOf(column))));
+        // One row is written out like any computed column.
+        return widest(cells, cells.length === 1 ? timeOf(cells) : 0);
+      }
+      case 'setOperation': {
+        const arms = origin.arms.map((arm) => this.column(nth(arm.columns, origin.columns.indexOf(column))));
+        const { size, time } = widest(arms, largest(arms.map((arm) => arm.time)));
+        return { size, time: time + (origin.operator === 'UNION ALL' ? 0 : restating(column, size)) };
+      }
+      case 'window':
+        return this.aggregated(column, origin.output.call);
+      case 'extend':
+        return this.expr(
+          nth(
+            origin.definitions.filter((each) => each.column === column),
+            0,
+          ).expr,
+        );
+      case 'aggregate': {
+        const key = origin.keys.find((each) => each.column === column);
+        if (!key)
+          return this.aggregated(
+            column,
+            nth(
+              origin.outputs.filter((each) => each.column === column),
+              0,
+            ).call,
+          );
+        // A condition on a key is moved below the grouping, and the key's SQL with it.
+        const estimate = this.expr(key.expr);
+        return { ...estimate, time: this.copies.keys.of(key.expr) * estimate.time + restating(column, estimate.size) };
+      }
+      default:
+        throw new Error(`column ${column.name} has no origin`);
+    }
+  }
+
+  private aggregated(column: Column, { routine, args, order }: AggregateCall): Estimate {
+    const sizes = [...args, ...order.map(({ expr }) => expr)].map((arg) => this.expr(arg).size);
+    // A condition on the result is moved into HAVING, and with it the SQL that turns a sum back into this type.
+    const time = isFloat(column.type) || isType(column.type, 'interval') ? 4 * RESTATING : 0;
+    if (hasFixedSize(column)) return { size: sizeOfType(column), time };
+    if (/^(min|max|mode|lag|lead|.*_value|.*_disc)$/.test(routine.name)) return { size: largest(sizes), time };
+    if (isType(column.type, 'numeric')) return { size: 2 * largest(sizes) + 40, time };
+    return { size: this.listItems * (sum(sizes.slice(0, args.length)) + 3), time };
+  }
+
+  private sizeOf(plan: Plan, expr: Expr): number {
+    return hasFixedSize(expr) || (!isText(expr.type) && sizeOfType(expr) <= SMALL_BYTES)
+      ? sizeOfType(expr)
+      : Number(this.ask('size', plan, expr));
+  }
+
+  private fromParts(expr: Expr): Estimate {
+    if (expr.kind === 'column') return this.column(expr.column);
+    if (isPassedIn(expr) || expr.kind === 'parameter' || expr.kind === 'ifNoised') {
+      for (const part of partsOf(expr)) if (part.kind === 'collate') this.setup.load(part);
+      const isPlain = expr.kind === 'literal' && isText(expr.type) && /^\p{ASCII}*$/u.test(expr.text ?? '');
+      return { size: writtenSize(expr) ?? this.sizeOf(SINGLE_ROW, expr), time: 0, isPlain };
+    }
+    return expr.kind === 'subquery' ? this.subquery(expr) : this.operation(expr);
+  }
+
+  private subquery(expr: ExprOf<'subquery'>): Estimate {
+    const values = [...expr.args, ...expr.outputs.map((column) => ref(column))];
+    const estimates = values.map((value) => this.expr(value));
+    const comparing = COPY * sum(estimates.map(({ size }) => size)) + this.ordering(values);
+    return {
+      size: expr.test === 'scalar' ? this.column(nth(expr.outputs, 0)).size : sizeOfType(expr),
+      time: 0.2 + timeOf(estimates) + comparing + this.timeOfPlan(expr.plan),
+    };
+  }
+
+  private operation(expr: Operation): Estimate {
+    const args = expr.args.map((arg) => this.expr(arg));
+    const sizes = args.map(({ size }) => size);
+    const isPlain =
+      expr.kind !== 'collate' && args.every((arg, index) => arg.isPlain ?? hasFixedSize(nth(expr.args, index)));
+    let items = expr.kind === 'call' && expr.operator?.quantifier ? itemsIn(nth(expr.args, 1), nth(sizes, 1)) : 0;
+    if (expr.kind === 'call' && isHashed(expr)) {
+      this.setup.hash(nth(sizes, 1));
+      sizes[1] = Math.min(nth(sizes, 1), 8 * nth(sizes, 0));
+      items = Math.min(items, SHORT_LIST);
+    }
+    this.setup.load(expr);
+    const regex = expr.kind === 'call' && isRegexCall(expr) ? this.setup.regex(expr) : undefined;
+    const { size, time: linear } = costOf(expr, { sizes, isPlain, regex, items });
+    const time = linear + (ordersValues(expr) ? Math.max(1, items) * this.ordering(expr.args) : 0);
+    const weight = time + (regex?.compile ?? 0) / 100;
+    if (weight > this.dearest.time) this.dearest = { time: weight, location: expr.location };
+    // Postgres writes out the body of a function in SQL, and these use an argument again.
+    const inlined = expr.kind === 'call' && /^(overlaps|under)$/.test(expr.routine.name) ? 3 : 1;
+    const below = sum(args.map((arg, index) => arg.time * this.copies.args.of(expr, index)));
+    return { size, time: time + inlined * below, isPlain };
+  }
+}
+
+/** To spell equal values alike. */
+export function restating(typed: Typed, size: number): number {
+  if (hasOneSpelling(typed)) return 0;
+  return isType(typed.type, 'interval') ? 4 * RESTATING : 0.05 + (isCitext(typed.type) ? SCAN : COPY) * size;
+}
+
+/** Each item takes a byte and a comma. */
+const itemsIn = (list: Expr, size: number): number =>
+  list.kind === 'form' && list.form === 'array' && list.args.every(({ type }) => type.element === 0)
+    ? list.args.length
+    : size / 2;
+
+/** Postgres hashes the constant list of an IN or NOT IN, if it is of the type that is looked up. */
+function isHashed({ operator, args: [value, list] }: ExprOf<'call'>): boolean {
+  if (!value || !list || !isPassedIn(list) || !operator?.quantifier) return false;
+  const hashes = !isType(value.type, 'money', 'bit', 'varbit') && list.type.element === value.type.oid;
+  return hashes && operator.name === (operator.quantifier === 'ANY' ? '=' : '<>');
+}
+
+function ordersValues(expr: Expr): boolean {
+  if (expr.kind === 'form') return expr.form === 'greatest' || expr.form === 'least';
+  return expr.kind === 'call' && /^([<>]=?|width_bucket)$/.test(expr.operator?.name ?? expr.routine.name);
+}

@@ -1,0 +1,94 @@
+import { Refusal, SqlState } from '../../sql/refusal.js';
+import { collationOf, literal, mergeCollations, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
+import type { Expr, ExprOf, Plan } from '../plan/nodes.js';
+import { identityOf, memoized } from '../plan/traverse.js';
+import { isText } from '../plan/types.js';
+import type { Ask } from './questions.js';
+import { regexCost, type RegexCost } from './regex.js';
+import { COPY, sum } from './rules.js';
+
+/** Postgres keeps 32 compiled patterns. With more, a row could have each compiled afresh. */
+export const MAX_PATTERNS = 24;
+/** Microseconds to compile the longest pattern that a guard adds, to load a time zone, and to open a collation. */
+const GUARD_PATTERN = 2000;
+const ZONE = 200;
+const COLLATION = 1000;
+
+/** The position of the argument that names a time zone. */
+const ZONE_AT: ReadonlyMap<string, number> = new Map([
+  ['timezone', 0],
+  ['date_trunc', 2],
+]);
+
+/** What Postgres sets up at the first row that needs it. */
+export class Setup {
+  private readonly regexes = new Map<string, number>();
+  private readonly loaded = new Map<string, number>();
+  private hashing = 0;
+
+  constructor(private readonly ask: Ask) {}
+
+  total(guardPatterns: number): number {
+    if (this.regexes.size + guardPatterns > MAX_PATTERNS) return Infinity;
+    return GUARD_PATTERN * guardPatterns + sum([...this.regexes.values(), ...this.loaded.values()]) + this.hashing;
+  }
+
+  hash(bytes: number): void {
+    this.hashing += 20 * COPY * bytes;
+  }
+
+  /** Notes the time zone or the collation that an operation names. */
+  load(expr: Expr): void {
+    if (expr.kind === 'collate' && !/^(C|POSIX|default)$/.test(expr.collation.name))
+      this.loaded.set(`collation ${expr.collation.oid}`, COLLATION);
+    const zone = expr.kind === 'call' ? expr.args[ZONE_AT.get(expr.routine.name) ?? -1] : undefined;
+    if (zone && isText(zone.type)) this.loaded.set(identityOf(zone), ZONE);
+  }
+
+  /** Notes a call's patterns, and gives what they cost together. */
+  regex(call: ExprOf<'call'>): RegexCost {
+    const pattern = nth(call.args, 1);
+    const texts =
+      pattern.kind === 'literal' && isText(pattern.type)
+        ? [pattern.text]
+        : [JSON.parse(this.ask('json', SINGLE_ROW, pattern) || 'null') as unknown];
+    const patterns = texts.flat(6).filter((text) => typeof text === 'string');
+    const use = [
+      call.routine.oid,
+      mergeCollations(call.args.map(collationOf)),
+      ...call.args.slice(2).map(identityOf),
+    ].join();
+    const costs = patterns.map(regexCost);
+    const locates = !call.operator && call.routine.name !== 'regexp_like';
+    if (locates && costs.some(({ backtracks }) => backtracks)) throw repeatedCapture(call);
+    for (const [index, text] of patterns.entries()) this.regexes.set(`${use} ${text}`, nth(costs, index).compile);
+    // Asking this has the connection compile the pattern whether or not a row will need it.
+    this.ask('json', ...onNoText(call));
+    const total = (name: Exclude<keyof RegexCost, 'backtracks'>): number => sum(costs.map((cost) => cost[name]));
+    return {
+      compile: total('compile'),
+      step: total('step'),
+      captures: total('captures'),
+      cuts: total('cuts'),
+      backtracks: false,
+    };
+  }
+}
+
+const repeatedCapture = ({ routine, location }: ExprOf<'call'>): Refusal =>
+  new Refusal(`on private rows, the pattern of ${routine.name} must not have a capturing group under * or {0,n}`, {
+    sqlstate: SqlState.programLimitExceeded,
+    detail: 'Finding such a group can take exponential time, and the delay would show that a row exists.',
+    hint: 'Write (?:...)* in place of (...)*, or repeat the group with +.',
+    location,
+  });
+
+const onNoText = memoized((call: ExprOf<'call'>): readonly [Plan, Expr] => {
+  const subject = nth(call.args, 0);
+  const column = newColumn('subject', subject);
+  const text = literal(subject.type, '');
+  return [
+    { kind: 'values', columns: [column], rows: [[text]] },
+    { ...call, args: call.args.with(0, ref(column)) },
+  ];
+});

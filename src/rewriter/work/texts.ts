@@ -1,0 +1,79 @@
+import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from '../guard/limits.js';
+import { firstArgument } from '../plan/build.js';
+import { isText } from '../plan/types.js';
+import { COPY, type Cost, type CostRule, costsFor, countIn, PAIR, SCAN, search, STEP, sum, type Use } from './rules.js';
+
+/** The bytes of one character. */
+const WIDEST = 4;
+/** In another case, one letter can be three. */
+const CASE_GROWTH = 3;
+
+const onText =
+  (rule: CostRule): CostRule =>
+  (use) =>
+    isText(firstArgument(use.call).type) ? rule(use) : undefined;
+
+/** It goes through its arguments once, and the result is no longer than the first. */
+const scan = onText(({ sizes: [a = 0], bytes }) => ({ size: a, time: 2 * STEP + SCAN * bytes }));
+
+/** The guard makes a longer result NULL, once it is made. */
+export const made = ({ sizes }: Use, size: number, searching = 0): Cost => ({
+  size: Math.min(size, 4 * MAX_TEXT),
+  time: 0.1 + searching + SCAN * (size + sum(sizes)),
+});
+
+/** An array of a text's pieces. Each byte can be a piece, which is then quoted and escaped, or NULL. */
+const piecesOf = (text: number): number => 5 * text + 7;
+
+const testing: CostRule = ({ sizes: [text = 0], regex }) => regex && { size: 0, time: 0.3 + regex.step * text };
+
+/** A search for where a match lies starts afresh at each character, and one that only tests for it does not. */
+const locating =
+  (sizeOf: (text: number, use: Use) => number): CostRule =>
+  (use) => {
+    if (!use.regex) return undefined;
+    const { step, cuts, captures } = use.regex;
+    const [text = 0] = use.sizes;
+    const size = sizeOf(text, use);
+    const matches = /sub|match/.test(use.name) ? 1 : text;
+    const time = 1 + 0.8 * text + 0.5 * captures * matches + ((1 + cuts) * step * text ** 2) / 2 + COPY * size;
+    return { size: use.name === 'regexp_replace' ? Math.min(size, MAX_TEXT) : size, time };
+  };
+
+const locatingPart = locating((text) => text);
+
+export const TEXT_COSTS: Record<string, CostRule> = {
+  ...costsFor('length char_length character_length octet_length starts_with ^@ ascii left right reverse substr', scan),
+  ...costsFor(
+    'lower upper initcap',
+    onText(({ bytes, sizes: [a = 0], isPlain }) => ({
+      size: isPlain ? a : CASE_GROWTH * a,
+      time: 2 * STEP + SCAN * bytes,
+    })),
+  ),
+  ...costsFor('~~ !~~ strpos position split_part btrim ltrim rtrim', onText(search)),
+  ...costsFor('~~* !~~*', ({ sizes: [a = 0, b = 0] }) => ({ size: 0, time: 2 * STEP + SCAN * (a + b) + PAIR * a * b })),
+  ...costsFor('~ !~ ~* !~* regexp_like', testing),
+  ...costsFor('regexp_count regexp_substr', locatingPart),
+  substring: (use) => locatingPart(use) ?? scan(use),
+  regexp_match: locating((text, { regex }) => 1 + Math.max(1, regex?.captures ?? 0) * (2 * text + 5)),
+  regexp_split_to_array: locating(piecesOf),
+  regexp_replace: locating((text, { sizes: [, , piece = 0] }) => (text + 1) * (Math.min(piece, MAX_PIECE) + 1)),
+  ...costsFor('|| concat format', (use) => made(use, sum(use.sizes))),
+  concat_ws: (use) => made(use, sum(use.sizes) + (use.sizes[0] ?? 0) * use.sizes.length),
+  repeat: (use) => made(use, Math.min(use.sizes[0] ?? 0, MAX_PIECE) * countIn(use.call.args[1], MAX_REPEATS)),
+  ...costsFor('lpad rpad', (use) => made(use, WIDEST * countIn(use.call.args[1], MAX_REPEATS))),
+  replace(use) {
+    const [a = 0, b = 0, c = 0] = use.sizes;
+    const removed = use.call.args[1]?.kind === 'literal' ? Math.max(1, b) : 1;
+    return made(use, a * Math.max(1, Math.min(c, MAX_PIECE) / removed), PAIR * a * b);
+  },
+  translate(use) {
+    const [a = 0, b = 0, c = 0] = use.sizes;
+    return made(use, WIDEST * a, PAIR * a * (b + c));
+  },
+  string_to_array: ({ sizes: [a = 0, b = 0] }) => ({ size: piecesOf(a), time: 0.1 + 0.08 * a + PAIR * a * b }),
+  // Ours, in SQL. It splits the path once and the ancestor twice.
+  under: ({ sizes: [a = 0, b = 0, c = 1] }) => ({ size: 0, time: 3 + (0.08 + PAIR * c) * (a + 2 * b) }),
+  md5: ({ sizes: [a = 0] }) => ({ size: 32, time: 1 + 2 * SCAN * a }),
+};

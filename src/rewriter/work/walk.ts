@@ -1,0 +1,153 @@
+import { ref } from '../plan/build.js';
+import type { AggregateCall, Column, Expr, Plan } from '../plan/nodes.js';
+import { columnsOf, columnsRead, isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
+import { isFloat, isType } from '../plan/types.js';
+import type { Dialect } from '../print/dialect.js';
+import { Estimates, timeOf } from './estimates.js';
+import { LONG_FRAME, passesOf } from './frames.js';
+import type { Ask } from './questions.js';
+import { COPY, sum } from './rules.js';
+import { hasFixedSize } from './sizes.js';
+import type { RowCost } from './work.js';
+
+/** What a sort takes for a row, and how often it compares it. */
+const SORT_STEP = 0.2;
+const COMPARISONS = 20;
+
+/** Adds up what each of a stage's operators does with one row. */
+export class Walk {
+  private readonly used: ReadonlySet<Column>;
+  private readonly estimates: Estimates;
+  private perPair = 0;
+  private listBytes = 0;
+  private keptBytes = 0;
+
+  constructor(
+    private readonly measured: Plan,
+    private readonly dialect: Dialect,
+    ask: Ask,
+  ) {
+    const operators = operatorsOf(measured, 'closed');
+    this.used = new Set(
+      operators.flatMap((plan) => (plan.kind === 'measure' ? [] : ownExprs(plan).flatMap(columnsRead))),
+    );
+    this.estimates = new Estimates(operators, dialect.copies, ask, (plan) => this.plan(plan));
+  }
+
+  total(): RowCost {
+    const perRow = this.plan(this.measured);
+    const { perPair, listBytes, keptBytes } = this;
+    const { setup, dearest } = this.estimates;
+    return {
+      perRow,
+      perPair,
+      listBytes,
+      keptBytes,
+      once: setup.total(this.dialect.patterns.size),
+      location: dearest.location,
+    };
+  }
+
+  private plan(plan: Plan): number {
+    const { estimates } = this;
+    const sorted = (): number => COMPARISONS * estimates.ordering(ownExprs(plan));
+    const own = (): number =>
+      sum(ownExprs(plan).map((expr) => this.dialect.copies.keys.of(expr) * estimates.expr(expr).time));
+    switch (plan.kind) {
+      case 'scan':
+      case 'measure':
+        return 0;
+      case 'values':
+        return own() / plan.rows.length;
+      case 'functions':
+        if (plan.calls.every(isConstant)) return 0;
+        for (const list of plan.calls.flatMap(({ args }) => args.slice(0, 1)))
+          this.listBytes = Math.max(this.listBytes, estimates.expr(list).size);
+        return own();
+      case 'extend':
+        return this.plan(plan.input);
+      case 'filter':
+        return this.plan(plan.input) + own();
+      case 'join':
+        return this.plan(plan.left) + this.plan(plan.right) + own();
+      case 'setOperation':
+        return sum(
+          plan.arms.map(
+            (arm) =>
+              this.plan(arm.plan) +
+              timeOf(arm.columns.map((column) => estimates.column(column))) +
+              COMPARISONS * estimates.ordering(arm.columns.map((column) => ref(column))),
+          ),
+        );
+      case 'aggregate':
+        return (
+          this.plan(plan.input) +
+          sorted() +
+          sum(plan.keys.map(({ expr }) => this.taken(expr, this.dialect.copies.keys.of(expr)))) +
+          sum(
+            plan.outputs
+              .flatMap(({ call, denominator }) => [call, denominator ?? []].flat())
+              .map((call) => this.call(call)),
+          )
+        );
+      case 'window': {
+        const [passes, call] = [
+          passesOf(plan.output, (column) => estimates.isStored(column)),
+          this.call(plan.output.call),
+        ];
+        if (passes === LONG_FRAME) this.perPair += call;
+        return (
+          this.plan(plan.input) +
+          this.sorting(plan.input) +
+          sorted() +
+          this.spellings(plan.output.call) * own() +
+          passes * call
+        );
+      }
+      case 'sort':
+        return this.plan(plan.input) + this.sorting(plan.input) + sorted() + own();
+    }
+  }
+
+  /** A row is copied and compared several times. */
+  private sorting(input: Plan): number {
+    const carried = [...columnsOf(input)]
+      .filter((column) => this.used.has(column))
+      .map((column) => this.estimates.column(column));
+    const bytes = sum(carried.map(({ size }) => size));
+    this.keptBytes += bytes;
+    return SORT_STEP + timeOf(carried) + 10 * COPY * bytes;
+  }
+
+  /** A key or an aggregate's argument. Where it is measured, the SQL that makes it a number repeats a float or an interval. */
+  private taken(expr: Expr, copies: number): number {
+    const { size, time } = this.estimates.expr(expr);
+    this.keptBytes += size;
+    if (isType(expr.type, 'interval')) return Math.max(10, copies) * (time + 0.2);
+    if (isFloat(expr.type)) return Math.max(2, copies) * time + 0.1;
+    return copies * time + (hasFixedSize(expr) ? 0 : COPY * size);
+  }
+
+  /** How many times a call's clauses are written out. */
+  private spellings(call: AggregateCall): number {
+    return this.dialect.copies.args.of(call, (call.withinGroup ? call.order : call.args).length);
+  }
+
+  private call(call: AggregateCall): number {
+    const { args, order, filter, distinct, withinGroup } = call;
+    const keys = order.map(({ expr }) => expr);
+    const [values, clauses] = withinGroup ? [keys, [...args]] : [args, keys];
+    if (filter) clauses.push(filter);
+    // A variance squares its argument.
+    const squares = args
+      .filter(({ type }) => isType(type, 'numeric'))
+      .map((arg) => 2e-5 * this.estimates.expr(arg).size ** 2);
+    return sum([
+      distinct || order.length > 0 ? SORT_STEP + 0.02 : 0.02,
+      ...values.map((expr, index) => this.taken(expr, this.dialect.copies.args.of(call, index))),
+      ...clauses.map((expr) => this.taken(expr, this.spellings(call))),
+      ...squares,
+      this.estimates.ordering([...values, ...clauses]),
+    ]);
+  }
+}

@@ -1,0 +1,185 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { loadCatalog } from '../../src/catalog/load.js';
+import type { Catalog } from '../../src/catalog/model.js';
+import { GUARDED_NAMES } from '../../src/rewriter/guard/operations.js';
+import { COSTED_NAMES } from '../../src/rewriter/work/operations.js';
+import { Refusal } from '../../src/sql/refusal.js';
+import { type Stack, startStack } from '../support/stack.js';
+import { Admission } from './admission.js';
+import { programOf } from './compiled.js';
+import { callShapes, chanceFrom } from './expressions.js';
+import { fromRow, ORDINARY_TABLE, sqlOf, type Term, termMaker } from './ordinary.js';
+
+/** The model of what a row costs, against what Postgres does. No test here reads a clock. */
+
+const CASES = Number(process.env.PACSQL_FUZZ_CASES ?? 300);
+const MAX_LENGTH = 600;
+
+let stack: Stack;
+let catalog: Catalog;
+let admission: Admission;
+beforeAll(async () => {
+  const policy = 'ALTER TABLE ordinary ADD PRIVACY_KEY (id); ALTER TABLE ordinary SET PU';
+  stack = await startStack({ setup: ORDINARY_TABLE, policy });
+  catalog = await loadCatalog(stack.direct);
+  admission = new Admission(stack.direct, catalog, ['ordinary']);
+  await stack.direct.query(`SET jit = off; SET statement_timeout = '30s'; SET search_path = pg_catalog`);
+}, 120_000);
+afterAll(() => stack.close());
+
+const testing = (expr: string, from = 'ordinary') => `SELECT count(*) FROM ${from} WHERE (${expr}) IS NULL`;
+const costOf = async (expr: string, from?: string) => (await admission.of(testing(expr, from), true))?.cost;
+const nest = (times: number, inner: string, outer: string) =>
+  Array.from({ length: times }).reduce<string>((sql) => outer.replaceAll('?', () => sql), inner);
+
+describe('rules', () => {
+  test('every guarded name has a cost', () =>
+    expect(GUARDED_NAMES.filter((name) => !COSTED_NAMES.includes(name))).toEqual([]));
+
+  test('so has each form of it that the guard takes', async () => {
+    const calls = new Set(
+      callShapes(catalog).flatMap((shapes) =>
+        shapes.map(({ takes, write }) => write(takes.map((type) => `${type}_0`))),
+      ),
+    );
+    const costs = new Map<string, number>();
+    for (const call of calls) {
+      admission.showColumnsOf(call);
+      try {
+        costs.set(call, (await programOf(testing(call), catalog).stages[0]!.work.cost([])).perRow);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+      }
+    }
+    expect(costs.size).toBeGreaterThan(400);
+    expect([...costs].filter(([, perRow]) => !Number.isFinite(perRow))).toEqual([]);
+  });
+});
+
+describe('sizes', () => {
+  /** Of the longest result's text. Undefined if the expression is refused, or fails whatever the rows. */
+  async function sizesOf(expr: string) {
+    const admitted = await admission.of(`SELECT count(DISTINCT (${expr})::text) FROM ordinary`);
+    const longest = `SELECT max(octet_length(x1)) AS real FROM (${admitted?.source}) s`;
+    const result = admitted && (await stack.direct.query(longest).catch(() => undefined));
+    return result && { real: Number(result.rows[0].real), modelled: admitted.cost.keptBytes };
+  }
+
+  test.each([
+    `repeat('a', 9000) || date_0`,
+    nest(5, fromRow(`'"'`), 'ARRAY[?]::text'),
+    `7 + ${fromRow(`'1e-999'::json`)}::jsonb::numeric`,
+    `upper(${fromRow(`repeat('ɐ', 500)`)})`,
+    `regexp_match(text_0, '((((.*))))')`,
+    `string_to_array(text_0, NULL)`,
+    `text_0::numeric[]`,
+    fromRow(`repeat('𝄞', 200)::varchar(200)`),
+    fromRow(`repeat('a', 500)::bytea`),
+    fromRow(`ARRAY['""""""""', NULL, '']`),
+    `${fromRow('1e50')} / ${fromRow('1e-50')}`,
+  ])('%s is no longer than modelled', async (expr) => {
+    const { real, modelled } = (await sizesOf(expr))!;
+    expect(real).toBeGreaterThan(0);
+    expect(real).toBeLessThanOrEqual(modelled);
+  });
+
+  test(`nor is any of ${CASES} random expressions`, { timeout: 120_000 + 200 * CASES }, async () => {
+    const dice = chanceFrom(process.env.PACSQL_RANDOM_SEED ?? 'sizes');
+    const { fresh, grow } = termMaker(callShapes(catalog), dice);
+    const failures: string[] = [];
+    let earlier: Term | undefined;
+    for (let run = 0; run < CASES;) {
+      const term: Term = earlier && dice.chance(75) ? grow(earlier) : fresh();
+      const expr = sqlOf(term);
+      const sizes = expr.includes('id >=') || /_\d/.test(expr) ? await sizesOf(expr) : undefined;
+      if (!sizes?.real) continue;
+      run++;
+      const fits = sizes.real <= sizes.modelled;
+      if (!fits) failures.push(`${sizes.real} bytes, not ${sizes.modelled}: ${expr}`);
+      earlier = fits && expr.length <= MAX_LENGTH ? term : undefined;
+    }
+    expect(failures.toSorted((a, b) => a.length - b.length).slice(0, 40)).toEqual([]);
+  });
+
+  test.each(['1_000', '0x3e8', '+1000', ' 1000'])('a count written as %j is not taken for less', async (count) => {
+    admission.showColumnsOf('text_0');
+    const { perRow } = await programOf(testing(`repeat(text_0, '${count}')`), catalog).stages[0]!.work.cost([]);
+    expect(perRow).toBe((await costOf('repeat(text_0, 1000)'))!.perRow);
+  });
+
+  test('places written with an underscore give no scale of NaN', () => {
+    admission.showColumnsOf('numeric_0');
+    const { stages } = programOf(`SELECT count(DISTINCT round(numeric_0, '1_0')) FROM ordinary`, catalog);
+    expect(stages[0]!.measurement.source).not.toContain('NaN');
+  });
+});
+
+describe('copies', () => {
+  /** It is so dear that the model's total tells how many copies of it were counted. */
+  const MARKED = `strpos(text_0, repeat('x', 200))`;
+  const DAY = `(date_0 + ${MARKED})`;
+  // SQL as long as this gets a column of its own, whose name is then short enough for a guard to repeat.
+  const SPAN = `CASE WHEN ${MARKED} > 0 OR text_0 = '${'x'.repeat(1000)}' THEN interval_0 END`;
+  const through = (times: number, first: string, next: string) =>
+    `${nest(times, `(SELECT id, date_0, text_0, ${first} AS d FROM ordinary)`, `(SELECT id, date_0, text_0, ${next} AS d FROM ? s)`)} s`;
+
+  test.each([
+    ['d', through(3, DAY, 'CASE WHEN d = date_0::timestamp THEN date_0 END')],
+    ['d', through(3, MARKED, 'CASE WHEN d BETWEEN 1 AND 2 THEN 1 END')],
+    ['d', through(3, MARKED, 'CASE d WHEN 1 THEN 1 WHEN 2 THEN 2 END')],
+    ['d', through(3, MARKED, '(d IN (id, id + 1))::int')],
+    ['d', through(2, `${MARKED}::float8`, `date_part('second', make_time(1, 1, d))`)],
+    [
+      'd',
+      through(1, `COALESCE(text_0, ${MARKED}::text, '${'x'.repeat(1000)}')`, `(ARRAY[d${', text_0'.repeat(9)}])[1]`),
+    ],
+    [`GREATEST(d, d, d)`, `ordinary, LATERAL (VALUES (${MARKED})) v(d)`],
+    [`GREATEST(d, d, d)`, `(SELECT id, ${MARKED}::float8 AS d FROM ordinary GROUP BY 1, 2) s`],
+    [`d`, `(SELECT id, sum(interval_0) FILTER (WHERE ${MARKED} > 0) AS d FROM ordinary GROUP BY 1) s`],
+    [`d`, `(SELECT id, sum(d) AS d FROM ${through(0, SPAN, '')} GROUP BY 1) s`],
+    [
+      `d`,
+      `(SELECT count(*) OVER (PARTITION BY id ORDER BY d RANGE '1 day' PRECEDING) AS d FROM ${through(0, SPAN, '')}) s`,
+    ],
+  ])('the model counts each that the plan holds, in query %#', async (expr, from) => {
+    const { source, cost } = (await admission.of(testing(expr, from), true))!;
+    const { rows } = await stack.direct.query(`EXPLAIN (VERBOSE, FORMAT JSON) ${source}`);
+    // A node's output is shown again in each node above, so the fullest line is counted.
+    const lines = JSON.stringify(rows[0]['QUERY PLAN']).split(/"(?:Output|Filter|Plans|Group Key|Sort Key|Window)"/);
+    const real = Math.max(...lines.map((line) => line.split('strpos(').length - 1));
+    expect(real).toBeGreaterThan(1);
+    expect(Math.round(cost.perRow / (await costOf(MARKED))!.perRow)).toBeGreaterThanOrEqual(real);
+  });
+});
+
+describe('patterns', () => {
+  test.each(['^(xy|x|ya*b|a|aa)*$', '(?:(a)|b)*?c', '(a|aa){0,30}', '(a){0,}'])(
+    '%s is refused where its match is located',
+    async (pattern) => {
+      await expect(stack.analyst.query(testing(`substring(text_0 FROM '${pattern}')`))).rejects.toMatchObject({
+        code: '54000',
+        hint: expect.stringContaining('(?:...)'),
+      });
+      expect(await costOf(`regexp_replace(text_0, '${pattern}' || '', '')`)).toBeUndefined();
+      expect(await costOf(`text_0 ~ '${pattern}'`)).toBeDefined();
+    },
+  );
+
+  test.each([String.raw`(\d+\.)+`, String.raw`^https?://(www\.)?([^/]+)`, '((?:a|b)*)', '(a){1,3}', '(a){0,1}'])(
+    '%s is allowed, and dearer than without its captures',
+    async (pattern) => {
+      const [captured, plain] = [pattern, pattern.replace(/\((?!\?)/g, '(?:')].map(
+        (each) => `regexp_match(text_0, '${each}')`,
+      );
+      expect((await costOf(captured!))!.perRow).toBeGreaterThan((await costOf(plain!))!.perRow);
+    },
+  );
+});
+
+test('each time zone is loaded once', async () => {
+  const inZones = (...zones: string[]) =>
+    costOf(`GREATEST(${zones.map((zone) => `timestamptz_0 AT TIME ZONE '${zone}'`).join()})`);
+  const { once } = (await inZones('Asia/Tokyo', 'Asia/Tokyo'))!;
+  expect(once).toBeGreaterThan(0);
+  expect((await inZones('Asia/Tokyo', 'Europe/Rome'))!.once).toBe(2 * once);
+});
