@@ -4,10 +4,11 @@ import { normal, type RandomSource, uniform } from '../mechanisms/random.js';
 import { quoteLiteral } from '../sql/quote.js';
 import { allRows, type Field, type Parameter, type Row, type Statement } from '../sql/values.js';
 import type { Snapshot } from '../wire/service-pool.js';
-import { type Bound, boundOf, type ExpressionCost } from './bound.js';
+import { type Bound, boundOf } from './bound.js';
 import { withShardPlans } from './citus.js';
 import type { PlanNode } from './plan-node.js';
 import type { Scale } from './scale.js';
+import type { ExpressionCost } from './walker.js';
 
 const PINNED = {
   plan_cache_mode: 'force_generic_plan',
@@ -52,24 +53,30 @@ export function pinPartitions(snapshot: Snapshot, { hasForeignTables }: Scale): 
 export interface Pass {
   readonly bound: Bound;
   /** Runs the very plan that was bounded. */
-  run(onRow: (row: Row) => void): Promise<void>;
+  readonly run: (onRow: (row: Row) => void) => Promise<void>;
 }
 
+/** What the planner may use, by the setting that takes it away. */
+type Means = Readonly<Record<'enable_nestloop' | 'enable_seqscan' | 'max_parallel_workers_per_gather', boolean>>;
+
+const ALL_MEANS: Means = { enable_nestloop: true, enable_seqscan: true, max_parallel_workers_per_gather: true };
+
+function meansSwitch(snapshot: Snapshot): (means: Means) => void {
+  let inForce = ALL_MEANS;
+  return (means) => {
+    for (const name of Object.keys(means) as (keyof Means)[]) {
+      if (means[name] !== inForce[name]) snapshot.send(`SET LOCAL ${name} = ${means[name] ? 'DEFAULT' : 0}`);
+    }
+    inForce = means;
+  };
+}
+
+interface Attempt extends Pass {
+  readonly means: Means;
+}
+
+/** Leaves the chosen plan's means in force until it has run, for rehearsals and in case PostgreSQL plans it again. */
 export async function planPass(
-  snapshot: Snapshot,
-  statement: Statement,
-  scale: Scale,
-  cost: ExpressionCost,
-): Promise<Pass> {
-  const pass = await leastBounded(snapshot, statement, scale, cost);
-  if (!pass.bound.forksLazily) return pass;
-  snapshot.send('SET LOCAL max_parallel_workers_per_gather = 0');
-  const serial = await leastBounded(snapshot, statement, scale, cost);
-  snapshot.send('SET LOCAL max_parallel_workers_per_gather = DEFAULT');
-  return serial;
-}
-
-async function leastBounded(
   snapshot: Snapshot,
   statement: Statement,
   scale: Scale,
@@ -77,29 +84,42 @@ async function leastBounded(
 ): Promise<Pass> {
   const lengths = statement.parameters.map(lengthOf);
   const values = await valuesOf(snapshot, statement, scale);
-  const attempt = async (name: string, loopsAreForced: boolean): Promise<Pass> => {
-    const allowLoops = `SET LOCAL enable_nestloop = ${!loopsAreForced}`;
-    snapshot.send(allowLoops);
+  const allow = meansSwitch(snapshot);
+  const attempt = async (name: string, means: Means): Promise<Attempt> => {
+    allow(means);
     snapshot.prepare(name, statement);
     const sql = `EXPLAIN (VERBOSE, FORMAT JSON) EXECUTE ${name}${values}`;
     const [[json] = []] = await allRows(snapshot, { sql, parameters: [] });
     const [{ Plan }] = JSON.parse(String(json)) as [{ Plan: PlanNode }];
     const plan = snapshot.hasCitus ? withShardPlans(Plan, scale, lengths) : Plan;
     return {
-      bound: boundOf({ plan, loopsAreForced, lengths }, scale, cost),
+      means,
+      bound: boundOf({ plan, loopsAreForced: !means.enable_nestloop, lengths }, scale, cost),
       run: (onRow) => snapshot.stream(statement, onRow, name),
     };
   };
-  const free = await attempt('pacsql_free', false);
-  if (!free.bound.rescans) return free;
-  const hashed = await attempt('pacsql_hashed', true);
-  const better = hashed.bound.whole <= free.bound.whole ? hashed : free;
-  if (!better.bound.rescans) return better;
-  // The planner scans a small table for each row though it has an index, and its padded size makes that look dear.
-  snapshot.send('SET LOCAL enable_seqscan = off');
-  const indexed = await attempt('pacsql_indexed', false);
-  snapshot.send('SET LOCAL enable_seqscan = DEFAULT');
-  return indexed.bound.whole < better.bound.whole / 2 ? indexed : better;
+  const leastBounded = async (means: Means): Promise<Attempt> => {
+    const free = await attempt('pacsql_free', means);
+    if (!free.bound.rescans) return free;
+    const hashed = await attempt('pacsql_hashed', { ...means, enable_nestloop: false });
+    const better = hashed.bound.whole <= free.bound.whole ? hashed : free;
+    if (!better.bound.rescans) return better;
+    // The planner scans a small table for each row though it has an index, and its padded size makes that look dear.
+    const indexed = await attempt('pacsql_indexed', { ...means, enable_seqscan: false });
+    return indexed.bound.whole < better.bound.whole / 2 ? indexed : better;
+  };
+  const parallel = await leastBounded(ALL_MEANS);
+  const { means, bound, run } = parallel.bound.forksLazily
+    ? await leastBounded({ ...ALL_MEANS, max_parallel_workers_per_gather: false })
+    : parallel;
+  allow(means);
+  return {
+    bound,
+    async run(onRow) {
+      await run(onRow);
+      allow(ALL_MEANS);
+    },
+  };
 }
 
 const EXPLAIN = /^EXPLAIN \([^)]*\) /;

@@ -1,13 +1,8 @@
 import { type FanOut, type OwnRows, rowsYielded } from '../rewriter/privacy/growth.js';
 import type { Extent, StageTable } from '../rewriter/stages/model.js';
 import type { Oid } from '../sql/values.js';
+import type { Rows } from './rows.js';
 import type { Index, Table } from './tables.js';
-
-/** A bound on some number of rows, and on how many of them are there because of any one unit. */
-export interface Rows {
-  readonly all: number;
-  readonly unit: number;
-}
 
 /** One table as a plan's scan meets it, whole or through one of its partitions. */
 export interface Scanned {

@@ -189,10 +189,15 @@ describe('the bound on a plan', () => {
       snapshot.send('SET LOCAL parallel_setup_cost = 0; SET LOCAL min_parallel_table_scan_size = 0');
       const extent = { tables, hasArms: false, madeUpKeys: false, longestValues: 0 };
       const scale = scaleOf(extent, fanOuts(), await new Tables(seededRandom('forks')).read(tables, snapshot));
-      await planPass(snapshot, { sql, parameters: [] }, scale, FREE);
-      return [await hasLazyWorkers(snapshot, sql), await hasLazyWorkers(snapshot, 'EXECUTE pacsql_free')];
+      const pass = await planPass(snapshot, { sql, parameters: [] }, scale, FREE);
+      const [chosen, rehearsed] = [
+        await hasLazyWorkers(snapshot, 'EXECUTE pacsql_free'),
+        await hasLazyWorkers(snapshot, sql),
+      ];
+      await pass.run(() => undefined);
+      return { chosen, rehearsed, afterwards: await hasLazyWorkers(snapshot, sql) };
     });
-    expect(seen).toEqual([true, false]);
+    expect(seen).toEqual({ chosen: false, rehearsed: false, afterwards: true });
   });
 
   test('a set operation may not read its second input', async () => {

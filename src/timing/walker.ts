@@ -1,0 +1,315 @@
+/** Goes through a plan as the executor would, and notes how many rows each step could meet. */
+import type { RowCost } from '../rewriter/work/work.js';
+import {
+  copiesOf,
+  ctesOf,
+  inputsOf,
+  isArgument,
+  keepsLeft,
+  onlyUnnestsParameters,
+  parametersOf,
+  type PlanNode,
+  rowsProbed,
+  runsForEachRow,
+  subqueriesOf,
+  testsEquality,
+} from './plan-node.js';
+import { PER_COLLISION, PER_PROBE, PER_ROW, PER_ROW_PASSED, PER_ROW_READ, PER_ROW_SHARED, PER_TASK } from './rates.js';
+import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
+import type { Scale, Scanned } from './scale.js';
+import { Uniqueness } from './uniqueness.js';
+
+export interface Planned {
+  readonly plan: PlanNode;
+  /** The planner was told to avoid loops. */
+  readonly loopsAreForced: boolean;
+  /** Of each parameter that is an array; 0 for the others. */
+  readonly lengths: readonly number[];
+}
+
+export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair'>;
+
+/** How the executor comes to a node. */
+interface Context {
+  /** How often it is run. */
+  readonly runs: Rows;
+  /** It may have few rows or none, however broad the answer is. */
+  readonly optional: boolean;
+  /** Whether it runs at all, or to its end, may turn on one unit. */
+  readonly skippable: boolean;
+}
+
+export interface Load extends Rows {
+  readonly perRow: number;
+  /** The analyst's expressions may be worked out on these rows. */
+  readonly evaluates: boolean;
+  readonly skippable: boolean;
+}
+
+export const AT_THE_TOP: Context = { runs: ONE, optional: false, skippable: false };
+/** Nodes that keep their rows, so that going through them again reads no table. */
+const STORES = /^(Materialize|Function Scan|Values Scan|CTE Scan)$/;
+
+export class Walker {
+  readonly loads: Load[] = [];
+  rescans = false;
+  isRemote = false;
+  forksLazily = false;
+  /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
+  private readonly ctes = new Map<string, { readonly plan: PlanNode; rows?: Rows }>();
+
+  constructor(
+    private readonly planned: Planned,
+    private readonly scale: Scale,
+    private readonly cost: ExpressionCost,
+    /** A unit that is looked up may own its whole table. */
+    private readonly isSkewed: boolean,
+    private readonly uniqueness = new Uniqueness(scale),
+  ) {}
+
+  /** Notes the work of a node and of all below it, and gives the rows of one run. */
+  rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node], isSwept = false): Rows {
+    for (const plan of ctesOf(node)) this.ctes.set(plan['Subplan Name'] as string, { plan });
+    this.isRemote ||= /^(Custom|Foreign) Scan$/.test(node['Node Type']);
+    this.forksLazily ||= node['Node Type'].startsWith('Gather') && (context.skippable || context.runs.unit > 0);
+    const isScan = node['Relation Name'] !== undefined;
+    const { visited, yielded = visited } = isScan
+      ? { visited: this.scan(parts, context, isSwept) }
+      : this.own(node, context);
+    const seen = this.inAll(visited, context.runs);
+    this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
+    if (node['Node Type'] === 'WindowAgg') {
+      // A partition is one unit's rows, or any number of public ones.
+      const pairs = times(visited, visited.unit || visited.all);
+      this.note(this.inAll(pairs, context.runs), this.cost.perPair, context, false);
+    }
+    const [input] = inputsOf(node);
+    if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) this.build(visited, input, context);
+    // What a subquery stores is filled only as far as some row asks for it.
+    const asked = { ...context, optional: true, skippable: context.skippable || seen.unit > 0 };
+    for (const part of parts) {
+      for (const subquery of subqueriesOf(part)) {
+        if (runsForEachRow(subquery, part))
+          this.rescanned(subquery, asked, isArgument(subquery, part) ? context.runs : seen);
+        else this.lazy(subquery, visited, { ...context, runs: times(context.runs, copiesOf(subquery, parts)) });
+      }
+    }
+    return yielded;
+  }
+
+  private own(node: PlanNode, context: Context): { visited: Rows; yielded?: Rows } {
+    const { joined, hasArms } = this.scale;
+    const type = node['Node Type'];
+    const [first, second] = inputsOf(node);
+    if (node['Join Type'] && first && second) return this.join(node, first, second, context);
+    if (type === 'Values Scan' || type === 'Function Scan') return { visited: { all: this.listLength(node), unit: 0 } };
+    const cte = this.ctes.get(`CTE ${node['CTE Name']}`);
+    if (cte) {
+      const { all, unit } = (cte.rows ??= this.rows(cte.plan, { ...context, runs: ONE }));
+      // On one server, the only rows that are kept so are those of the result.
+      return { visited: { all, unit: this.isRemote ? unit : Math.min(unit, this.scale.mostSent) } };
+    }
+    // Any other leaf is a plan that another server runs, whose shape is not to be seen.
+    if (!first) return { visited: /^(Result|Append|Merge Append)$/.test(type) ? ONE : joined };
+
+    const inputs = this.wholeInputs(node);
+    const tasks = node['Task Count'] ?? 0;
+    if (tasks > 0)
+      this.note({ all: tasks, unit: 0 }, PER_TASK + this.publicRowsIn(node) * PER_ROW_SHARED, AT_THE_TOP, false);
+    // A broad answer does not show that every shard had rows.
+    const optional = context.optional || (hasArms && inputs.length > 1) || tasks > 1;
+    // Only an Append is sure to read every input. A set operation may give up when one is empty, or ends.
+    const mayGiveUp = inputs.length > 1 && !type.endsWith('Append') && (context.optional || node.Strategy !== 'Hashed');
+    const inside = {
+      ...context,
+      optional,
+      skippable: context.skippable || (mayGiveUp && this.mayReadPrivateRows(node)),
+    };
+    const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
+    // Without a set operation, several inputs of private rows are slices of the units.
+    if (!hasArms && inputs.length > 1 && this.readsPrivateRows(node)) return { visited: this.capped(input) };
+    if (type === 'ProjectSet') {
+      const rows = times(input, this.listLength(node));
+      return { visited: this.givenLength(node) > 0 ? rows : this.capped(rows) };
+    }
+    return { visited: input, yielded: type === 'Aggregate' && node.Strategy === 'Plain' ? least(input, 1) : input };
+  }
+
+  /** Different partitions of a table are together one scan of it. */
+  private wholeInputs(node: PlanNode): [PlanNode, ...PlanNode[]][] {
+    const scans = new Map<unknown, [PlanNode, ...PlanNode[]]>();
+    const met = new Map<Scanned | undefined, number>();
+    for (const input of inputsOf(node)) {
+      const scanned = this.scanned(input);
+      met.set(scanned, (met.get(scanned) ?? 0) + 1);
+      const key = scanned ? `${scanned.table.oid} ${met.get(scanned)}` : input;
+      if (!scans.get(key)?.push(input)) scans.set(key, [input]);
+    }
+    return [...scans.values()];
+  }
+
+  private scanned(node: PlanNode): Scanned | undefined {
+    return this.scale.scanned(node.Schema, node['Relation Name']);
+  }
+
+  private scan(parts: readonly PlanNode[], context: Context, isSwept: boolean): Rows {
+    const found = parts.map((part) => {
+      const scanned = this.scanned(part);
+      return { rows: scanned?.rows ?? this.scale.joined, probed: scanned && rowsProbed(part, scanned) };
+    });
+    this.note(context.runs, PER_PROBE * parts.length, context, false);
+    const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
+    if (!isSwept && probed !== undefined && found.every((part) => part.probed === probed)) {
+      const skewed = this.isSkewed && probed > 1 ? rows.all / Math.max(1, context.runs.all) : 0;
+      // Each row that is found belongs to a pair that the joins yield.
+      const { joined } = this.scale;
+      const perRun = (part: keyof Rows): number => Math.max(1, Math.max(joined[part], rows[part]) / context.runs[part]);
+      const most = Math.min(probed, perRun(this.isSkewed ? 'all' : 'unit'));
+      return { all: Math.max(most, skewed), unit: Math.min(probed, rows.unit) };
+    }
+    this.rescans ||= context.runs.all > 1;
+    return rows;
+  }
+
+  private join(node: PlanNode, left: PlanNode, right: PlanNode, context: Context): { visited: Rows; yielded: Rows } {
+    const { joined, fanOut } = this.scale;
+    const [method, type = ''] = [node['Node Type'], node['Join Type']];
+    const isLoop = method === 'Nested Loop';
+    // A hash join gives up when one side is empty, and a merge join when one side ends.
+    const side = (other: PlanNode, optional: boolean): Context => {
+      const mayBeEmpty = context.optional && !isLoop && this.mayReadPrivateRows(other);
+      const skippable = context.skippable || method === 'Merge Join' || mayBeEmpty;
+      return { ...context, skippable, optional: context.optional || optional };
+    };
+
+    const outer = this.rows(left, side(right, /^(Right|Right Anti|Full)$/.test(type)));
+    const beside = side(left, /^(Left|Anti|Full)$/.test(type));
+    if (isLoop && outer.unit === 0 && this.uniqueness.keepsRight(node)) {
+      this.note(this.inAll(outer, context.runs), PER_PROBE, context, false);
+      const swept = this.rows(right, beside, [right], true);
+      return { visited: swept, yielded: swept };
+    }
+    // A loop that could not be avoided, and tests no equality, meets only pairs that count in the fan-out.
+    const isFannedOut = this.planned.loopsAreForced && !testsEquality(node);
+    const isCapped = isFannedOut && outer.unit === 0 && this.readsPrivateRows(right);
+    const passes = this.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
+    // A loop starts its inner side only if the outer has a row, and may leave it at the first match.
+    const mayNotStart = context.optional && this.mayReadPrivateRows(left);
+    const mayStop = keepsLeft(node) && this.mayReadPrivateRows(node);
+    const looped = { ...beside, skippable: beside.skippable || mayNotStart || mayStop };
+    const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
+
+    if (method === 'Hash Join') {
+      this.probe(inner, this.fullestBucket(outer, left), side(right, false));
+      this.probe(outer, this.fullestBucket(inner, right), side(left, false));
+    }
+
+    const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
+    const pairs = {
+      all: Math.max(outer.all, Math.min(outer.all * inner.all, joined.all)),
+      unit: Math.max(outer.unit, inner.unit, Math.min(unit, joined.unit)),
+    };
+    if (!isLoop && this.uniqueness.keepsRight(node)) {
+      const matched = { all: inner.all, unit: inner.unit || pairs.unit };
+      return {
+        visited: { all: Math.max(outer.all, inner.all), unit: Math.max(outer.unit, matched.unit) },
+        yielded: matched,
+      };
+    }
+    const kept = { all: outer.all, unit: outer.unit || pairs.unit };
+    return { visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs, yielded: keepsLeft(node) ? kept : pairs };
+  }
+
+  /** A subquery that runs when one of `askers` first needs it. */
+  private lazy(subquery: PlanNode, askers: Rows, context: Context): void {
+    const inside = { ...context, optional: true, skippable: true };
+    const rows = this.rows(subquery, inside);
+    if (subquery['Parent Relationship'] !== 'SubPlan') return;
+    this.build(rows, subquery, inside);
+    // A row of several values, one of them NULL, is compared with the whole hash table.
+    const isRow = (subquery.Output?.length ?? 0) > 1;
+    this.probe(askers, isRow ? rows.all : this.fullestBucket(rows, subquery), context);
+  }
+
+  /** Public values that a query chooses can all have one hash. */
+  private fullestBucket(rows: Rows, source: PlanNode): number {
+    if (rows.unit > 0) return 0;
+    return this.scale.madeUpKeys ? rows.all : this.longestList(source);
+  }
+
+  /** A hash table of distinct values compares each new one with those in its bucket. */
+  private build(rows: Rows, source: PlanNode, context: Context): void {
+    const compared = { all: (rows.all * this.fullestBucket(rows, source)) / 2, unit: 0 };
+    this.note(this.inAll(compared, context.runs), PER_COLLISION, context, false);
+  }
+
+  /** Of private rows, it is one unit's that the query would send to the full bucket. */
+  private probe(rows: Rows, bucket: number, context: Context): void {
+    const { all, unit } = this.inAll(rows, context.runs);
+    const compared = { all: (unit || all) * bucket, unit: unit * bucket };
+    this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, false);
+  }
+
+  /** A node that is run `runs` times in all, where its parent is run as `context` says. */
+  private rescanned(node: PlanNode, context: Context, runs: Rows, isFannedOut = false): Rows {
+    const type = node['Node Type'];
+    if (type === 'Memoize') return this.rescanned(inputsOf(node)[0] as PlanNode, context, runs, isFannedOut);
+    // A list that reads the row beside it is made anew each time, and so are the subqueries in it.
+    const isStored = STORES.test(type) && subqueriesOf(node).length === 0;
+    // A broad answer shows that some run had rows, not that each did.
+    if (!isStored) return this.rows(node, { ...context, runs, optional: context.optional || runs.all > 1 });
+    const rows = this.rows(node, { ...context, optional: true });
+    const isBounded = isFannedOut || (type === 'Function Scan' && this.givenLength(node) === 0);
+    const reread = this.inAll(rows, runs);
+    this.rescans ||= !isBounded && rows.all > 1 && runs.all > 1;
+    this.note(isBounded ? this.capped(reread) : reread, PER_ROW_READ, { ...context, skippable: false }, true);
+    return rows;
+  }
+
+  /** The rows of all runs together. A run that one unit causes is wholly on its account. */
+  private inAll(rows: Rows, runs: Rows): Rows {
+    const met = Math.min(runs.all * rows.unit, Math.max(rows.unit, this.scale.joined.unit));
+    return { all: runs.all * rows.all, unit: runs.unit > 0 ? runs.unit * rows.all : met };
+  }
+
+  private capped({ all, unit }: Rows): Rows {
+    return { all: Math.min(all, this.scale.joined.all), unit: Math.min(unit, this.scale.joined.unit) };
+  }
+
+  private note(rows: Rows, perRow: number, { runs, skippable }: Context, evaluates: boolean): void {
+    this.loads.push({ ...rows, perRow, evaluates, skippable: skippable && runs.unit === 0 });
+  }
+
+  private longestList(node: PlanNode): number {
+    const own = /^(Function Scan|Values Scan|ProjectSet)$/.test(node['Node Type']) ? this.listLength(node) : 0;
+    return inputsOf(node).reduce((most, input) => Math.max(most, this.longestList(input)), own);
+  }
+
+  private givenLength(node: PlanNode): number {
+    if (node['Node Type'] === 'Values Scan') return Math.max(node['Plan Rows'] ?? 0, this.scale.longestValues);
+    return Math.max(0, ...parametersOf(node).map((number) => this.planned.lengths[number - 1] ?? 0));
+  }
+
+  /** A list that is not passed in is made from a row, and so counts in what the joins yield. */
+  private listLength(node: PlanNode): number {
+    const given = this.givenLength(node);
+    const isGiven = given > 0 && (node['Node Type'] === 'Values Scan' || onlyUnnestsParameters(node));
+    return isGiven ? given : Math.max(given, this.scale.joined.unit);
+  }
+
+  private publicRowsIn(node: PlanNode): number {
+    const { table, rows = NONE } = this.scanned(node) ?? {};
+    return inputsOf(node).reduce((sum, input) => sum + this.publicRowsIn(input), table?.owner ? 0 : rows.all);
+  }
+
+  private mayReadPrivateRows(node: PlanNode): boolean {
+    const isOwn =
+      /^(Custom|Foreign|CTE) Scan$/.test(node['Node Type']) || this.scanned(node)?.table.owner !== undefined;
+    return isOwn || (node.Plans ?? []).some((part) => this.mayReadPrivateRows(part));
+  }
+
+  private readsPrivateRows(node: PlanNode): boolean {
+    const isPrivate = this.scanned(node)?.table.owner !== undefined;
+    return isPrivate || inputsOf(node).some((input) => this.readsPrivateRows(input));
+  }
+}
