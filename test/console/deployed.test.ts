@@ -110,22 +110,24 @@ test('in Firefox, an analyst logs in, runs a query, and sees its chart, its pric
   expect(faults).toEqual([]);
 });
 
+/** A theme changes nothing but colours, so the other rules are run once at each width. */
+const COLOUR_RULES = ['color-contrast', 'link-in-text-block'];
 const LOOKS = [
-  { width: 1280, colorScheme: 'light' },
-  { width: 1280, colorScheme: 'dark' },
-  { width: 390, colorScheme: 'dark' },
-  { width: 390, colorScheme: 'light' },
+  { width: 1280, colorScheme: 'light', runOnly: undefined },
+  { width: 1280, colorScheme: 'dark', runOnly: COLOUR_RULES },
+  { width: 390, colorScheme: 'dark', runOnly: undefined },
+  { width: 390, colorScheme: 'light', runOnly: COLOUR_RULES },
 ] as const;
 
 /** The serious faults that axe finds in each theme at each width. A page that scrolls sideways is a fault too. */
 async function faultsOf(page: Page): Promise<string[]> {
   await page.locator('.loading, [aria-busy="true"]').first().waitFor({ state: 'detached' });
   const faults: string[] = [];
-  for (const { width, colorScheme } of LOOKS) {
+  for (const { width, colorScheme, runOnly } of LOOKS) {
     await page.setViewportSize({ width, height: 900 });
     await page.emulateMedia({ colorScheme });
     const { violations } = await page.evaluate<axe.AxeResults>(
-      `axe.run({ resultTypes: ['violations'], preload: false })`,
+      `axe.run(${JSON.stringify({ resultTypes: ['violations'], preload: false, runOnly })})`,
     );
     const found = violations
       .filter(({ impact }) => impact === 'serious' || impact === 'critical')

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import { chromium, type Browser, type Page } from 'playwright-core';
+import { chromium, type Browser, type ConsoleMessage, type Page, type Request } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
 import { CLINIC, type Credentials } from '../http/support.js';
 import { uniqueName } from '../support/database.js';
@@ -50,16 +50,41 @@ export async function suspendedTeam(stack: Stack) {
   return { team, member, culprit };
 }
 
+const VIEWPORT = { width: 1280, height: 720 };
+/** Each browser's one page. A new one, with the script compiled afresh, takes longer than most tests do. */
+const pages = new WeakMap<Browser, Page>();
+
+/** Leaves the page as a new one is. Storage is cleared from another document, so that the console cannot write to it. */
+async function reset(page: Page, url: string) {
+  const context = page.context();
+  await Promise.all([context.setOffline(false), context.clearPermissions(), page.unrouteAll()]);
+  await page.goto(new URL('icon.svg', url).href);
+  await page.evaluate('localStorage.clear(); sessionStorage.clear()');
+  await Promise.all([
+    context.clearCookies(),
+    page.setViewportSize(VIEWPORT),
+    page.emulateMedia({ colorScheme: 'light' }),
+  ]);
+}
+
 /** Fails the test on a script error, a breach of the content policy, or a request to anywhere else. */
 export async function openPage(browser: Browser, url: string, login?: Credentials): Promise<Page> {
-  const page = await browser.newPage({ ignoreHTTPSErrors: true, reducedMotion: 'reduce' });
+  const page =
+    pages.get(browser) ??
+    (await browser.newPage({ ignoreHTTPSErrors: true, reducedMotion: 'reduce', viewport: VIEWPORT }));
   const faults: string[] = [];
+  // Until it has been reset, it is this test's alone.
+  pages.delete(browser);
   page.setDefaultTimeout(WAIT.timeout);
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on('request', (request) => request.url().includes(url) || faults.push(request.url()));
+  const onError = (error: Error) => faults.push(error.message);
+  const onConsole = (message: ConsoleMessage) =>
+    /Content Security|Trusted/.test(message.text()) && faults.push(message.text());
+  const onRequest = (request: Request) => request.url().includes(url) || faults.push(request.url());
+  page.on('pageerror', onError).on('console', onConsole).on('request', onRequest);
   onTestFinished(async () => {
-    await page.close();
+    await reset(page, url);
+    page.off('pageerror', onError).off('console', onConsole).off('request', onRequest);
+    pages.set(browser, page);
     expect(faults).toEqual([]);
   });
   await page.goto(url);

@@ -1,3 +1,4 @@
+import type pg from 'pg';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { GUARDED_NAMES } from '../../src/rewriter/guard/operations.js';
 import { type Stack, startStack } from '../support/stack.js';
@@ -42,7 +43,7 @@ beforeAll(async () => {
     .map((table) => `ALTER TABLE ${table} ADD PRIVACY_KEY (i); ALTER TABLE ${table} SET PU;`)
     .join('');
   stack = await startStack({ setup, policy });
-  await stack.admin.query(NOISE_FREE);
+  await stack.admin.query(`${NOISE_FREE}; SET privacy_answer_ttl = 0`);
 });
 afterAll(() => stack.close());
 
@@ -52,24 +53,33 @@ const errorOf = (sql: string) =>
     (error) => error,
   );
 
-/** False if it is refused. Otherwise it must not fail on extreme rows, and must equal Postgres on everyday ones. */
-async function holds(
-  expr: string,
-  from = '',
-  query = (table: string) => `SELECT (${expr})::text AS v, count(*) FROM ${table}${from} GROUP BY 1`,
-) {
-  // With no row to read, any error comes from the statement alone.
-  if (await errorOf(`SELECT count(${expr}) FROM extreme${from} WHERE id < 0`)) return false;
-  const error = await errorOf(`SELECT count(${expr}) FROM extreme${from}`);
-  expect.soft(error?.message, expr).toBeUndefined();
-  // Postgres makes some date of almost any text, where we need the whole format.
-  if (/to_date|to_timestamp\(text/.test(expr)) return true;
-  const expected = await resultOf(stack.direct, query('everyday')).catch(() => undefined);
-  const actual = await resultOf(stack.admin, query('everyday')).catch((thrown) => {
-    expect.soft(thrown.code, expr).toMatch(REFUSED_OR_BAD_CONSTANT);
-  });
-  if (expected && actual) expectSameResult(actual, expected, { context: expr });
+/** False if it is refused. Otherwise it must not fail on extreme rows, which stand where the query has `%rows`. */
+async function survives(query: string) {
+  const error = await errorOf(query.replace('%rows', 'extreme'));
+  // An error comes from the statement alone if it points into it, or if it comes with no row to read.
+  if (error?.position) return false;
+  if (error && (await errorOf(query.replace('%rows', '(SELECT * FROM extreme WHERE id < 0) extreme')))) return false;
+  expect.soft(error?.message, query).toBeUndefined();
   return true;
+}
+
+const AT_ONCE = 12;
+
+/** Each must equal Postgres on everyday rows. They share queries, which are halved until any error is one's own. */
+async function expectEveryday(exprs: string[], from = ''): Promise<void> {
+  const halves = async () => {
+    for (const half of [exprs.slice(0, exprs.length >> 1), exprs.slice(exprs.length >> 1)])
+      await expectEveryday(half, from);
+  };
+  if (exprs.length > AT_ONCE) return halves();
+  const keys = exprs.map((expr, n) => `(${expr})::text AS v${n}`);
+  const query = `SELECT ${keys.join()}, count(*) FROM everyday${from} GROUP BY ${keys.map((_, n) => n + 1).join()}`;
+  const expected = await resultOf(stack.direct, query).catch(() => undefined);
+  if (!expected && exprs.length > 1) return halves();
+  const actual = await resultOf(stack.admin, query).catch((error: pg.DatabaseError) => error);
+  if (!(actual instanceof Error)) return expected && expectSameResult(actual, expected, { context: query });
+  if (exprs.length > 1) return halves();
+  expect.soft(actual.code, query).toMatch(REFUSED_OR_BAD_CONSTANT);
 }
 
 test(
@@ -84,6 +94,15 @@ test(
       [GUARDED_NAMES],
     );
     const exercised = new Set<string>();
+    const scalars: string[] = [];
+    const holds = async (call: string, isSet = false) => {
+      if (!(await survives(isSet ? `SELECT count(1) FROM %rows, ${call}` : `SELECT count(${call}) FROM %rows`)))
+        return false;
+      if (isSet) await expectEveryday(['1'], `, ${call}`);
+      // Postgres makes some date of almost any text, where we need the whole format.
+      else if (!/to_date|to_timestamp\(text/.test(call)) scalars.push(call);
+      return true;
+    };
     for (const { name, infix, set, types: declared } of rows as {
       name: string;
       infix: boolean;
@@ -96,7 +115,7 @@ test(
       const columns = types.map((type, n) => `${isVariadic && n > 0 ? 'text' : type}_${n % 4}`);
       const call = (args: string[]) =>
         infix ? `(${args.toSpliced(-1, 0, name).join(' ')})` : `pg_catalog.${name}(${args.join()})`;
-      if (await (set ? holds('1', `, ${call(columns)}`) : holds(call(columns)))) {
+      if (await holds(call(columns), set)) {
         exercised.add(name);
         continue;
       }
@@ -112,6 +131,7 @@ test(
         if (args.join() !== columns.join() && (await holds(call(args)))) exercised.add(name);
       }
     }
+    await expectEveryday(scalars);
     const needRanges = ['isempty', 'lower_inf', 'upper_inf'];
     const inThisServer = new Set(rows.map(({ name }) => name));
     expect(GUARDED_NAMES.filter((name) => inThisServer.has(name) && !exercised.has(name))).toEqual(needRanges);
@@ -120,9 +140,12 @@ test(
 
 test('no allowed cast fails on extreme values', { timeout: 120_000 }, async () => {
   const targets = [...Object.keys(VALUES), 'numeric(4, 1)', 'varchar(2)', 'char(3)', 'timestamp(0)', 'interval day'];
-  let allowed = 0;
-  for (const from of Object.keys(VALUES)) for (const to of targets) allowed += Number(await holds(`${from}_0::${to}`));
-  expect(allowed).toBeGreaterThan(150);
+  const allowed: string[] = [];
+  for (const cast of Object.keys(VALUES).flatMap((from) => targets.map((to) => `${from}_0::${to}`))) {
+    if (await survives(`SELECT count(${cast}) FROM %rows`)) allowed.push(cast);
+  }
+  await expectEveryday(allowed);
+  expect(allowed.length).toBeGreaterThan(150);
 });
 
 test('no aggregate, within a unit or across units, fails on extreme values', { timeout: 120_000 }, async () => {
@@ -139,16 +162,12 @@ test('no aggregate, within a unit or across units, fails on extreme values', { t
     ];
     const offset = /time|date|interval/.test(type) ? `'800 years'` : '1000';
     const queries = [
-      ...calls.map((call) => `SELECT ${call} FROM %`),
-      ...calls.map((call) => `SELECT count(v) FROM (SELECT ${call} AS v FROM % GROUP BY i) s`),
-      `SELECT count(*) FROM % GROUP BY ${x}`,
-      `SELECT sum(v) FROM (SELECT count(*) OVER (PARTITION BY i ORDER BY ${x} RANGE BETWEEN ${offset} PRECEDING AND ${offset} FOLLOWING) AS v FROM %) s`,
+      ...calls.map((call) => `SELECT ${call} FROM %rows`),
+      ...calls.map((call) => `SELECT count(v) FROM (SELECT ${call} AS v FROM %rows GROUP BY i) s`),
+      `SELECT count(*) FROM %rows GROUP BY ${x}`,
+      `SELECT sum(v) FROM (SELECT count(*) OVER (PARTITION BY i ORDER BY ${x} RANGE BETWEEN ${offset} PRECEDING AND ${offset} FOLLOWING) AS v FROM %rows) s`,
     ];
-    for (const query of queries) {
-      if (await errorOf(query.replace('%', '(SELECT * FROM extreme WHERE id < 0) none'))) continue;
-      expect.soft((await errorOf(query.replace('%', 'extreme')))?.message, query).toBeUndefined();
-      allowed++;
-    }
+    for (const query of queries) allowed += Number(await survives(query));
   }
   expect(allowed).toBeGreaterThan(200);
 });

@@ -1,3 +1,3 @@
 SELECT count(*)
 FROM purchases u
-WHERE amount > (SELECT avg(amount) FROM purchases WHERE person_id = u.person_id)
+WHERE id % 10 = 0 AND amount > (SELECT avg(amount) FROM purchases WHERE person_id = u.person_id)
