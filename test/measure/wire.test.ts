@@ -11,6 +11,8 @@ beforeAll(async () => {
     setup: `CREATE TABLE people (id int PRIMARY KEY); INSERT INTO people SELECT generate_series(1, ${UNITS}); ANALYZE people`,
     policy: 'ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU',
   });
+  // Neither bears on the noise, and with no stored answer a seed that is used again is measured again.
+  await stack.admin.query('SET privacy_answer_ttl = 0; SET privacy_timing = off');
 });
 afterAll(() => stack.close());
 

@@ -1,1 +1,1 @@
-SELECT avg((SELECT count(*) FROM purchases WHERE person_id = p.id)) FROM people p
+SELECT avg((SELECT count(*) FROM purchases WHERE person_id = p.id)) FROM people p WHERE id % 5 = 1
