@@ -8,9 +8,9 @@ const HEAVIEST = 4.1;
 const NEIGHBOUR = 2;
 
 /** Totals from about 1e-21 to 1e30 are looked for first, and the rest only if much weight is still missing. */
-const USUAL_LEVELS = [-70, 100] as const;
-const ALL_LEVELS = [-480, 480] as const;
-const COUNT_LEVELS = [0, 56] as const;
+const USUAL_BANDS = bandsBetween([-70, 100], [1, -1]);
+const ALL_BANDS = bandsBetween([-480, 480], [1, -1]);
+const COUNT_BANDS = bandsBetween([0, 56], [1]);
 /** A lane whose units have values must have some band, so one of an everyday size needs less evidence. */
 const LIKELY_BANDS = bandsBetween([-8, 32], [1]);
 const MISSING = 1 / 4;
@@ -89,10 +89,10 @@ export function occupiedBands(
     );
   };
 
-  read(lane.range === 'real' ? bandsBetween(USUAL_LEVELS, [1, -1]) : bandsBetween(COUNT_LEVELS, [1]));
+  read(lane.range === 'real' ? USUAL_BANDS : COUNT_BANDS);
   const usual = find();
   const missing = valued - [...usual.values()].reduce((sum, weight) => sum + weight, 0);
   if (lane.range !== 'real' || !(missing > Math.max(MISSING * valued, ANYWHERE * sigma))) return usual;
-  read(bandsBetween(ALL_LEVELS, [1, -1]));
+  read(ALL_BANDS);
   return find();
 }
