@@ -95,7 +95,8 @@ const RELATIONS = `
 const TYPES = `
   SELECT t.oid::int8, n.nspname AS schema, typname AS name, format_type(t.oid, NULL) AS display, typtype AS kind,
     typcategory AS category, typispreferred AS preferred,
-    CASE WHEN typsubscript = 'array_subscript_handler'::regproc THEN typelem::int8 ELSE 0 END AS element,
+    -- int2vector and oidvector have elements too, but rules of their own.
+    coalesce((SELECT e.oid::int8 FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid), 0) AS element,
     typarray::int8 AS array, typbasetype::int8 AS base,
     CASE WHEN typtype = 'd' THEN typtypmod ELSE 0 END AS "baseTypmod",
     coalesce((SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)), 0) AS "rangeSubtype",

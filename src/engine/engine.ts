@@ -7,6 +7,7 @@ import { checkProtectable, StatementRun, type RunOptions } from '../measure/stat
 import { DEFAULT_BUDGET } from '../mechanisms/currency.js';
 import { addPrices, type Budget, type Price } from '../mechanisms/price.js';
 import { compileOptions } from '../rewriter/compile.js';
+import { checkTimeZone } from '../rewriter/guard/zones.js';
 import { memoized } from '../rewriter/plan/traverse.js';
 import { INTERVALS_MARK } from '../rewriter/results/intervals.js';
 import type { Program } from '../rewriter/stages/model.js';
@@ -220,6 +221,7 @@ class PrivateQuery implements PreparedQuery {
   }
 
   private async constants(execution: Execution): Promise<readonly Field[]> {
+    checkTimeZone(this.request.session.locale.TimeZone ?? '');
     if (!this.request.session.hasUncommittedWrites) return evaluateConstants(this.program, execution);
     throw new Refusal('cannot run a private query in a transaction that has written', {
       sqlstate: SqlState.activeTransaction,

@@ -51,13 +51,50 @@ test.each(['bpchar(-10)', 'varchar(0)', 'numeric(32768)', 'numeric(5, 2000)', 'n
     }),
 );
 
-test('truncating a date again and again, in zone after zone, cannot fail on one row', async () => {
-  const chain = [1, 2, 3, 4, 5, 6, 7, 8].reduce(
-    (inner, hours) => `date_trunc('millennium', ${inner}, 'Etc/GMT+${hours}')`,
-    `CASE WHEN id = 42 THEN timestamptz '0001-06-01' END`,
+const truncated = [1, 2, 3, 4, 5, 6, 7, 8].reduce(
+  (inner, hours) => `date_trunc('millennium', ${inner}, 'Etc/GMT+${hours}')`,
+  `CASE WHEN id = 42 THEN timestamptz '0001-06-01' END`,
+);
+const factors = (times: number, factor: string) => ` * ${factor}`.repeat(times);
+
+test.each([
+  `people WHERE ${truncated} IS NULL`,
+  `people p WHERE (SELECT (SELECT sum(m.x + s.z) FROM (SELECT 0 AS z FROM generate_series(1, 2) WHERE p.id = 42) s)
+     FROM (VALUES (1)) m (x)) IS NULL`,
+  `people WHERE ((CASE WHEN id = 42 THEN 1e-326 ELSE 0 END)::numeric(5, 330)${factors(4, '1e99')})::int IS NOT NULL`,
+  `people WHERE ((id = 42)::int${factors(11, `0.${'0'.repeat(29)}1`)}${factors(12, `1${'0'.repeat(29)}`)})::int IS NOT NULL`,
+  `people, unnest(ARRAY[('a' COLLATE "POSIX")::name]) a (x), (VALUES ('b' COLLATE "POSIX"), ('c')) b (y)
+     WHERE CASE WHEN id = 42 THEN x < y ELSE true END`,
+  `people, (SELECT age::name COLLATE "default" AS x FROM people GROUP BY 1) a, (VALUES ('b' COLLATE "POSIX"), ('c')) b (y)
+     WHERE CASE WHEN id = 42 THEN x < y ELSE true END`,
+])("one person's row cannot make a count of %s fail", async (rows) =>
+  expect((await stack.analyst.query(`SELECT count(*) FROM ${rows}`)).rows).toHaveLength(1),
+);
+
+test.each([`(CASE WHEN id = 42 THEN '{1}' END)::int2vector`, 'ARRAY[nullif(id, 42)]::int2vector::text'])(
+  '%s is refused, as it is no ordinary array',
+  (value) =>
+    expect(stack.analyst.query(`SELECT count(*) FROM people WHERE ${value} IS NULL`)).rejects.toMatchObject({
+      code: expect.stringMatching(/^(0A000|42846)$/),
+    }),
+);
+
+test.each([
+  [`'<T>5'`, '22023'],
+  [`'EST5PM'`, '22023'],
+  [`'EST5EDT,M3.2.0,M11.1.0'`, undefined],
+  [`'US/Eastern'`, undefined],
+  [`'GMT+05:30'`, undefined],
+  ['-5', undefined],
+])('time zone %s cannot change how a private text is read', async (zone, code) => {
+  await stack.analyst.query(`BEGIN; SET LOCAL TIME ZONE ${zone}`);
+  const sql = `SELECT count(*) FROM people WHERE (CASE WHEN id = 42 THEN '2024-01-01T10:00Z' END)::timestamptz IS NULL`;
+  const error = await stack.analyst.query(sql).then(
+    () => undefined,
+    (thrown) => thrown,
   );
-  const { rows } = await stack.analyst.query(`SELECT count(*) FROM people WHERE ${chain} IS NULL`);
-  expect(rows).toHaveLength(1);
+  await stack.analyst.query('ROLLBACK');
+  expect(error?.code).toBe(code);
 });
 
 test.each(['yearly', 'parity'])('%s is generated from a protected column, and is no group key', (column) =>

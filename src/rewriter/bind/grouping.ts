@@ -3,6 +3,7 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { columnNamed, define, extend, literal, nth, project, ref } from '../plan/build.js';
 import type { Column, Definition, Expr, Plan } from '../plan/nodes.js';
 import { columnsOf, identityOf, mapOwnExprs, operatorsOf, rewrite, transform } from '../plan/traverse.js';
+import { withOwnArguments } from './outer-arguments.js';
 import type { Collected } from './scope.js';
 
 /** Each set is a scan of its own. */
@@ -62,17 +63,18 @@ export class Groups {
         const bits = args.reduce((mask, arg) => mask * 2 + (set.has(this.groupingArgument(arg)) ? 0 : 1), 0);
         return { column, expr: literal(column.type, `${bits}`) };
       });
+    const own = withOwnArguments(input, aggregates);
     if (this.sets.length === 1) {
-      return extend({ kind: 'aggregate', input, keys: this.keys, outputs: aggregates }, flags(nth(this.sets, 0)));
+      return extend({ kind: 'aggregate', ...own, keys: this.keys }, flags(nth(this.sets, 0)));
     }
     // An `ifNoised` names its aggregate's column, so the arms and their union share the aggregates' columns.
     const arms = this.sets.map((set) => {
-      const own = new Map([...set].map((key) => [key, define(key.column.name, key.expr)]));
+      const keys = new Map([...set].map((key) => [key, define(key.column.name, key.expr)]));
       const values = this.keys.map((key) => {
-        const present = own.get(key);
+        const present = keys.get(key);
         return present ? ref(present.column) : { ...literal(key.column.type, null), typmod: key.column.typmod };
       });
-      const grouped: Plan = { kind: 'aggregate', input, keys: [...own.values()], outputs: aggregates };
+      const grouped: Plan = { kind: 'aggregate', ...own, keys: [...keys.values()] };
       return project(grouped, [
         ...values,
         ...aggregates.map(({ column }) => ref(column)),

@@ -8,7 +8,7 @@ import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { Copies } from '../print/copies.js';
 import type { Dialect, SpellCall } from '../print/dialect.js';
-import { castSql, spell } from '../print/spell.js';
+import { castSql, spell, withCollation } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
 import { type Constants, evaluated, isPassedIn, maxBytesOf } from './constants.js';
@@ -137,7 +137,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
 
     functionRows({ calls, columns, ordinality }) {
       if (!calls.some(isConstant)) return undefined;
-      return calls.map((call) => {
+      return calls.map((call, index) => {
         const arrayType = types.arrayOf(call.type);
         if (!isConstant(call) || !arrayType || columns.length !== calls.length + Number(ordinality)) {
           throw cannotGuard('this function in FROM', call.location, 'Use generate_series, unnest or VALUES.');
@@ -150,7 +150,14 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
         });
         const position = constants.value(call, { sql: `ARRAY(${rows})`, type: arrayType });
         constants.add({ sql: `(pg_catalog.cardinality(${evaluated(position)}) <= ${MAX_SERIES})`, otherwise });
-        return castSql(parameter(position, arrayType), plain(arrayType));
+        const column = nth(columns, index);
+        checkCollations(call, [ref(column)], types);
+        return withCollation(
+          castSql(parameter(position, arrayType), plain(arrayType)),
+          arrayType,
+          column.collation,
+          types.catalog,
+        );
       });
     },
 

@@ -1,7 +1,7 @@
 import type { Type } from '../../catalog/model.js';
 import { nth } from '../plan/build.js';
 import { isFloat, isInteger, isNumber, isType } from '../plan/types.js';
-import { integerLimit, type Value } from '../print/value.js';
+import { integerLimit, notUnderflowed, type Value } from '../print/value.js';
 import { asWritten, between, reusing, type Rule, rulesFor, type Site, typeAt, where, writtenNumber } from './tools.js';
 
 /** Operands are NULL from this magnitude up, which keeps any product or quotient of two inside float8's range. */
@@ -59,7 +59,7 @@ function resultOf(symbol: string, a: Value, b: Value, whole: boolean): Omit<Valu
   const larger = a.scale === undefined || b.scale === undefined ? undefined : Math.max(a.scale, b.scale);
   switch (symbol) {
     case '*':
-      return { max: a.max * b.max, scale: sumOfScales(a, b), finite };
+      return { max: notUnderflowed(a.max * b.max), scale: sumOfScales(a, b), finite };
     case '/':
       return {
         max: b.scale === undefined ? Infinity : a.max * 10 ** b.scale + 1,

@@ -56,6 +56,9 @@ export function mergeCollations(collations: readonly Oid[]): Oid {
   return special.size > 1 ? MIXED_COLLATION : ([...special][0] ?? 0);
 }
 
+/** That of a parameter, or of a value made from nothing collatable. */
+export const naturalCollation = (type: Type): Oid => (isType(type, 'name', '_name') ? C_COLLATION : DEFAULT_COLLATION);
+
 export function derivedCollation(type: Type, parts: readonly Expr[]): Oid {
   if (type.category !== 'S' && type.category !== 'A') return 0;
   return mergeCollations(parts.map(collationOf)) || (isType(type, 'name', '_name') ? C_COLLATION : 0);

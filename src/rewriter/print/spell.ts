@@ -1,5 +1,7 @@
+import type { Catalog, Type } from '../../catalog/model.js';
 import { quoteLiteral, quoteName, quoteQualified } from '../../sql/quote.js';
-import { nth } from '../plan/build.js';
+import type { Oid } from '../../sql/values.js';
+import { DEFAULT_COLLATION, naturalCollation, nth } from '../plan/build.js';
 import type { Call, Expr, ExprOf, Typed } from '../plan/nodes.js';
 import { isBuiltIn } from '../plan/types.js';
 import { typeSql } from '../plan/typmod.js';
@@ -8,6 +10,13 @@ import { typeSql } from '../plan/typmod.js';
 export type Operation = ExprOf<'literal' | 'call' | 'cast' | 'collate' | 'form' | 'template'>;
 
 export const castSql = (sql: string, typed: Typed): string => `${sql}::${typeSql(typed)}`;
+
+/** A value that is passed in has only its type's collation. Guards rely on the plan's, so it is given that. */
+export function withCollation(sql: string, type: Type, oid: Oid, { collations }: Catalog): string {
+  const wanted = oid || DEFAULT_COLLATION;
+  const collation = wanted === naturalCollation(type) ? undefined : collations.get(wanted);
+  return collation ? `(${sql} COLLATE ${quoteQualified(collation)})` : sql;
+}
 
 export function routineSql(routine: { readonly schema: string; readonly name: string }): string {
   return isBuiltIn(routine) && /^[a-z_0-9]+$/.test(routine.name)

@@ -22,12 +22,15 @@ export function integerLimit({ type }: Pick<Typed, 'type'>): number {
   return 2 ** (8 * Number(type.name.slice(3)) - 1);
 }
 
+/** A bound that fell to zero would stay there, whatever it was multiplied by. */
+export const notUnderflowed = (max: number): number => Math.max(max, 1e-100);
+
 /** What the type alone says. */
 export function typedValue(sql: string, typed: Typed): Value {
   const [size, scale] = modifiersOf(typed);
   if (isInteger(typed.type)) return { sql, max: integerLimit(typed), scale: 0, finite: true };
   if (size !== undefined && scale !== undefined && isType(typed.type, 'numeric')) {
-    return { sql, max: 10 ** (size - scale), scale: Math.max(scale, 0), finite: false };
+    return { sql, max: notUnderflowed(10 ** (size - scale)), scale: Math.max(scale, 0), finite: false };
   }
   return { sql, max: size !== undefined && isText(typed.type) ? 4 * size : Infinity, finite: false };
 }

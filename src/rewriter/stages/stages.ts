@@ -1,5 +1,4 @@
 import type { PrivacyMode } from '../../settings/model.js';
-import { quoteQualified } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { Constants } from '../guard/constants.js';
 import { guardedDialect } from '../guard/dialect.js';
@@ -7,7 +6,7 @@ import { nth, plain } from '../plan/build.js';
 import type { Column, Measure } from '../plan/nodes.js';
 import { hasOneSpelling, type Types } from '../plan/types.js';
 import type { ArrayColumn } from '../print/dialect.js';
-import { castSql } from '../print/spell.js';
+import { castSql, withCollation } from '../print/spell.js';
 import { typedValue } from '../print/value.js';
 import type { CellPlace, PassFraction } from './cells.js';
 import { fromNumber } from './inputs.js';
@@ -59,14 +58,16 @@ export class Stages {
     const { stage, places } = this.place(measure);
     const key = measure.keys.findIndex((each) => each.column === column);
     if (key >= 0) {
-      const collation = types.catalog.collations.get(column.collation);
-      const suffix = collation && collation.name !== 'default' ? ` COLLATE ${quoteQualified(collation)}` : '';
       const { type, unpack } = carrierOf(column.type, types);
       // A respelled key may not fit its modifier: `interval month` would make 30 days into none.
       const typed = hasOneSpelling(column) ? column : plain(column.type);
       return {
         array: castSql(placeholders.for({ stage, key }), plain(types.of(type.array))),
-        value: (element) => typedValue(`(${castSql(unpack(element), typed)}${suffix})`, typed),
+        value: (element) =>
+          typedValue(
+            withCollation(castSql(unpack(element), typed), column.type, column.collation, types.catalog),
+            typed,
+          ),
       };
     }
     const position = measure.outputs.findIndex((output) => output.column === column);
