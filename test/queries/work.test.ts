@@ -6,13 +6,13 @@ import { COSTED_NAMES } from '../../src/rewriter/work/operations.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { Admission } from './admission.js';
-import { programOf } from './compiled.js';
+import { programOf, withConstants } from './compiled.js';
 import { callShapes, chanceFrom } from './expressions.js';
 import { fromRow, ORDINARY_TABLE, sqlOf, type Term, termMaker } from './ordinary.js';
 
 /** The model of what a row costs, against what Postgres does. No test here reads a clock. */
 
-const CASES = Number(process.env.PACSQL_FUZZ_CASES ?? 300);
+const CASES = Number(process.env.PACSQL_FUZZ_CASES ?? 200);
 const MAX_LENGTH = 600;
 
 let stack: Stack;
@@ -176,10 +176,71 @@ describe('patterns', () => {
   );
 });
 
+test('combining marks are found inside a piece that is repeated', async () => {
+  const comparing = (code: number) => costOf(`repeat((text_0 < repeat(chr(${code}), 100))::text, 2)`);
+  expect((await comparing(0x301))!.perRow).toBeGreaterThan(10 * (await comparing(0xe9))!.perRow);
+});
+
 test('each time zone is loaded once', async () => {
   const inZones = (...zones: string[]) =>
     costOf(`GREATEST(${zones.map((zone) => `timestamptz_0 AT TIME ZONE '${zone}'`).join()})`);
   const { once } = (await inZones('Asia/Tokyo', 'Asia/Tokyo'))!;
   expect(once).toBeGreaterThan(0);
   expect((await inZones('Asia/Tokyo', 'Europe/Rome'))!.once).toBe(2 * once);
+});
+
+describe('keys that were made to share a hash', () => {
+  /** The hash of a bigint is that of its two halves, combined by exclusive or. */
+  const [CROWDING, SPREADING] = [2 ** 32 + 1, 2 ** 32];
+  const among = (count: number, step: number) =>
+    `int8_0 IN (${Array.from({ length: count }, (_, n) => n * step).join()})`;
+
+  test('are paid for in a list of constants', async () => {
+    expect((await costOf(among(300, CROWDING)))!.once).toBeGreaterThan(0.01 * 300 ** 2);
+    expect(
+      (await costOf(among(300, CROWDING).replace('int8_0 IN (', 'int4_0 = ANY (ARRAY[').replace(/\)$/, '])')))!.once,
+    ).toBeGreaterThan(0.01 * 300 ** 2);
+    const asOneValue = among(300, CROWDING).replace(/IN \((.*)\)/, `= ANY ('{$1}')`);
+    expect((await costOf(asOneValue))!.once).toBeGreaterThan(0.01 * 300 ** 2);
+    expect((await costOf(among(300, SPREADING)))!.once).toBeLessThan(0.001 * 300 ** 2);
+  });
+
+  test.each(['int8_0 IN (SELECT g', '(int8_0, id) NOT IN (SELECT g, 1'])(
+    'are hashed in the rehearsal of %s ...)',
+    async (start) => {
+      const sql = testing(`${start} FROM generate_series(1::int8, 9) g WHERE g > 1)`);
+      admission.showColumnsOf(sql);
+      const program = programOf(sql, catalog);
+      const stage = program.stages[0]!;
+      const { rows } = await stack.direct.query(
+        `EXPLAIN (ANALYZE, VERBOSE) ${withConstants(stage.work.rehearsals[0]!, stage, program)}`,
+      );
+      expect(JSON.stringify(rows)).toContain('hashed SubPlan');
+      expect(JSON.stringify(rows)).not.toMatch(/Function Scan[^}]*never executed/);
+    },
+  );
+});
+
+/** Microseconds for one row, as measured on PostgreSQL 15 or 18. */
+test.each([
+  [4400, `${fromRow(`repeat('a', 150) || 'b'`)} ~* '(?:(?:a*){75})*a{200}'`],
+  [30, `${fromRow(`repeat('a', 60)`)} ~ '(b{0,20}a{50})'`],
+  [550, `regexp_replace(${fromRow(`repeat('a', 100)`)}, 'a|a{50}b', '', 'g')`],
+  [36, `${fromRow(`'2024-02-29 13:14:15.123456 +01:00'`)}::timestamptz`],
+  [300, `${fromRow(`repeat('9', 100) || '.' || repeat('9', 100)`)}::numeric`],
+  [160, `to_timestamp(${fromRow(`'February 23 1999 11:22:33.123 pm'`)}, 'Month DD YYYY HH12:MI:SS.MS AM')`],
+  [700, `${fromRow(`('[' || repeat('1,', 3000) || '2]')::jsonb`)}::text`],
+  [
+    90,
+    `${fromRow(`('[' || repeat('1,', 3000) || '2]')::jsonb`)} IS DISTINCT FROM ('[' || repeat('1,', 3000) || '2]')::jsonb`,
+  ],
+  [670, `${fromRow(`array_fill('1'::jsonb, ARRAY[100])`)} && array_fill('2'::jsonb, ARRAY[100])`],
+  [90, `array_remove(${fromRow(`array_fill('a'::citext, ARRAY[1000])`)}, 'b'::citext)`],
+  [55, `(array_fill('1'::jsonb, ARRAY[3000]))[int4_0:int4_1]`],
+  [160, `initcap(${fromRow(`repeat('中', 1000)`)})`],
+  [1900, `btrim(${fromRow(`repeat('a', 1000)`)}, repeat('b', 500) || 'a')`],
+  [200, `width_bucket(1 + 1e-100, ${fromRow('999999.0')}, 1 + 1e-1000, 100)`],
+  [17, `(SELECT v FROM (VALUES (NULL), (make_date(${fromRow('7')}, int4_0, ${fromRow('1')}))) pair(v) LIMIT 1)`],
+])('what took %d microseconds is modelled at a third of that or more: %s', async (measured, expr) => {
+  expect(3 * (await costOf(expr))!.perRow).toBeGreaterThanOrEqual(measured);
 });

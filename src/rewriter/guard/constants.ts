@@ -6,7 +6,7 @@ import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn, isNumber, isText } from '../plan/types.js';
 import { clientDialect } from '../print/client-dialect.js';
 import { RowPrinter } from '../print/expressions.js';
-import { MAX_TEXT, MAX_VALUE } from './limits.js';
+import { MAX_TEXT, MAX_VALUE, SHORT_LIST } from './limits.js';
 import { cannotGuard } from './tools.js';
 
 /** A SELECT may have 1,664 columns. */
@@ -44,6 +44,12 @@ export function followsClock(expr: Expr): boolean {
 export function isPassedIn(expr: Expr): boolean {
   return isConstant(expr) && !isRow(expr) && !(expr.kind === 'call' && expr.routine.returnsSet);
 }
+
+export const isShortList = (list: Expr): boolean =>
+  list.kind === 'form' &&
+  list.form === 'array' &&
+  list.args.length <= SHORT_LIST &&
+  list.args.every(({ type }) => type.element === 0);
 
 /** How a check refers to a value, so that it tests the very one that is passed on. */
 export const evaluated = (position: number): string => `evaluated.c${position}`;

@@ -40,8 +40,8 @@ export const TEXT_FORMS: Readonly<Record<string, string>> = {
 
 /** The text, without the space around it, if all of it has that form; else NULL. */
 export function matching(sql: string, form: string): string {
-  const space = String.raw`[ \t\r\n]*`;
-  return `substring(${sql}::text FROM ${patternSql(`^${space}(${form})${space}$`)})`;
+  // In the pattern, the space would need a capture, which takes Postgres far longer to find.
+  return `substring(btrim(${sql}::text, E' \\t\\r\\n') FROM ${patternSql(`^(?:${form})$`)})`;
 }
 
 const MONTHS = 'january february march april may june july august september october november december'.split(' ');

@@ -1,4 +1,4 @@
-import { SHORT_LIST } from '../guard/limits.js';
+import { isShortList } from '../guard/constants.js';
 import type { Expr, Plan } from '../plan/nodes.js';
 import { isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
 import { isType } from '../plan/types.js';
@@ -68,7 +68,7 @@ function hashableTimes(expr: Expr, args: readonly Value[]): readonly Value[] {
 function longMembership(expr: Expr): { readonly written: string; readonly hashed: string } | undefined {
   const list = expr.args[1];
   if (expr.kind !== 'call' || !expr.operator?.quantifier || !list || !isConstant(list)) return undefined;
-  if (list.kind === 'form' && list.form === 'array' && list.args.length <= SHORT_LIST) return undefined;
+  if (isShortList(list)) return undefined;
   const written = `${expr.operator.name} ${expr.operator.quantifier}`;
   const hashed = { '= ANY': 'IN', '<> ALL': 'NOT IN' }[written];
   return hashed === undefined ? undefined : { written, hashed };

@@ -1,8 +1,10 @@
+import type { Type } from '../../catalog/model.js';
+import { isMomentType } from '../guard/times.js';
 import { firstArgument } from '../plan/build.js';
 import type { ExprOf } from '../plan/nodes.js';
 import { isCitext, isFloat, isInteger, isText, isType } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
-import { BY_TYPE, COPY, type Cost, SCAN, STEP, UNKNOWN } from './rules.js';
+import { BY_TYPE, COPY, type Cost, printingJsonb, SCAN, STEP, UNKNOWN } from './rules.js';
 import { hasFixedSize, sizeOfType } from './sizes.js';
 
 /** The digits of the largest and the smallest float. */
@@ -17,7 +19,9 @@ export function castCost(cast: ExprOf<'cast'>, size: number): Cost {
   const [length = 0] = modifiersOf(cast);
   if (isText(to) || isCitext(to)) {
     const padded = size + (isType(to, 'bpchar') ? length : 0);
-    return { size: padded, time: isText(from) || isCitext(from) ? STEP + COPY * padded : 0.2 + SCAN * padded };
+    // With a declared length, characters are counted.
+    if (isText(from) || isCitext(from)) return { size: padded, time: STEP + (length > 0 ? SCAN : COPY) * padded };
+    return { size: padded, time: 0.2 + SCAN * padded + (isType(from, 'jsonb') ? printingJsonb(size) : 0) };
   }
   if (to.element !== 0) {
     const reads = isText(from) || isType(from, '_text', '_varchar', '_bpchar', '_name');
@@ -25,12 +29,19 @@ export function castCost(cast: ExprOf<'cast'>, size: number): Cost {
     return { size: growth * size, time: 2 + 0.5 * size };
   }
   const declared = isType(to, 'numeric') && length > 0 ? sizeOfType(cast) : 0;
-  // A guard matches the text against the forms that can be read.
-  if (isText(from)) return { size: declared || READ_DIGITS, time: 2 + 0.05 * size + COPY * declared };
+  if (isText(from)) return { size: declared || READ_DIGITS, time: matching(to, size) + COPY * declared };
   // As jsonb, a document has a space after each comma and colon.
   if (isType(from, 'json')) return { size: 2 * size, time: 2 + 0.5 * size };
   if (isFloat(from) && isType(to, 'numeric')) return { size: declared || FLOAT_DIGITS, time: 1 + COPY * declared };
   const time = isInteger(from) ? 2 * STEP : 0.1 + SCAN * Math.max(declared, size);
   if (hasFixedSize(cast)) return { size: BY_TYPE, time };
   return isType(to, 'numeric', 'bit', 'varbit', 'bytea') || to === from ? { size: declared || size, time } : UNKNOWN;
+}
+
+/** A guard matches text against the forms that can be read. Its automaton is built as far as the text follows one. */
+function matching(to: Type, size: number): number {
+  const reading = 2 + 0.05 * size;
+  if (isMomentType(to)) return reading + 0.4 * Math.min(size, 40);
+  const digits = isFloat(to) || isType(to, 'numeric') ? Math.min(size, 210) : 0;
+  return reading + 0.3 * digits + 0.002 * digits ** 2;
 }

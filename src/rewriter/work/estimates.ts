@@ -8,12 +8,13 @@ import { hasOneSpelling, isCitext, isFloat, isInteger, isText, isType } from '..
 import { modifiersOf } from '../plan/typmod.js';
 import type { Dialect } from '../print/dialect.js';
 import type { Operation } from '../print/spell.js';
+import { comparing } from './containers.js';
 import { Marks } from './marks.js';
 import { costOf } from './operations.js';
 import type { Ask } from './questions.js';
 import { COPY, type Cost, largest, SCAN, sum } from './rules.js';
 import { Setup } from './setup.js';
-import { hasFixedSize, ordinarySize, sizeOfType, writtenSize } from './sizes.js';
+import { hasFixedSize, ORDINARY_BYTES, ordinarySize, sizeOfType, writtenSize } from './sizes.js';
 
 /** A public column whose type allows no more than this is not worth a scan. */
 const SMALL_BYTES = 1024;
@@ -27,6 +28,8 @@ const RESTATING = 0.5;
 export interface Estimate extends Cost {
   /** Its texts come from stored rows and ASCII literals alone. */
   readonly isPlain?: boolean;
+  /** How many operations its SQL holds. */
+  readonly operations?: number;
 }
 
 export const timeOf = (estimates: readonly Estimate[]): number => sum(estimates.map(({ time }) => time));
@@ -71,6 +74,13 @@ export class Estimates {
     return sum(exprs.map((expr) => this.marks.costOf(expr, this.expr(expr).size)));
   }
 
+  /** Of comparing each once in a sort, which an operator's own cost covers for a short value. */
+  sorting(exprs: readonly Expr[]): number {
+    const beyondShort = (expr: Expr): number =>
+      comparing(expr.type, { orders: true }) * Math.max(0, this.expr(expr).size - 4 * ORDINARY_BYTES);
+    return this.ordering(exprs) + sum(exprs.map(beyondShort));
+  }
+
   column(column: Column): Estimate {
     const estimate = this.known.get(column) ?? this.fromOrigin(column);
     this.known.set(column, estimate);
@@ -104,7 +114,7 @@ export class Estimates {
       case 'values': {
         const cells = origin.rows.map((row) => this.expr(nth(row, origin.columns.indexOf(column))));
         // One row is written out like any computed column.
-        return widest(cells, cells.length === 1 ? timeOf(cells) : 0);
+        return cells.length === 1 ? nth(cells, 0) : widest(cells);
       }
       case 'setOperation': {
         const arms = origin.arms.map((arm) => this.column(nth(arm.columns, origin.columns.indexOf(column))));
@@ -168,10 +178,10 @@ export class Estimates {
   private subquery(expr: ExprOf<'subquery'>): Estimate {
     const values = [...expr.args, ...expr.outputs.map((column) => ref(column))];
     const estimates = values.map((value) => this.expr(value));
-    const comparing = COPY * sum(estimates.map(({ size }) => size)) + this.ordering(values);
+    const compared = COPY * sum(estimates.map(({ size }) => size)) + this.ordering(values);
     return {
       size: expr.test === 'scalar' ? this.column(nth(expr.outputs, 0)).size : sizeOfType(expr),
-      time: 0.2 + timeOf(estimates) + comparing + this.timeOfPlan(expr.plan),
+      time: 0.2 + timeOf(estimates) + compared + this.timeOfPlan(expr.plan),
     };
   }
 
@@ -181,26 +191,31 @@ export class Estimates {
     const isPlain =
       expr.kind !== 'collate' && args.every((arg, index) => arg.isPlain ?? hasFixedSize(nth(expr.args, index)));
     let items = expr.kind === 'call' && expr.operator?.quantifier ? itemsIn(nth(expr.args, 1), nth(sizes, 1)) : 0;
-    if (expr.kind === 'call' && isHashed(expr)) {
-      this.setup.hash(nth(sizes, 1));
-      sizes[1] = Math.min(nth(sizes, 1), 8 * nth(sizes, 0));
-      items = Math.min(items, SHORT_LIST);
+    let crowding = 0;
+    if (expr.kind === 'call' && mayBeHashed(expr)) {
+      crowding = this.setup.hash(nth(expr.args, 1), nth(sizes, 1), items);
+      // Only a list of the type that is looked up is sure to be hashed.
+      if (nth(expr.args, 1).type.element === nth(expr.args, 0).type.oid) {
+        sizes[1] = Math.min(nth(sizes, 1), 8 * nth(sizes, 0));
+        items = Math.min(items, SHORT_LIST);
+      }
     }
     this.setup.load(expr);
     const regex = expr.kind === 'call' && isRegexCall(expr) ? this.setup.regex(expr) : undefined;
     const { size, time: linear } = costOf(expr, { sizes, isPlain, regex, items });
-    const time = linear + (ordersValues(expr) ? Math.max(1, items) * this.ordering(expr.args) : 0);
+    const time = linear + crowding + (ordersValues(expr) ? Math.max(1, items) * this.ordering(expr.args) : 0);
     const weight = time + (regex?.compile ?? 0) / 100;
     if (weight > this.dearest.time) this.dearest = { time: weight, location: expr.location };
     // Postgres writes out the body of a function in SQL, and these use an argument again.
     const inlined = expr.kind === 'call' && /^(overlaps|under)$/.test(expr.routine.name) ? 3 : 1;
     const below = sum(args.map((arg, index) => arg.time * this.copies.args.of(expr, index)));
-    return { size, time: time + inlined * below, isPlain };
+    const operations = 1 + sum(args.map((arg, index) => (arg.operations ?? 0) * this.copies.args.of(expr, index)));
+    return { size, time: time + inlined * below, isPlain, operations };
   }
 }
 
 /** To spell equal values alike. */
-export function restating(typed: Typed, size: number): number {
+function restating(typed: Typed, size: number): number {
   if (hasOneSpelling(typed)) return 0;
   return isType(typed.type, 'interval') ? 4 * RESTATING : 0.05 + (isCitext(typed.type) ? SCAN : COPY) * size;
 }
@@ -211,10 +226,10 @@ const itemsIn = (list: Expr, size: number): number =>
     ? list.args.length
     : size / 2;
 
-/** Postgres hashes the constant list of an IN or NOT IN, if it is of the type that is looked up. */
-function isHashed({ operator, args: [value, list] }: ExprOf<'call'>): boolean {
+/** Postgres can hash the constant list of an IN or NOT IN. */
+function mayBeHashed({ operator, args: [value, list] }: ExprOf<'call'>): boolean {
   if (!value || !list || !isPassedIn(list) || !operator?.quantifier) return false;
-  const hashes = !isType(value.type, 'money', 'bit', 'varbit') && list.type.element === value.type.oid;
+  const hashes = !isType(value.type, 'money', 'bit', 'varbit');
   return hashes && operator.name === (operator.quantifier === 'ANY' ? '=' : '<>');
 }
 

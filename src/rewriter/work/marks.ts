@@ -53,7 +53,7 @@ export class Marks {
     if (expr.kind === 'column') return isText(expr.type) && MARKS.test(this.textOf(expr)) ? [expr] : [];
     const name = expr.kind === 'call' ? expr.routine.name : '';
     const repeatsAny = expr.args.some((arg, index) => REPEATED[name]?.includes(index) && !isPassedIn(arg));
-    if (name === 'chr' || repeatsAny) return [expr];
-    return expr.args.flatMap((arg) => this.sourcesIn(arg));
+    const within = expr.args.flatMap((arg) => this.sourcesIn(arg));
+    return name === 'chr' || repeatsAny ? [expr, ...within] : within;
   }
 }

@@ -1,7 +1,7 @@
-import { isNumber, isType } from '../plan/types.js';
+import { isFloat, isNumber, isType } from '../plan/types.js';
 import { BY_TYPE, COPY, type Cost, type CostRule, costsFor, countIn, largest, STEP, sum, type Use } from './rules.js';
 
-/** Integers and floats take one step. The rule is for `numeric`, and gets the time to go through the digits once. */
+/** Integers and floats take a fixed time. The rule is for `numeric`, and gets the time to go through the digits once. */
 const onDigits =
   (rule: (use: Use, linear: number) => Cost): CostRule =>
   (use) => {
@@ -13,7 +13,9 @@ const onDigits =
     )
       return undefined;
     if (args.some(({ type }) => isType(type, 'numeric'))) return rule(use, 0.05 + COPY * use.bytes);
-    return { size: BY_TYPE, time: 2 * STEP + COPY * use.bytes };
+    // A float's guard takes several steps, and a function's several more.
+    const steps = !args.some(({ type }) => isFloat(type)) ? 2 : /^[-+*/]$/.test(use.name) ? 4 : 12;
+    return { size: BY_TYPE, time: steps * STEP + COPY * use.bytes };
   };
 
 /** These sum a series, to as many digits as the result has. */
@@ -34,7 +36,7 @@ export const NUMBER_COSTS: Record<string, CostRule> = {
     '/ % div mod width_bucket',
     onDigits(({ sizes }, linear) => ({
       size: sum(sizes) + (sizes[1] ?? 0) + 20,
-      time: 2 * linear + 2e-5 * largest(sizes) ** 2,
+      time: 2 * linear + 1e-4 * largest(sizes) * largest(sizes.slice(1)) + 2e-5 * largest(sizes) ** 2,
     })),
   ),
   ...costsFor(

@@ -3,7 +3,7 @@ import type { ExprOf } from '../plan/nodes.js';
 import { isCitext, isText } from '../plan/types.js';
 import type { Operation } from '../print/spell.js';
 import { castCost } from './casts.js';
-import { CONTAINER_COSTS } from './containers.js';
+import { comparing, CONTAINER_COSTS } from './containers.js';
 import { NUMBER_COSTS } from './numbers.js';
 import { COPY, type Cost, largest, SCAN, STEP, sum, UNKNOWN, type Use } from './rules.js';
 import { hasFixedSize, ORDINARY_BYTES, sizeOfType } from './sizes.js';
@@ -47,7 +47,7 @@ function uncapped(expr: Operation, operands: Operands): Cost {
       // The left side is read again for each item. Only a plain equality of short values is as good as free.
       const isEquality = /^(=|<>)$/.test(expr.operator?.name ?? '') && !isCitext(nth(expr.args, 0).type);
       if (isEquality && nth(sizes, 0) <= ORDINARY_BYTES) return { size, time };
-      const regex = operands.regex && { ...operands.regex, step: 0 };
+      const regex = operands.regex && { ...operands.regex, step: 0, forAState: 0 };
       return { size, time: time + items * callCost(expr, { ...operands, regex, sizes: sizes.with(1, 0) }).time };
     }
   }
@@ -77,7 +77,14 @@ function formCost(expr: ExprOf<'form'>, sizes: readonly number[]): Cost {
     }
     case 'greatest':
     case 'least':
-      return { size: largest(sizes), time: steps + SCAN * bytes };
+    case 'nullif':
+    case 'is distinct from': {
+      const orders = expr.form === 'greatest' || expr.form === 'least';
+      return { size: largest(sizes), time: steps + comparing(nth(expr.args, 0).type, { orders }) * bytes };
+    }
+    case 'subscript':
+    case 'slice':
+      return { size: nth(sizes, 0), time: steps + SCAN * bytes };
     case 'and':
     case 'or':
     case 'not':
@@ -87,12 +94,8 @@ function formCost(expr: ExprOf<'form'>, sizes: readonly number[]): Cost {
     case 'is not true':
     case 'is false':
     case 'is not false':
-    case 'is distinct from':
     case 'case':
     case 'coalesce':
-    case 'nullif':
-    case 'subscript':
-    case 'slice':
       return { size: largest(sizes), time: steps + COPY * bytes };
   }
 }

@@ -8,6 +8,12 @@ import { sizeSql } from './sizes.js';
 const QUESTIONS = {
   size: { each: sizeSql, all: 'max(answer)::text' },
   json: { each: (value: string) => `to_json(${value})::text`, all: 'max(answer)' },
+  /** The most items of a list that share a hash. */
+  crowd: {
+    each: (list: string) =>
+      `(SELECT count(DISTINCT item) FROM unnest(${list}) item GROUP BY hash_array(ARRAY[item]) ORDER BY 1 DESC LIMIT 1)`,
+    all: 'max(answer)::text',
+  },
   beyondAscii: {
     each: (value: string) => `${value}::text`,
     all: `string_agg(answer, '') FILTER (WHERE octet_length(answer) > length(answer))`,
@@ -20,12 +26,19 @@ export type Ask = (what: keyof typeof QUESTIONS, plan: Plan, expr: Expr) => stri
 export class Questions {
   readonly list: string[] = [];
   private readonly positions = new Map<string, number>();
+  private isClosed = false;
 
   constructor(private readonly dialect: Dialect) {}
+
+  /** All are asked at once, so none may depend on the answer to another. */
+  close(): void {
+    this.isClosed = true;
+  }
 
   positionOf(...[what, plan, expr]: Parameters<Ask>): number {
     const key = `${what} ${identityOf(expr)}`;
     if (!this.positions.has(key)) {
+      if (this.isClosed) throw new Error(`a question of ${what} came after the answers`);
       const sql = new Printer(this.dialect).select(plan, [expr], (row) => [
         { sql: QUESTIONS[what].each(row.sql(expr), expr), name: 'answer' },
       ]);

@@ -3,14 +3,31 @@ export interface RegexCost {
   readonly compile: number;
   /** For each character that the automaton passes. */
   readonly step: number;
+  /** Postgres builds the automaton anew for each match, one state at a time, as the text needs it. */
+  readonly forAState: number;
+  readonly states: number;
+  readonly atoms: number;
   readonly captures: number;
   /** Places at which a match is cut to find its captures. Postgres tries each character for each. */
   readonly cuts: number;
+  /** For each character passed in doing so. Few wide atoms make few states, which all stay in the cache. */
+  readonly cutStep: number;
   /** It has a capture that Postgres finds by backtracking, in exponential time. */
   readonly backtracks: boolean;
 }
 
-const TOO_DEAR: RegexCost = { compile: Infinity, step: Infinity, captures: 0, cuts: 0, backtracks: false };
+const FREE: RegexCost = {
+  compile: 0,
+  step: 0,
+  forAState: 0,
+  states: 0,
+  atoms: 0,
+  captures: 0,
+  cuts: 0,
+  cutStep: 0,
+  backtracks: false,
+};
+const TOO_DEAR: RegexCost = { ...FREE, compile: Infinity };
 
 /** What a pattern is made of, with every counted repeat written out. */
 interface Parts {
@@ -47,17 +64,40 @@ export function regexCost(pattern: string): RegexCost {
   // A wide atom has an arc for each character that the pattern tells apart.
   const arcs = 1 + (wide > 0 ? new Set(pattern).size / 4 : 0);
   const building = arcs * (atoms + optional ** 2 / 2 + optional ** 3 / 200);
+  // Each part that can be skipped has an arc to all those after it, and in both cases.
+  const skips = (arcs + 1) * optional ** 2;
   const { captures, groups, lazy, varying, backtracks } = reader;
   // Each side of a group, or of a repeat that prefers the shorter match, can get an automaton of its own.
   const pieces = captures + lazy > 0 ? 2 * (groups + lazy) : 0;
   return {
-    compile: 100 + 0.2 * ranged + building * (1 + 2 ** anchors / 8) * (1 + pieces / 4),
-    step: 0.008 + 0.01 * wide + 0.0001 * atoms,
+    compile: 100 + 50 * anchors + 0.2 * ranged + building * (1 + 2 ** anchors / 8) * (1 + pieces / 4),
+    step: 0.008 + 0.01 * wide + 0.0001 * (atoms + skips),
+    forAState: 0.05 + 0.004 * atoms + 0.002 * skips,
+    states: (atoms + 2) * 2 ** Math.min(wide + optional, 30),
+    atoms,
     captures,
     cuts: captures > 0 ? Math.min(pieces, varying * groups) : 0,
+    cutStep: 0.005 + 0.01 * Math.max(0, wide - 5) + 0.00002 * skips,
     backtracks,
   };
 }
+
+/** For patterns that are tried in turn. */
+export const together = (costs: readonly RegexCost[]): RegexCost =>
+  costs.reduce(
+    (a, b) => ({
+      compile: a.compile + b.compile,
+      step: a.step + b.step,
+      forAState: a.forAState + b.forAState,
+      states: Math.max(a.states, b.states),
+      atoms: Math.max(a.atoms, b.atoms),
+      captures: Math.max(a.captures, b.captures),
+      cuts: a.cuts + b.cuts,
+      cutStep: Math.max(a.cutStep, b.cutStep),
+      backtracks: a.backtracks || b.backtracks,
+    }),
+    FREE,
+  );
 
 class Reader {
   captures = 0;

@@ -10,6 +10,7 @@ import {
   columnsRead,
   inputsOf,
   operatorsOf,
+  outerColumns,
   ownExprs,
   partsOf,
   standsAlone,
@@ -18,6 +19,7 @@ import {
 import { numbered } from '../print/block.js';
 import type { Dialect } from '../print/dialect.js';
 import { Printer } from '../print/printer.js';
+import { castSql } from '../print/spell.js';
 
 const isPlain = (plan: Plan): boolean =>
   /^(scan|values|functions|measure)$/.test(plan.kind) && subplansOf(plan).length === 0;
@@ -37,11 +39,16 @@ function publicParts(plan: Plan): Plan[] {
 /** `dialect` must have printed the plan already. */
 export function rehearsalsOf(measured: Plan, dialect: Dialect): string[] {
   const exprs = operatorsOf(measured, 'closed').flatMap((plan) => (plan.kind === 'measure' ? [] : ownExprs(plan)));
-  const outputs = exprs.flatMap(partsOf).flatMap((part) => (part.kind === 'subquery' ? part.outputs : []));
+  const subqueries = exprs.flatMap(partsOf).filter((part) => part.kind === 'subquery');
+  const outputs = subqueries.flatMap((subquery) => subquery.outputs);
+  const lookedUp = subqueries.filter(({ comparison }) => /^(=|<>)$/.test(comparison?.operator?.name ?? ''));
   const read = new Set([...exprs.flatMap(columnsRead), ...outputs]);
   return publicParts(measured).map((plan) => {
-    const values = [...columnsOf(plan)].filter((column) => read.has(column)).map((column) => ref(column));
+    const keys = lookedUp.find((each) => each.plan === plan && outerColumns(plan, each.outputs).length === 0)?.outputs;
+    const values = (keys ?? [...columnsOf(plan)].filter((column) => read.has(column))).map((column) => ref(column));
     const rows = new Printer(dialect).select(plan, values, (row) => numbered(values.map((value) => row.value(value))));
+    // The rows of an IN are hashed too, which takes quadratic time if they were made to share a hash.
+    if (keys) return `SELECT (${keys.map((key) => `(SELECT ${castSql('NULL', key)})`).join(', ')}) IN (${rows})`;
     return `SELECT ${['count(*)', ...values.map((_, index) => `count(c${index + 1})`)].join(', ')} FROM (${rows}) rehearsed`;
   });
 }

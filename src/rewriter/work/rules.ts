@@ -1,6 +1,8 @@
+import { MAX_TEXT } from '../guard/limits.js';
 import { rulesFor, writtenNumber } from '../guard/tools.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import type { RegexCost } from './regex.js';
+import { ORDINARY_BYTES } from './sizes.js';
 
 /** The worst case of one operation, with its guard. The factors were measured on PostgreSQL 15 and 18, and rounded up. */
 export interface Cost {
@@ -53,3 +55,12 @@ export const search: CostRule = ({ sizes: [a = 0, b = 0] }) => ({
   size: a,
   time: 2 * STEP + COPY * (a + b) + PAIR * a * b,
 });
+
+/** A text that is put together. The guard makes a longer one NULL, once it is made. */
+export const made = ({ sizes }: Use, size: number, searching = 0): Cost => ({
+  size: Math.min(size, 4 * MAX_TEXT),
+  time: 0.1 + searching + SCAN * (size + sum(sizes)),
+});
+
+/** Beyond decoding it: the guard searches all but a small document for deep parts and for huge numbers. */
+export const printingJsonb = (size: number): number => 8 * SCAN * Math.max(0, size - ORDINARY_BYTES);

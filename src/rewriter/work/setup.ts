@@ -1,18 +1,19 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
+import { isShortList } from '../guard/constants.js';
 import { collationOf, literal, mergeCollations, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { Expr, ExprOf, Plan } from '../plan/nodes.js';
 import { identityOf, memoized } from '../plan/traverse.js';
 import { isText } from '../plan/types.js';
 import type { Ask } from './questions.js';
-import { regexCost, type RegexCost } from './regex.js';
-import { COPY, sum } from './rules.js';
+import { regexCost, type RegexCost, together } from './regex.js';
+import { COPY, SCAN, STEP, sum } from './rules.js';
 
 /** Postgres keeps 32 compiled patterns. With more, a row could have each compiled afresh. */
 export const MAX_PATTERNS = 24;
 /** Microseconds to compile the longest pattern that a guard adds, to load a time zone, and to open a collation. */
 const GUARD_PATTERN = 2000;
-const ZONE = 200;
-const COLLATION = 1000;
+const ZONE = 150;
+const COLLATION = 300;
 
 /** The position of the argument that names a time zone. */
 const ZONE_AT: ReadonlyMap<string, number> = new Map([
@@ -33,8 +34,12 @@ export class Setup {
     return GUARD_PATTERN * guardPatterns + sum([...this.regexes.values(), ...this.loaded.values()]) + this.hashing;
   }
 
-  hash(bytes: number): void {
-    this.hashing += 20 * COPY * bytes;
+  /** Notes a list of constants that is hashed. Gives the time to pass the items that were made to share a hash. */
+  hash(list: Expr, bytes: number, items: number): number {
+    const others = isShortList(list) ? 0 : Math.max(0, Number(this.ask('crowd', SINGLE_ROW, list)) - 1);
+    const passing = others * (STEP + (SCAN * bytes) / Math.max(1, items));
+    this.hashing += 20 * COPY * bytes + items * passing;
+    return passing;
   }
 
   /** Notes the time zone or the collation that an operation names. */
@@ -64,14 +69,7 @@ export class Setup {
     for (const [index, text] of patterns.entries()) this.regexes.set(`${use} ${text}`, nth(costs, index).compile);
     // Asking this has the connection compile the pattern whether or not a row will need it.
     this.ask('json', ...onNoText(call));
-    const total = (name: Exclude<keyof RegexCost, 'backtracks'>): number => sum(costs.map((cost) => cost[name]));
-    return {
-      compile: total('compile'),
-      step: total('step'),
-      captures: total('captures'),
-      cuts: total('cuts'),
-      backtracks: false,
-    };
+    return together(costs);
   }
 }
 

@@ -1,7 +1,7 @@
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from '../guard/limits.js';
 import { firstArgument } from '../plan/build.js';
 import { isText } from '../plan/types.js';
-import { COPY, type Cost, type CostRule, costsFor, countIn, PAIR, SCAN, search, STEP, sum, type Use } from './rules.js';
+import { COPY, type CostRule, costsFor, countIn, made, PAIR, SCAN, search, STEP, sum, type Use } from './rules.js';
 
 /** The bytes of one character. */
 const WIDEST = 4;
@@ -16,27 +16,38 @@ const onText =
 /** It goes through its arguments once, and the result is no longer than the first. */
 const scan = onText(({ sizes: [a = 0], bytes }) => ({ size: a, time: 2 * STEP + SCAN * bytes }));
 
-/** The guard makes a longer result NULL, once it is made. */
-export const made = ({ sizes }: Use, size: number, searching = 0): Cost => ({
-  size: Math.min(size, 4 * MAX_TEXT),
-  time: 0.1 + searching + SCAN * (size + sum(sizes)),
-});
+const changingCase = (forAByte: number): CostRule =>
+  onText(({ sizes: [a = 0], isPlain }) => {
+    const size = isPlain ? a : CASE_GROWTH * a;
+    return { size, time: 2 * STEP + forAByte * size };
+  });
 
 /** An array of a text's pieces. Each byte can be a piece, which is then quoted and escaped, or NULL. */
 const piecesOf = (text: number): number => 5 * text + 7;
 
-const testing: CostRule = ({ sizes: [text = 0], regex }) => regex && { size: 0, time: 0.3 + regex.step * text };
+const testing: CostRule = ({ sizes: [text = 0], regex }) =>
+  regex && { size: 0, time: 0.3 + regex.step * text + regex.forAState * Math.min(text + 1, regex.states) };
+
+/** Only a flag or a count, which come after the replacement, has more than one match replaced. */
+const findsMany = ({ name, sizes }: Use): boolean =>
+  name === 'regexp_replace'
+    ? sizes.length > 3
+    : name === 'regexp_substr'
+      ? sizes.length > 2
+      : !/^(substring|regexp_match)$/.test(name);
 
 /** A search for where a match lies starts afresh at each character, and one that only tests for it does not. */
 const locating =
   (sizeOf: (text: number, use: Use) => number): CostRule =>
   (use) => {
     if (!use.regex) return undefined;
-    const { step, cuts, captures } = use.regex;
+    const { step, forAState, states, atoms, cuts, cutStep, captures } = use.regex;
     const [text = 0] = use.sizes;
     const size = sizeOf(text, use);
-    const matches = /sub|match/.test(use.name) ? 1 : text;
-    const time = 1 + 0.8 * text + 0.5 * captures * matches + ((1 + cuts) * step * text ** 2) / 2 + COPY * size;
+    const matches = findsMany(use) ? text + 1 : 1;
+    const built = 2 * Math.min(text + 1, states) + (2 * cuts + matches) * Math.min(text / 2, atoms);
+    const passing = ((step + cuts * cutStep) * text ** 2) / 2;
+    const time = 1 + 0.8 * text + 0.5 * captures * matches + forAState * built + passing + COPY * size;
     return { size: use.name === 'regexp_replace' ? Math.min(size, MAX_TEXT) : size, time };
   };
 
@@ -44,14 +55,14 @@ const locatingPart = locating((text) => text);
 
 export const TEXT_COSTS: Record<string, CostRule> = {
   ...costsFor('length char_length character_length octet_length starts_with ^@ ascii left right reverse substr', scan),
-  ...costsFor(
-    'lower upper initcap',
-    onText(({ bytes, sizes: [a = 0], isPlain }) => ({
-      size: isPlain ? a : CASE_GROWTH * a,
-      time: 2 * STEP + SCAN * bytes,
-    })),
-  ),
-  ...costsFor('~~ !~~ strpos position split_part btrim ltrim rtrim', onText(search)),
+  ...costsFor('lower upper', changingCase(SCAN)),
+  // ICU finds where words begin by rules and dictionaries.
+  initcap: changingCase(10 * SCAN),
+  ...costsFor('~~ !~~ strpos position split_part', onText(search)),
+  ...costsFor('btrim ltrim rtrim', ({ sizes: [a = 0, b = 1] }) => ({
+    size: a,
+    time: 2 * STEP + 2 * PAIR * (a + 1) * b,
+  })),
   ...costsFor('~~* !~~*', ({ sizes: [a = 0, b = 0] }) => ({ size: 0, time: 2 * STEP + SCAN * (a + b) + PAIR * a * b })),
   ...costsFor('~ !~ ~* !~* regexp_like', testing),
   ...costsFor('regexp_count regexp_substr', locatingPart),
@@ -70,7 +81,7 @@ export const TEXT_COSTS: Record<string, CostRule> = {
   },
   translate(use) {
     const [a = 0, b = 0, c = 0] = use.sizes;
-    return made(use, WIDEST * a, PAIR * a * (b + c));
+    return made(use, WIDEST * a, 4 * PAIR * a * (b + c));
   },
   string_to_array: ({ sizes: [a = 0, b = 0] }) => ({ size: piecesOf(a), time: 0.1 + 0.08 * a + PAIR * a * b }),
   // Ours, in SQL. It splits the path once and the ancestor twice.

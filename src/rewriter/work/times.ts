@@ -16,8 +16,8 @@ const onTimes: CostRule = (use) =>
   [use.call, ...use.call.args].some(isTime) ? { size: FIELD_DIGITS, time: timeOf(use) } : undefined;
 
 /** Their guards match the text against patterns, and rewrite it. */
-const parsing: CostRule = ({ bytes, sizes }) =>
-  sizes.length === 2 ? { size: 202, time: 10 + 0.05 * bytes } : undefined;
+const parsing: CostRule = ({ sizes: [text = 0, format] }) =>
+  format === undefined ? undefined : { size: 202, time: 10 + 2 * format + 0.08 * text };
 
 export const TIME_COSTS: Record<string, CostRule> = {
   ...costsFor(

@@ -1,3 +1,4 @@
+import { makesList } from '../guard/lists.js';
 import { ref } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, Plan } from '../plan/nodes.js';
 import { columnsOf, columnsRead, isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
@@ -6,13 +7,22 @@ import type { Dialect } from '../print/dialect.js';
 import { Estimates, timeOf } from './estimates.js';
 import { LONG_FRAME, passesOf } from './frames.js';
 import type { Ask } from './questions.js';
-import { COPY, sum } from './rules.js';
+import { COPY, largest, sum } from './rules.js';
 import { hasFixedSize } from './sizes.js';
 import type { RowCost } from './work.js';
 
 /** What a sort takes for a row, and how often it compares it. */
 const SORT_STEP = 0.2;
 const COMPARISONS = 20;
+/** To start the sort that an aggregate has for each group. */
+const NEW_SORT = 3;
+/** To prepare one operation, with its guard. */
+const PREPARING = 3;
+
+const sortedBy = (call: AggregateCall): readonly Expr[] => [
+  ...call.order.map(({ expr }) => expr),
+  ...(call.distinct || makesList(call) ? call.args : []),
+];
 
 /** Adds up what each of a stage's operators does with one row. */
 export class Walk {
@@ -50,7 +60,7 @@ export class Walk {
 
   private plan(plan: Plan): number {
     const { estimates } = this;
-    const sorted = (): number => COMPARISONS * estimates.ordering(ownExprs(plan));
+    const sorted = (keys = ownExprs(plan)): number => COMPARISONS * estimates.sorting(keys);
     const own = (): number =>
       sum(ownExprs(plan).map((expr) => this.dialect.copies.keys.of(expr) * estimates.expr(expr).time));
     switch (plan.kind) {
@@ -58,7 +68,8 @@ export class Walk {
       case 'measure':
         return 0;
       case 'values':
-        return own() / plan.rows.length;
+        // A limit may stop at the dearest row.
+        return plan.rows.length === 1 ? own() : largest(plan.rows.map((row) => this.listed(row)));
       case 'functions':
         if (plan.calls.every(isConstant)) return 0;
         for (const list of plan.calls.flatMap(({ args }) => args.slice(0, 1)))
@@ -76,20 +87,19 @@ export class Walk {
             (arm) =>
               this.plan(arm.plan) +
               timeOf(arm.columns.map((column) => estimates.column(column))) +
-              COMPARISONS * estimates.ordering(arm.columns.map((column) => ref(column))),
+              (plan.operator === 'UNION ALL' ? 0 : sorted(arm.columns.map((column) => ref(column)))),
           ),
         );
-      case 'aggregate':
+      case 'aggregate': {
+        const calls = plan.outputs.flatMap(({ call, denominator }) => [call, denominator ?? []].flat());
         return (
           this.plan(plan.input) +
-          sorted() +
+          sorted([...plan.keys.map(({ expr }) => expr), ...calls.flatMap(sortedBy)]) +
+          (plan === this.measured ? 0 : NEW_SORT * calls.filter((call) => sortedBy(call).length > 0).length) +
           sum(plan.keys.map(({ expr }) => this.taken(expr, this.dialect.copies.keys.of(expr)))) +
-          sum(
-            plan.outputs
-              .flatMap(({ call, denominator }) => [call, denominator ?? []].flat())
-              .map((call) => this.call(call)),
-          )
+          sum(calls.map((call) => this.call(call)))
         );
+      }
       case 'window': {
         const [passes, call] = [
           passesOf(plan.output, (column) => estimates.isStored(column)),
@@ -107,6 +117,13 @@ export class Walk {
       case 'sort':
         return this.plan(plan.input) + this.sorting(plan.input) + sorted() + own();
     }
+  }
+
+  /** Postgres prepares the expressions in a row of a VALUES list each time that it reads it. */
+  private listed(row: readonly Expr[]): number {
+    return sum(
+      row.map((expr) => this.estimates.expr(expr)).map(({ time, operations = 0 }) => time + PREPARING * operations),
+    );
   }
 
   /** A row is copied and compared several times. */
@@ -145,9 +162,9 @@ export class Walk {
     return sum([
       distinct || order.length > 0 ? SORT_STEP + 0.02 : 0.02,
       ...values.map((expr, index) => this.taken(expr, this.dialect.copies.args.of(call, index))),
-      ...clauses.map((expr) => this.taken(expr, this.spellings(call))),
+      ...clauses.map((expr) => this.taken(expr, Math.max(this.spellings(call), values.length))),
       ...squares,
-      this.estimates.ordering([...values, ...clauses]),
+      this.estimates.sorting([...values, ...clauses]),
     ]);
   }
 }

@@ -42,6 +42,7 @@ export function workOf(measured: Plan, dialect: Dialect): Work {
   const cost = (answers: readonly string[]): RowCost =>
     new Walk(measured, dialect, (...question) => answers[questions.positionOf(...question)] ?? '').total();
   cost([]);
+  questions.close();
   return { questions: questions.list, rehearsals: rehearsalsOf(measured, dialect), cost };
 }
 
