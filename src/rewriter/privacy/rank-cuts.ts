@@ -72,5 +72,5 @@ function withoutWidening(expr: Expr): Expr {
 
 function numberIn(expr: Expr): number {
   const bare = withoutWidening(expr);
-  return bare.kind === 'literal' && bare.text?.trim() ? Number(bare.text) : NaN;
+  return bare.kind === 'literal' && bare.typmod === -1 && bare.text?.trim() ? Number(bare.text) : NaN;
 }

@@ -199,5 +199,5 @@ function beforeCastToFloat(expr: Expr): Expr {
 
 function literalNumber(expr: Expr): number {
   if (expr.kind === 'cast' && expr.typmod === -1 && !isInteger(expr.type)) return literalNumber(nth(expr.args, 0));
-  return expr.kind === 'literal' && expr.text?.trim() ? Number(expr.text) : NaN;
+  return expr.kind === 'literal' && expr.typmod === -1 && expr.text?.trim() ? Number(expr.text) : NaN;
 }
