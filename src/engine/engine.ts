@@ -221,7 +221,7 @@ class PrivateQuery implements PreparedQuery {
   }
 
   private async constants(execution: Execution): Promise<readonly Field[]> {
-    checkTimeZone(this.request.session.locale.TimeZone ?? '');
+    checkTimeZone(this.request.session.locale.TimeZone ?? 'UTC');
     if (!this.request.session.hasUncommittedWrites) return evaluateConstants(this.program, execution);
     throw new Refusal('cannot run a private query in a transaction that has written', {
       sqlstate: SqlState.activeTransaction,

@@ -27,14 +27,17 @@ export function settingsLine({ settings, admin }: SessionState): string {
 /** Made from the statement and the policy alone: Postgres's own plan would show row estimates. */
 export function describeProgram(program: Program, run: StatementRun, session: SessionState): string[] {
   const { stages, constants, notes, finish } = program;
+  const meaningOf = (binding: Binding): string | undefined => {
+    if ('secret' in binding) return 'a secret that shuffles rows before they are sorted';
+    if ('constant' in binding) return constants[binding.constant]?.sql;
+    const what =
+      'key' in binding
+        ? `key ${binding.key + 1}`
+        : `${binding.part} of ${notes[binding.stage]?.cellNames[binding.cell]}`;
+    return `${what} from measure ${binding.stage + 1}`;
+  };
   const placeholders = (bindings: readonly Binding[], reserved: number): string[] =>
-    bindings.map((binding, index) => {
-      const meaning =
-        'constant' in binding
-          ? constants[binding.constant]?.sql
-          : `${'key' in binding ? `key ${binding.key + 1}` : `${binding.part} of ${notes[binding.stage]?.cellNames[binding.cell]}`} from measure ${binding.stage + 1}`;
-      return `  $${reserved + index + 1} = ${meaning}`;
-    });
+    bindings.map((binding, index) => `  $${reserved + index + 1} = ${meaningOf(binding)}`);
   return [
     ...stages.flatMap(({ measurement, bindings }, index) => [
       `Measure ${index + 1}, on the service connection`,

@@ -1,10 +1,11 @@
+import { randomBytes } from 'node:crypto';
 import type { Measurement, ReleasedRows } from '../measure/model.js';
 import type { Cell } from '../mechanisms/cell.js';
 import { nth } from '../rewriter/plan/build.js';
 import type { CellPart } from '../rewriter/plan/nodes.js';
 import type { Binding, Stage } from '../rewriter/stages/model.js';
 import { arrayParameter, elementsOf, float8Array } from '../sql/arrays.js';
-import type { Field, Parameter } from '../sql/values.js';
+import { type Field, type Parameter, TypeOid } from '../sql/values.js';
 import { Pacer } from '../wire/pacer.js';
 import type { Summary } from './notices.js';
 
@@ -48,6 +49,7 @@ export function parametersFor(
   released: readonly StageArrays[],
 ): Parameter[] {
   return bindings.map((binding) => {
+    if ('secret' in binding) return { type: TypeOid.int8, format: 'binary', value: randomBytes(8) };
     if ('constant' in binding)
       return { type: binding.type, format: 'binary', value: constants[binding.constant] ?? null };
     const { measurement } = nth(stages, binding.stage);

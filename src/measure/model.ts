@@ -62,7 +62,13 @@ export interface UnitIdentity {
 /** A column of the source that aggregates read. It is NULL on the rows an aggregate skips. */
 export type Input =
   /** Any type with equality; only counted. Equal values have equal text. */
-  | { readonly kind: 'opaque'; readonly column: string; readonly nullable: boolean }
+  | {
+      readonly kind: 'opaque';
+      readonly column: string;
+      readonly nullable: boolean;
+      /** It is a row, which Postgres can sort but not hash. */
+      readonly isRow?: boolean;
+    }
   | {
       readonly kind: 'number';
       readonly column: string;

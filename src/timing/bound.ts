@@ -22,6 +22,8 @@ export interface Bound {
   readonly swayedRows: number;
   /** One unit could decide whether parallel workers start, which shows in the server's process ids. */
   readonly forksLazily: boolean;
+  /** Private rows are sorted from an order that the query can arrange, so that one of them could decide how long it takes. */
+  readonly sortsAsArranged: boolean;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
   /** Another server does some of the work, so the bound is a guess. */
@@ -60,6 +62,7 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
       0,
     ),
     forksLazily: narrow.forksLazily,
+    sortsAsArranged: covered.sortsAsArranged,
     rescans: covered.rescans,
     isRemote: covered.isRemote,
   };

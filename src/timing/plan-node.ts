@@ -12,6 +12,7 @@ export interface PlanNode {
   readonly Strategy?: string;
   readonly 'Partial Mode'?: string;
   readonly 'Group Key'?: readonly string[];
+  readonly 'Sort Key'?: readonly string[];
   readonly Schema?: string;
   readonly 'Relation Name'?: string;
   readonly Alias?: string;
@@ -66,8 +67,16 @@ export function copiesOf(subquery: PlanNode, parts: readonly PlanNode[]): number
   );
 }
 
+const lookups = (node: PlanNode): string[] => [node['Index Cond'] ?? '', ...inputsOf(node).flatMap(lookups)];
+
+export const looksUp = (node: PlanNode): boolean =>
+  lookups(node).some((condition) => unquoted(condition).includes(' = '));
+
+/** Whether a hash join works anything out to compare two rows of one hash. */
+export const computesKeys = (join: PlanNode): boolean =>
+  /\w\(|CASE|[^\w\s.?()=:[\]]/.test(unquoted(join['Hash Cond'] ?? ''));
+
 export function testsEquality(join: PlanNode): boolean {
-  const lookups = (node: PlanNode): string[] => [node['Index Cond'] ?? '', ...inputsOf(node).flatMap(lookups)];
   const conditions = [join['Join Filter'] ?? '', ...inputsOf(join).slice(1).flatMap(lookups)];
   return conditions.some((condition) => unquoted(condition).includes(' = '));
 }
@@ -160,9 +169,13 @@ export function keepsLeft({ 'Join Type': type = '', 'Inner Unique': unique = fal
   return /^(Semi|Anti)$/.test(type) || (unique && /^(Inner|Left)$/.test(type));
 }
 
+/** A query cannot call these functions, and pacsql calls them only with a secret seed. */
+export const isSecretHash = (key: string): boolean => /\bhash\w+extended\(/.test(unquoted(key));
+
 /** The keys of a whole aggregation, if they are all bare columns. */
 export function groupedBy(node: PlanNode): PlanColumn[] | undefined {
-  const keys = node['Node Type'] === 'Aggregate' && node['Partial Mode'] !== 'Partial' ? node['Group Key'] : undefined;
+  const isWhole = node['Node Type'] === 'Aggregate' && node['Partial Mode'] !== 'Partial';
+  const keys = isWhole ? node['Group Key']?.filter((key) => !isSecretHash(key)) : undefined;
   const columns = keys?.flatMap((key) => bareColumn(tokensOf(key)));
   return columns?.length === keys?.length ? columns : undefined;
 }

@@ -56,10 +56,18 @@ export interface Pass {
   readonly run: (onRow: (row: Row) => void) => Promise<void>;
 }
 
-/** What the planner may use, by the setting that takes it away. */
-type Means = Readonly<Record<'enable_nestloop' | 'enable_seqscan' | 'max_parallel_workers_per_gather', boolean>>;
+const ALL_MEANS = {
+  enable_nestloop: true,
+  enable_seqscan: true,
+  enable_sort: true,
+  enable_incremental_sort: true,
+  max_parallel_workers_per_gather: true,
+};
 
-const ALL_MEANS: Means = { enable_nestloop: true, enable_seqscan: true, max_parallel_workers_per_gather: true };
+/** What the planner may use, by the setting that takes it away. */
+type Means = Readonly<typeof ALL_MEANS>;
+
+const NO_SORTS = { enable_sort: false, enable_incremental_sort: false };
 
 function meansSwitch(snapshot: Snapshot): (means: Means) => void {
   let inForce = ALL_MEANS;
@@ -98,14 +106,20 @@ export async function planPass(
       run: (onRow) => snapshot.stream(statement, onRow, name),
     };
   };
+  const withoutSorts = async (name: string, means: Means): Promise<Attempt> => {
+    const first = await attempt(name, means);
+    if (!first.bound.sortsAsArranged) return first;
+    const hashed = await attempt(`${name}_unsorted`, { ...means, ...NO_SORTS });
+    return hashed.bound.skippable < first.bound.skippable ? hashed : first;
+  };
   const leastBounded = async (means: Means): Promise<Attempt> => {
-    const free = await attempt('pacsql_free', means);
+    const free = await withoutSorts('pacsql_free', means);
     if (!free.bound.rescans) return free;
-    const hashed = await attempt('pacsql_hashed', { ...means, enable_nestloop: false });
+    const hashed = await withoutSorts('pacsql_hashed', { ...means, enable_nestloop: false });
     const better = hashed.bound.whole <= free.bound.whole ? hashed : free;
     if (!better.bound.rescans) return better;
     // The planner scans a small table for each row though it has an index, and its padded size makes that look dear.
-    const indexed = await attempt('pacsql_indexed', { ...means, enable_seqscan: false });
+    const indexed = await withoutSorts('pacsql_indexed', { ...means, enable_seqscan: false });
     return indexed.bound.whole < better.bound.whole / 2 ? indexed : better;
   };
   const parallel = await leastBounded(ALL_MEANS);

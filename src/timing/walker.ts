@@ -1,11 +1,13 @@
 /** Goes through a plan as the executor would, and notes how many rows each step could meet. */
 import type { RowCost } from '../rewriter/work/work.js';
 import {
+  computesKeys,
   copiesOf,
   ctesOf,
   inputsOf,
   isArgument,
   keepsLeft,
+  looksUp,
   onlyUnnestsParameters,
   parametersOf,
   type PlanNode,
@@ -17,6 +19,7 @@ import {
 import { PER_COLLISION, PER_PROBE, PER_ROW, PER_ROW_PASSED, PER_ROW_READ, PER_ROW_SHARED, PER_TASK } from './rates.js';
 import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
 import type { Scale, Scanned } from './scale.js';
+import { isArranged } from './sorts.js';
 import { Uniqueness } from './uniqueness.js';
 
 export interface Planned {
@@ -39,6 +42,11 @@ interface Context {
   readonly skippable: boolean;
 }
 
+interface Cte {
+  readonly plan: PlanNode;
+  rows?: Rows;
+}
+
 export interface Load extends Rows {
   readonly perRow: number;
   /** The analyst's expressions may be worked out on these rows. */
@@ -55,8 +63,9 @@ export class Walker {
   rescans = false;
   isRemote = false;
   forksLazily = false;
+  sortsAsArranged = false;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
-  private readonly ctes = new Map<string, { readonly plan: PlanNode; rows?: Rows }>();
+  private readonly ctes = new Map<string, Cte>();
 
   constructor(
     private readonly planned: Planned,
@@ -78,6 +87,10 @@ export class Walker {
       : this.own(node, context);
     const seen = this.inAll(visited, context.runs);
     this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
+    if (visited.unit > 0 && context.runs.unit === 0 && isArranged(node, (scan) => this.cteOf(scan)?.plan)) {
+      this.sortsAsArranged = true;
+      this.note({ all: seen.all, unit: 0 }, PER_ROW.Sort!, { ...context, skippable: true }, true);
+    }
     if (node['Node Type'] === 'WindowAgg') {
       // A partition is one unit's rows, or any number of public ones.
       const pairs = times(visited, visited.unit || visited.all);
@@ -103,7 +116,7 @@ export class Walker {
     const [first, second] = inputsOf(node);
     if (node['Join Type'] && first && second) return this.join(node, first, second, context);
     if (type === 'Values Scan' || type === 'Function Scan') return { visited: { all: this.listLength(node), unit: 0 } };
-    const cte = this.ctes.get(`CTE ${node['CTE Name']}`);
+    const cte = this.cteOf(node);
     if (cte) {
       const { all, unit } = (cte.rows ??= this.rows(cte.plan, { ...context, runs: ONE }));
       // On one server, the only rows that are kept so are those of the result.
@@ -148,6 +161,10 @@ export class Walker {
     return [...scans.values()];
   }
 
+  private cteOf(node: PlanNode): Cte | undefined {
+    return this.ctes.get(`CTE ${node['CTE Name']}`);
+  }
+
   private scanned(node: PlanNode): Scanned | undefined {
     return this.scale.scanned(node.Schema, node['Relation Name']);
   }
@@ -190,7 +207,8 @@ export class Walker {
       return { visited: swept, yielded: swept };
     }
     // A loop that could not be avoided, and tests no equality, meets only pairs that count in the fan-out.
-    const isFannedOut = this.planned.loopsAreForced && !testsEquality(node);
+    const isPublic = !this.mayReadPrivateRows(node) && outer.unit === 0;
+    const isFannedOut = this.planned.loopsAreForced && !testsEquality(node) && !isPublic;
     const isCapped = isFannedOut && outer.unit === 0 && this.readsPrivateRows(right);
     const passes = this.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
     // A loop starts its inner side only if the outer has a row, and may leave it at the first match.
@@ -199,14 +217,19 @@ export class Walker {
     const looped = { ...beside, skippable: beside.skippable || mayNotStart || mayStop };
     const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
 
+    // With no lookup, each pass meets all of a unit's rows, however few pairs the join yields.
+    if (isLoop && passes.unit === 0 && !looksUp(right))
+      this.note({ all: 0, unit: passes.all * inner.unit }, PER_ROW_READ, context, true);
     if (method === 'Hash Join') {
-      this.probe(inner, this.fullestBucket(outer, left), side(right, false));
-      this.probe(outer, this.fullestBucket(inner, right), side(left, false));
+      this.probe(inner, this.fullestBucket(outer, left), side(right, false), computesKeys(node));
+      this.probe(outer, this.fullestBucket(inner, right), side(left, false), computesKeys(node));
     }
 
     const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
+    // The fan-out says only how many public rows meet a private one, not how many meet each other first.
+    const mostPairs = isPublic ? Infinity : joined.all;
     const pairs = {
-      all: Math.max(outer.all, Math.min(outer.all * inner.all, joined.all)),
+      all: Math.max(outer.all, Math.min(outer.all * inner.all, mostPairs)),
       unit: Math.max(outer.unit, inner.unit, Math.min(unit, joined.unit)),
     };
     if (!isLoop && this.uniqueness.keepsRight(node)) {
@@ -244,10 +267,10 @@ export class Walker {
   }
 
   /** Of private rows, it is one unit's that the query would send to the full bucket. */
-  private probe(rows: Rows, bucket: number, context: Context): void {
+  private probe(rows: Rows, bucket: number, context: Context, evaluates = false): void {
     const { all, unit } = this.inAll(rows, context.runs);
     const compared = { all: (unit || all) * bucket, unit: unit * bucket };
-    this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, false);
+    this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, evaluates);
   }
 
   /** A node that is run `runs` times in all, where its parent is run as `context` says. */

@@ -24,6 +24,8 @@ const SERVICE_SETTINGS = {
   lock_timeout: '5s',
   idle_in_transaction_session_timeout: '0',
   tcp_keepalives_idle: '60',
+  // Or where a scan stopped would be where anybody's next scan of that table starts.
+  synchronize_seqscans: 'off',
   jit: 'off',
   join_collapse_limit: '16',
   from_collapse_limit: '16',

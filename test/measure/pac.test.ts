@@ -313,7 +313,7 @@ test('the description names the parameters and holds no key', () => {
   const measurement = measurementOf('SELECT * FROM purchases', [SUM, MAX], { keys: [textKey('kind')] });
   const describe = () => runOf([measurement]).describe(measurement);
   expect(describe()).toEqual([
-    expect.stringContaining('hashint4extended(u0, $key)'),
+    expect.stringContaining('hashint8extended(u0, $key)'),
     expect.stringContaining('unnest($shown)'),
   ]);
   expect(describe()).toEqual(describe());

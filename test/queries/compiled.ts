@@ -24,6 +24,7 @@ export function withConstants(
 ): string {
   return sql.replace(/\$(\d+)(?=::)/g, (_, number) => {
     const binding = bindings[Number(number) - 1]!;
+    if ('secret' in binding) return '7';
     if ('constant' in binding) return `(${constants[binding.constant]!.sql})`;
     if (!released) throw new Error('the stage reads an earlier one');
     return released(binding);

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type Stack, startStack } from '../support/stack.js';
 import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
 
@@ -39,4 +39,12 @@ describe.each(['SQL_ASCII', 'WIN1252'])('in a %s database', (encoding) => {
     await exact.query(NOISE_FREE);
     expectSameResult(await resultOf(exact, sql), await resultOf(stack.direct, sql), { ordered: true });
   });
+});
+
+test('in an EUC_JP database, the code of a wide character is NULL and no error', async () => {
+  const rows = `SELECT n AS id, CASE WHEN n = 42 THEN 'あ' ELSE 'a' END AS name FROM generate_series(1, 300) n`;
+  const stack = await startStack({ setup: `CREATE TABLE people AS ${rows}`, policy, encoding: 'EUC_JP' });
+  onTestFinished(() => stack.close());
+  await stack.admin.query(NOISE_FREE);
+  expect((await stack.admin.query('SELECT count(ascii(name))::int FROM people')).rows).toEqual([{ count: 299 }]);
 });

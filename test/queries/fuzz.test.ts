@@ -1,13 +1,17 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { loadCatalog } from '../../src/catalog/load.js';
 import type { Catalog } from '../../src/catalog/model.js';
+import { isNumber, isText, isType } from '../../src/rewriter/plan/types.js';
+import type { RowPrinter } from '../../src/rewriter/print/expressions.js';
+import { Cells } from '../../src/rewriter/stages/cells.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { Admission } from './admission.js';
 import { callShapes, chanceFrom, formShape, nested, tableSql, TYPES, valuesOf, WORDS } from './expressions.js';
 
 /**
  * Builds expressions from every allowed function, operator, cast and form, each on top of earlier ones, and runs
- * them over hostile rows. A case is an expression that the proxy would run. None may fail unless it fails on no rows.
+ * them over hostile rows. A case is an expression that the proxy would run. None may fail unless it fails on no rows,
+ * nor have a value that its guard rules out, since the next operation's guard would rely on that.
  */
 
 const CASES = Number(process.env.PACSQL_FUZZ_CASES ?? 400);
@@ -46,8 +50,30 @@ beforeAll(async () => {
 }, 120_000);
 afterAll(() => stack.close());
 
-function failureOf(sources: readonly string[], rows: number) {
-  const counts = sources.map((source) => `(SELECT count(x1) FROM (${source}) s WHERE u1 < ${rows})`);
+const placed = vi.spyOn(Cells.prototype, 'place');
+
+/** True of every x1, if what was claimed of the argument of the last aggregate holds. */
+function claimOnResult(): string {
+  const expr = placed.mock.lastCall![0].call.args[0]!;
+  const value = (placed.mock.contexts.at(-1) as { row: RowPrinter }).row.value(expr);
+  if (isText(expr.type)) return `octet_length(x1::text) <= '${value.max}'::float8`;
+  if (!isNumber(expr.type)) return 'true';
+  const isSmall = `abs(x1::${isType(expr.type, 'float4', 'float8') ? 'float8' : 'numeric'}) <= '${value.max * (1 + 1e-15)}'`;
+  const isRound =
+    isType(expr.type, 'numeric') && value.scale !== undefined ? `min_scale(x1) <= ${value.scale}` : 'true';
+  return `CASE WHEN x1::text IN ('NaN', 'Infinity', '-Infinity') THEN ${!value.finite} ELSE ${isSmall} AND ${isRound} END`;
+}
+
+interface Case {
+  readonly source: string;
+  readonly claim: string;
+}
+
+function failureOf(cases: readonly Case[], rows: number) {
+  const counts = cases.map(
+    ({ source, claim }) => `(SELECT count(x1) + count(CASE WHEN NOT (${claim}) THEN ('false claim at ' || u1)::int END)
+      FROM (SELECT * FROM (${source}) s WHERE u1 < ${rows} OFFSET 0) s)`,
+  );
   return stack.direct.query(`SELECT ${counts.join()}`).then(
     () => undefined,
     (error) => error as { code: string; message: string },
@@ -68,24 +94,26 @@ test(`none of ${CASES} random expressions fails because of a row`, { timeout: 12
   const seen = { run: 0, refused: 0, slow: 0, failsOnNoRows: 0 };
   const failures: string[] = [];
   while (seen.run < CASES) {
-    const batch = new Map<string, string>();
+    const batch = new Map<string, Case>();
     while (batch.size < BATCH) {
       const { takes, gives, write } = chance(30) ? formShape(dice) : pick(pick(calls));
       const varying = under(takes.length);
       const expr = write(takes.map((type, position) => argument(type, position === varying)));
       const join = expr.includes('open') ? 'LEFT JOIN open ON open.id = hostile.id' : '';
+      placed.mockClear();
       const { source } = (await admission.of(`SELECT count(${expr}) FROM hostile ${join}`)) ?? {};
       seen.refused += Number(!source);
       if (!source?.includes(' AS x1')) continue;
-      batch.set(expr, source);
+      const bare = source.replace(/NULLIF\(num_nonnulls\((.*)\), 0\) AS x1/s, '$1 AS x1');
+      batch.set(expr, { source: bare, claim: claimOnResult() });
       if (expr.length <= MAX_LENGTH && TYPES.includes(gives))
         made.set(gives, [...(made.get(gives) ?? []).slice(-200), `${expr}::${gives}`]);
     }
     const rows = chance(5) ? ROWS + 2 : ROWS;
-    for (const [expr, source] of (await failureOf([...batch.values()], rows)) ? batch : []) {
-      const failure = await failureOf([source], rows);
+    for (const [expr, each] of (await failureOf([...batch.values()], rows)) ? batch : []) {
+      const failure = await failureOf([each], rows);
       if (failure?.code === TIMED_OUT) seen.slow++;
-      else if (failure && (await failureOf([source], 0))) seen.failsOnNoRows++;
+      else if (failure && (await failureOf([each], 0))) seen.failsOnNoRows++;
       else if (failure) failures.push(`${failure.message}: ${expr}`);
     }
     seen.run += BATCH;

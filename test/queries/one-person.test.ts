@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { checkTimeZone } from '../../src/rewriter/guard/zones.js';
 import { type Stack, startStack } from '../support/stack.js';
 
 /** Ways to read one person through an answer's own cells and keys. */
@@ -67,6 +68,12 @@ test.each([
      WHERE CASE WHEN id = 42 THEN x < y ELSE true END`,
   `people, (SELECT age::name COLLATE "default" AS x FROM people GROUP BY 1) a, (VALUES ('b' COLLATE "POSIX"), ('c')) b (y)
      WHERE CASE WHEN id = 42 THEN x < y ELSE true END`,
+  `people WHERE (CASE WHEN id = 42 THEN '1073741823'::float4 END)::int * 2 IS NULL`,
+  `people WHERE extract(timezone FROM (CASE WHEN id = 42 THEN timetz '10:00Z' END) AT TIME ZONE interval '500000 hours')::int * 2 IS NULL`,
+  `people WHERE reverse((CASE WHEN id = 42 THEN (-16)::"char" END)::bpchar) IS NULL`,
+  `(SELECT sum(x::numeric${factors(16, 'x')} * 0), sum(x::numeric * 0) FROM (
+     SELECT CASE WHEN id = 42 THEN 4000000000000000000 ELSE (0 / (id${factors(11, `0.${'0'.repeat(29)}1`)}))::int8 END AS x
+     FROM people) s) sums (a, b) WHERE a = b`,
 ])("one person's row cannot make a count of %s fail", async (rows) =>
   expect((await stack.analyst.query(`SELECT count(*) FROM ${rows}`)).rows).toHaveLength(1),
 );
@@ -82,6 +89,11 @@ test.each([`(CASE WHEN id = 42 THEN '{1}' END)::int2vector`, 'ARRAY[nullif(id, 4
 test.each([
   [`'<T>5'`, '22023'],
   [`'EST5PM'`, '22023'],
+  [`'<AAA,>5T'`, '22023'],
+  [`'AAA5${'B'.repeat(28)},M3.2.0,M11.1.0'`, '22023'],
+  [`'Etc/GMT+5'`, undefined],
+  [`'America/Port-au-Prince'`, undefined],
+  [`INTERVAL '+05:30' HOUR TO MINUTE`, undefined],
   [`'EST5EDT,M3.2.0,M11.1.0'`, undefined],
   [`'US/Eastern'`, undefined],
   [`'GMT+05:30'`, undefined],
@@ -95,6 +107,12 @@ test.each([
   );
   await stack.analyst.query('ROLLBACK');
   expect(error?.code).toBe(code);
+});
+
+test('every zone that has a name is allowed', async () => {
+  const { rows } = await stack.direct.query(`SELECT name FROM pg_timezone_names WHERE name !~ '^(posix|right)/'`);
+  expect(rows.length).toBeGreaterThan(300);
+  for (const { name } of rows) expect(() => checkTimeZone(name)).not.toThrow();
 });
 
 test.each(['yearly', 'parity'])('%s is generated from a protected column, and is no group key', (column) =>

@@ -180,6 +180,16 @@ describe('the bound on a plan', () => {
     expect(whole).toBeGreaterThan(2000 * unit);
   });
 
+  test.for([
+    ['(SELECT rank() OVER (PARTITION BY page % 7, person) FROM clicks) s WHERE rank > 0', true],
+    ['(SELECT rank() OVER (PARTITION BY hashint4extended(person, 7), person) FROM clicks) s WHERE rank > 0', false],
+    ['(SELECT FROM clicks GROUP BY (page + person)::money) s', true],
+    // With so few rows expected, the planner would rather sort.
+    ['(SELECT FROM clicks WHERE page + 0 = page AND at * 1 = at GROUP BY person, page) s', false],
+  ] as const)('one unit can decide how long the sort in %s takes: %s', async ([sql, decides]) => {
+    expect((await boundFor(sql)).skippable > A_SCAN).toBe(decides);
+  });
+
   test('no parallel worker is started only because some row asks', async () => {
     const sql = 'SELECT count(*) FROM people WHERE pay > 0 OR town < (SELECT max(page) FROM clicks)';
     const hasLazyWorkers = async (snapshot: Snapshot, explained: string) =>

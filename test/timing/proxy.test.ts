@@ -21,13 +21,14 @@ beforeAll(async () => {
       INSERT INTO visits SELECT id, id % 10 FROM people;
       CREATE TABLE lists (code int PRIMARY KEY, items int[]);
       INSERT INTO lists SELECT 1, array_agg(page) FROM pages UNION ALL SELECT 2, '{1}';
-      ALTER TABLE people ADD PRIMARY KEY (id);
+      CREATE TABLE prices AS SELECT page::money AS price FROM pages;
+      ALTER TABLE people ADD fee money DEFAULT 7, ADD PRIMARY KEY (id);
       ANALYZE`,
     policy: `
       ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU;
       ALTER TABLE clicks ADD PRIVACY_LINK (person) REFERENCES people (id);
       ALTER TABLE visits ADD PRIVACY_LINK (person) REFERENCES people (id);
-      GRANT SELECT ON pages, lists TO pacsql_analyst`,
+      GRANT SELECT ON pages, lists, prices TO pacsql_analyst`,
     proxy: {
       wait: (milliseconds, signal) => (
         waits.push(milliseconds),
@@ -91,12 +92,29 @@ test.for([
   `SELECT count(*) FROM people WHERE id NOT IN (${Array.from({ length: 50 }, (_, index) => index)})`,
   `SELECT count(*) FROM people WHERE id IN (${Array.from({ length: 2000 }, (_, index) => index)})`,
   `SELECT count(*) FROM people JOIN generate_series(timestamptz '2022-01-01', '2025-01-01', '1 day') day ON day = joined`,
+  'SELECT page % 3, count(DISTINCT page), count(DISTINCT (page, person % 2)), max(page) FROM clicks GROUP BY 1',
+  'SELECT sum(n) FROM (SELECT row_number() OVER (PARTITION BY page / 9, person ORDER BY page) AS n FROM clicks) s',
+  'SELECT sum(n) FROM (SELECT count(DISTINCT page) AS n FROM clicks GROUP BY person) s',
+  'SELECT sum(page) FROM (SELECT DISTINCT ON (person) page FROM clicks ORDER BY person, page) s',
 ])('a broad query is not held, number %#', async (sql) => {
   // A role of its own, whom no earlier overrun has put on hold.
   const { client } = await stack.addAnalyst();
   waits = [];
   await client.query(sql);
   expect(waits).toEqual([expect.toSatisfy((milliseconds: number) => milliseconds > 0 && milliseconds < LONG_MS)]);
+});
+
+test('where a scan for one person stopped is not where the next scan starts', async () => {
+  const [{ setting }] = (await stack.direct.query(`SELECT setting::int FROM pg_settings WHERE name = 'shared_buffers'`))
+    .rows;
+  // Only scans of over a quarter of the buffers are synchronized. Each row here takes a page.
+  await stack.direct
+    .query(`CREATE TABLE wide (code int, pad text) WITH (fillfactor = 10); ALTER TABLE wide ALTER pad SET STORAGE PLAIN;
+    INSERT INTO wide SELECT code, repeat('x', 900) FROM generate_series(1, ${setting / 4 + 500}) code; ANALYZE wide`);
+  await stack.admin.query('GRANT SELECT ON wide TO pacsql_analyst');
+  await stack.admin.query(`SELECT count(*) FROM people WHERE CASE WHEN id = 42
+    THEN EXISTS (SELECT FROM wide WHERE code = pay - 29700 AND code + id > 0) ELSE true END`);
+  expect((await stack.analyst.query('SELECT code FROM wide LIMIT 1')).rows).toEqual([{ code: 1 }]);
 });
 
 test("the analyst's constants reach the service connection only as parameters", async () => {
@@ -232,6 +250,29 @@ describe('the wait covers', () => {
       `generate_series(1, 40) g, LATERAL (SELECT id FROM people JOIN pages ON page = pay - 30000
         WHERE md5((page + g)::text) > '' AND (g = 1 OR ${HIM}) GROUP BY id) found`,
     ],
+    [
+      'an equality that a decoy hid from the planner',
+      10_000,
+      `people JOIN pages ON page = ascii(md5(pay::text)) WHERE (page = pay + 0 OR true)`,
+    ],
+    [
+      'public rows that a filter thins out only after an outer join',
+      10_000,
+      `people LEFT JOIN (SELECT page, page % 2 AS odd FROM pages OFFSET 0) p ON odd = CASE WHEN ${HIM} THEN 0 ELSE id + 5 END
+        WHERE coalesce(page, 1) = 1`,
+    ],
+    [
+      'public rows that meet each other first',
+      2000,
+      `people LEFT JOIN (pages a JOIN pages b ON a.page % 99 = b.page % 99) ON a.page = pay - 30000 AND b.page = id + 0 WHERE ${HIM}`,
+    ],
+    [
+      'a key that is worked out again for each row of one hash',
+      1500,
+      `people LEFT JOIN (SELECT page * 4294967297 AS twin FROM pages WHERE page < 3000) p
+        ON twin = CASE WHEN ${HIM} THEN 4294967297 * (9000 + ascii(${'md5('.repeat(40)}pay::text${')'.repeat(40)})) ELSE id END`,
+    ],
+    ['a loop that tests an equality which cannot be hashed', 100, `people JOIN prices ON price = fee`],
   ] as const)('%s', async ([, work, from]) => {
     expect(await waitFor(from)).toBeGreaterThan(work);
   });

@@ -3,7 +3,7 @@ import { prefixLength, prefixOf } from '../../mechanisms/grid.js';
 import { byteaArray, float8Array } from '../../sql/arrays.js';
 import type { Input } from '../model.js';
 import { floatSql, notNaN, presentSql } from './inputs.js';
-import { perUnit, reduce, unitColumns, withinUnit, withRoot } from './per-unit.js';
+import { byUnit, perUnit, reduce, withinUnit, withRoot } from './per-unit.js';
 import { overlaps, subquery, type Probe, type Scope } from './probe.js';
 
 /** What is binned: one value for each unit, or every row, with a bound on a unit's rows given for each group. */
@@ -38,9 +38,7 @@ function weightsSql(probe: Probe, scope: Scope, { input, subject, pass }: BinsPr
   }
   const by = [`${prefixSql(floatSql(input), pass)} AS bin`, `${scope.given[0]} AS bound`];
   const bins = subquery(perUnit(probe, scope, { by, select: ['count(*)::float8 AS n'], having }), 'per_unit');
-  const turn = overlapping
-    ? `, dense_rank() OVER (PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY k0) AS turn`
-    : '';
+  const turn = overlapping ? `, dense_rank() OVER (${byUnit(probe)} ORDER BY k0) AS turn` : '';
   const sized = `SELECT *, sum(n) OVER (${withinUnit(probe)}) AS size${turn}\nFROM ${bins}`;
   return [
     `SELECT k0, bin, floor(n * ${WEIGHT_STEPS}::float8 / greatest(size * ${root}, bound)) AS weight`,

@@ -16,7 +16,8 @@ export function exactDistinctSql(scope: Scope, input: Input): string {
  */
 export function distinctSql(probe: Probe, scope: Scope, input: Input): string {
   const by = [`${sourceColumn(input)} AS v`, `${scope.given[0]} AS bound`];
-  const pairs = perUnit(probe, scope, { by, select: [], having: presentSql(input) });
+  const isSorted = input.kind === 'opaque' && input.isRow;
+  const pairs = perUnit(probe, scope, { by, select: [], having: presentSql(input), isSorted });
   const held = probe.measurement.unit.oneRowEach
     ? `SELECT *, 1 AS held, 1 AS root FROM ${subquery(pairs, 'per_unit')}`
     : withRoot(probe, `SELECT *, count(*) OVER (${withinUnit(probe)}) AS held\nFROM ${subquery(pairs, 'per_unit')}`);
@@ -24,7 +25,7 @@ export function distinctSql(probe: Probe, scope: Scope, input: Input): string {
   const values = [
     `SELECT k0, sum(${weightSql('root')}) AS weight, ${counts('1')} AS at_one, ${counts('bound')} AS at_bound`,
     `FROM ${subquery(held, 'pairs')}`,
-    'GROUP BY k0, v',
+    `GROUP BY ${isSorted ? `hashtextextended(v::text, ${probe.keySql}), ` : ''}k0, v`,
   ].join('\n');
   const heavy = (column: string): string => `CASE WHEN weight >= ${LIGHTEST_VALUE} THEN ${column} END`;
   const each = (column: string): string => `coalesce(min(${heavy(column)}), sum(${column}))`;

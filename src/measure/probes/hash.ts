@@ -16,7 +16,7 @@ const HASHED_AS_TEXT: ReadonlySet<Oid> = new Set([
 
 /** A seeded int8 hash, NULL for NULL. Integers of any width hash alike, and so do strings of any type. */
 function hashOf(column: string, type: Oid, seed: string): string {
-  if (type === TypeOid.int2 || type === TypeOid.int4) return `hashint4extended(${column}, ${seed})`;
+  if (type === TypeOid.int2 || type === TypeOid.int4) return `hashint8extended(${column}, ${seed})`;
   // Postgres XORs the two halves before seeding, so the upper one goes in the seed too. It adds 0 in int4's range.
   if (type === TypeOid.int8) return `hashint8extended(${column}, ${seed} # (((${column} >> 31) + 1) >> 1))`;
   if (HASHED_AS_TEXT.has(type)) return `hashtextextended(${column}::text, ${seed})`;

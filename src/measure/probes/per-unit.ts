@@ -27,33 +27,41 @@ export interface PerUnit {
    * PostgreSQL would then skip the other side.
    */
   readonly having?: string;
+  /** Postgres cannot hash these groups, so a secret hash leads that sort too. */
+  readonly isSorted?: boolean;
 }
 
 export function unitColumns({ measurement }: Probe): string[] {
   return named('u', measurement.unit.columns.length);
 }
 
+/** A window over one unit's rows. A secret hash leads its sort, as in `stages/shuffles.ts`. */
+export function byUnit(probe: Probe): string {
+  return `PARTITION BY ${[unitHash(probe), ...unitColumns(probe)].join(', ')}`;
+}
+
 /** A window over the rows of one unit in one of the shown groups. */
 export function withinUnit(probe: Probe): string {
-  return `PARTITION BY ${[...unitColumns(probe), 'k0'].join(', ')}`;
+  return `${byUnit(probe)}, k0`;
 }
 
 /**
  * One row for each unit (u0, ...) in each group (k0, ...). It is a plain GROUP BY, which an engine sharded by the
  * unit's key runs on its shards. Where units are limited to some groups, `place` ranks a unit's groups at random.
  */
-export function perUnit(probe: Probe, scope: Scope, { by = [], select, having }: PerUnit): string {
+export function perUnit(probe: Probe, scope: Scope, { by = [], select, having, isSorted }: PerUnit): string {
   const { unit } = probe.measurement;
   const grouped = [
     ...unit.columns.map((column, index) => `${sourceColumn(column)} AS u${index}`),
     ...scope.keys.map((key, index) => `${key} AS k${index}`),
     ...by,
   ];
+  const shuffle = isSorted && unit.columns.length > 0 ? `${unitHash(probe, unit.columns.map(sourceColumn))}, ` : '';
   const isKept = having && `${unit.oneRowEach ? having : `bool_or(${having})`} AS is_kept`;
   const all = [
     `SELECT ${[...grouped, ...select, ...(isKept ? [isKept] : [])].join(', ')}`,
     `FROM ${scope.from}`,
-    unit.oneRowEach ? FENCE : `GROUP BY ${positions(grouped.length)}`,
+    unit.oneRowEach ? FENCE : `GROUP BY ${shuffle}${positions(grouped.length)}`,
   ].join('\n');
   const sql = isKept ? `SELECT * FROM ${subquery(all, 'every_unit')}\nWHERE is_kept` : all;
   return probe.groupLimit === undefined || !overlaps(probe.measurement) ? sql : limitGroups(probe, scope, sql);
@@ -63,7 +71,8 @@ function limitGroups(probe: Probe, scope: Scope, sql: string): string {
   const keys = named('k', scope.keys.length);
   const types = scope.keyTypes.map((type) => ({ type, nullable: true }));
   const order = [hashOfAll(keys, types, unitHash(probe)), ...keys].join(', ');
-  const window = `PARTITION BY ${unitColumns(probe).join(', ')} ORDER BY ${order}`;
+  // With the same seed, the next window would find these rows in order.
+  const window = `${byUnit({ ...probe, keySql: `(~ ${probe.keySql})` })} ORDER BY ${order}`;
   const ranked = `SELECT *, dense_rank() OVER (${window}) AS place\nFROM ${subquery(sql, 'unranked')}`;
   return `SELECT * FROM ${subquery(ranked, 'ranked')}\nWHERE place <= ${probe.groupLimit}`;
 }
@@ -81,7 +90,7 @@ export function weightSql(divisor: string): string {
  * rows there. Units for which that is too large are left out.
  */
 export function withRoot(probe: Probe, sql: string, count: string = 'count(*)'): string {
-  const root = `sqrt((${count} OVER (PARTITION BY ${unitColumns(probe).join(', ')}))::float8) AS root`;
+  const root = `sqrt((${count} OVER (${byUnit(probe)}))::float8) AS root`;
   const rooted = `SELECT *, ${root}\nFROM ${subquery(sql, 'unweighed')}`;
   return probe.guarded
     ? `SELECT * FROM ${subquery(rooted, 'weighed')}\nWHERE root <= ${Math.sqrt(MOST_GROUPS_PER_UNIT)}::float8`

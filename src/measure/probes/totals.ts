@@ -1,5 +1,6 @@
 /** The main probe: for each group, `pu_hash` and combination of bands, the units' weight and their sum in each lane. */
 import { bandOf, type Tally } from '../../mechanisms/primitives/tally.js';
+import { quoteName } from '../../sql/quote.js';
 import { type Row, TypeOid } from '../../sql/values.js';
 import type { MeasuredLane } from '../lanes.js';
 import type { Measurement } from '../model.js';
@@ -67,14 +68,19 @@ function isWorthSorting({ keys, inputs, unit }: Measurement): boolean {
 
 /** Of all groups. `count` is a power of two. */
 export function slicedTotals(probe: Probe, lanes: readonly MeasuredLane[], count: number): TotalsProbe {
-  const { measurement } = probe;
+  const { unit } = probe.measurement;
   const scope = allGroups(probe);
+  const totalsOf = (rows: string): string => perUnitTotals(probe, { ...scope, from: subquery(rows, 'source') }, lanes);
+  // Flipping secret bits keeps the units apart, and leaves no query a say in the order in which a sort meets them.
+  const flipped = (column: string): string => `${column} # hashint4extended(0, ${probe.keySql})`;
   const slice = (_: unknown, index: number): string => {
     if (count === 1) return perUnitTotals(probe, scope, lanes);
     // As an equality, the planner would take this filter to keep one row in 200.
-    const filter = `(${unitHash(probe, measurement.unit.columns.map(sourceColumn))} & ${count - 1}) # ${index} < 1`;
-    const rows = `SELECT * FROM ${scope.from}\nWHERE ${filter}${isWorthSorting(measurement) ? '\nORDER BY 1' : ''}`;
-    return perUnitTotals(probe, { ...scope, from: subquery(rows, 'source') }, lanes);
+    const rows = `FROM ${scope.from}\nWHERE (${unitHash(probe, unit.columns.map(sourceColumn))} & ${count - 1}) # ${index} < 1`;
+    if (!isWorthSorting(probe.measurement)) return totalsOf(`SELECT * ${rows}`);
+    const only = unit.columns[0]!;
+    const sorted = totalsOf(`SELECT ${flipped(sourceColumn(only))} AS ${quoteName(only.column)} ${rows}\nORDER BY 1`);
+    return `SELECT ${[`${flipped('u0')} AS u0`, ...named('v', lanes.length)].join(', ')} FROM ${subquery(sorted, 'sorted')}`;
   };
   return { lanes, keys: named('k', scope.keys.length), slices: Array.from({ length: count }, slice) };
 }

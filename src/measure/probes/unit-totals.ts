@@ -51,7 +51,7 @@ function laneSql(total: string, { clamp }: MeasuredLane, index: number): string 
 
 export function perUnitTotals(probe: Probe, scope: Scope, lanes: readonly MeasuredLane[]): string {
   const select = lanes.map((lane, index) => laneSql(quantitySql(probe, lane.quantity), lane, index));
-  return perUnit(probe, scope, { select });
+  return perUnit(probe, scope, { select, isSorted: lanes.some(({ quantity }) => quantity.kind === 'distinct') });
 }
 
 /** The groups that a later pass reads, each with a centre for each of the inputs `centred`. */

@@ -40,6 +40,8 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
       const text = printable && cutShort(`${printable.sql}::text`);
       return text && { ...plain(text), max: text.max };
     }
+    // Its one byte need not be a character.
+    if (isType(from, 'char')) return plain(where(value, (byte) => `${byte}::int4 >= 0`));
     if (!isComparable(from, types) && !isType(from, 'json') && types.cast(from, to)?.method !== 'b') return undefined;
     const result = plain(value);
     const isBrief =

@@ -11,7 +11,7 @@ import { asWritten, isPlainScalar, type Rule, rulesFor, type Site, typeAt, where
 
 export function isComparable(type: Type, types: Types): boolean {
   const scalar = types.elementOf(type) ?? type;
-  return isPlainScalar(scalar) || isType(scalar, 'jsonb') || (scalar.kind === 'r' && isBuiltIn(scalar));
+  return isPlainScalar(scalar) || isType(scalar, 'jsonb', 'char') || (scalar.kind === 'r' && isBuiltIn(scalar));
 }
 
 /** NULL in place of an array whose text could be huge. Undefined where one element's could. */

@@ -65,7 +65,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
         const collations = new Set(expr.args.map((arg) => mergeCollations([collationOf(arg)])));
         for (const pattern of patternsIn(value.sql))
           for (const collation of collations) patterns.add(`${pattern} ${collation}`);
-        return value;
+        return withSoundMax(value);
       }),
     aggregate(call, values, spellCall) {
       checkCollations(call, [...call.args, ...call.order.map(({ expr }) => expr)], types);
@@ -74,7 +74,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
         const clauses = nth(standIns, values.length).sql;
         const spellCounted = (...args: Parameters<SpellCall>): string => spellCall(...args) + clauses;
         const spellAs = Object.assign(spellCounted, { isWindow: spellCall.isWindow });
-        return guardAggregate(call, standIns.slice(0, -1), spellAs, constants, types);
+        return withSoundMax(guardAggregate(call, standIns.slice(0, -1), spellAs, constants, types));
       });
     },
 
@@ -169,6 +169,9 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
   };
 }
 
+/** Zero times infinity is NaN, which no limit would stop. */
+const withSoundMax = (value: Value): Value => (Number.isNaN(value.max) ? { ...value, max: Infinity } : value);
+
 /** Text, booleans and plain numbers cannot be misread or rejected, and in the SQL they tell us their size. */
 function inlineLiteral(literal: ExprOf<'literal'>): Value | undefined {
   const { text, type } = literal;
@@ -178,7 +181,8 @@ function inlineLiteral(literal: ExprOf<'literal'>): Value | undefined {
   if (isText(type)) return text.length > MAX_TEXT ? undefined : { sql, max: Buffer.byteLength(text), finite: true };
   if (isType(type, 'bool')) return text === 'true' || text === 'false' ? typedValue(sql, literal) : undefined;
   const [digits, decimals = ''] = (isNumber(type) && /^-?\d{1,30}(?:\.(\d{1,30}))?$/.exec(text)) || [];
-  const max = Math.abs(Number(digits));
+  // A float4 may be rounded up.
+  const max = Math.abs(Number(digits)) * (isType(type, 'float4') ? 1.001 : 1);
   const fits = isInteger(type) ? decimals === '' && max < integerLimit(literal) : digits !== undefined;
   return fits ? { sql, max, scale: decimals.length, finite: true } : undefined;
 }

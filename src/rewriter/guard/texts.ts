@@ -117,7 +117,7 @@ const substring = onText((site, text) => {
 
 export const TEXT_RULES: Record<string, Rule> = {
   ...rulesFor(
-    'length char_length character_length octet_length starts_with ^@ ascii',
+    'length char_length character_length octet_length starts_with ^@',
     onText((site) => site.spell(site.args)),
   ),
   ...rulesFor(
@@ -151,6 +151,11 @@ export const TEXT_RULES: Record<string, Rule> = {
       };
     }),
   ),
+  ascii: onText((site, text) => {
+    // In other encodings, a character of several bytes is an error.
+    const isUnicode = site.types.catalog.serverEncoding === 'UTF8';
+    return site.spell([isUnicode ? text : where(text, (each) => `octet_length(left(${each}, 1)) <= 1`)]);
+  }),
   format,
   md5: onText((site) => ({ ...site.spell(site.args), max: 32 })),
   split_part: onText((site, text) => noLonger(site, [text, sought(site), `NULLIF(${nth(site.args, 2).sql}, 0)`])),

@@ -112,7 +112,8 @@ const field: Rule = (site) => {
   return (
     value && {
       ...value,
-      max: scale === 0 ? 1e8 : 1e12,
+      // A zone's offset can fill an int4.
+      max: scale === 0 && !name.startsWith('timezone') ? 1e8 : 1e12,
       scale: isType(site.call.type, 'numeric') || scale === 0 ? scale : undefined,
       finite: true,
     }
@@ -157,6 +158,10 @@ export const TIME_RULES: Record<string, Rule> = {
     // These number patterns fail on some values.
     if (isNumber(typeAt(site, 0))) site.requireThat(1, `? !~* 'V|RN|TH'`, 'must not use V, RN or TH');
     site.requireThat(1, 'length(?) <= 200', 'must be at most 200 characters long');
+    // A locale's name for one month or day can be too long.
+    const everyDay = `SELECT count(to_char(day, ?)) FROM generate_series(timestamp '2001-01-01', '2001-12-31', '1 day') day`;
+    if (isTemporal(typeAt(site, 0)))
+      site.requireThat(1, `CASE WHEN ? ~* 'TM' THEN (${everyDay}) > 0 ELSE true END`, 'must be valid');
     const value = withConstant(1)(site);
     return value && { ...value, max: 4000 };
   },

@@ -50,9 +50,7 @@ export function isPlainScalar(type: Type): boolean {
     type.kind === 'e' ||
     isCitext(type) ||
     (isBuiltIn(type) &&
-      ('BDINSTV'.includes(type.category)
-        ? !type.name.startsWith('reg')
-        : isType(type, 'uuid', 'bytea', 'char', 'macaddr')))
+      ('BDINSTV'.includes(type.category) ? !type.name.startsWith('reg') : isType(type, 'uuid', 'bytea', 'macaddr')))
   );
 }
 

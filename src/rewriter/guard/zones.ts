@@ -1,15 +1,20 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
 
+const NAME = '[a-z_/+-]+';
+const ABBREVIATION = String.raw`(?:[a-z]{3,6}|<[+-][\d:]{2,8}>)`;
+const OFFSET = String.raw`[+-]?\d{1,4}(?::\d\d){0,2}`;
+const RULE = `(?:Etc/)?${ABBREVIATION}?${OFFSET}(?:${ABBREVIATION}(?:${OFFSET})?(?:,[MJ\\d.,/:+-]+)?)?`;
+const USUAL_ZONE = new RegExp(`^(?:${NAME}|${RULE})$`, 'i');
+
 /**
- * A zone that is written as a rule, such as `EST5EDT`, makes up its own abbreviations. PostgreSQL 18 looks for those
- * first when it reads a time, so a short one would change what `T`, `Z`, `AM` or `PM` means in a private text.
+ * A zone that is written as a rule, such as `EST5EDT`, makes up its own abbreviations. A short one would change what
+ * `T`, `Z`, `AM` or `PM` means in a private text, and a long one fails when it is printed.
  */
 export function checkTimeZone(zone: string): void {
-  const [names = ''] = zone.split(',');
-  if (!/\d/.test(names) || !/(?<![a-z])[a-z]{1,2}(?![a-z])/i.test(names)) return;
+  if (USUAL_ZONE.test(zone)) return;
   throw new Refusal(`time zone "${zone}" cannot be used with private rows`, {
     sqlstate: SqlState.invalidParameterValue,
-    detail: 'It has an abbreviation of under three letters.',
+    detail: 'Its abbreviations must have three to six letters.',
     hint: "Set a named zone or an offset, as in SET TIME ZONE 'Europe/Paris' or SET TIME ZONE -5.",
   });
 }

@@ -1,17 +1,22 @@
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { Oid } from '../../sql/values.js';
 import { MAX_REPEATS } from '../guard/limits.js';
-import { filter, firstArgument } from '../plan/build.js';
-import { flatten } from '../plan/join-block.js';
-import type { Expr, ExprOf, Plan, Scan } from '../plan/nodes.js';
+import { filter, firstArgument, form } from '../plan/build.js';
+import { flatten, type JoinBlock } from '../plan/join-block.js';
+import type { Column, Expr, ExprOf, Plan, Scan } from '../plan/nodes.js';
 import { conjunctsOn } from '../plan/public-rows.js';
 import {
+  columnsOf,
+  columnsRead,
   inputsOf,
+  mapInputs,
+  mapOwnExprs,
   operatorsOf,
   outerColumns,
   ownExprs,
   partsOf,
   readsPrivateRows,
+  rewrite,
   standsAlone,
   subplansOf,
 } from '../plan/traverse.js';
@@ -90,8 +95,31 @@ function ownRows({ relation }: Scan, fixed: readonly Expr[]): Growth {
   return { degree: 1, fanOut: { rowsOf: relation.oid, perParent: policyOf(relation).owner.columns.every(isFixed) } };
 }
 
+/** An equality that the planner cannot see is tested only after the rows have met. Those of public rows count for nothing. */
+function withoutHidden(given: Plan, hidden: ReadonlySet<Expr>): Plan {
+  const operators = operatorsOf(given, 'closed');
+  const isPublic = (column: Column): boolean =>
+    operators.some((plan) => columnsOf(plan).has(column) && !readsPrivateRows(plan));
+  const opaque = (part: Expr): Expr | undefined => {
+    if (part.kind === 'subquery') return { ...part, plan: visit(part.plan) };
+    return hidden.has(part) && columnsRead(part).some(isPublic) ? form('is true', part.type, [part]) : undefined;
+  };
+  const visit = (plan: Plan): Plan =>
+    plan.kind === 'measure' ? plan : mapOwnExprs(mapInputs(plan, visit), (expr) => rewrite(expr, opaque));
+  return hidden.size === 0 ? given : visit(given);
+}
+
+/** The conditions that thin a leaf out before it is joined. Those with a subquery, or above an outer join, may come after. */
+function filtersOf(block: JoinBlock, leaf: Plan): Expr[] {
+  const isOptional = block.blanks.some(({ columns }) => [...columnsOf(leaf)].some((column) => columns.has(column)));
+  return isOptional
+    ? []
+    : conjunctsOn(block, [leaf]).filter((each) => partsOf(each).every(({ kind }) => kind !== 'subquery'));
+}
+
 /** With a unit's own rows taken as one, each fan-out in the result must be at most `MAX_FAN_OUT`. */
-export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
+export function fanOutsOf(written: Plan, hidden: ReadonlySet<Expr>): FanOut<FrequencyQuestion>[] {
+  const measured = withoutHidden(written, hidden);
   const operators = operatorsOf(measured, 'closed');
   const apart: Growth[] = [];
 
@@ -143,7 +171,7 @@ export function fanOutsOf(measured: Plan): FanOut<FrequencyQuestion>[] {
       if (!step || !standsAlone(leaf) || (free && step === steps[0])) return own;
       return [
         ...own,
-        { degree: 0, fanOut: { frequency: { plan: filter(leaf, conjunctsOn(block, [leaf])), by: step.by } } },
+        { degree: 0, fanOut: { frequency: { plan: filter(leaf, filtersOf(block, leaf)), by: step.by } } },
       ];
     });
     return product([...parts, subqueries(block.operators)]);

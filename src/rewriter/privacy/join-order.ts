@@ -1,6 +1,6 @@
 import { columnNamed, ref } from '../plan/build.js';
-import { dependenciesIn, follow, isFixed, type JoinBlock } from '../plan/join-block.js';
-import type { Column, Expr, Plan, Scan } from '../plan/nodes.js';
+import { dependenciesIn, flatten, follow, isFixed, type JoinBlock } from '../plan/join-block.js';
+import type { Column, Expr, Join, Plan, Scan } from '../plan/nodes.js';
 import {
   columnsOf,
   columnsRead,
@@ -59,14 +59,14 @@ function matchedValues(block: JoinBlock, leaf: Plan, isIdentical: (column: Colum
     columnsRead(expr).length > 0 &&
     columnsRead(expr).every((column) => columnsOf(leaf).has(column)) &&
     partsOf(expr).every(({ kind }) => kind !== 'subquery');
-  const matching = block.operators.flatMap((join) =>
-    join.kind === 'join' &&
-    join.type === 'left' &&
-    [...columnsOf(leaf)].some((column) => columnsOf(join.right).has(column))
-      ? join.on
-      : [],
+  // Conditions above the nearest outer join are tested only after its rows have met.
+  const nearest = block.operators.find(
+    (join): join is Join =>
+      join.kind === 'join' &&
+      join.type === 'left' &&
+      [...columnsOf(leaf)].some((column) => columnsOf(join.right).has(column)),
   );
-  return [...block.conjuncts, ...matching].flatMap((condition) => {
+  return (nearest ? [...nearest.on, ...flatten(nearest.right).conjuncts] : block.conjuncts).flatMap((condition) => {
     const isEquality =
       condition.kind === 'call' &&
       condition.operator?.name === '=' &&

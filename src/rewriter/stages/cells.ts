@@ -1,6 +1,6 @@
 import type { Additive, Aggregate, Input } from '../../measure/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { nth } from '../plan/build.js';
+import { isRow, nth } from '../plan/build.js';
 import type { AggregateCall, AggregateOutput, Expr, Plan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { isBuiltIn, isInteger, isType } from '../plan/types.js';
@@ -98,7 +98,12 @@ export class Cells {
         if (!call.distinct || call.ofUnits) return this.additive(call);
         return {
           kind: 'countDistinct',
-          input: this.input({ kind: 'opaque' }, this.row.representative(first()).sql, call, first()),
+          input: this.input(
+            { kind: 'opaque', ...(isRow(first()) && { isRow: true }) },
+            this.row.representative(first()).sql,
+            call,
+            first(),
+          ),
         };
       case 'sum':
         return this.additive(call);

@@ -12,8 +12,8 @@ export type ReleasedColumn = { readonly stage: number } & (
   { readonly key: number } | { readonly cell: number; readonly part: CellPart }
 );
 
-/** What one placeholder stands for. */
-export type Binding = { readonly constant: number; readonly type: Oid } | ReleasedColumn;
+/** What one placeholder stands for. A secret is a fresh random int8. */
+export type Binding = { readonly constant: number; readonly type: Oid } | ReleasedColumn | { readonly secret: true };
 
 export interface StageTable {
   readonly oid: Oid;

@@ -4,7 +4,7 @@ import { cannotGuard } from '../guard/tools.js';
 import { filter, form, ref } from '../plan/build.js';
 import { flatten } from '../plan/join-block.js';
 import { publicRowsFor } from '../plan/public-rows.js';
-import type { Expr, Plan, Measure } from '../plan/nodes.js';
+import type { Expr, Plan, PlanOf, Measure } from '../plan/nodes.js';
 import { columnsRead, ownExprs, partsOf, subplansOf } from '../plan/traverse.js';
 import type { Types } from '../plan/types.js';
 import { type Item, numbered } from '../print/block.js';
@@ -21,6 +21,7 @@ import { carrierOf } from './key-carrier.js';
 import { isOnOneServer, type SpelledInputs, spellLocally } from './local-inputs.js';
 import type { Stage } from './model.js';
 import { forBlindPlanner } from './opaque.js';
+import { withShuffles } from './shuffles.js';
 import { unitColumnsOf, unitIdentityOf } from './unit-identity.js';
 import { withWideRanges } from './wide-ranges.js';
 
@@ -36,19 +37,22 @@ export interface StageContext {
   readonly opaque: boolean;
   readonly types: Types;
   readonly passFraction: PassFraction;
+  /** Gives the SQL for a secret int8. */
+  readonly secret: () => string;
 }
 
 /** Prints everything that the service connection runs for one measure. */
 export function printStage(
   measure: Measure,
-  { dialect, mode, opaque, types, passFraction }: StageContext,
+  { dialect, mode, opaque, types, passFraction, secret }: StageContext,
 ): PrintedStage {
   const rows = filter(measure.input, measure.wanted ? [measure.wanted] : []);
   const keys = measure.keys.map(({ expr }) => expr);
   const unitColumns = unitColumnsOf(measure.unit).map((column) => ref(column));
   const unit = unitIdentityOf(rows, measure.unit, keys);
-  const measured: Plan = { ...measure, kind: 'aggregate', input: rows };
+  const measured: PlanOf<'aggregate'> = { ...measure, kind: 'aggregate', input: rows };
   const joinKeys = joinKeysOf(measured);
+  const shuffled = opaque ? withShuffles(rows, secret, types) : rows;
   const printing = opaque ? forBlindPlanner(withWideRanges(dialect, measured), measured, joinKeys) : dialect;
   const select: Printer['select'] = (...args) => new Printer(printing).select(...args);
   const keyItems = (row: RowPrinter): Item[] =>
@@ -58,9 +62,9 @@ export function printStage(
       return { sql: carrierOf(key.type, types).pack(row.releasedKey(key).sql), name: `k${index + 1}` };
     });
 
-  const fanOuts = fanOutsOf(measured);
+  const fanOuts = fanOutsOf(measured, opaque ? joinKeys.acrossUnits : new Set());
   let printed: { cells: Cells; places: CellPlace[]; local?: SpelledInputs; others: string[] } | undefined;
-  const selected = select(rows, [...ownExprs(measure), ...unitColumns], (row) => {
+  const selected = select(shuffled, [...ownExprs(measure), ...unitColumns], (row) => {
     const cells = new Cells(rows, row, passFraction);
     const places = measure.outputs.map((output) => cells.place(output));
     const local = isOnOneServer(types.catalog) ? spellLocally(cells, row) : undefined;
@@ -113,7 +117,7 @@ export function printStage(
     measurement,
     places,
     fanOuts: fanOuts.map(spelled),
-    work: workOf(measured, dialect),
+    work: workOf({ ...measured, input: shuffled }, dialect),
     extent: { ...extentOf(measured, types.catalog), mostSent: mostSent(measurement), madeUpKeys: joinKeys.areMadeUp },
   };
 }

@@ -119,6 +119,7 @@ export class Stages {
         opaque: this.opaque,
         types,
         passFraction,
+        secret: () => `${placeholders.for({ secret: true })}::pg_catalog.int8`,
       });
       return { stage: { ...printed, bindings: placeholders.bindings }, places };
     } catch (error) {
