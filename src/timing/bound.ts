@@ -24,6 +24,8 @@ export interface Bound {
   readonly forksLazily: boolean;
   /** Private rows are sorted from an order that the query can arrange, so that one of them could decide how long it takes. */
   readonly sortsAsArranged: boolean;
+  /** A scan of a public index would mark the dead entries that it met, and so record where private rows had sent it. */
+  readonly marksPublicIndex: boolean;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
   /** Another server does some of the work, so the bound is a guess. */
@@ -63,6 +65,7 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
     ),
     forksLazily: narrow.forksLazily,
     sortsAsArranged: covered.sortsAsArranged,
+    marksPublicIndex: covered.marksPublicIndex && covered.loads.some(({ unit }) => unit > 0),
     rescans: covered.rescans,
     isRemote: covered.isRemote,
   };

@@ -118,6 +118,7 @@ export class PaddedClock implements Clock {
       const pass = await planPass(snapshot, statement, scale, rowCost);
       const { whole, unit, skippable, skippableIfNarrow, sent } = pass.bound;
       if (unit === 0) return pass.run(onRow);
+      if (pass.bound.marksPublicIndex) throw wouldMarkIndex();
       const ownMs = (unit + rowCost.once) / 1000;
       const dueMs = deadlineFor(whole + rowCost.once, scale);
       const waitMs = Math.min(meanDelay(unitMs + ownMs, this.fee), deadlineMs + dueMs);
@@ -186,5 +187,12 @@ function tooLargeToHide(): Refusal {
     sqlstate: SqlState.programLimitExceeded,
     detail: 'It could sort or group over a gigabyte of long values only because of them.',
     hint: 'Group, sort and count shorter values, or move the subquery that does so into FROM.',
+  });
+}
+
+function wouldMarkIndex(): Refusal {
+  return new Refusal('this query would leave a trace of private rows in the index of a public table', {
+    sqlstate: SqlState.featureNotSupported,
+    hint: 'Have the DBA turn enable_seqscan on for the service login.',
   });
 }

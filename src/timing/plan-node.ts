@@ -76,6 +76,14 @@ export const looksUp = (node: PlanNode): boolean =>
 export const computesKeys = (join: PlanNode): boolean =>
   /\w\(|CASE|[^\w\s.?()=:[\]]/.test(unquoted(join['Hash Cond'] ?? ''));
 
+/** Postgres rotates and XORs the hashes of a join's keys, so one key that is repeated many times cancels out. */
+const MOST_HASH_KEYS = 8;
+
+export const hasManyKeys = (join: PlanNode): boolean => conjunctsOf(join['Hash Cond'] ?? '').length > MOST_HASH_KEYS;
+
+export const isInHashKey = ({ 'Subplan Name': name = '' }: PlanNode, join: PlanNode): boolean =>
+  timesNamed(name, { 'Node Type': '', 'Hash Cond': join['Hash Cond'] ?? '' }) > 0;
+
 export function testsEquality(join: PlanNode): boolean {
   const conditions = [join['Join Filter'] ?? '', ...inputsOf(join).slice(1).flatMap(lookups)];
   return conditions.some((condition) => unquoted(condition).includes(' = '));

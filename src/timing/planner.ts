@@ -59,6 +59,8 @@ export interface Pass {
 const ALL_MEANS = {
   enable_nestloop: true,
   enable_seqscan: true,
+  enable_indexscan: true,
+  enable_indexonlyscan: true,
   enable_sort: true,
   enable_incremental_sort: true,
   max_parallel_workers_per_gather: true,
@@ -67,6 +69,8 @@ const ALL_MEANS = {
 /** What the planner may use, by the setting that takes it away. */
 type Means = Readonly<typeof ALL_MEANS>;
 
+/** Indexes then serve only bitmap scans, which mark nothing. */
+const NO_INDEX_SCANS = { enable_indexscan: false, enable_indexonlyscan: false };
 const NO_SORTS = { enable_sort: false, enable_incremental_sort: false };
 
 function meansSwitch(snapshot: Snapshot): (means: Means) => void {
@@ -106,21 +110,25 @@ export async function planPass(
       run: (onRow) => snapshot.stream(statement, onRow, name),
     };
   };
-  const withoutSorts = async (name: string, means: Means): Promise<Attempt> => {
-    const first = await attempt(name, means);
-    if (!first.bound.sortsAsArranged) return first;
-    const hashed = await attempt(`${name}_unsorted`, { ...means, ...NO_SORTS });
-    return hashed.bound.skippable < first.bound.skippable ? hashed : first;
+  /** Takes away whatever means a plan must not use, until it uses none. */
+  const cleanest = async (name: string, means: Means): Promise<Attempt> => {
+    const plan = await attempt(name, means);
+    const { marksPublicIndex, sortsAsArranged, skippable } = plan.bound;
+    if (marksPublicIndex && means.enable_indexscan)
+      return cleanest(`${name}_unmarked`, { ...means, ...NO_INDEX_SCANS });
+    if (!sortsAsArranged || !means.enable_sort) return plan;
+    const hashed = await cleanest(`${name}_unsorted`, { ...means, ...NO_SORTS });
+    return hashed.bound.skippable < skippable && !hashed.bound.marksPublicIndex ? hashed : plan;
   };
   const leastBounded = async (means: Means): Promise<Attempt> => {
-    const free = await withoutSorts('pacsql_free', means);
+    const free = await cleanest('pacsql_free', means);
     if (!free.bound.rescans) return free;
-    const hashed = await withoutSorts('pacsql_hashed', { ...means, enable_nestloop: false });
-    const better = hashed.bound.whole <= free.bound.whole ? hashed : free;
+    const hashed = await cleanest('pacsql_hashed', { ...means, enable_nestloop: false });
+    const better = hashed.bound.whole <= free.bound.whole && !hashed.bound.marksPublicIndex ? hashed : free;
     if (!better.bound.rescans) return better;
     // The planner scans a small table for each row though it has an index, and its padded size makes that look dear.
-    const indexed = await withoutSorts('pacsql_indexed', { ...means, enable_seqscan: false });
-    return indexed.bound.whole < better.bound.whole / 2 ? indexed : better;
+    const indexed = await cleanest('pacsql_indexed', { ...means, enable_seqscan: false });
+    return indexed.bound.whole < better.bound.whole / 2 && !indexed.bound.marksPublicIndex ? indexed : better;
   };
   const parallel = await leastBounded(ALL_MEANS);
   const { means, bound, run } = parallel.bound.forksLazily

@@ -4,8 +4,10 @@ import {
   computesKeys,
   copiesOf,
   ctesOf,
+  hasManyKeys,
   inputsOf,
   isArgument,
+  isInHashKey,
   keepsLeft,
   looksUp,
   onlyUnnestsParameters,
@@ -42,6 +44,14 @@ interface Context {
   readonly skippable: boolean;
 }
 
+/** The rows of one run of a node. */
+interface Step {
+  readonly visited: Rows;
+  readonly yielded?: Rows;
+  /** The pairs of one hash that all runs of a join compare. */
+  readonly compared?: Rows;
+}
+
 interface Cte {
   readonly plan: PlanNode;
   rows?: Rows;
@@ -64,8 +74,11 @@ export class Walker {
   isRemote = false;
   forksLazily = false;
   sortsAsArranged = false;
+  marksPublicIndex = false;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
   private readonly ctes = new Map<string, Cte>();
+  /** The microseconds of one run of each correlated subquery. */
+  private readonly perRun = new Map<PlanNode, number>();
 
   constructor(
     private readonly planned: Planned,
@@ -82,9 +95,12 @@ export class Walker {
     this.isRemote ||= /^(Custom|Foreign) Scan$/.test(node['Node Type']);
     this.forksLazily ||= node['Node Type'].startsWith('Gather') && (context.skippable || context.runs.unit > 0);
     const isScan = node['Relation Name'] !== undefined;
-    const { visited, yielded = visited } = isScan
-      ? { visited: this.scan(parts, context, isSwept) }
-      : this.own(node, context);
+    this.marksPublicIndex ||= /^Index (Only )?Scan$/.test(node['Node Type']) && !this.scanned(node)?.table.owner;
+    const {
+      visited,
+      yielded = visited,
+      compared = NONE,
+    }: Step = isScan ? { visited: this.scan(parts, context, isSwept) } : this.own(node, context);
     const seen = this.inAll(visited, context.runs);
     this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
     if (visited.unit > 0 && context.runs.unit === 0 && isArranged(node, (scan) => this.cteOf(scan)?.plan)) {
@@ -103,14 +119,18 @@ export class Walker {
     for (const part of parts) {
       for (const subquery of subqueriesOf(part)) {
         if (runsForEachRow(subquery, part))
-          this.rescanned(subquery, asked, isArgument(subquery, part) ? context.runs : seen);
+          this.correlated(subquery, asked, isArgument(subquery, part) ? context.runs : seen);
         else this.lazy(subquery, visited, { ...context, runs: times(context.runs, copiesOf(subquery, parts)) });
       }
+    }
+    // A key's subquery runs again at each comparison. EXPLAIN may show it under the join's Hash node.
+    for (const [subquery, perRun] of compared.all > 0 ? this.perRun : []) {
+      if (isInHashKey(subquery, node)) this.note(compared, perRun, { ...context, skippable: false }, false);
     }
     return yielded;
   }
 
-  private own(node: PlanNode, context: Context): { visited: Rows; yielded?: Rows } {
+  private own(node: PlanNode, context: Context): Step {
     const { joined, hasArms } = this.scale;
     const type = node['Node Type'];
     const [first, second] = inputsOf(node);
@@ -188,7 +208,7 @@ export class Walker {
     return rows;
   }
 
-  private join(node: PlanNode, left: PlanNode, right: PlanNode, context: Context): { visited: Rows; yielded: Rows } {
+  private join(node: PlanNode, left: PlanNode, right: PlanNode, context: Context): Step {
     const { joined, fanOut } = this.scale;
     const [method, type = ''] = [node['Node Type'], node['Join Type']];
     const isLoop = method === 'Nested Loop';
@@ -220,10 +240,17 @@ export class Walker {
     // With no lookup, each pass meets all of a unit's rows, however few pairs the join yields.
     if (isLoop && passes.unit === 0 && !looksUp(right))
       this.note({ all: 0, unit: passes.all * inner.unit }, PER_ROW_READ, context, true);
-    if (method === 'Hash Join') {
-      this.probe(inner, this.fullestBucket(outer, left), side(right, false), computesKeys(node));
-      this.probe(outer, this.fullestBucket(inner, right), side(left, false), computesKeys(node));
-    }
+    // The fan-out does not count the equal rows of an IN, to whose hash a computed key can be steered.
+    const meetsEquals = /Semi|Anti/.test(type) && computesKeys(node) && !node['Inner Unique'];
+    const bucket = (rows: Rows, source: PlanNode): number =>
+      hasManyKeys(node) || (meetsEquals && rows.unit === 0) ? rows.all : this.fullestBucket(rows, source);
+    const compared =
+      method === 'Hash Join'
+        ? plus(
+            this.probe(inner, bucket(outer, left), side(right, false), computesKeys(node)),
+            this.probe(outer, bucket(inner, right), side(left, false), computesKeys(node)),
+          )
+        : NONE;
 
     const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
     // The fan-out says only how many public rows meet a private one, not how many meet each other first.
@@ -237,10 +264,24 @@ export class Walker {
       return {
         visited: { all: Math.max(outer.all, inner.all), unit: Math.max(outer.unit, matched.unit) },
         yielded: matched,
+        compared,
       };
     }
     const kept = { all: outer.all, unit: outer.unit || pairs.unit };
-    return { visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs, yielded: keepsLeft(node) ? kept : pairs };
+    return {
+      visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs,
+      yielded: keepsLeft(node) ? kept : pairs,
+      compared,
+    };
+  }
+
+  private correlated(subquery: PlanNode, context: Context, runs: Rows): void {
+    const first = this.loads.length;
+    this.rescanned(subquery, context, runs);
+    const time = this.loads
+      .slice(first)
+      .reduce((sum, { all, perRow, evaluates }) => sum + all * (perRow + (evaluates ? this.cost.perRow : 0)), 0);
+    this.perRun.set(subquery, time / Math.max(1, runs.all));
   }
 
   /** A subquery that runs when one of `askers` first needs it. */
@@ -267,10 +308,11 @@ export class Walker {
   }
 
   /** Of private rows, it is one unit's that the query would send to the full bucket. */
-  private probe(rows: Rows, bucket: number, context: Context, evaluates = false): void {
+  private probe(rows: Rows, bucket: number, context: Context, evaluates = false): Rows {
     const { all, unit } = this.inAll(rows, context.runs);
     const compared = { all: (unit || all) * bucket, unit: unit * bucket };
     this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, evaluates);
+    return compared;
   }
 
   /** A node that is run `runs` times in all, where its parent is run as `context` says. */

@@ -109,6 +109,16 @@ test.each([
   expect(error?.code).toBe(code);
 });
 
+test('a pattern with so many classes and wide characters that compiling it could fail is refused', async () => {
+  const classes = 'print alnum alpha word digit punct space lower upper graph'
+    .split(' ')
+    .map((name) => `[[:${name}:]]`);
+  const wide = String.fromCodePoint(...Array.from({ length: 40 }, (_, index) => 0x4e00 + index));
+  const count = (pattern: string) => stack.analyst.query(`SELECT count(*) FROM people WHERE age::text ~ '${pattern}'`);
+  await expect(count(`(?:${classes.join('')}){0}${wide}`)).rejects.toMatchObject({ code: '54000' });
+  expect((await count('^[一-龥\\w\\s]+\\d$')).rows).toHaveLength(1);
+});
+
 test('every zone that has a name is allowed', async () => {
   const { rows } = await stack.direct.query(`SELECT name FROM pg_timezone_names WHERE name !~ '^(posix|right)/'`);
   expect(rows.length).toBeGreaterThan(300);

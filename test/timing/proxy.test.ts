@@ -21,6 +21,7 @@ beforeAll(async () => {
       INSERT INTO visits SELECT id, id % 10 FROM people;
       CREATE TABLE lists (code int PRIMARY KEY, items int[]);
       INSERT INTO lists SELECT 1, array_agg(page) FROM pages UNION ALL SELECT 2, '{1}';
+      CREATE TABLE clicked AS SELECT CASE WHEN page % 2 = 0 THEN 0 ELSE page END AS page FROM pages;
       CREATE TABLE prices AS SELECT page::money AS price FROM pages;
       ALTER TABLE people ADD fee money DEFAULT 7, ADD PRIMARY KEY (id);
       ANALYZE`,
@@ -28,7 +29,7 @@ beforeAll(async () => {
       ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU;
       ALTER TABLE clicks ADD PRIVACY_LINK (person) REFERENCES people (id);
       ALTER TABLE visits ADD PRIVACY_LINK (person) REFERENCES people (id);
-      GRANT SELECT ON pages, lists, prices TO pacsql_analyst`,
+      GRANT SELECT ON pages, lists, prices, clicked TO pacsql_analyst`,
     proxy: {
       wait: (milliseconds, signal) => (
         waits.push(milliseconds),
@@ -42,6 +43,7 @@ afterAll(() => stack.close());
 
 /** Person 42 earns less, so none of the slow work is done. */
 const HIM = 'id = 42 AND pay >= 50000';
+const DEAR = `${'md5('.repeat(40)}pay::text${')'.repeat(40)}`;
 const SLOW = 'md5(md5(page::text)) > md5(page::text)';
 
 test.for([
@@ -115,6 +117,22 @@ test('where a scan for one person stopped is not where the next scan starts', as
   await stack.admin.query(`SELECT count(*) FROM people WHERE CASE WHEN id = 42
     THEN EXISTS (SELECT FROM wide WHERE code = pay - 29700 AND code + id > 0) ELSE true END`);
   expect((await stack.analyst.query('SELECT code FROM wide LIMIT 1')).rows).toEqual([{ code: 1 }]);
+});
+
+test('looking a private value up in a public index marks no dead entry there', async () => {
+  await stack.direct.query(`CREATE TABLE items (code int PRIMARY KEY, label text) WITH (autovacuum_enabled = off);
+    INSERT INTO items SELECT code, 'x' FROM generate_series(1, 50000) code; ANALYZE items; DELETE FROM items WHERE code = 30042`);
+  await stack.admin.query('GRANT SELECT ON items TO pacsql_analyst');
+  const entries = async () => {
+    const results = await stack.direct.query(`BEGIN; SET LOCAL enable_indexscan = off;
+      EXPLAIN (ANALYZE, FORMAT JSON) SELECT label FROM items WHERE code = 30042; ROLLBACK`);
+    return results[2].rows[0]['QUERY PLAN'][0].Plan.Plans[0]['Actual Rows'];
+  };
+  const lookup = 'SELECT count(label) FROM people JOIN items ON code = pay WHERE id = 42';
+  await (await stack.addAnalyst()).client.query(lookup);
+  expect(await entries()).toBe(1);
+  // An entry is dead only once no transaction on the server is older.
+  await expect.poll(() => stack.direct.query(lookup).then(entries), { timeout: 10_000 }).toBe(0);
 });
 
 test("the analyst's constants reach the service connection only as parameters", async () => {
@@ -270,7 +288,31 @@ describe('the wait covers', () => {
       'a key that is worked out again for each row of one hash',
       1500,
       `people LEFT JOIN (SELECT page * 4294967297 AS twin FROM pages WHERE page < 3000) p
-        ON twin = CASE WHEN ${HIM} THEN 4294967297 * (9000 + ascii(${'md5('.repeat(40)}pay::text${')'.repeat(40)})) ELSE id END`,
+        ON twin = CASE WHEN ${HIM} THEN 4294967297 * (9000 + ascii(${DEAR})) ELSE id END`,
+    ],
+    [
+      'equal rows under IN, to whose hash a key is steered',
+      1000,
+      `people WHERE CASE WHEN ${HIM} THEN 4294967297 + 0 * ascii(${DEAR}) ELSE 1 END
+        IN (SELECT page FROM clicked WHERE page * 0 = 0 AND page * 1 = page AND page + 0 = page)`,
+    ],
+    [
+      'a key that cancels out of its hash',
+      1000,
+      `people LEFT JOIN pages ON ${Array(32).fill('page = pay + 1000000').join(' AND ')} AND page < 2000`,
+    ],
+    [
+      'a subquery in a key, which runs again for each row of one hash',
+      50_000,
+      `people LEFT JOIN (SELECT page * 4294967297 AS twin FROM pages WHERE page < 300) p
+        ON twin = CASE WHEN ${HIM} THEN 4294967297 * (SELECT 5000 + count(*) FROM pages WHERE page = pay) ELSE id END`,
+    ],
+    [
+      'a list that a public subquery gives',
+      10_000,
+      ifHim(
+        `(SELECT count(*) FROM unnest((SELECT items FROM lists WHERE code = 1)) x WHERE x = ascii(${DEAR}) AND x <> pay) >= 0`,
+      ),
     ],
     ['a loop that tests an equality which cannot be hashed', 100, `people JOIN prices ON price = fee`],
   ] as const)('%s', async ([, work, from]) => {

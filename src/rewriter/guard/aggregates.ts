@@ -9,10 +9,12 @@ import { guardList, makesList } from './lists.js';
 import { boundedFloat, boundedNumeric, toFloat4 } from './numbers.js';
 import { canonical } from './spelling.js';
 import { boundedTime } from './times.js';
-import { between, cannotGuard, reusing } from './tools.js';
+import { between, cannotGuard, reusing, where } from './tools.js';
 
 /** More rows than any query will live to read. */
 const MAX_ROWS = 1e13;
+
+const MAX_SQUARED_SCALE = 1000;
 
 const COUNTS = /^(count|row_number|rank|dense_rank)$/;
 const HARMLESS = /^(bool_and|bool_or|every|ntile|percent_rank|cume_dist)$/;
@@ -95,7 +97,11 @@ export function guardAggregate(
     const total = typedValue(`round(${spell([`${number.sql}::numeric`])}, 100)::float8`, plain(call.type));
     return isType(call.type, 'float4') ? toFloat4(total) : total;
   }
-  const result = typed([number]);
+  // Before PostgreSQL 15, workers pass a sum of squares on as a numeric, which has at most 16,383 decimal places.
+  const isFine = !/^(sum|avg)$/.test(name) && (number.scale ?? Infinity) > MAX_SQUARED_SCALE;
+  const result = typed([
+    isFine ? where(number, (each) => `COALESCE(scale(${each}), 0) <= ${MAX_SQUARED_SCALE}`) : number,
+  ]);
   return name === 'sum' ? { ...number, sql: result.sql, max: Math.min(result.max, number.max * MAX_ROWS) } : result;
 }
 

@@ -1,7 +1,7 @@
 import type { Type } from '../../catalog/model.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
-import { isBuiltIn, isCitext, isType, type Types } from '../plan/types.js';
+import { isCitext, isType, type Types } from '../plan/types.js';
 import { MAX_REPEATED } from '../print/copies.js';
 import type { Value } from '../print/value.js';
 
@@ -44,14 +44,15 @@ export function cannotGuard(
   });
 }
 
+const PLAIN_SCALARS = [
+  ...['bool', 'int2', 'int4', 'int8', 'float4', 'float8', 'numeric', 'money', 'oid'],
+  ...['date', 'time', 'timetz', 'timestamp', 'timestamptz', 'interval'],
+  ...['text', 'varchar', 'bpchar', 'name', 'bytea', 'bit', 'varbit', 'uuid', 'inet', 'cidr', 'macaddr'],
+];
+
 /** Values that can be compared, hashed and printed without any error. */
 export function isPlainScalar(type: Type): boolean {
-  return (
-    type.kind === 'e' ||
-    isCitext(type) ||
-    (isBuiltIn(type) &&
-      ('BDINSTV'.includes(type.category) ? !type.name.startsWith('reg') : isType(type, 'uuid', 'bytea', 'macaddr')))
-  );
+  return type.kind === 'e' || isCitext(type) || isType(type, ...PLAIN_SCALARS);
 }
 
 /** `value` if it lies strictly between the bounds, else NULL. It is evaluated once, and NaN counts as too high. */

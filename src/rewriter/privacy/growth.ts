@@ -9,6 +9,7 @@ import {
   columnsOf,
   columnsRead,
   inputsOf,
+  isConstant,
   mapInputs,
   mapOwnExprs,
   operatorsOf,
@@ -20,7 +21,7 @@ import {
   standsAlone,
   subplansOf,
 } from '../plan/traverse.js';
-import { hasManyRowsPerUnit, stepsThrough, subsumedLeaves } from './join-order.js';
+import { conditionsOn, hasManyRowsPerUnit, stepsThrough, subsumedLeaves } from './join-order.js';
 import { isStored } from './lists.js';
 import { policyOf } from './ownership.js';
 
@@ -109,12 +110,10 @@ function withoutHidden(given: Plan, hidden: ReadonlySet<Expr>): Plan {
   return hidden.size === 0 ? given : visit(given);
 }
 
-/** The conditions that thin a leaf out before it is joined. Those with a subquery, or above an outer join, may come after. */
+/** The conditions that thin a leaf out before it is joined. One with a subquery may come after. */
 function filtersOf(block: JoinBlock, leaf: Plan): Expr[] {
-  const isOptional = block.blanks.some(({ columns }) => [...columnsOf(leaf)].some((column) => columns.has(column)));
-  return isOptional
-    ? []
-    : conjunctsOn(block, [leaf]).filter((each) => partsOf(each).every(({ kind }) => kind !== 'subquery'));
+  const conjuncts = conditionsOn(block, leaf).filter((each) => partsOf(each).every(({ kind }) => kind !== 'subquery'));
+  return conjunctsOn({ ...block, conjuncts }, [leaf]);
 }
 
 /** With a unit's own rows taken as one, each fan-out in the result must be at most `MAX_FAN_OUT`. */
@@ -136,6 +135,9 @@ export function fanOutsOf(written: Plan, hidden: ReadonlySet<Expr>): FanOut<Freq
     const asInnerJoin: Plan[] = leaf.kind === 'join' ? [{ ...leaf, type: 'inner' }] : [];
     const rows = [...inputsOf(leaf), ...asInnerJoin].map((input) => growthOf(input, alone));
     if (leaf.kind === 'functions' && !alone) rows.push(...leaf.calls.map((call) => listGrowth(call, operators)));
+    // Its length is in no plan, so it is looked up, however few of its rows a join keeps.
+    if (leaf.kind === 'functions' && alone && !leaf.calls.every(isConstant))
+      apart.push({ degree: 0, fanOut: { frequency: { plan: leaf, by: [] } } });
     if (leaf.kind === 'values' && !alone) rows.push({ degree: 0, fanOut: leaf.rows.length });
     return product([sum(rows), subqueries([leaf])]);
   };

@@ -46,6 +46,17 @@ export function stepsThrough(block: JoinBlock): Step[] {
   }
 }
 
+/** Those that can decide which rows of a leaf are joined. Any above its nearest outer join come too late. */
+export function conditionsOn(block: JoinBlock, leaf: Plan): readonly Expr[] {
+  const nearest = block.operators.find(
+    (join): join is Join =>
+      join.kind === 'join' &&
+      join.type === 'left' &&
+      [...columnsOf(leaf)].some((column) => columnsOf(join.right).has(column)),
+  );
+  return nearest ? [...nearest.on, ...flatten(nearest.right).conjuncts] : block.conjuncts;
+}
+
 /** Expressions over a leaf alone that the block's conditions set equal to something already fixed. */
 function matchedValues(block: JoinBlock, leaf: Plan, isIdentical: (column: Column) => boolean): Expr[] {
   const definitions = block.operators.flatMap((operator) => (operator.kind === 'extend' ? operator.definitions : []));
@@ -59,14 +70,7 @@ function matchedValues(block: JoinBlock, leaf: Plan, isIdentical: (column: Colum
     columnsRead(expr).length > 0 &&
     columnsRead(expr).every((column) => columnsOf(leaf).has(column)) &&
     partsOf(expr).every(({ kind }) => kind !== 'subquery');
-  // Conditions above the nearest outer join are tested only after its rows have met.
-  const nearest = block.operators.find(
-    (join): join is Join =>
-      join.kind === 'join' &&
-      join.type === 'left' &&
-      [...columnsOf(leaf)].some((column) => columnsOf(join.right).has(column)),
-  );
-  return (nearest ? [...nearest.on, ...flatten(nearest.right).conjuncts] : block.conjuncts).flatMap((condition) => {
+  return conditionsOn(block, leaf).flatMap((condition) => {
     const isEquality =
       condition.kind === 'call' &&
       condition.operator?.name === '=' &&

@@ -1,3 +1,5 @@
+import { Colours } from './colours.js';
+
 /** What a regular expression costs, in microseconds. */
 export interface RegexCost {
   readonly compile: number;
@@ -70,7 +72,8 @@ export function regexCost(pattern: string): RegexCost {
   // Each side of a group, or of a repeat that prefers the shorter match, can get an automaton of its own.
   const pieces = captures + lazy > 0 ? 2 * (groups + lazy) : 0;
   return {
-    compile: 100 + 50 * anchors + 0.2 * ranged + building * (1 + 2 ** anchors / 8) * (1 + pieces / 4),
+    compile:
+      100 + reader.colours.cost + 50 * anchors + 0.2 * ranged + building * (1 + 2 ** anchors / 8) * (1 + pieces / 4),
     step: 0.008 + 0.01 * wide + 0.0001 * (atoms + skips),
     forAState: 0.05 + 0.004 * atoms + 0.002 * skips,
     states: (atoms + 2) * 2 ** Math.min(wide + optional, 30),
@@ -106,6 +109,7 @@ class Reader {
   /** Repeats and alternatives, through which a part can match texts of several lengths. */
   varying = 0;
   backtracks = false;
+  readonly colours = new Colours();
   private isKnown = true;
 
   constructor(private rest: string) {}
@@ -152,8 +156,10 @@ class Reader {
   }
 
   private atom(): Parts {
-    if (this.take(ANCHOR)) return { ...NONE, anchors: 1 };
-    if (this.take(CLASS) ?? this.take(/^\./)) return { ...NONE, atoms: 1, wide: 1 };
+    const [anchor] = this.take(ANCHOR) ?? [];
+    if (anchor && /[mMyY<>]/.test(anchor)) this.colours.addClass('\\w');
+    if (anchor) return { ...NONE, anchors: 1 };
+    if (this.takeClass(CLASS) || this.take(/^\./)) return { ...NONE, atoms: 1, wide: 1 };
     if (this.take(/^\[\^?/)) return this.bracket();
     const [opening] = this.take(/^\((?:\?:)?/) ?? [];
     if (opening) {
@@ -164,15 +170,20 @@ class Reader {
       const parts = { ...group, atoms: group.atoms + 1, anchors: group.anchors > 0 ? group.anchors + 1 : 0 };
       return this.take(/^\)/) ? parts : this.unknown();
     }
-    return !/^(?:[*+?]|\{\d)/.test(this.rest) && this.take(CHARACTER) ? { ...NONE, atoms: 1 } : this.unknown();
+    if (/^(?:[*+?]|\{\d)/.test(this.rest)) return this.unknown();
+    const code = this.character();
+    this.colours.addRange(code, code);
+    return { ...NONE, atoms: 1 };
   }
 
   private bracket(): Parts {
     let ranged = 0;
     do {
-      if (this.take(CLASS) ?? this.take(/^\[:[a-z]+:\]/)) continue;
+      if (this.takeClass(CLASS) || this.takeClass(/^\[:[a-z]+:\]/)) continue;
       const from = this.character();
-      if (this.take(/^-(?!\])/)) ranged += Math.abs(this.character() - from);
+      const to = this.take(/^-(?!\])/) ? this.character() : from;
+      ranged += Math.abs(to - from);
+      this.colours.addRange(from, to);
     } while (this.isKnown && !this.take(/^\]/));
     return { ...NONE, atoms: 1, wide: 1, ranged };
   }
@@ -183,6 +194,12 @@ class Reader {
     if (text === undefined) return this.unknown().atoms;
     if (/^\\[xu]/.test(text)) return parseInt(text.slice(2), 16);
     return text.codePointAt(Number(text.startsWith('\\'))) ?? 0;
+  }
+
+  private takeClass(syntax: RegExp): boolean {
+    const [name] = this.take(syntax) ?? [];
+    if (name) this.colours.addClass(name);
+    return name !== undefined;
   }
 
   private take(syntax: RegExp): RegExpExecArray | undefined {
