@@ -1,5 +1,6 @@
 import { MAX_PATTERNS } from '../rewriter/work/setup.js';
-import type { RowCost, Work } from '../rewriter/work/work.js';
+import type { RowCost } from '../rewriter/work/walk.js';
+import type { Work } from '../rewriter/work/work.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Parameter, type SqlRunner } from '../sql/values.js';
 

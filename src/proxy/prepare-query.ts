@@ -3,7 +3,7 @@ import type { Catalog } from '../catalog/model.js';
 import { compileRequest } from '../engine/compile.js';
 import type { PreparedQuery, QueryRequest } from '../engine/model.js';
 import type { Program } from '../rewriter/stages/model.js';
-import type { RowCost } from '../rewriter/work/work.js';
+import type { RowCost } from '../rewriter/work/walk.js';
 import type { Oid } from '../sql/values.js';
 import { selectIn } from './frame.js';
 import type { CompileRequest } from './jobs.js';

@@ -2,7 +2,7 @@
 import type { Budget } from '../mechanisms/price.js';
 import type { FanOut } from '../rewriter/privacy/growth.js';
 import type { Extent } from '../rewriter/stages/model.js';
-import type { RowCost } from '../rewriter/work/work.js';
+import type { RowCost } from '../rewriter/work/walk.js';
 import type { SessionState } from '../settings/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { SqlRunner, Statement } from '../sql/values.js';

@@ -1,5 +1,5 @@
 /** Goes through a plan as the executor would, and notes how many rows each step could meet. */
-import type { RowCost } from '../rewriter/work/work.js';
+import type { RowCost } from '../rewriter/work/walk.js';
 import {
   computesKeys,
   copiesOf,

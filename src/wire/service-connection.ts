@@ -7,7 +7,7 @@ import { UpstreamConnection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { Link, SWALLOW } from './link.js';
 import { upstreamLost } from './protocol.js';
-import { PREPARE_SPACE_LIMIT } from './service-limits.js';
+import { type Backend, PREPARE_SPACE_LIMIT } from './service-limits.js';
 import { hangUp } from './socket.js';
 import type { Target } from './target.js';
 
@@ -30,19 +30,6 @@ const SERVICE_SETTINGS = {
   join_collapse_limit: '16',
   from_collapse_limit: '16',
 };
-
-/** The server's end of a connection, and the limits that the DBA has set for it. */
-export interface Backend {
-  /** A pooler gives another at login. */
-  readonly pid: number;
-  /** Milliseconds; 0 for none. */
-  readonly statementTimeout: number;
-  /** Kilobytes; -1 for none. */
-  readonly tempFileLimit: number;
-  readonly maySetTempFileLimit: boolean;
-  /** The server has loaded its library, so any database may gain the extension. */
-  readonly mayHaveCitus: boolean;
-}
 
 export interface ServiceConnection extends Backend {
   readonly upstream: UpstreamConnection;

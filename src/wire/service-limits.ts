@@ -1,6 +1,18 @@
 import { randomInt } from 'node:crypto';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
-import type { Backend } from './service-connection.js';
+
+/** The server's end of a connection, and the limits that the DBA has set for it. */
+export interface Backend {
+  /** A pooler gives another at login. */
+  readonly pid: number;
+  /** Milliseconds; 0 for none. */
+  readonly statementTimeout: number;
+  /** Kilobytes; -1 for none. */
+  readonly tempFileLimit: number;
+  readonly maySetTempFileLimit: boolean;
+  /** The server has loaded its library, so any database may gain the extension. */
+  readonly mayHaveCitus: boolean;
+}
 
 /** What binds an analyst's private query, whatever their session says. Lower settings of the service login bind too. */
 export interface QueryLimits {

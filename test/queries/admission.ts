@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import type { Catalog, Relation } from '../../src/catalog/model.js';
 import { MAX_ROW_COST } from '../../src/engine/row-cost.js';
-import type { RowCost } from '../../src/rewriter/work/work.js';
+import type { RowCost } from '../../src/rewriter/work/walk.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { programOf, withConstants } from './compiled.js';
 

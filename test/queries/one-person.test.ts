@@ -62,7 +62,7 @@ test.each([
   `people WHERE ${truncated} IS NULL`,
   `people p WHERE (SELECT (SELECT sum(m.x + s.z) FROM (SELECT 0 AS z FROM generate_series(1, 2) WHERE p.id = 42) s)
      FROM (VALUES (1)) m (x)) IS NULL`,
-  `people WHERE ((CASE WHEN id = 42 THEN 1e-326 ELSE 0 END)::numeric(5, 330)${factors(4, '1e99')})::int IS NOT NULL`,
+  `people WHERE ((CASE WHEN id = 42 THEN 1e-326 ELSE 0 END)::numeric(330, 330)${factors(4, '1e99')})::int IS NOT NULL`,
   `people WHERE ((id = 42)::int${factors(11, `0.${'0'.repeat(29)}1`)}${factors(12, `1${'0'.repeat(29)}`)})::int IS NOT NULL`,
   `people, unnest(ARRAY[('a' COLLATE "POSIX")::name]) a (x), (VALUES ('b' COLLATE "POSIX"), ('c')) b (y)
      WHERE CASE WHEN id = 42 THEN x < y ELSE true END`,

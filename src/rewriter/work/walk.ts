@@ -9,7 +9,22 @@ import { LONG_FRAME, passesOf } from './frames.js';
 import type { Ask } from './questions.js';
 import { COPY, largest, sum } from './rules.js';
 import { hasFixedSize } from './sizes.js';
-import type { RowCost } from './work.js';
+
+/** The most time that a query's expressions can take, in microseconds, if its private values are of ordinary size. */
+export interface RowCost {
+  /** For one row, after joins have multiplied them. */
+  readonly perRow: number;
+  /** For each pair of rows in a partition, where a window's frame moves and has no small bound. */
+  readonly perPair: number;
+  /** The bytes of the longest list that a row is expanded by. */
+  readonly listBytes: number;
+  /** The bytes of one row's values that are sorted, hashed or stored. */
+  readonly keptBytes: number;
+  /** What Postgres sets up at the first row that needs it. */
+  readonly once: number;
+  /** Where the dearest operation stands in the statement. */
+  readonly location?: number;
+}
 
 /** What a sort takes for a row, and how often it compares it. */
 const SORT_STEP = 0.2;

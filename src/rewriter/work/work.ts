@@ -5,23 +5,7 @@ import { isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
 import type { Dialect } from '../print/dialect.js';
 import { Questions } from './questions.js';
 import { rehearsalsOf } from './rehearsals.js';
-import { Walk } from './walk.js';
-
-/** The most time that a query's expressions can take, in microseconds, if its private values are of ordinary size. */
-export interface RowCost {
-  /** For one row, after joins have multiplied them. */
-  readonly perRow: number;
-  /** For each pair of rows in a partition, where a window's frame moves and has no small bound. */
-  readonly perPair: number;
-  /** The bytes of the longest list that a row is expanded by. */
-  readonly listBytes: number;
-  /** The bytes of one row's values that are sorted, hashed or stored. */
-  readonly keptBytes: number;
-  /** What Postgres sets up at the first row that needs it. */
-  readonly once: number;
-  /** Where the dearest operation stands in the statement. */
-  readonly location?: number;
-}
+import { type RowCost, Walk } from './walk.js';
 
 /** The cost depends on the sizes of constants and of public and released values, which are looked up first. */
 export interface Work {
