@@ -2,6 +2,7 @@
  * Bounds the work of a plan from its shape and a `Scale`. Every filter is taken to pass every row, so the bound holds
  * whatever the rows are and however wrong the planner's estimates were.
  */
+import type { PlanNode } from './plan-node.js';
 import { PER_ROW_SENT } from './rates.js';
 import type { Rows } from './rows.js';
 import type { Scale } from './scale.js';
@@ -30,6 +31,12 @@ export interface Bound {
   readonly rescans: boolean;
   /** Another server does some of the work, so the bound is a guess. */
   readonly isRemote: boolean;
+}
+
+function scansPublicIndex(node: PlanNode, scale: Scale): boolean {
+  const isOwn =
+    /^Index (Only )?Scan$/.test(node['Node Type']) && !scale.scanned(node.Schema, node['Relation Name'])?.table.owner;
+  return isOwn || (node.Plans ?? []).some((part) => scansPublicIndex(part, scale));
 }
 
 /** `cost` is what the analyst's expressions take, in all. */
@@ -65,7 +72,7 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
     ),
     forksLazily: narrow.forksLazily,
     sortsAsArranged: covered.sortsAsArranged,
-    marksPublicIndex: covered.marksPublicIndex && covered.loads.some(({ unit }) => unit > 0),
+    marksPublicIndex: scansPublicIndex(planned.plan, scale) && covered.loads.some(({ unit }) => unit > 0),
     rescans: covered.rescans,
     isRemote: covered.isRemote,
   };

@@ -33,6 +33,7 @@ const isSubquery = (node: PlanNode): boolean => /Plan$/.test(node['Parent Relati
 const isCte = (node: PlanNode): boolean => node['Subplan Name']?.startsWith('CTE ') === true;
 
 export const inputsOf = (node: PlanNode): PlanNode[] => node.Plans?.filter((each) => !isSubquery(each)) ?? [];
+export const withInputs = (node: PlanNode): PlanNode[] => [node, ...inputsOf(node).flatMap(withInputs)];
 export const ctesOf = (node: PlanNode): PlanNode[] => node.Plans?.filter(isCte) ?? [];
 export const subqueriesOf = (node: PlanNode): PlanNode[] =>
   node.Plans?.filter((each) => isSubquery(each) && !isCte(each)) ?? [];
@@ -67,7 +68,7 @@ export function copiesOf(subquery: PlanNode, parts: readonly PlanNode[]): number
   );
 }
 
-const lookups = (node: PlanNode): string[] => [node['Index Cond'] ?? '', ...inputsOf(node).flatMap(lookups)];
+const lookups = (node: PlanNode): string[] => withInputs(node).map((each) => each['Index Cond'] ?? '');
 
 export const looksUp = (node: PlanNode): boolean =>
   lookups(node).some((condition) => unquoted(condition).includes(' = '));

@@ -17,6 +17,7 @@ import {
   runsForEachRow,
   subqueriesOf,
   testsEquality,
+  withInputs,
 } from './plan-node.js';
 import { PER_COLLISION, PER_PROBE, PER_ROW, PER_ROW_PASSED, PER_ROW_READ, PER_ROW_SHARED, PER_TASK } from './rates.js';
 import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
@@ -74,7 +75,6 @@ export class Walker {
   isRemote = false;
   forksLazily = false;
   sortsAsArranged = false;
-  marksPublicIndex = false;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
   private readonly ctes = new Map<string, Cte>();
   /** The microseconds of one run of each correlated subquery. */
@@ -92,10 +92,9 @@ export class Walker {
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
   rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node], isSwept = false): Rows {
     for (const plan of ctesOf(node)) this.ctes.set(plan['Subplan Name'] as string, { plan });
-    this.isRemote ||= /^(Custom|Foreign) Scan$/.test(node['Node Type']);
+    this.isRemote ||= parts.some((part) => /^(Custom|Foreign) Scan$/.test(part['Node Type']));
     this.forksLazily ||= node['Node Type'].startsWith('Gather') && (context.skippable || context.runs.unit > 0);
     const isScan = node['Relation Name'] !== undefined;
-    this.marksPublicIndex ||= /^Index (Only )?Scan$/.test(node['Node Type']) && !this.scanned(node)?.table.owner;
     const {
       visited,
       yielded = visited,
@@ -116,7 +115,8 @@ export class Walker {
     if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) this.build(visited, input, context);
     // What a subquery stores is filled only as far as some row asks for it.
     const asked = { ...context, optional: true, skippable: context.skippable || seen.unit > 0 };
-    for (const part of parts) {
+    // The lookups of a bitmap scan are nodes below it.
+    for (const part of isScan ? parts.flatMap(withInputs) : parts) {
       for (const subquery of subqueriesOf(part)) {
         if (runsForEachRow(subquery, part))
           this.correlated(subquery, asked, isArgument(subquery, part) ? context.runs : seen);

@@ -120,12 +120,16 @@ test('where a scan for one person stopped is not where the next scan starts', as
 });
 
 test('looking a private value up in a public index marks no dead entry there', async () => {
-  await stack.direct.query(`CREATE TABLE items (code int PRIMARY KEY, label text) WITH (autovacuum_enabled = off);
-    INSERT INTO items SELECT code, 'x' FROM generate_series(1, 50000) code; ANALYZE items; DELETE FROM items WHERE code = 30042`);
+  await stack.direct
+    .query(`CREATE TABLE items (code int, label text) PARTITION BY LIST (label); CREATE INDEX ON items (code);
+    CREATE TABLE few_items PARTITION OF items FOR VALUES IN ('a');
+    CREATE TABLE most_items PARTITION OF items FOR VALUES IN ('x') WITH (autovacuum_enabled = off);
+    INSERT INTO items VALUES (0, 'a'); INSERT INTO items SELECT code, 'x' FROM generate_series(1, 50000) code;
+    ANALYZE items; DELETE FROM items WHERE code = 30042`);
   await stack.admin.query('GRANT SELECT ON items TO pacsql_analyst');
   const entries = async () => {
     const results = await stack.direct.query(`BEGIN; SET LOCAL enable_indexscan = off;
-      EXPLAIN (ANALYZE, FORMAT JSON) SELECT label FROM items WHERE code = 30042; ROLLBACK`);
+      EXPLAIN (ANALYZE, FORMAT JSON) SELECT label FROM most_items WHERE code = 30042; ROLLBACK`);
     return results[2].rows[0]['QUERY PLAN'][0].Plan.Plans[0]['Actual Rows'];
   };
   const lookup = 'SELECT count(label) FROM people JOIN items ON code = pay WHERE id = 42';

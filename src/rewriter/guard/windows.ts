@@ -8,7 +8,7 @@ import { cannotGuard } from './tools.js';
 
 const BY_POSITION = new Set(['row_number', 'ntile', 'lag', 'lead']);
 const BY_RANK = new Set(['rank', 'dense_rank', 'percent_rank', 'cume_dist']);
-const WHOLE: Frame = {
+export const WHOLE_PARTITION: Frame = {
   mode: 'ROWS',
   start: { edge: 'UNBOUNDED PRECEDING' },
   end: { edge: 'UNBOUNDED FOLLOWING' },
@@ -26,7 +26,8 @@ export function withoutTies({ call, order, frame }: WindowOutput): { readonly fr
   if (countsPeers)
     throw cannotGuard(`${name} with this frame`, call.location, 'Use a ROWS frame that does not exclude ties.');
   return {
-    frame: order.length === 0 && frame?.mode !== 'ROWS' ? { ...WHOLE, exclusion: frame?.exclusion ?? '' } : frame,
+    frame:
+      order.length === 0 && frame?.mode !== 'ROWS' ? { ...WHOLE_PARTITION, exclusion: frame?.exclusion ?? '' } : frame,
   };
 }
 

@@ -22,6 +22,7 @@ import {
 import { impliedKeys, keyWithinUnit, type Owned, type Pass, type PassOptions, soleStrand } from './pass.js';
 import { acrossUnits, PublicRowsKept } from './refusals.js';
 import { impliedLinks, matchUnits } from './same-unit.js';
+import { withInheritedOrder } from './inherited-order.js';
 import { visitSetOperation } from './set-operations.js';
 import { visitExprs } from './subqueries.js';
 import { overReleased } from './windows.js';
@@ -56,7 +57,7 @@ export function privatize(plan: Plan, binder: Binder, options: PassOptions): Pri
           hint: 'Nest fewer aggregates, or split the query.',
         });
       }
-      const owned = visit(operator, outer, pass);
+      const owned = visit(withInheritedOrder(operator), outer, pass);
       trackNoise(owned.plan, pass);
       return owned;
     },
@@ -146,7 +147,7 @@ function visitUnary(original: PlanOf<'extend' | 'window' | 'sort'>, outer: Knowl
       }
       const strand = plan.distinctOn.length > 0 && strandAcross(plan.distinctOn);
       if (strand) throw acrossUnits('DISTINCT ON', strand, 'Add % to its list.');
-      // Per-unit rows go on to an aggregate, to which their order means nothing.
+      // Per-unit rows go on to an aggregate, or to an operator that has inherited their order.
       if (own.strands.length > 0 && plan.distinctOn.length === 0) return { plan: plan.input, own };
       return {
         plan: { ...plan, offset: cutStrand ? undefined : offset, order: withheldLast(plan.order, plan.input, pass) },
