@@ -201,6 +201,17 @@ test.for([
   expect(rows.some((row) => row['QUERY PLAN'].includes('ANY (ARRAY['))).toBe(isWide);
 });
 
+test.for([
+  ['zero, id::text', ['id', 'pay']],
+  ['zero, ARRAY[pay], id', []],
+] as const)('a sort by %s is shuffled by all of its keys or by none', async ([keys, hashed]) => {
+  const sql = `SELECT sum(r) FROM (SELECT rank() OVER (PARTITION BY ${keys}) r FROM (SELECT *, pay * 0 AS zero FROM people) p) s`;
+  const { source } = programOf(sql, await loadCatalog(stack.direct), true).stages[0]!.measurement;
+  const calls = source.split(/hash(?:int8|text)extended/).slice(1);
+  expect(['id', 'pay'].filter((column) => calls.some((call) => call.includes(`"${column}"`)))).toEqual(hashed);
+  expect(calls).toHaveLength(hashed.length);
+});
+
 test('a query whose delay would take minutes is refused at once', async () => {
   const scans = `(SELECT count(*) FROM clicks b WHERE b.person + 0 = a.page AND b.person::bigint = a.person AND ${SLOW})`;
   await expect(stack.analyst.query(`SELECT sum(${scans}) FROM clicks a`)).rejects.toMatchObject({

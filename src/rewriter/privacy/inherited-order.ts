@@ -1,38 +1,49 @@
 /**
- * In PostgreSQL, a LIMIT, a list or a numbering with no order of its own follows that of a sorted subquery, and people
- * rely on it. Private rows keep no such order, so the operator is given it.
+ * In PostgreSQL, a LIMIT, a list or a numbering breaks its ties by the order of a sorted subquery, and people rely on
+ * it. Rows beside private ones keep no such order, so the operator is given it, wherever that cannot change peers.
  */
 import { makesList } from '../guard/lists.js';
 import { WHOLE_PARTITION } from '../guard/windows.js';
-import type { Plan, SortKey } from '../plan/nodes.js';
-import { readsPrivateRows } from '../plan/traverse.js';
+import type { Plan, SortKey, WindowOutput } from '../plan/nodes.js';
 
 function orderOf(plan: Plan): readonly SortKey[] {
   if (plan.kind === 'extend' || plan.kind === 'filter') return orderOf(plan.input);
   if (plan.kind === 'window' && plan.output.order.length === 0) return orderOf(plan.input);
-  return plan.kind === 'sort' && readsPrivateRows(plan) ? plan.order : [];
+  return plan.kind === 'sort' ? plan.order : [];
+}
+
+const then = (own: readonly SortKey[], inherited: readonly SortKey[]): SortKey[] => [
+  ...new Set([...own, ...inherited]),
+];
+
+function inWindow(window: WindowOutput, inherited: readonly SortKey[]): WindowOutput {
+  const { call, frame } = window;
+  const { name } = call.routine;
+  const order = then(window.order, inherited);
+  if (/^(row_number|ntile|lag|lead)$/.test(name)) return { ...window, order, frame: undefined };
+  const seesPeers =
+    /^(rank|dense_rank|percent_rank|cume_dist)$/.test(name) || /GROUP|TIES/.test(frame?.exclusion ?? '');
+  if (seesPeers) return window;
+  if (frame?.mode === 'ROWS') return { ...window, order };
+  // With no order of its own, all rows are peers.
+  const picksFromAll = name.endsWith('_value') && window.order.length === 0;
+  return picksFromAll ? { ...window, order, frame: { ...WHOLE_PARTITION, exclusion: frame?.exclusion ?? '' } } : window;
 }
 
 export function withInheritedOrder(plan: Plan): Plan {
   if (plan.kind !== 'sort' && plan.kind !== 'window' && plan.kind !== 'aggregate') return plan;
-  const order = orderOf(plan.input);
-  if (order.length === 0) return plan;
-  if (plan.kind === 'aggregate') {
-    const outputs = plan.outputs.map((output) => {
-      const { call } = output;
-      return makesList(call) && !call.distinct && call.order.length === 0
-        ? { ...output, call: { ...call, order } }
-        : output;
-    });
-    return { ...plan, outputs };
-  }
+  const inherited = orderOf(plan.input);
+  if (inherited.length === 0) return plan;
+  if (plan.kind === 'window') return { ...plan, output: inWindow(plan.output, inherited) };
   if (plan.kind === 'sort') {
-    const leading = plan.distinctOn.map((expr) => ({ expr, descending: false, nullsFirst: false }));
-    return plan.order.length === 0 ? { ...plan, order: [...leading, ...order] } : plan;
+    const distinct = plan.distinctOn.map((expr) => ({ expr, descending: false, nullsFirst: false }));
+    return plan.withTies ? plan : { ...plan, order: then([...plan.order, ...distinct], inherited) };
   }
-  const { call, frame, order: own } = plan.output;
-  const isByPosition = frame ? frame.mode === 'ROWS' : /^(row_number|ntile|lag|lead|.*_value)$/.test(call.routine.name);
-  return own.length === 0 && isByPosition
-    ? { ...plan, output: { ...plan.output, order, frame: frame ?? WHOLE_PARTITION } }
-    : plan;
+  const outputs = plan.outputs.map((output) => {
+    const { call } = output;
+    return makesList(call) && !call.distinct
+      ? { ...output, call: { ...call, order: then(call.order, inherited) } }
+      : output;
+  });
+  return { ...plan, outputs };
 }

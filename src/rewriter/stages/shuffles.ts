@@ -8,8 +8,8 @@ import { makesList } from '../guard/lists.js';
 import { isPlainScalar } from '../guard/tools.js';
 import { define, nth, plain } from '../plan/build.js';
 import type { AggregateCall, Expr, Plan } from '../plan/nodes.js';
-import { mapInputs, readsPrivateRows } from '../plan/traverse.js';
-import { isFloat, type Types, withoutLosslessCasts } from '../plan/types.js';
+import { mapInputs, partsOf, readsPrivateRows } from '../plan/traverse.js';
+import { isFloat, isType, type Types } from '../plan/types.js';
 
 /** No SQL holds a NUL. */
 const MARK = '\0';
@@ -22,19 +22,23 @@ function isSorted(call: AggregateCall): boolean {
   );
 }
 
+/** Extreme intervals are grouped together though they differ. */
+const isHashed = (key: Expr): boolean =>
+  isPlainScalar(key.type) && !isType(key.type, 'interval') && partsOf(key).every(({ kind }) => kind !== 'subquery');
+
 /** `secret` gives the SQL for an int8 that no analyst sees. */
 export function withShuffles(rows: Plan, secret: () => string, types: Types): Plan {
   let shuffles = 0;
   const hashOf = (keys: readonly Expr[]): Expr[] => {
-    const columns = keys.map(withoutLosslessCasts).filter(({ kind, type }) => kind === 'column' && isPlainScalar(type));
-    if (columns.length === 0) return [];
+    // The keys tell units apart only all together.
+    if (keys.length === 0 || !keys.every(isHashed)) return [];
     const pieces = hashOfAll(
-      columns.map((_, index) => `${MARK}${index}${MARK}`),
-      columns.map(({ type }) => ({ type: type.oid, nullable: true })),
+      keys.map((_, index) => `${MARK}${index}${MARK}`),
+      keys.map(({ type }) => ({ type: type.oid, nullable: true })),
       // Each has a seed of its own, or the next would find its rows in order.
       `(${secret()} # ${++shuffles})`,
     ).split(MARK);
-    const args = pieces.filter((_, index) => index % 2 === 1).map((position) => nth(columns, Number(position)));
+    const args = pieces.filter((_, index) => index % 2 === 1).map((position) => nth(keys, Number(position)));
     return [
       { kind: 'template', parts: pieces.filter((_, index) => index % 2 === 0), args, ...plain(types.named('int8')) },
     ];

@@ -1,0 +1,1 @@
+SELECT rank() OVER (ROWS UNBOUNDED PRECEDING) FROM (SELECT active, count(*) FROM people GROUP BY 1 ORDER BY 1) sorted
