@@ -22,6 +22,8 @@ beforeAll(async () => {
       CREATE TABLE lists (code int PRIMARY KEY, items int[]);
       INSERT INTO lists SELECT 1, array_agg(page) FROM pages UNION ALL SELECT 2, '{1}';
       CREATE TABLE clicked AS SELECT CASE WHEN page % 2 = 0 THEN 0 ELSE page END AS page FROM pages;
+      CREATE TYPE parity AS ENUM ('odd', 'even');
+      ALTER TABLE clicks ADD parity parity DEFAULT 'odd';
       CREATE TABLE prices AS SELECT page::money AS price FROM pages;
       ALTER TABLE people ADD fee money DEFAULT 7, ADD PRIMARY KEY (id);
       ANALYZE`,
@@ -98,6 +100,7 @@ test.for([
   'SELECT sum(n) FROM (SELECT row_number() OVER (PARTITION BY page / 9, person ORDER BY page) AS n FROM clicks) s',
   'SELECT sum(n) FROM (SELECT count(DISTINCT page) AS n FROM clicks GROUP BY person) s',
   'SELECT sum(page) FROM (SELECT DISTINCT ON (person) page FROM clicks ORDER BY person, page) s',
+  'SELECT parity, sum(page) FROM clicks GROUP BY 1',
 ])('a broad query is not held, number %#', async (sql) => {
   // A role of its own, whom no earlier overrun has put on hold.
   const { client } = await stack.addAnalyst();
