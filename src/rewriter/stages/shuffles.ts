@@ -8,7 +8,7 @@ import { makesList } from '../guard/lists.js';
 import { isPlainScalar } from '../guard/tools.js';
 import { define, nth, plain } from '../plan/build.js';
 import type { AggregateCall, Expr, Plan } from '../plan/nodes.js';
-import { mapInputs, partsOf, readsPrivateRows } from '../plan/traverse.js';
+import { isConstant, mapInputs, partsOf, readsPrivateRows } from '../plan/traverse.js';
 import { isFloat, isType, type Types } from '../plan/types.js';
 
 /** No SQL holds a NUL. */
@@ -31,7 +31,7 @@ export function withShuffles(rows: Plan, secret: () => string, types: Types): Pl
   let shuffles = 0;
   const hashOf = (keys: readonly Expr[]): Expr[] => {
     // The keys tell units apart only all together.
-    if (keys.length === 0 || !keys.every(isHashed)) return [];
+    if (keys.every(isConstant) || !keys.every(isHashed)) return [];
     const pieces = hashOfAll(
       keys.map((_, index) => `${MARK}${index}${MARK}`),
       keys.map(({ type }) => ({ type: type.oid, nullable: true })),
