@@ -27,7 +27,7 @@ function dearestRound(terms: Terms): number {
   return rhoFor(terms, (terms.fewestUnits ?? 1) / THRESHOLD_SIGMAS, Weight.keys * terms.portion);
 }
 
-/** Groups lighter than this have no real chance, so they need not leave PostgreSQL. */
+/** Groups lighter than this have no real chance, so they are not offered for selection. */
 export function lightestGroup(terms: Terms): number {
   const threshold = thresholdFor(terms, dearestRound(terms), { lightest: 0 });
   return Number.isFinite(threshold) ? Math.floor(threshold / 24) : 0;
