@@ -1,7 +1,7 @@
 /** Tuples of one condition for each tree, and the error of the worst Boolean gate over any of them. */
 import type pg from 'pg';
 import { below, uniform, type RandomSource } from '../../src/mechanisms/random.js';
-import { sumOf } from '../../src/mechanisms/trees/estimate.js';
+import { sumOf } from '../../src/mechanisms/sums.js';
 import { rollUp } from '../../src/mechanisms/trees/trie.js';
 import { Score } from './errors.js';
 import { GEO_COLUMNS } from './tables.js';

@@ -1,5 +1,6 @@
+import { sum } from '../mechanisms/sums.js';
 import type { Feature, Observation, Sample } from './model.js';
-import { quantile, sum, type Tally } from './statistics.js';
+import { quantile, type Tally } from './statistics.js';
 
 /** Reduces an observation to one number. */
 type Statistic = (observation: Observation) => number;

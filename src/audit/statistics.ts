@@ -1,3 +1,5 @@
+import { sum } from '../mechanisms/sums.js';
+
 export interface Interval {
   readonly low: number;
   readonly high: number;
@@ -10,8 +12,6 @@ export interface Tally {
   readonly falseAlarms: number;
   readonly absent: number;
 }
-
-export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 export const mean = (values: readonly number[]): number => sum(values) / values.length;
 

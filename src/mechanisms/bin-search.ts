@@ -1,6 +1,7 @@
 import { clamp } from './cell.js';
 import { BINS_PER_BYTE, BINS_PER_LEVEL, edgesOf, PASSES, ZERO_LEVEL, type Bin } from './grid.js';
 import type { Histogram } from './primitives/histogram.js';
+import { sum } from './sums.js';
 
 /** The noised weights of some neighbouring bins. Asking twice gives the same answer. */
 export interface View {
@@ -37,7 +38,7 @@ function nearestSupported(
   position: number,
 ): { from: number; position: number } | undefined {
   const masses = starts.map((from) => Math.max(0, view.mass(from, size)));
-  const rank = position * masses.reduce((sum, mass) => sum + mass, 0);
+  const rank = position * sum(masses);
   let below = 0;
   const ranges = starts.map((from, index) => {
     const mass = masses[index] ?? 0;

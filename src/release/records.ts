@@ -1,3 +1,4 @@
+import { sum } from '../mechanisms/sums.js';
 import type { Placement, Records } from '../mechanisms/trees/summary.js';
 import { doubled, ROOT, Trie } from '../mechanisms/trees/trie.js';
 import type { Row } from '../sql/values.js';
@@ -59,7 +60,7 @@ export class RecordList implements Records {
 
   /** `widths` says how many keys each tree has. */
   constructor(domains: readonly Domain[], widths: readonly number[]) {
-    const firstOf = (tree: number): number => widths.slice(0, tree).reduce((sum, width) => sum + width, 0);
+    const firstOf = (tree: number): number => sum(widths.slice(0, tree));
     this.placers = domains.map((domain, tree) => placerFor(domain, firstOf(tree), widths[tree]!));
     this.places = domains.map(({ plan }) => new (plan === 'levels' ? Int32Array : Float64Array)(FIRST_ROWS));
   }

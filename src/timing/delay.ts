@@ -1,6 +1,7 @@
 /** The random delay and its fee. A fee here is the ρ that a statement pays for what the moment of its reply can tell. */
 import type { Budget } from '../mechanisms/price.js';
 import { type RandomSource, uniform } from '../mechanisms/random.js';
+import { sum } from '../mechanisms/sums.js';
 
 export const USUAL_FEE = 1e-4;
 /** A fee is never more than this share of the budget, or of the default one. Under a small budget the delay grows. */
@@ -47,5 +48,5 @@ export function meanDelay(unitTime: number, fee: number): number {
 
 export function drawDelay(unitTime: number, fee: number, random: RandomSource): number {
   const exponentials = Array.from({ length: shapeAt(fee) }, () => -Math.log(uniform(random)));
-  return (meanDelay(unitTime, fee) / exponentials.length) * exponentials.reduce((sum, each) => sum + each);
+  return (meanDelay(unitTime, fee) / exponentials.length) * sum(exponentials);
 }

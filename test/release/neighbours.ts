@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { sumOf } from '../../src/mechanisms/trees/estimate.js';
+import { sumOf } from '../../src/mechanisms/sums.js';
 import type { Noise } from '../../src/mechanisms/trees/noise.js';
 import { seededNoise } from './records.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { sumOf } from '../../src/mechanisms/sums.js';
 import { splitBudget } from '../../src/mechanisms/trees/budget.js';
-import { sumOf } from '../../src/mechanisms/trees/estimate.js';
 import { collisionDepths } from '../../src/mechanisms/trees/level-choice.js';
 import { measureLevels, type LevelCounts } from '../../src/mechanisms/trees/levels.js';
 import type { CdfCounts } from '../../src/mechanisms/trees/cdf.js';

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { below, seededRandom } from '../../src/mechanisms/random.js';
-import { sumOf } from '../../src/mechanisms/trees/estimate.js';
+import { sumOf } from '../../src/mechanisms/sums.js';
 import { allOf, anyOf, not, restrict, span, under, type Gate } from '../../src/mechanisms/trees/gate.js';
 import { Oracle } from '../../src/mechanisms/trees/oracle.js';
 import { measureSummary } from '../../src/mechanisms/trees/summary.js';

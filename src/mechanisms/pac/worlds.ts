@@ -3,6 +3,7 @@ import type { Terms } from '../primitives/account.js';
 import { seal, unseal, type Exact } from '../primitives/exact.js';
 import type { Clip, Tally } from '../primitives/tally.js';
 import { below, normal } from '../random.js';
+import { sum } from '../sums.js';
 import { CountFold, SumFold } from './fold.js';
 import { BUCKETS, HADAMARD_MASKS, WORLDS } from './masks.js';
 import { pacPrice } from './price.js';
@@ -55,7 +56,7 @@ export class SecretWorld {
     const buckets = Array<Exact>(BUCKETS).fill(seal(0));
     for (const { tally, clip, factor } of cell) tally.addToBuckets(buckets, clip, factor);
     const totals = buckets.map(unseal);
-    if (this.terms.noise !== 'on') return totals.reduce((sum, total) => sum + total, 0);
+    if (this.terms.noise !== 'on') return sum(totals);
 
     // Counted in bounds, so that no square underflows or overflows, however extreme the values are.
     const [scale, floor] = this.terms.fewestUnits === null ? [1, 0] : [bound, 1 / this.shares[output]!];

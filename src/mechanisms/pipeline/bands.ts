@@ -1,5 +1,6 @@
 /** Tells the bands that hold units from the noise in a released histogram. Its constants bear on accuracy only. */
 import { bandOf, type Band } from '../primitives/tally.js';
+import { sum } from '../sums.js';
 import type { Lane } from './shape.js';
 
 /** In standard deviations: a band anywhere, the heaviest of the likely ones, and the neighbour of either. */
@@ -91,7 +92,7 @@ export function occupiedBands(
 
   read(lane.range === 'real' ? USUAL_BANDS : COUNT_BANDS);
   const usual = find();
-  const missing = valued - [...usual.values()].reduce((sum, weight) => sum + weight, 0);
+  const missing = valued - sum(usual.values());
   if (lane.range !== 'real' || !(missing > Math.max(MISSING * valued, ANYWHERE * sigma))) return usual;
   read(ALL_BANDS);
   return find();

@@ -3,6 +3,7 @@
  * its share of the pool, unless its own says otherwise, as it does for a few large customers among many small ones.
  */
 import { bandOf, levelOf, type Band } from '../primitives/tally.js';
+import { sum } from '../sums.js';
 
 export type Weights = ReadonlyMap<Band, number>;
 
@@ -22,12 +23,6 @@ const UNLIKE = 0.6;
 /** A group's own histogram has bands in pairs, each named by its outer band. */
 export const pairOf = (band: Band): Band => bandOf(Math.sign(band), 2 * Math.ceil(levelOf(band) / 2));
 export const bandsOf = (pair: Band): Band[] => [pair - Math.sign(pair), pair];
-
-export function sum(values: Iterable<number>): number {
-  let total = 0;
-  for (const value of values) total += value;
-  return total;
-}
 
 function ofPair(weights: Weights, pair: Band): number {
   return (weights.get(pair) ?? 0) + (weights.get(pair - Math.sign(pair)) ?? 0);

@@ -8,9 +8,10 @@ import type { Terms } from '../primitives/account.js';
 import { sumOf } from '../primitives/exact.js';
 import { gaussian, rhoFor, type Noise } from '../primitives/gaussian.js';
 import { bandOf, levelOf, Tally, topOf, type Band } from '../primitives/tally.js';
+import { sum } from '../sums.js';
 import { occupiedBands, withTails } from './bands.js';
 import type { Lane, Layer, Shape } from './shape.js';
-import { bandsOf, DIFFERS, pairOf, shareOut, sum, type Released } from './share-out.js';
+import { bandsOf, DIFFERS, pairOf, shareOut, type Released } from './share-out.js';
 import { Weight } from './weights.js';
 
 /** Groups are held, and pooled, this many at a time. */

@@ -1,6 +1,7 @@
 /** From the Order plan's noisy cells to a CDF with bounds. All of it is post-processing. */
+import { sumOf } from '../sums.js';
 import { cellStarts, layerWidths, type CdfCounts } from './cdf.js';
-import { bounded, sumOf, type Estimate } from './estimate.js';
+import { bounded, type Estimate } from './estimate.js';
 import { noiseMargin } from './noise.js';
 import { firstWhere, lastAtMost } from './search.js';
 

@@ -12,12 +12,6 @@ export const BETA = 0.05;
 
 export const NOTHING: Estimate = { count: 0, low: 0, high: 0 };
 
-export function sumOf<Item>(items: Iterable<Item>, valueOf: (item: Item) => number): number {
-  let sum = 0;
-  for (const item of items) sum += valueOf(item);
-  return sum;
-}
-
 /** No count is negative, and the estimate lies between its bounds, even on the rare run where they cross. */
 export function bounded(count: number, low: number, high: number): Estimate {
   const floor = Math.max(0, low);

@@ -1,5 +1,6 @@
 /** Answers a gate over several trees from one noisy table of their atoms. All of it is post-processing. */
-import { sumOf, type Estimate } from './estimate.js';
+import { sumOf } from '../sums.js';
+import type { Estimate } from './estimate.js';
 import { restrict, type Gate, type Region } from './gate.js';
 import { noiseMargin } from './noise.js';
 import type { Piece } from './pieces.js';

@@ -1,6 +1,7 @@
 /** Answers any gate from a stored summary, at no further cost in privacy. */
+import { sumOf } from '../sums.js';
 import { Cdf } from './cdf-fit.js';
-import { BETA, bounded, NOTHING, sumOf, type Estimate } from './estimate.js';
+import { BETA, bounded, NOTHING, type Estimate } from './estimate.js';
 import { testsOf, type Gate } from './gate.js';
 import { JointTable } from './joint.js';
 import { rangeCutters, subtreeCutter, type Cutter, type Piece } from './pieces.js';

@@ -1,6 +1,7 @@
 /** Cuts one tree into pieces, each inside one region of a gate and one atom of the tree's cover. */
+import { sumOf } from '../sums.js';
 import type { Cdf } from './cdf-fit.js';
-import { bounded, sumOf, without, type Estimate } from './estimate.js';
+import { bounded, without, type Estimate } from './estimate.js';
 import { regionFinder, restrict, testsOf, type Gate, type Region, type Test } from './gate.js';
 import type { Reconstruction } from './reconstruct.js';
 import { lastAtMost } from './search.js';

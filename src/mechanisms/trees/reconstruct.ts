@@ -1,5 +1,6 @@
 /** From the Levels plan's noisy histograms to a count with bounds for every node. All of it is post-processing. */
-import { bounded, sumOf, type Estimate } from './estimate.js';
+import { sumOf } from '../sums.js';
+import { bounded, type Estimate } from './estimate.js';
 import type { LevelCounts } from './levels.js';
 import { noiseMargin } from './noise.js';
 import { lastAtMost } from './search.js';

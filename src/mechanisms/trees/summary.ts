@@ -1,8 +1,9 @@
 /** Measures everything that a release stores. Nothing after this reads private data. */
+import { sumOf } from '../sums.js';
 import { measureCdf, type CdfCounts } from './cdf.js';
 import { Cdf } from './cdf-fit.js';
 import { rangeCover, subtreeCover } from './cover.js';
-import { BETA, sumOf, type Estimate } from './estimate.js';
+import { BETA, type Estimate } from './estimate.js';
 import type { JointCounts } from './joint.js';
 import { measureLevels, type LevelCounts } from './levels.js';
 import { sigmaFor, type Noise } from './noise.js';

@@ -3,8 +3,8 @@
  * the part that noise causes. The rest are allowances for what a release does not record, and are not guarantees.
  */
 import { clamp } from '../cell.js';
+import { sumOf } from '../sums.js';
 import { Cdf } from './cdf-fit.js';
-import { sumOf } from './estimate.js';
 import { restrict, type Gate, type Region } from './gate.js';
 import { axisOf, type Axis, type JointTable, type Shares } from './joint.js';
 import type { Piece } from './pieces.js';

@@ -1,6 +1,6 @@
 /** Works out a question's rows from the release alone. */
 import { groupBy } from '../../catalog/rows.js';
-import { sumOf } from '../../mechanisms/trees/estimate.js';
+import { sumOf } from '../../mechanisms/sums.js';
 import { allOf, not, type Gate } from '../../mechanisms/trees/gate.js';
 import { firstWhere } from '../../mechanisms/trees/search.js';
 import type { Listing } from '../domains/model.js';

@@ -1,3 +1,4 @@
+import { sum } from '../../mechanisms/sums.js';
 import { isPassedIn } from '../guard/constants.js';
 import { MAX_REPEATS, SHORT_LIST } from '../guard/limits.js';
 import { isRegexCall } from '../guard/texts.js';
@@ -12,7 +13,7 @@ import { comparing } from './containers.js';
 import { Marks } from './marks.js';
 import { costOf } from './operations.js';
 import type { Ask } from './questions.js';
-import { COPY, type Cost, largest, SCAN, sum } from './rules.js';
+import { COPY, type Cost, largest, SCAN } from './rules.js';
 import { Setup } from './setup.js';
 import { hasFixedSize, ORDINARY_BYTES, ordinarySize, sizeOfType, writtenSize } from './sizes.js';
 

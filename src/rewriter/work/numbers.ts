@@ -1,5 +1,6 @@
+import { sum } from '../../mechanisms/sums.js';
 import { isFloat, isNumber, isType } from '../plan/types.js';
-import { BY_TYPE, COPY, type Cost, type CostRule, costsFor, countIn, largest, STEP, sum, type Use } from './rules.js';
+import { BY_TYPE, COPY, type Cost, type CostRule, costsFor, countIn, largest, STEP, type Use } from './rules.js';
 
 /** Integers and floats take a fixed time. The rule is for `numeric`, and gets the time to go through the digits once. */
 const onDigits =

@@ -1,3 +1,4 @@
+import { sum } from '../../mechanisms/sums.js';
 import { nth } from '../plan/build.js';
 import type { ExprOf } from '../plan/nodes.js';
 import { isCitext, isText } from '../plan/types.js';
@@ -5,7 +6,7 @@ import type { Operation } from '../print/spell.js';
 import { castCost } from './casts.js';
 import { comparing, CONTAINER_COSTS } from './containers.js';
 import { NUMBER_COSTS } from './numbers.js';
-import { COPY, type Cost, largest, SCAN, STEP, sum, UNKNOWN, type Use } from './rules.js';
+import { COPY, type Cost, largest, SCAN, STEP, UNKNOWN, type Use } from './rules.js';
 import { hasFixedSize, ORDINARY_BYTES, sizeOfType } from './sizes.js';
 import { TEXT_COSTS } from './texts.js';
 import { TIME_COSTS } from './times.js';

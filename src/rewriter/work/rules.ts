@@ -1,3 +1,4 @@
+import { sum } from '../../mechanisms/sums.js';
 import { MAX_TEXT } from '../guard/limits.js';
 import { rulesFor, writtenNumber } from '../guard/tools.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
@@ -41,8 +42,6 @@ export const COPY = 0.001;
 export const SCAN = 0.01;
 /** For each pair of bytes, where one value is searched for another. */
 export const PAIR = 0.0015;
-
-export const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
 
 export const largest = (numbers: readonly number[]): number => numbers.reduce((most, each) => Math.max(most, each), 0);
 

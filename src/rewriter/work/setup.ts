@@ -1,3 +1,4 @@
+import { sum } from '../../mechanisms/sums.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isShortList } from '../guard/constants.js';
 import { collationOf, literal, mergeCollations, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
@@ -6,7 +7,7 @@ import { identityOf, memoized } from '../plan/traverse.js';
 import { isText } from '../plan/types.js';
 import type { Ask } from './questions.js';
 import { regexCost, type RegexCost, together } from './regex.js';
-import { COPY, SCAN, STEP, sum } from './rules.js';
+import { COPY, SCAN, STEP } from './rules.js';
 
 /** Postgres keeps 32 compiled patterns. With more, a row could have each compiled afresh. */
 export const MAX_PATTERNS = 24;

@@ -1,7 +1,8 @@
+import { sum } from '../../mechanisms/sums.js';
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from '../guard/limits.js';
 import { firstArgument } from '../plan/build.js';
 import { isText } from '../plan/types.js';
-import { COPY, type CostRule, costsFor, countIn, made, PAIR, SCAN, search, STEP, sum, type Use } from './rules.js';
+import { COPY, type CostRule, costsFor, countIn, made, PAIR, SCAN, search, STEP, type Use } from './rules.js';
 
 /** The bytes of one character. */
 const WIDEST = 4;

@@ -1,3 +1,4 @@
+import { sum } from '../../mechanisms/sums.js';
 import { makesList } from '../guard/lists.js';
 import { ref } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, Plan } from '../plan/nodes.js';
@@ -7,7 +8,7 @@ import type { Dialect } from '../print/dialect.js';
 import { Estimates, timeOf } from './estimates.js';
 import { LONG_FRAME, passesOf } from './frames.js';
 import type { Ask } from './questions.js';
-import { COPY, largest, sum } from './rules.js';
+import { COPY, largest } from './rules.js';
 import { hasFixedSize } from './sizes.js';
 
 /** The most time that a query's expressions can take, in microseconds, if its private values are of ordinary size. */
