@@ -48,7 +48,7 @@ export async function measureStages(
       rehearsals: work.rehearsals.map((sql) => ({ sql, parameters })),
       isNarrow: () => run.narrow,
     };
-    const result = await clock.stage(facts, (timed) => run.measure(measurement, parameters, timed));
+    const result = await clock.stage(facts, (timed) => run.measure(measurement, parameters, timed, runner));
     rows.push(result);
     released.push(await toArrays(result, measurement));
   }

@@ -38,7 +38,7 @@ export function firstProbe(lanes: readonly MeasuredLane[], lightest: number = 1,
 async function read({ schedule }: Job, prober: Prober, lightest: number, onRow: (row: Row) => void): Promise<void> {
   const sliced = (slices: number): Statement => prober.statement(firstProbe(schedule.lanes, lightest, slices));
   const hasUnits = prober.options.measurement.unit.columns.length > 0;
-  await (hasUnits ? streamSliced(prober.runner, sliced, onRow) : prober.runner.stream(sliced(1), onRow));
+  await (hasUnits ? streamSliced(prober, sliced, onRow) : prober.runner.stream(sliced(1), onRow));
 }
 
 /** Equal exactly for equal keys. */

@@ -11,12 +11,10 @@ const GLANCE = 4096;
 const BOOLEANS: readonly Field[] = [Buffer.of(0), Buffer.of(1), null];
 
 /** In order, for a boolean or an enum. */
-async function valuesOf({ type }: GroupKey, { runner }: Prober): Promise<readonly Field[]> {
+async function valuesOf({ type }: GroupKey, { publicRunner }: Prober): Promise<readonly Field[]> {
   if (type.oid === TypeOid.bool) return BOOLEANS;
-  // The padding would take a sort of a table that it does not know for one of private rows.
-  const sql = `SELECT enumlabel::text, enumsortorder::float8 FROM pg_enum WHERE enumtypid = ${type.oid}`;
-  const rows = await allRows(runner, { sql, parameters: [] });
-  const labels = rows.sort((one, other) => one[1]!.readDoubleBE() - other[1]!.readDoubleBE()).map(([label]) => label!);
+  const sql = `SELECT enumlabel::text FROM pg_enum WHERE enumtypid = ${type.oid} ORDER BY enumsortorder`;
+  const labels = (await allRows(publicRunner, { sql, parameters: [] })).flat();
   return labels.length > 0 ? [...labels, null] : [];
 }
 

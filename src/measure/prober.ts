@@ -1,5 +1,5 @@
 import type { Parameter, Row, SqlRunner, Statement } from '../sql/values.js';
-import { Pacer } from '../wire/pacer.js';
+import type { Pacer } from '../wire/pacer.js';
 import { startProbe, type ProbeSql, type ProbeOptions } from './probes/probe.js';
 
 /** How to read a probe whose rows start with a shown group's position, and come in order of it. */
@@ -21,7 +21,9 @@ export class Prober {
     readonly options: ProbeOptions,
     readonly parameters: readonly Parameter[],
     readonly runner: SqlRunner,
-    readonly pacer: Pacer = new Pacer(),
+    /** The same snapshot, for SQL that reads nothing private. */
+    readonly publicRunner: SqlRunner,
+    readonly pacer: Pacer,
   ) {}
 
   statement(print: ProbeSql): Statement {

@@ -3,7 +3,8 @@
  * A UNION ALL of slices of the units divides it instead, at the price of one scan for each slice.
  */
 import { LRUCache } from 'lru-cache';
-import { allRows, type Row, type SqlRunner, type Statement } from '../sql/values.js';
+import { allRows, type Row, type Statement } from '../sql/values.js';
+import type { Prober } from './prober.js';
 
 interface PlanNode {
   readonly 'Node Type': string;
@@ -42,7 +43,7 @@ const choices = new LRUCache<string, Slicing>({
   ttl: 60_000,
 });
 
-async function explain(runner: SqlRunner, { sql, parameters }: Statement): Promise<Explained> {
+async function explain({ runner }: Prober, { sql, parameters }: Statement): Promise<Explained> {
   const [[json] = []] = await allRows(runner, { sql: `EXPLAIN (FORMAT JSON, SETTINGS) ${sql}`, parameters });
   return (JSON.parse(String(json)) as [Explained])[0];
 }
@@ -51,22 +52,18 @@ function nodesOf(node: PlanNode): PlanNode[] {
   return [node, ...(node.Plans ?? []).flatMap(nodesOf)];
 }
 
-async function planning<T>(runner: SqlRunner, { isForced }: Slicing, work: () => Promise<T>): Promise<T> {
+async function planning<T>({ publicRunner }: Prober, { isForced }: Slicing, work: () => Promise<T>): Promise<T> {
   if (!isForced) return work();
   const set = (value: string): Promise<unknown> =>
-    allRows(runner, { sql: `SELECT set_config('min_parallel_table_scan_size', ${value}, true)`, parameters: [] });
+    allRows(publicRunner, { sql: `SELECT set_config('min_parallel_table_scan_size', ${value}, true)`, parameters: [] });
   await set(`'5TB'`);
   const result = await work();
   await set('NULL');
   return result;
 }
 
-async function askPlanner(
-  runner: SqlRunner,
-  whole: Statement,
-  sliced: (slices: number) => Statement,
-): Promise<Slicing> {
-  const { Plan, Settings } = await explain(runner, whole);
+async function askPlanner(prober: Prober, whole: Statement, sliced: (slices: number) => Statement): Promise<Slicing> {
+  const { Plan, Settings } = await explain(prober, whole);
   const workers = Number(Settings?.max_parallel_workers_per_gather ?? DEFAULT_WORKERS);
   const slices = Math.min(MOST_SLICES, 2 ** Math.floor(Math.log2(workers)));
   const nodes = nodesOf(Plan);
@@ -81,18 +78,20 @@ async function askPlanner(
   if (isParallel && !slicing.isForced) return UNSLICED;
   const sideBySide = (node: PlanNode): boolean =>
     node['Node Type'] === 'Append' && node['Parallel Aware'] && node.Plans?.length === slices;
-  const tried = await planning(runner, slicing, () => explain(runner, sliced(slices)));
+  const tried = await planning(prober, slicing, () => explain(prober, sliced(slices)));
   return nodesOf(tried.Plan).some(sideBySide) ? slicing : UNSLICED;
 }
 
 /** Runs the statement in as many slices as the planner would run side by side. The rows add up to the same either way. */
 export async function streamSliced(
-  runner: SqlRunner,
+  prober: Prober,
   sliced: (slices: number) => Statement,
   onRow: (row: Row) => void,
 ): Promise<void> {
   const whole = sliced(1);
-  const slicing = choices.get(whole.sql) ?? (await askPlanner(runner, whole, sliced));
+  const slicing = choices.get(whole.sql) ?? (await askPlanner(prober, whole, sliced));
   if (!choices.has(whole.sql)) choices.set(whole.sql, slicing);
-  await planning(runner, slicing, () => runner.stream(slicing.slices === 1 ? whole : sliced(slicing.slices), onRow));
+  await planning(prober, slicing, () =>
+    prober.runner.stream(slicing.slices === 1 ? whole : sliced(slicing.slices), onRow),
+  );
 }

@@ -98,7 +98,12 @@ export class StatementRun {
   }
 
   /** One at a time, and once each. It may run several statements on `runner`, which must all see one snapshot. */
-  async measure(original: Measurement, parameters: readonly Parameter[], runner: SqlRunner): Promise<ReleasedRows> {
+  async measure(
+    original: Measurement,
+    parameters: readonly Parameter[],
+    runner: SqlRunner,
+    publicRunner: SqlRunner = runner,
+  ): Promise<ReleasedRows> {
     const prepared = this.#prepared.get(original);
     if (!prepared || this.#accounts.has(original)) throw new Error('this measurement has nothing to spend');
     const { settings, budget } = this.options;
@@ -127,7 +132,7 @@ export class StatementRun {
       },
       newPass: () => {
         const key = Buffer.from(Uint32Array.of(random.uint32(), random.uint32()).buffer);
-        return new Prober(this.#probeOptions(prepared, key), parameters, runner, pacer);
+        return new Prober(this.#probeOptions(prepared, key), parameters, runner, publicRunner, pacer);
       },
     });
     this.#findings.push(finding);
