@@ -76,7 +76,7 @@ export function publishedTables({ access, catalog }: Inspection): Finding[] {
   const callers = access.accounts.filter(({ name }) => API_ROLES.includes(name));
   const held = groupBy(access.holdings, ({ relation }) => relation);
   return [...catalog.relations.values()].flatMap((table): Finding[] => {
-    if (!holdsPrivateRows(table) || table.rowSecurity || table.schema === 'pacsql') return [];
+    if (!holdsPrivateRows(table) || table.rowPolicies || table.schema === 'pacsql') return [];
     const holdings = (role: Oid): Access['holdings'] =>
       graph.identities(role).flatMap(({ oid }) => held.get(table.oid)?.filter(({ holder }) => holder === oid) ?? []);
     const reaching = callers.filter(({ oid }) => holdings(oid).length > 0);

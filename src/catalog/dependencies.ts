@@ -73,7 +73,7 @@ export class Dependencies {
   private ofRelation(relation: Relation): Key[] {
     const { oid, kind, columns, definition, exposure } = relation;
     // A sequence is as private as any table that uses it. A row policy runs with every right that its reader has.
-    const isOpenEnded = kind === 'sequence' || (relation.rowSecurity && exposure.kind === 'public');
+    const isOpenEnded = kind === 'sequence' || (relation.rowPolicies !== undefined && exposure.kind === 'public');
     if (isSystem(relation) || isOpenEnded || isIncomplete(relation)) return [EVERYTHING];
     const related = [
       ...relation.parents,

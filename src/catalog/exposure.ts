@@ -171,11 +171,15 @@ function opaqueCopy(relation: RelationFacts, byOid: ReadonlyMap<Oid, RelationFac
   const views = (view: RelationFacts): RelationFacts[] =>
     view.sources.flatMap((oid) => byOid.get(oid) ?? []).filter((source) => source.kind === 'view');
   const opaque = [...reach([relation], views)].some(
-    (view) => view.callsUserCode || view.schema === 'pg_catalog' || READS_UNSEEN.test(view.definition ?? ''),
+    (view) =>
+      view.callsUserCode ||
+      view.schema === 'pg_catalog' ||
+      READS_UNSEEN.test(view.definition ?? '') ||
+      view.sources.some((oid) => byOid.get(oid)?.rowPolicies?.length),
   );
   if (!opaque) return undefined;
   return refused(
-    `${relation.display} is filled by a function or a system view, which may read private tables.`,
+    `${relation.display} is filled through a function, a row policy or a system view, which may read private tables.`,
     `If it holds nothing about individuals, run ALTER TABLE ${relation.display} SET PUBLIC.`,
   );
 }

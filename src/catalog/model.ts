@@ -113,10 +113,20 @@ export interface Relation {
   /** Tables it is a partition or an inheritance child of. */
   readonly parents: readonly Oid[];
   readonly foreignKeys: readonly ForeignKey[];
-  readonly rowSecurity: boolean;
+  /** If row-level security is on: the policies for reading that look at other relations or call functions. */
+  readonly rowPolicies?: readonly RowPolicy[];
   /** The query of a view or materialized view outside `pg_catalog`, with every name outside `pg_catalog` qualified. */
   readonly definition?: string;
   readonly exposure: Exposure;
+}
+
+export interface RowPolicy {
+  readonly name: string;
+  /** To whom it applies. 0 is PUBLIC. */
+  readonly roles: readonly Oid[];
+  readonly reads: readonly Oid[];
+  /** Those that are not built in, called directly or behind an operator. */
+  readonly calls: readonly Pick<Routine, 'oid' | 'name'>[];
 }
 
 export interface ForeignKey {

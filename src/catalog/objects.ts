@@ -49,6 +49,20 @@ const GENERATED = `CASE WHEN a.attgenerated <> '' THEN json_build_object('virtua
     SELECT DISTINCT s.attname FROM pg_attrdef d, regexp_matches(d.adbin::text, ':varattno ([0-9]+)', 'g') m, pg_attribute s
     WHERE (d.adrelid, d.adnum) = (c.oid, a.attnum) AND s.attrelid = c.oid AND s.attnum = m[1]::int)) END`;
 
+const POLICY_DEPENDENCIES = "pg_depend d WHERE d.classid = 'pg_policy'::regclass AND d.objid = p.oid";
+
+const ROW_POLICIES = `
+  SELECT json_build_object('name', polname, 'roles', polroles::int8[], 'reads', reads, 'calls', calls)
+  FROM pg_policy p, LATERAL (SELECT
+    ARRAY(
+      SELECT DISTINCT d.refobjid::int8 FROM ${POLICY_DEPENDENCIES}
+        AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> c.oid) AS reads,
+    ARRAY(
+      SELECT json_build_object('oid', f.oid::int8, 'name', proname) FROM pg_proc f WHERE f.oid = ANY (ARRAY(
+        SELECT coalesce((SELECT oprcode::oid FROM pg_operator WHERE (tableoid, oid) = (refclassid, refobjid)), refobjid)
+        FROM ${POLICY_DEPENDENCIES} AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)))) AS calls) used
+  WHERE polrelid = c.oid AND polcmd IN ('r', '*') AND cardinality(reads) + cardinality(calls) > 0 ORDER BY polname`;
+
 const RELATIONS = `
   WITH ${LOCKED}
   SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, format('%I.%I', n.nspname, c.relname) AS display,
@@ -69,7 +83,7 @@ const RELATIONS = `
         -- A key into a partitioned table is repeated for each partition.
         AND NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = f.conparentid AND whole.conrelid = c.oid)
       ORDER BY conname) AS "foreignKeys",
-    c.relrowsecurity AS "rowSecurity",
+    CASE WHEN c.relrowsecurity THEN ARRAY(${ROW_POLICIES}) END AS "rowPolicies",
     ${DEFINITION} AS definition,
     CASE WHEN c.relkind = 'S' THEN ARRAY(
       SELECT refobjid::int8 FROM pg_depend

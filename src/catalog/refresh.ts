@@ -20,8 +20,9 @@ export async function refreshObjects(
   const oidsOf = (objects: readonly (RelationFacts | Type)[]): Set<Oid> =>
     new Set(objects.filter(({ name }) => changed.has(name)).map(({ oid }) => oid));
   const [changedRelations, changedTypes] = [oidsOf(old.relations), oidsOf(old.types)];
-  const quotesOthers = ({ kind, columns, foreignKeys }: RelationFacts): boolean =>
+  const quotesOthers = ({ kind, columns, foreignKeys, rowPolicies }: RelationFacts): boolean =>
     ['view', 'materialized', 'sequence'].includes(kind) ||
+    rowPolicies?.some(({ calls }) => calls.length > 0) ||
     columns.some(({ generated }) => generated?.virtual) ||
     foreignKeys.some(({ parent }) => changedRelations.has(parent));
   const namesOf = (objects: readonly { readonly name: string }[]): Set<string> =>

@@ -26,7 +26,11 @@ export function buildRights(
   const grantsOn = new Map(
     declarations.filter(({ isPublic }) => !isPublic).map(({ id, relation }) => [relation, byDeclaration.get(id) ?? []]),
   );
-  const grantees = new Set([...grants.map(({ holder }) => holder), ...[...users.values()].flat()]);
+  const grantees = new Set([
+    ...grants.map(({ holder }) => holder),
+    ...[...users.values()].flat(),
+    ...facts.flatMap(({ rowPolicies = [] }) => rowPolicies.flatMap(({ roles }) => roles)),
+  ]);
 
   const known = new Map<string, ReadonlySet<Oid> | 'admin'>();
   function heldBy(role: string): ReadonlySet<Oid> | 'admin' {

@@ -11,18 +11,21 @@ import type { QueryRequest } from './model.js';
 
 /** The public parts of a private query are held to the rules for an analyst's public statements, whoever asks. */
 export function vettingFor(catalog: Catalog, asker: string): Vetting {
-  const role = ANY_ANALYST;
+  const role = { ...ANY_ANALYST, name: asker };
   return {
     routine: (routine) => checkRoutine(routine, catalog),
     type: ({ oid }) => checkParameterTypes([oid], { catalog, role }),
     privateView: (view) => checkSchema(view, catalog, asker),
     query: (query) => checkGrants(query, catalog, asker),
-    publicView(view) {
-      const text = `SELECT * FROM ${quoteQualified(view)}`;
+    publicQuery(relation) {
+      const text = `SELECT * FROM ${quoteQualified(relation)}`;
       for (const { node } of parseStatements(text)) {
         const verdict = judge(node, text, { catalog, role, schemas: ['pg_catalog'] });
         if (verdict.kind === 'public' && verdict.sql === text) continue;
-        throw unsupported(`view "${view.name}", which reads masked statistics,`, 'Query it in a statement of its own.');
+        throw unsupported(
+          `view "${relation.name}", which reads masked statistics,`,
+          'Query it in a statement of its own.',
+        );
       }
     },
   };

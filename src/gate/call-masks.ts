@@ -1,23 +1,37 @@
 import type { FuncCall } from '@pgsql/types';
 import type { Catalog } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
+import { nameParts } from '../sql/walk.js';
 import { EQUALS, isColumnGranted, isDefinitionClass, isGranted, isOwnSession, isPublic } from './conditions.js';
 import { callExtent } from './extents.js';
 import type { Mask } from './model.js';
+import { referencesOf } from './references.js';
 import { FROZEN, isTransactionId } from './transaction-ids.js';
 
 /** The SQL to put before and after an argument. */
 type Wrapper = (catalog: Catalog) => readonly [string, string];
 
-/** The argument sits in a subquery of its own, where it is evaluated once and none of these names can capture it. */
-function onlyIf(type: string, condition: string): readonly [string, string] {
-  return ['(SELECT s.value FROM (SELECT (', `)::pg_catalog.${type} OFFSET 0) s(value) WHERE ${condition})`];
+/**
+ * Turns the argument to NULL unless it is the `column` of one of the `rows`. It is looked up where it stands, since in
+ * a subquery a window function or a set would mean something else.
+ */
+function onlyAmong(column: string, rows: string, types: readonly string[]): readonly [string, string] {
+  const casts = types.map((type) => `::pg_catalog.${type}`);
+  const allowed = `(SELECT pg_catalog.jsonb_object_agg(${column}, ${column}) FROM ${rows})`;
+  return [
+    `(${allowed} OPERATOR(pg_catalog.->>) (`,
+    `)${casts.join('')}::pg_catalog.text)${casts.toReversed().join('')}`,
+  ];
 }
 
-const publicRelation: Wrapper = (catalog) => onlyIf('regclass', isPublic('s.value::pg_catalog.oid', catalog));
-const ownSession: Wrapper = () => onlyIf('int4', isOwnSession('s.value'));
-const definitionClass: Wrapper = () => onlyIf('oid', isDefinitionClass('s.value'));
+const CLASSES = 'pg_catalog.pg_class c';
+const publicRelation: Wrapper = (catalog) =>
+  onlyAmong('c.oid', `${CLASSES} WHERE ${isPublic('c.oid', catalog)}`, ['regclass', 'oid']);
+const ownSession: Wrapper = () =>
+  onlyAmong('s.pid', `pg_catalog.pg_stat_activity s WHERE ${isOwnSession('s.pid')}`, ['int4']);
+const definitionClass: Wrapper = () => onlyAmong('c.oid', `${CLASSES} WHERE ${isDefinitionClass('c.oid')}`, ['oid']);
 const frozen: Wrapper = () => ['CASE WHEN false THEN (', `)::pg_catalog.xid ELSE ${FROZEN} END`];
+const noRelation: Wrapper = () => ['CASE WHEN false THEN (', ')::pg_catalog.regclass END'];
 const nothing: Wrapper = () => ['CASE WHEN false THEN (', ') END'];
 
 /** Built-in functions that are called with their first argument turned to NULL where the answer must not show. */
@@ -29,6 +43,8 @@ const GUARDED_ARGUMENTS = new Map<string, Wrapper>([
   ['pg_database_size', nothing],
   ['pg_tablespace_size', nothing],
   ['pg_sequence_last_value', nothing],
+  ['pg_relation_filenode', noRelation],
+  ['pg_relation_filepath', noRelation],
   ['pg_stat_get_numscans', () => ['CASE WHEN false THEN (', ')::pg_catalog.oid END']],
   ['pg_blocking_pids', () => ['CASE WHEN false THEN (', ')::pg_catalog.int4 END']],
   ['pg_describe_object', definitionClass],
@@ -80,6 +96,7 @@ export function assumeSelect(name: string, call: FuncCall, catalog: Catalog): Ma
   const rest = PRIVILEGE_ARGUMENTS.get(name);
   const extra = (call.args?.length ?? 0) - (rest?.length ?? 0);
   if (!rest || !isPlain(call) || (extra !== 0 && extra !== 1)) return undefined;
+  if (!canMoveIntoSubquery(call, catalog)) return undefined;
   const names = extra ? ['role', ...rest] : rest;
   const list = (columns: readonly string[]): string => columns.map((column) => `s.${column}`).join(', ');
   const oid = 's.relation::pg_catalog.regclass::pg_catalog.oid';
@@ -100,6 +117,12 @@ export function assumeSelect(name: string, call: FuncCall, catalog: Catalog): Ma
       ];
     },
   };
+}
+
+function canMoveIntoSubquery({ args: items }: FuncCall, { functionsByName }: Catalog): boolean {
+  return referencesOf({ List: { items } }).calls.every(
+    ({ over, funcname }) => !over && !functionsByName.get(nameParts(funcname).at(-1)!)?.some((it) => it.returnsSet),
+  );
 }
 
 const IS_OWN_ROLE =

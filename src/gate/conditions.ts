@@ -60,10 +60,11 @@ const publicOids = perCatalog((catalog) =>
   oidArray(catalog, (relation) => relation.exposure.kind === 'public' && !treatmentOf(relation)),
 );
 
-/** SQL for: this is a user's public relation or one of its indexes, so its size may be shown. */
+/** SQL for: this is a public relation that the role may read, or one of its indexes, so its size may be shown. */
 export function isPublic(oid: string, catalog: Catalog): string {
   const indexed = `SELECT i.indrelid FROM pg_catalog.pg_index i WHERE i.indexrelid ${EQUALS} ${oid}`;
-  return `COALESCE((${indexed}), ${oid}) ${EQUALS} ANY (${publicOids(catalog)})`;
+  const table = `COALESCE((${indexed}), ${oid})`;
+  return `(${table} ${EQUALS} ANY (${publicOids(catalog)}) AND pg_catalog.has_any_column_privilege(${table}, 'SELECT'))`;
 }
 
 /** SQL for: this backend is a session of the same login. */
@@ -73,5 +74,6 @@ export function isOwnSession(pid: string): string {
 
 /** SQL for: this class of objects is not that of large objects, which are data, often one for each person. */
 export function isDefinitionClass(oid: string): string {
-  return `NOT ${oid} ${EQUALS} 'pg_catalog.pg_largeobject'::pg_catalog.regclass::pg_catalog.oid`;
+  const classes = "'{pg_catalog.pg_largeobject, pg_catalog.pg_largeobject_metadata}'::pg_catalog.regclass[]";
+  return `NOT ${oid} ${EQUALS} ANY (${classes}::pg_catalog.oid[])`;
 }

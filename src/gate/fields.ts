@@ -76,10 +76,10 @@ function vetSystemColumns({ columns, selections, calls }: References): void {
 }
 
 function vetColumnName(name: string | undefined, location: number | undefined): void {
-  if (name !== 'xmin' && name !== 'xmax') return;
+  if (!/^[xc]m(in|ax)$/.test(name ?? '')) return;
   throw denied(
     `cannot read system column "${name}"`,
-    'Transaction ids count writes to private tables, and show which public rows those writes refer to.',
+    'Transaction and command ids count writes to private tables, and show which public rows those writes refer to.',
     'If this is an alias of your own, give it another name.',
     location,
   );

@@ -1,8 +1,10 @@
 import type { RangeVar } from '@pgsql/types';
-import type { Relation } from '../catalog/model.js';
+import type { Relation, RowPolicy } from '../catalog/model.js';
 import { findRelation } from '../catalog/names.js';
+import { quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState, unreachable } from '../sql/refusal.js';
-import { denied, NEEDS_SCHEMAS, visible, type Vetting } from './model.js';
+import { ANY_ANALYST, denied, NEEDS_SCHEMAS, visible, type Vetting } from './model.js';
+import { isHarmless } from './routines.js';
 import { treatmentOf, type Treatment } from './system-relations.js';
 
 export type Access =
@@ -75,6 +77,15 @@ function analystAccess(relation: Relation, vetting: Vetting): Access {
     return refused(relation, 'It is not among the system catalogs known to show nothing about private rows.');
   }
   if (treatment) return treatment;
+  for (const policy of relation.rowPolicies ?? []) {
+    const used = mayApply(policy, vetting) && unvettedPart(policy, vetting);
+    if (!used) continue;
+    return refused(
+      relation,
+      `Its row policy "${policy.name}" uses ${used}, so private rows may decide which of its rows show.`,
+      'Ask a DBA to limit that policy to other roles, and query the table itself rather than a view of it.',
+    );
+  }
   // A view runs with its owner's rights, so Postgres would not stop what it reads.
   const fault = relation.kind === 'view' && vetting.faultIn(relation.definition!, ['pg_catalog']);
   if (!fault) return OPEN;
@@ -83,6 +94,22 @@ function analystAccess(relation: Relation, vetting: Vetting): Access {
     `In its definition, ${fault.message}.`,
     'Query the tables that it reads, or ask a DBA to change it.',
   );
+}
+
+/** Beneath a view, the policies that apply are those for its owner, who may be anybody. */
+function mayApply({ roles }: RowPolicy, { catalog, role }: Vetting): boolean {
+  return role.name === ANY_ANALYST.name || catalog.rights.meets(role.name, [roles]);
+}
+
+/** The name of something that a policy reads or calls, and that an analyst could not. */
+function unvettedPart({ reads, calls }: RowPolicy, vetting: Vetting): string | undefined {
+  const { relations, functionsByName } = vetting.catalog;
+  const tables = reads.flatMap((oid) => relations.get(oid) ?? []);
+  const routines = calls.flatMap(({ oid, name }) => functionsByName.get(name)?.find((it) => it.oid === oid) ?? []);
+  const part =
+    tables.find((table) => vetting.faultIn(`TABLE ${quoteQualified(table)}`)) ??
+    routines.find((routine) => !isHarmless(routine, vetting));
+  return part && `${part.schema}.${part.name}`;
 }
 
 function refused({ name }: Relation, detail: string, hint?: string): Access {

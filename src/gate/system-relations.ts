@@ -43,7 +43,7 @@ const LABELS = words(`
   relid indexrelid schemaname relname indexrelname datid datname name backend_type object context subid subname`);
 
 const NULL: ColumnMask = { value: 'NULL' };
-const NO_XID: ColumnMask = { value: "'0'" };
+const ZERO: ColumnMask = { value: "'0'" };
 const NO_PAGES: ColumnMask = { value: '0', unlessPublic: 'oid' };
 
 function masked(rows: Masked['rows'], columns: Readonly<Record<string, ColumnMask>> = {}): Masked {
@@ -66,12 +66,15 @@ const MASKED: readonly (readonly [RegExp, Masked])[] = [
       reltuples: { value: '-1', unlessPublic: 'oid' },
       relpages: NO_PAGES,
       relallvisible: NO_PAGES,
-      relallfrozen: NO_PAGES,
-      relfrozenxid: NO_XID,
-      relminmxid: NO_XID,
+      // A foreign key's lock thaws the page that a private row refers to.
+      relallfrozen: ZERO,
+      // The counter that numbers files also numbers long values.
+      relfilenode: ZERO,
+      relfrozenxid: ZERO,
+      relminmxid: ZERO,
     }),
   ],
-  [/^pg_database$/, masked('all', { datfrozenxid: NO_XID, datminmxid: NO_XID })],
+  [/^pg_database$/, masked('all', { datfrozenxid: ZERO, datminmxid: ZERO })],
   [/^pg_sequences$/, masked('all', { last_value: NULL })],
   [/^pg_(shdepend|seclabels)$/, masked('notLargeObjects')],
   [/^pg_stats(_ext|_ext_exprs)?$/, masked('publicTables')],

@@ -28,10 +28,18 @@ export function startVetting({ catalog, role, schemas }: GateContext): Vetting {
     schemas,
     faultIn: (sql, path) => faultIn(sql, catalog, path),
     expand(definition) {
-      const { node, end } = parseStatements(definition)[0]!;
-      return applyMasks(sliceBytes(definition, 0, end), vetStored(node, this, false));
+      const query = qualified(definition);
+      return applyMasks(query, vetStored(parseStatements(query)[0]!.node, this, false));
     },
   };
+}
+
+/** A definition names the system catalogs bare, and a client's CTE or search path could stand in for them. */
+function qualified(definition: string): string {
+  const { node, end } = parseStatements(definition)[0]!;
+  const bare = referencesOf(node).relations.filter(({ schemaname }) => schemaname === undefined);
+  const edits = bare.map(({ location: start = 0 }) => ({ start, end: start, text: 'pg_catalog.' }));
+  return splice(sliceBytes(definition, 0, end), edits);
 }
 
 export function resolveReads(references: References, vetting: Vetting): Read[] {

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { suggest } from '../../src/admin/suggest.js';
 import { NOISE_FREE } from '../queries/oracle.js';
 import { startStack, type Stack } from '../support/stack.js';
@@ -65,4 +65,38 @@ test('a public table with row-level security is still not read beside private ro
       detail: expect.stringContaining('row-level security'),
     });
   }
+});
+
+describe("a public table's row policy", () => {
+  beforeAll(() =>
+    stack.direct
+      .query(`CREATE TABLE shops AS SELECT generate_series(1, 5) AS code; CREATE TABLE open AS SELECT 2 AS code;
+      ALTER TABLE shops ENABLE ROW LEVEL SECURITY; CREATE VIEW shop_list AS TABLE shops;
+      CREATE MATERIALIZED VIEW shop_copy AS TABLE shops; CREATE POLICY few ON shops USING (code = 1);
+      CREATE FUNCTION staffed(int) RETURNS bool SECURITY DEFINER LANGUAGE sql AS 'SELECT $1 IN (SELECT id FROM people)';
+      CREATE FUNCTION is_even(int) RETURNS bool LANGUAGE sql AS 'SELECT $1 % 2 = 0';
+      CREATE OPERATOR @! (FUNCTION = staffed, RIGHTARG = int);
+      GRANT SELECT ON shops, open, shop_list, shop_copy TO pacsql_analyst`),
+  );
+  const under = (policy: string) =>
+    stack.direct.query(`DROP POLICY IF EXISTS tried ON shops; CREATE POLICY tried ON shops ${policy}`);
+  const codes = async (source: string) =>
+    (await stack.analyst.query(`SELECT code FROM ${source} ORDER BY 1`)).rows.map(({ code }) => code);
+
+  test.each(['code IN (SELECT id FROM people)', 'staffed(code)', '@! code'])('may not be %s', async (condition) => {
+    await under(`USING (${condition})`);
+    for (const source of ['shops', 'shop_list', 'shop_copy', 'shops, (SELECT count(*) FROM people) n']) {
+      await expect(codes(source)).rejects.toMatchObject({ detail: expect.stringMatching(/row policy|"shops"/) });
+    }
+  });
+
+  test.each([
+    ['USING (code IN (TABLE open))', [1, 2]],
+    ['USING (is_even(code))', [1, 2, 4]],
+    ['TO pacsql_admin USING (staffed(code))', [1]],
+    ['FOR DELETE USING (staffed(code))', [1]],
+  ])('may be %s', async (policy, expected) => {
+    await under(policy);
+    expect(await codes('shops')).toEqual(expected);
+  });
 });

@@ -125,6 +125,21 @@ describe('sizes', () => {
     ).toEqual([[true, true, null, null]]);
   });
 
+  test('are hidden for a table that the role may not read, which may be a copy of a private one', async () => {
+    await gate.change('INSERT INTO ungranted SELECT id FROM customer; ANALYZE ungranted');
+    const sql = "SELECT reltuples, pg_table_size(oid) FROM pg_class WHERE relname = 'ungranted'";
+    expect(await gate.rows(sql)).toEqual([[-1, null]]);
+  });
+
+  test.each([
+    "SELECT pg_relation_size(min(oid) OVER ()) FROM pg_class WHERE relname IN ('nation', 'nation_pkey')",
+    "SELECT pg_relation_size(unnest('{nation, nation_pkey}'::regclass[]))",
+    "SELECT has_table_privilege(unnest('{nation, ungranted}'::text[]), 'select')",
+    "SELECT has_table_privilege(min(oid) OVER (), 'select') FROM pg_class WHERE relname IN ('nation', 'ungranted')",
+  ])('%s is answered as by PostgreSQL', async (text) =>
+    expect(await gate.rows(text)).toEqual((await gate.analyst.query({ text, rowMode: 'array' })).rows),
+  );
+
   test('of databases and tablespaces are NULL', async () => {
     expect(await gate.rows("SELECT pg_database_size(current_database()), pg_tablespace_size('pg_default')")).toEqual([
       [null, null],
@@ -158,7 +173,6 @@ describe('statistics and activity', () => {
     }
     expect(await gate.rows('SELECT relname FROM pg_stat_all_tables WHERE n_live_tup IS NOT NULL ORDER BY 1')).toEqual([
       ['nation'],
-      ['ungranted'],
     ]);
   });
 
@@ -191,6 +205,12 @@ describe('private tables, private views and releases', () => {
       expect(await gate.rows(sql)).toEqual(LISTED);
     },
   );
+
+  test("are listed whatever a client's CTE is called", async () => {
+    const sql = `WITH pg_class AS (SELECT * FROM pg_catalog.pg_class WHERE false)
+      SELECT table_name FROM information_schema.tables WHERE table_schema = 'public' ORDER BY 1`;
+    expect(await gate.rows(sql)).toEqual(LISTED);
+  });
 
   test('are listed with their keys and views, under a bare name too', async () => {
     expect(await gate.rows("SELECT table_name FROM information_schema.views WHERE table_schema = 'public'")).toEqual([
@@ -225,9 +245,21 @@ test('large objects cannot be counted by describing them', async () => {
     gate.rows(`SELECT pg_describe_object(c, o, 0), (pg_identify_object(c, o, 0)).identity, a.object_names
       FROM (VALUES ('${catalog}'::regclass, ${oid})) v (c, o), pg_identify_object_as_address(c, o, 0) a`);
   expect(await describing('pg_largeobject', '424242')).toEqual([[null, null, null]]);
+  expect(await describing('pg_largeobject_metadata', '424242')).toEqual([[null, null, null]]);
   expect(await describing('pg_class', "'nation'::regclass")).toEqual([
     ['table nation', 'public.nation', ['public', 'nation']],
   ]);
   expect(await gate.rows('TABLE pg_seclabels')).toEqual([]);
   expect(gate.outcome('EXPLAIN TABLE pg_seclabels')).toMatch(/^42501 cannot explain/);
 });
+
+test('file numbers, which count the long values written in between, are hidden', async () => {
+  const sql = `SELECT relfilenode, pg_relation_filenode(oid), pg_relation_filepath(oid), to_json(c) ->> 'relallfrozen' > '0' IS TRUE
+    FROM pg_class c WHERE relname = 'nation'`;
+  await gate.change('VACUUM FREEZE nation');
+  expect(await gate.rows(sql)).toEqual([[0, null, null, false]]);
+});
+
+test.each(['cmin', 'cmax', 'xmax'])('%s counts private writes, and is refused', (column) =>
+  expect(gate.outcome(`SELECT ${column} FROM nation`)).toBe(`42501 cannot read system column "${column}"`),
+);

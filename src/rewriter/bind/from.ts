@@ -124,7 +124,8 @@ function bindTable(table: RangeVar, scope: Scope): From {
     binder.vetting.privateView(relation);
     return aliased(binder.expandView(relation), table.alias, relation);
   }
-  if (relation.kind === 'view') binder.vetting.publicView(relation);
+  const hasPolicies = exposure.kind === 'public' && Boolean(relation.rowPolicies?.length);
+  if (relation.kind === 'view' || hasPolicies) binder.vetting.publicQuery(relation);
   const plan = scanOf(relation, binder.types, { only: !table.inh, location });
   const fields = relation.columns.map((column, index) => ({ name: column.name, column: nth(plan.columns, index) }));
   const witness = plan.columns[relation.columns.findIndex(({ notNull, generated }) => notNull && !generated?.virtual)];

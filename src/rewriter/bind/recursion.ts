@@ -39,7 +39,7 @@ export function bindRecursion(definition: CommonTableExpr, scope: Scope, locatio
   );
   const workTable: Relation = {
     ...{ oid: 0, schema: '', name: 'so_far', display: name, kind: 'table', exposure: { kind: 'public' } },
-    ...{ uniqueKeys: [], parents: [], foreignKeys: [], rowSecurity: false },
+    ...{ uniqueKeys: [], parents: [], foreignKeys: [] },
     columns: columns.map(({ type, typmod, collation }, index) => ({
       name: `c${index + 1}`,
       type: type.oid,

@@ -19,7 +19,8 @@ export interface Vetting {
   routine(routine: Routine): void;
   /** Reading a value of a type from text runs the checks of any domain in it. */
   type(type: Type): void;
-  publicView(view: Relation): void;
+  /** A public view, or a public table with row policies. */
+  publicQuery(relation: Relation): void;
   privateView(view: Relation): void;
   /** The whole statement, before any link is followed. */
   query(query: Query): void;

@@ -30,7 +30,7 @@ export function checkScan({ relation, location }: Scan, columns: readonly Column
       hint,
       location,
     });
-  if (relation.rowSecurity) {
+  if (relation.rowPolicies) {
     throw refusal(
       'It has row-level security, and private rows are read by a role to which your policies do not apply.',
       JOIN_AFTERWARDS,
