@@ -87,18 +87,22 @@ DECLARE
   holder name;
   role oid;
   teams bigint[];
+  -- A role that may be one of the login's people is charged as a team, but does not lift the login's own limit.
+  sure_teams bigint[];
   all_teams bigint[] := '{}';
 BEGIN
   FOREACH holder IN ARRAY CASE WHEN asker = login THEN ARRAY[login] ELSE ARRAY[asker, login] END LOOP
     role := quote_ident(holder)::regrole;
-    teams := pacsql.team_budgets(role, CASE WHEN holder <> asker THEN pacsql.people_behind(role) ELSE '{}' END);
+    teams := pacsql.team_budgets(role, '{}');
+    sure_teams := CASE WHEN holder = login AND teams <> '{}'
+      THEN pacsql.team_budgets(role, pacsql.people_behind(role)) ELSE teams END;
     id := pacsql.budget_of(role, holder);
     role_name := holder;
-    binds := teams = '{}' OR EXISTS (SELECT FROM pacsql.budget b WHERE b.id = payers.id AND b.declared);
+    binds := sure_teams = '{}' OR EXISTS (SELECT FROM pacsql.budget b WHERE b.id = payers.id AND b.declared);
     RETURN NEXT;
     -- The login may also reach the person by way of another role.
     all_teams := all_teams || CASE WHEN holder = asker THEN teams
-      ELSE array_remove(teams, pacsql.budget_of(quote_ident(asker)::regrole, asker)) END;
+      ELSE array_remove(sure_teams, pacsql.budget_of(quote_ident(asker)::regrole, asker)) END;
   END LOOP;
   IF all_teams <> '{}' THEN
     RETURN QUERY SELECT b.id, b.role_name, true FROM pacsql.budget b WHERE b.id = ANY (all_teams);

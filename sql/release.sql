@@ -26,9 +26,9 @@ BEGIN
   IF found_build IS NULL THEN
     RAISE undefined_object USING MESSAGE = format('%s is not a private release', wanted),
       HINT = 'SHOW PRIVATE RELEASES lists them.';
-  ELSIF NOT has_table_privilege(session_user, wanted, 'SELECT') THEN
+  ELSIF NOT pacsql.may_read(pacsql.acting_role(), wanted) THEN
     RAISE insufficient_privilege USING MESSAGE = format('permission denied for private release %s', wanted),
-      HINT = 'Ask the DBA to grant SELECT on it.';
+      HINT = 'Ask the DBA to grant SELECT on it, and USAGE on its schema.';
   END IF;
   RETURN found_build;
 END $$;
@@ -43,7 +43,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     (description -> 'seeded')::boolean, to_char(built_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'),
     built_by::text, build::text
   FROM pacsql.release
-  WHERE pacsql.stands(relation) AND has_table_privilege(session_user, relation, 'SELECT')
+  WHERE pacsql.stands(relation) AND pacsql.may_read(pacsql.acting_role(), relation)
   ORDER BY 1
 $$;
 
@@ -97,7 +97,7 @@ $$;
 
 -- `columns` is a JSON array of { name, type, typmod } for a new release, and NULL for a refresh.
 CREATE OR REPLACE PROCEDURE pacsql.store_release(schema_name name, table_name name, columns json, new_format integer,
-  new_source oid, new_description jsonb, new_content json)
+  new_source oid, new_description jsonb, new_content json, for_analysts boolean)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   qualified text := format('%I.%I', schema_name, table_name);
@@ -112,7 +112,8 @@ BEGIN
       FROM json_to_recordset(columns) AS c (name text, type oid, typmod integer)));
     EXECUTE format('COMMENT ON TABLE %s IS %L', qualified,
       'A private release. It holds no rows: count it through pacsql.');
-    EXECUTE format('GRANT SELECT ON %s TO pacsql_analyst, pacsql_admin', qualified);
+    CALL pacsql.first_grant(qualified::regclass, for_analysts);
+    EXECUTE format('GRANT SELECT ON %s TO pacsql_admin', qualified);
     INSERT INTO pacsql.stand_in VALUES (qualified::regclass);
   END IF;
   INSERT INTO pacsql.release

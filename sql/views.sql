@@ -7,14 +7,6 @@ BEGIN
   RETURN EXISTS (SELECT FROM pg_constraint WHERE conrelid = relation AND conname = 'pacsql_view');
 END $$;
 
-CREATE OR REPLACE FUNCTION pacsql.may_read(reader name, relation regclass) RETURNS boolean
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  RETURN EXISTS (
-    SELECT FROM pg_class WHERE oid = relation AND NOT relrowsecurity
-      AND has_table_privilege(reader, oid, 'SELECT') AND has_schema_privilege(reader, relnamespace, 'USAGE'));
-END $$;
-
 -- The views that may answer for a role's query on one of these sources, without the labels of the `known` builds.
 -- With `tables`, also those that read all of them.
 -- It runs for every private query, so it has the tests of `is_view` and `may_read` written out.
@@ -57,7 +49,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET t
     built_at, built_by::text, built_at + max_age <= clock_timestamp(), (labels #>> '{stages,0,closed,until}')::date,
     source_names, recipe ->> 'query'
   FROM pacsql.private_view
-  WHERE pacsql.is_view(relation) AND has_table_privilege(pacsql.acting_role(), relation, 'SELECT')
+  WHERE pacsql.is_view(relation) AND pacsql.may_read(pacsql.acting_role(), relation)
   ORDER BY 1
 $$;
 
@@ -78,7 +70,6 @@ CREATE OR REPLACE FUNCTION pacsql.begin_view(schema_name name, table_name name, 
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   qualified text;
-  holder text;
 BEGIN
   PERFORM pacsql.require_admin();
   IF schema_name IS NULL OR schema_name ~ '^(pg_|pacsql$)' THEN
@@ -94,19 +85,9 @@ BEGIN
   EXECUTE format('CREATE TABLE %s AS %s', qualified, shape);
   EXECUTE format('ALTER TABLE %s ADD CONSTRAINT pacsql_view CHECK (true)', qualified);
   EXECUTE format('COMMENT ON TABLE %s IS %L', qualified, 'A private materialized view. Its figures are noised.');
-  IF for_analysts AND (SELECT bool_and(pacsql.may_read('pacsql_analyst', oid)) FROM unnest(public_sources) oid) IS NOT FALSE THEN
-    EXECUTE format('GRANT SELECT ON %s TO pacsql_analyst', qualified);
-  ELSE
-    -- ALTER DEFAULT PRIVILEGES may have granted it to them already.
-    FOR holder IN
-      SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-      FROM pg_class, aclexplode(relacl) WHERE oid = qualified::regclass AND grantee <> relowner
-    LOOP
-      EXECUTE format('REVOKE ALL ON %s FROM %s', qualified, holder);
-    END LOOP;
-    RAISE NOTICE 'not every analyst may use all that % is made from, so it is not granted to them', qualified
-      USING HINT = format('Run GRANT SELECT ON %s TO the roles that should have it.', qualified);
-  END IF;
+  for_analysts := for_analysts AND (
+    SELECT bool_and(pacsql.may_read('pacsql_analyst', oid)) FROM unnest(public_sources) oid) IS NOT FALSE;
+  CALL pacsql.first_grant(qualified::regclass, for_analysts);
   EXECUTE format('GRANT SELECT, INSERT, DELETE ON %s TO pacsql_admin', qualified);
   RETURN jsonb_build_object('table', qualified, 'oid', qualified::regclass::oid::int8);
 END $$;

@@ -22,7 +22,7 @@ CREATE TABLE pacsql.spending (
   since timestamptz NOT NULL DEFAULT '-infinity',
   rho pacsql.amount NOT NULL DEFAULT 0,
   delta pacsql.amount NOT NULL DEFAULT 0,
-  -- The highest Rényi order at which all of it holds. NULL for every order.
+  -- The highest order at which all of it holds. NULL for every order.
   renyi_order float8,
   queries bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 50);

@@ -165,7 +165,7 @@ class PrivateQuery implements PreparedQuery {
       return {
         answer: packOutcome({ released, summary: summarise(rows, run.findings) }),
         price: withFee(run.price, measured.fee),
-        labels: labelsOf(program, storedStages(program, names, run.findings), catalog),
+        labels: labelsOf(program, storedStages(program, names, run.findings), catalog, session.role),
         keys: packKeys(scopes, run.findings),
       };
     });

@@ -4,6 +4,7 @@ import { denied } from '../gate/model.js';
 import type { Query, Scan } from '../rewriter/plan/nodes.js';
 import { liveColumns } from '../rewriter/plan/prune.js';
 import { operatorsOf } from '../rewriter/plan/traverse.js';
+import type { Oid } from '../sql/values.js';
 
 /**
  * Refuses a query unless the role may aggregate every private table that it names, and every column of them that its
@@ -34,6 +35,17 @@ export function checkGrants(query: Query, catalog: Catalog, role: string): void 
       columns.find((it) => live.has(it) && !rights.meets(role, rights.toUse(relation, { column: it.name }))) ?? {};
     if (name !== undefined) throw refusal(`column "${name}" of table ${relation.name}`, `(${displayName(name)}) `);
   }
+}
+
+/** A private one of these tables that the role may not aggregate in whole. */
+export function restrictedAmong(
+  tables: readonly Oid[],
+  role: string,
+  { relations, rights }: Catalog,
+): Relation | undefined {
+  return tables
+    .flatMap((oid) => relations.get(oid) ?? [])
+    .find((table) => table.exposure.kind === 'private' && !rights.meets(role, rights.toUse(table, 'whole')));
 }
 
 export function checkSchema({ schema }: Relation, { rights }: Catalog, role: string, location?: number): void {

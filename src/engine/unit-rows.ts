@@ -6,6 +6,7 @@ import { guardedDialect } from '../rewriter/guard/dialect.js';
 import { EVERYWHERE, inlined } from '../rewriter/inline.js';
 import { nth, ref } from '../rewriter/plan/build.js';
 import { prune } from '../rewriter/plan/prune.js';
+import { operatorsOf } from '../rewriter/plan/traverse.js';
 import { numbered } from '../rewriter/print/block.js';
 import { Printer } from '../rewriter/print/printer.js';
 import { locate } from '../rewriter/privacy/locate.js';
@@ -23,6 +24,8 @@ export interface UnitRows {
   readonly unitColumns: readonly string[];
   readonly oneRowEach: boolean;
   readonly unitTable: Relation;
+  /** Those that the SELECT names, with private views written out. */
+  readonly tables: readonly Oid[];
   readonly columns: readonly {
     readonly name: string;
     readonly column: string;
@@ -70,6 +73,7 @@ export function unitRows(request: Omit<QueryRequest, 'parameterTypes'>): UnitRow
     unitColumns: unitFields.map((_, index) => `c${query.fields.length + index + 1}`),
     oneRowEach: unitIdentityOf(plan, unit, []).oneRowEach,
     unitTable: unit.table,
+    tables: operatorsOf(query.plan).flatMap((each) => (each.kind === 'scan' ? each.relation.oid : [])),
     columns: query.fields.map(({ name, column }, index) => ({
       name,
       column: `c${index + 1}`,

@@ -83,7 +83,7 @@ export async function buildRelease(build: Build, work: Work): Promise<Statement>
   await recordSpending(work, source.unitTable, purpose, recipe.privacy);
   const columns = source.columns.flat().map((column) => ({ ...column, type: column.type.oid }));
   return {
-    sql: `CALL pacsql.store_release($1, $2, $3, ${RELEASE_FORMAT}, $4, $5, $6)`,
+    sql: `CALL pacsql.store_release($1, $2, $3, ${RELEASE_FORMAT}, $4, $5, $6, ${source.isForAnalysts})`,
     parameters: [
       textParameter(TypeOid.name, schema),
       textParameter(TypeOid.name, name),

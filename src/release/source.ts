@@ -1,5 +1,6 @@
 /** The rows that a build reads: exactly one for each privacy unit. */
 import type { Catalog, Relation, Type } from '../catalog/model.js';
+import { restrictedAmong } from '../engine/grants.js';
 import { unitRows, type UnitRows } from '../engine/unit-rows.js';
 import type { SessionState } from '../settings/model.js';
 import { parseStatements } from '../sql/parse.js';
@@ -18,6 +19,8 @@ import { resolveTree, treeColumn } from './resolve-trees.js';
 export interface Source {
   readonly relation: Relation;
   readonly unitTable: Relation;
+  /** Every analyst may aggregate the whole of its private tables. */
+  readonly isForAnalysts: boolean;
   /** For each tree. */
   readonly columns: readonly (readonly TypedColumn[])[];
   /** Looks the trees up. */
@@ -159,7 +162,8 @@ export function planSource(
     return { trees, domains, sql, unit, keys };
   }
 
-  return { relation, unitTable: rows.unitTable, columns, open };
+  const isForAnalysts = !restrictedAmong(rows.tables, 'pacsql_analyst', catalog);
+  return { relation, unitTable: rows.unitTable, isForAnalysts, columns, open };
 }
 
 /** Keeps the exact counts from running the proxy out of memory. Only the admin who asks sees it take effect. */

@@ -1,6 +1,7 @@
 /** Reads CREATE, REFRESH and DROP PRIVATE MATERIALIZED VIEW, and SHOW PRIVATE VIEWS. */
 import type { Catalog, Relation } from '../catalog/model.js';
 import type { TranslationContext } from '../ddl/translation.js';
+import { restrictedAmong } from '../engine/grants.js';
 import type { Command, ReleaseServices } from '../release/command.js';
 import { cursorIfOurs, PRIVACY_RANGES } from '../release/grammar.js';
 import { invalid, unsupported, withoutLocation } from '../release/refusals.js';
@@ -63,12 +64,8 @@ const tablesOf = ({ cubes }: Program, { relations }: Catalog): Relation[] =>
 const isPrivate = ({ exposure }: Relation): boolean => exposure.kind === 'private';
 
 /** A private table of the program that not every analyst may aggregate in whole. */
-function restrictedIn(program: Program, catalog: Catalog): Relation | undefined {
-  const { rights } = catalog;
-  return tablesOf(program, catalog).find(
-    (table) => isPrivate(table) && !rights.meets('pacsql_analyst', rights.toUse(table, 'whole')),
-  );
-}
+const restrictedIn = ({ cubes }: Program, catalog: Catalog): Relation | undefined =>
+  restrictedAmong(cubes.tables, 'pacsql_analyst', catalog);
 
 /** PostgreSQL's own statements may end like this. */
 function readWithData(cursor: TokenCursor): void {

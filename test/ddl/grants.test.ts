@@ -223,3 +223,43 @@ test('an analyst cannot grant', async () => {
     /^42501/,
   );
 });
+
+test('a release is read with the rights of the acting role, and needs USAGE on its schema', async () => {
+  const person = uniqueName('person');
+  const shared = await stack.addLogin('shared', 'NOINHERIT IN ROLE pacsql_analyst');
+  await stack.direct.query(`CREATE ROLE ${person} IN ROLE pacsql_analyst ROLE ${shared.user}`);
+  for (const name of ['for_all', 'for_login', 'hr.closed']) {
+    await stack.admin.query(`CREATE PRIVATE RELEASE ${name} ON people (RANGE (pay, 0, 400, 100))`);
+  }
+  await stack.direct.query(`REVOKE ALL ON for_login FROM pacsql_analyst; GRANT SELECT ON for_login TO ${shared.user}`);
+  await shared.client.query(`SET ROLE ${person}`);
+  expect(await outcome('SELECT count(*) FROM for_all', shared.client)).toBe('answered');
+  for (const name of ['for_login', 'hr.closed']) {
+    expect(await outcome(`SELECT count(*) FROM ${name}`, shared.client)).toMatch(/^42501/);
+  }
+  const { rows } = await shared.client.query('SHOW PRIVATE RELEASES');
+  expect(rows.map(({ name }) => name)).toEqual(['public.for_all']);
+});
+
+test('a release of a table that not every analyst may aggregate is not granted to them', async () => {
+  await stack.admin.query('REVOKE AGGREGATE (pay) ON people FROM pacsql_analyst');
+  expect(await notices('CREATE PRIVATE RELEASE pays ON everyone (RANGE (pay, 0, 400, 100))')).toMatch(/not granted/);
+  expect(await outcome('SELECT count(*) FROM pays')).toMatch(/^42501/);
+});
+
+test("a teammate's cells by a column are not added up for a role that may not use that column", async () => {
+  const other = await stack.addLogin('other', `IN ROLE ${team}`);
+  await stack.admin.query(`ALTER ROLE ${team} SET PRIVACY BUDGET 100`);
+  await stack.admin.query('REVOKE AGGREGATE (pay) ON people FROM pacsql_analyst');
+  await stack.admin.query(`GRANT AGGREGATE ON people TO ${member.user}`);
+  for (const { client } of [member, other]) await client.query("SET privacy_mode = 'dp_standard'; SET dp_epsilon = 1");
+  await member.client.query('SET dp_epsilon = 8');
+  await member.client.query('SELECT town, pay > 200, count(*) FROM people GROUP BY 1, 2');
+  const isFree = async ({ client }: typeof member) => {
+    const balance = () => values('SHOW PRIVACY BUDGET', client);
+    const before = await balance();
+    await client.query('SELECT town, count(*) FROM people GROUP BY 1');
+    return String(await balance()) === String(before);
+  };
+  expect([await isFree(member), await isFree(other)]).toEqual([true, false]);
+});

@@ -464,6 +464,15 @@ describe('SET ROLE behind a shared login', () => {
     }
   });
 
+  test("a person's large budget does not lift the login's own, whichever role it takes", async () => {
+    const person = await books.newTeam('5', 'IN ROLE pacsql_analyst');
+    const login = await books.newAnalyst(person, 'NOINHERIT');
+    await books.ask(login, 0.9, { session: { role: person } });
+    for (const role of [person, login, 'pacsql_analyst']) {
+      await expect(books.ask(login, 0.2, { session: { role } })).rejects.toThrow(`role "${login}" is exhausted`);
+    }
+  });
+
   test("does not get a team's only member out of its budget", async () => {
     const [tight, wide] = [
       await books.newTeam('0.01', 'IN ROLE pacsql_analyst'),

@@ -11,6 +11,7 @@ import { memoized } from '../../rewriter/plan/traverse.js';
 import type { Program } from '../../rewriter/stages/model.js';
 import type { SessionState } from '../../settings/model.js';
 import type { Oid } from '../../sql/values.js';
+import { restrictedAmong } from '../grants.js';
 import { unpackRows, type Width, widthOf } from '../released.js';
 import type { Names } from './labels.js';
 import { type Asking, serve, type Served, type Store, type StoredStage, whyNot } from './match.js';
@@ -18,6 +19,8 @@ import { decodeRows, policyOver, type ViewContent, type ViewLabels } from './vie
 
 interface AnswerLabels {
   readonly policyVersion: string;
+  /** The key of the rights under which it was asked. */
+  readonly rights?: string;
   readonly stages: readonly (StoredStage & Width)[];
 }
 
@@ -61,9 +64,15 @@ const scopesAsked = ({ cubes }: Program, names: Names): string[] => [
 ];
 
 /** What the ledger keeps beside an answer. */
-export function labelsOf(program: Program, stages: readonly StoredStage[], { policyVersion }: Catalog): Labels {
+export function labelsOf(
+  program: Program,
+  stages: readonly StoredStage[],
+  { policyVersion, rights }: Catalog,
+  role: string,
+): Labels {
   const content: AnswerLabels = {
     policyVersion,
+    rights: rights.keyOf(role),
     stages: stages.map((stage, index) => ({ ...stage, ...widthOf(nth(program.stages, index)) })),
   };
   return { scopes: scopesOf(stages), content };
@@ -95,11 +104,11 @@ export class Shelf {
     const scopes = scopesAsked(program, names);
     const [views, listed] = await Promise.all([
       this.views(session, catalog, scopes),
-      this.servedByViews.has(program) ? undefined : this.answers(session, catalog, scopes),
+      this.servedByViews.has(program) ? undefined : this.answers(program, session, catalog, scopes),
     ]);
     const served =
       (listed ? undefined : await serve(asking, views)) ??
-      (await serve(asking, [...views, ...(listed ?? (await this.answers(session, catalog, scopes)))]));
+      (await serve(asking, [...views, ...(listed ?? (await this.answers(program, session, catalog, scopes)))]));
     if (served?.every(({ store }) => store.view)) this.servedByViews.add(program);
     else this.servedByViews.delete(program);
     return served;
@@ -158,14 +167,22 @@ export class Shelf {
     return known.get(key)!;
   }
 
-  private async answers(session: SessionState, catalog: Catalog, scopes: readonly string[]): Promise<Store[]> {
+  /** A total's error bar tells how many cells were added up, and those may be by a column that the role may not use. */
+  private async answers(
+    program: Program,
+    session: SessionState,
+    catalog: Catalog,
+    scopes: readonly string[],
+  ): Promise<Store[]> {
+    const mayUseAll = !restrictedAmong(program.cubes.tables, session.role, catalog);
     return (await this.ledger.storedFor(session, scopes)).flatMap(({ id, ageSeconds, content }) => {
-      const { policyVersion, stages } = content as AnswerLabels;
+      const { policyVersion, rights, stages } = content as AnswerLabels;
       const contents = this.contents(id, async () => {
         const packed = await this.ledger.readStored(session, id);
         return packed && unpackRows(packed, stages);
       });
-      return policyVersion === catalog.policyVersion ? [{ stages, ageSeconds, ...contents }] : [];
+      const mayUse = mayUseAll || rights === catalog.rights.keyOf(session.role);
+      return mayUse && policyVersion === catalog.policyVersion ? [{ stages, ageSeconds, ...contents }] : [];
     });
   }
 

@@ -1,0 +1,1 @@
+-- No table changes. `store_release` gains an argument, and only an upgrade drops a routine's old signature.
