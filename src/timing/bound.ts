@@ -2,7 +2,7 @@
  * Bounds the work of a plan from its shape and a `Scale`. Every filter is taken to pass every row, so the bound holds
  * whatever the rows are and however wrong the planner's estimates were.
  */
-import type { PlanNode } from './plan-node.js';
+import { allNodes, type PlanNode } from './plan-node.js';
 import { PER_ROW_SENT } from './rates.js';
 import type { Rows } from './rows.js';
 import type { Scale } from './scale.js';
@@ -29,20 +29,31 @@ export interface Bound {
   readonly marksPublicIndex: boolean;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
+  /** Some join pairs a private row with public ones that it only later finds not to match. */
+  readonly outgrowsFanOut: boolean;
   /** Another server does some of the work, so the bound is a guess. */
   readonly isRemote: boolean;
 }
 
-function scansPublicIndex(node: PlanNode, scale: Scale): boolean {
-  const isOwn =
-    /^Index (Only )?Scan$/.test(node['Node Type']) && !scale.scanned(node.Schema, node['Relation Name'])?.table.owner;
-  return isOwn || (node.Plans ?? []).some((part) => scansPublicIndex(part, scale));
+const scansPublicIndex = (plan: PlanNode, scale: Scale): boolean =>
+  allNodes(plan).some(
+    (node) =>
+      /^Index (Only )?Scan$/.test(node['Node Type']) && !scale.scanned(node.Schema, node['Relation Name'])?.table.owner,
+  );
+
+/** For one unit that is paired with `factor` times the counted rows. If all are, the query is merely slow. */
+function widened(scale: Scale, factor: number): Scale {
+  const unit = scale.joined.unit * factor;
+  return { ...scale, fanOut: scale.fanOut * factor, joined: { all: Math.max(scale.joined.all, unit), unit } };
 }
 
 /** `cost` is what the analyst's expressions take, in all. */
 export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): Bound {
   const fromLists = Math.max(0, ...planned.lengths) * sizes.fanOut;
-  const scale = { ...sizes, joined: { ...sizes.joined, all: Math.max(sizes.joined.all, fromLists) } };
+  const counted = { ...sizes, joined: { ...sizes.joined, all: Math.max(sizes.joined.all, fromLists) } };
+  const survey = new Walker(planned, counted, cost, false);
+  survey.rows(planned.plan, AT_THE_TOP);
+  const scale = widened(counted, survey.uncounted);
   const time = (loads: readonly Load[], part: keyof Rows): number =>
     loads.reduce((sum, load) => sum + load[part] * load.perRow, 0) +
     loads.reduce((most, load) => Math.max(most, load.evaluates ? load[part] : 0), 0) * cost.perRow;
@@ -74,6 +85,7 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
     sortsAsArranged: covered.sortsAsArranged,
     marksPublicIndex: scansPublicIndex(planned.plan, scale) && covered.loads.some(({ unit }) => unit > 0),
     rescans: covered.rescans,
+    outgrowsFanOut: survey.uncounted > 1,
     isRemote: covered.isRemote,
   };
 }

@@ -34,6 +34,7 @@ const isCte = (node: PlanNode): boolean => node['Subplan Name']?.startsWith('CTE
 
 export const inputsOf = (node: PlanNode): PlanNode[] => node.Plans?.filter((each) => !isSubquery(each)) ?? [];
 export const withInputs = (node: PlanNode): PlanNode[] => [node, ...inputsOf(node).flatMap(withInputs)];
+export const allNodes = (node: PlanNode): PlanNode[] => [node, ...(node.Plans ?? []).flatMap(allNodes)];
 export const ctesOf = (node: PlanNode): PlanNode[] => node.Plans?.filter(isCte) ?? [];
 export const subqueriesOf = (node: PlanNode): PlanNode[] =>
   node.Plans?.filter((each) => isSubquery(each) && !isCte(each)) ?? [];
@@ -69,9 +70,6 @@ export function copiesOf(subquery: PlanNode, parts: readonly PlanNode[]): number
 }
 
 const lookups = (node: PlanNode): string[] => withInputs(node).map((each) => each['Index Cond'] ?? '');
-
-export const looksUp = (node: PlanNode): boolean =>
-  lookups(node).some((condition) => unquoted(condition).includes(' = '));
 
 /** Whether a hash join works anything out to compare two rows of one hash. */
 export const computesKeys = (join: PlanNode): boolean =>
@@ -121,6 +119,21 @@ function conjunctsOf(condition: string): (readonly string[])[] {
   return conjuncts.length > 1 ? conjuncts.map(inner) : conjuncts;
 }
 
+const CONDITION_FIELDS = /^(.*Filter|.* Cond)$/;
+
+/** The two sides of each equality that a node's rows must meet. */
+export function equalitiesOf(node: PlanNode): (readonly string[])[][] {
+  const conditions = Object.entries(node).flatMap(([field, value]) => (CONDITION_FIELDS.test(field) ? [value] : []));
+  return conditions.flatMap(conjunctsOf).flatMap((tokens) => {
+    let depth = 0;
+    const at = tokens.findIndex((token, index) => {
+      depth += Number(token === '(' || token === 'CASE') - Number(token === ')' || token === 'END');
+      return depth === 0 && token === '=' && !/^[<>]$/.test(tokens[index - 1] ?? '');
+    });
+    return at < 0 ? [] : [[tokens.slice(0, at), tokens.slice(at + 1)]];
+  });
+}
+
 /** The tokens of the one value that a condition holds each column to. */
 function equalitiesIn(condition: string): Map<string, string[]> {
   return new Map(
@@ -161,11 +174,18 @@ function bareColumn([alias, dot, column, more]: readonly string[]): PlanColumn[]
   return alias && dot === '.' && column && !more ? [{ alias: nameOf(alias), column: nameOf(column) }] : [];
 }
 
+/** The two sides of each equality by which a hash join finds its rows. */
+export const hashKeysOf = (join: PlanNode): (readonly string[])[][] =>
+  equalitiesOf({ 'Node Type': '', 'Hash Cond': join['Hash Cond'] ?? '' });
+
 /** The bare columns of its left side on which a hash join matches. */
-export function hashedColumns(join: PlanNode): PlanColumn[] {
-  return conjunctsOf(join['Hash Cond'] ?? '').flatMap((tokens) =>
-    tokens[3] === '=' ? bareColumn(tokens.slice(0, 3)) : [],
-  );
+export const hashedColumns = (join: PlanNode): PlanColumn[] =>
+  hashKeysOf(join).flatMap(([left = []]) => bareColumn(left));
+
+/** Whether a join finds at most one row of its right side before it tests any filter. */
+export function findsOneRow(join: PlanNode): boolean {
+  const filter = { 'Node Type': '', 'Join Filter': join['Join Filter'] ?? '' };
+  return join['Inner Unique'] === true && equalitiesOf(filter).length === 0;
 }
 
 /** The columns of other scans by whose values this one looks its rows up. */

@@ -122,9 +122,11 @@ export async function planPass(
   };
   const leastBounded = async (means: Means): Promise<Attempt> => {
     const free = await cleanest('pacsql_free', means);
-    if (!free.bound.rescans) return free;
+    if (!free.bound.rescans && !free.bound.outgrowsFanOut) return free;
     const hashed = await cleanest('pacsql_hashed', { ...means, enable_nestloop: false });
-    const better = hashed.bound.whole <= free.bound.whole && !hashed.bound.marksPublicIndex ? hashed : free;
+    const isLess =
+      hashed.bound.whole <= free.bound.whole || (free.bound.outgrowsFanOut && !hashed.bound.outgrowsFanOut);
+    const better = isLess && !hashed.bound.marksPublicIndex ? hashed : free;
     if (!better.bound.rescans) return better;
     // The planner scans a small table for each row though it has an index, and its padded size makes that look dear.
     const indexed = await cleanest('pacsql_indexed', { ...means, enable_seqscan: false });

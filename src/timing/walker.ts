@@ -1,17 +1,16 @@
 /** Goes through a plan as the executor would, and notes how many rows each step could meet. */
 import type { RowCost } from '../rewriter/work/walk.js';
+import { isTestedLater } from './matches.js';
 import {
   computesKeys,
   copiesOf,
   ctesOf,
+  findsOneRow,
   hasManyKeys,
   inputsOf,
   isArgument,
   isInHashKey,
   keepsLeft,
-  looksUp,
-  onlyUnnestsParameters,
-  parametersOf,
   type PlanNode,
   rowsProbed,
   runsForEachRow,
@@ -21,8 +20,9 @@ import {
 } from './plan-node.js';
 import { PER_COLLISION, PER_PROBE, PER_ROW, PER_ROW_PASSED, PER_ROW_READ, PER_ROW_SHARED, PER_TASK } from './rates.js';
 import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
-import type { Scale, Scanned } from './scale.js';
+import type { Scale } from './scale.js';
 import { isArranged } from './sorts.js';
+import { Sources } from './sources.js';
 import { Uniqueness } from './uniqueness.js';
 
 export interface Planned {
@@ -75,6 +75,8 @@ export class Walker {
   isRemote = false;
   forksLazily = false;
   sortsAsArranged = false;
+  /** This plan can pair a private row with so many times the public rows that were counted for it. */
+  uncounted = 1;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
   private readonly ctes = new Map<string, Cte>();
   /** The microseconds of one run of each correlated subquery. */
@@ -87,6 +89,7 @@ export class Walker {
     /** A unit that is looked up may own its whole table. */
     private readonly isSkewed: boolean,
     private readonly uniqueness = new Uniqueness(scale),
+    private readonly sources = new Sources(scale, planned.lengths),
   ) {}
 
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
@@ -102,7 +105,11 @@ export class Walker {
     }: Step = isScan ? { visited: this.scan(parts, context, isSwept) } : this.own(node, context);
     const seen = this.inAll(visited, context.runs);
     this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
-    if (visited.unit > 0 && context.runs.unit === 0 && isArranged(node, (scan) => this.cteOf(scan)?.plan)) {
+    if (
+      visited.unit > 0 &&
+      context.runs.unit === 0 &&
+      isArranged(node, this.sources, (scan) => this.cteOf(scan)?.plan)
+    ) {
       this.sortsAsArranged = true;
       this.note({ all: seen.all, unit: 0 }, PER_ROW.Sort!, { ...context, skippable: true }, true);
     }
@@ -135,7 +142,8 @@ export class Walker {
     const type = node['Node Type'];
     const [first, second] = inputsOf(node);
     if (node['Join Type'] && first && second) return this.join(node, first, second, context);
-    if (type === 'Values Scan' || type === 'Function Scan') return { visited: { all: this.listLength(node), unit: 0 } };
+    if (type === 'Values Scan' || type === 'Function Scan')
+      return { visited: { all: this.sources.listLength(node), unit: 0 } };
     const cte = this.cteOf(node);
     if (cte) {
       const { all, unit } = (cte.rows ??= this.rows(cte.plan, { ...context, runs: ONE }));
@@ -145,10 +153,15 @@ export class Walker {
     // Any other leaf is a plan that another server runs, whose shape is not to be seen.
     if (!first) return { visited: /^(Result|Append|Merge Append)$/.test(type) ? ONE : joined };
 
-    const inputs = this.wholeInputs(node);
+    const inputs = this.sources.wholeInputs(node);
     const tasks = node['Task Count'] ?? 0;
     if (tasks > 0)
-      this.note({ all: tasks, unit: 0 }, PER_TASK + this.publicRowsIn(node) * PER_ROW_SHARED, AT_THE_TOP, false);
+      this.note(
+        { all: tasks, unit: 0 },
+        PER_TASK + this.sources.publicRowsIn(node) * PER_ROW_SHARED,
+        AT_THE_TOP,
+        false,
+      );
     // A broad answer does not show that every shard had rows.
     const optional = context.optional || (hasArms && inputs.length > 1) || tasks > 1;
     // Only an Append is sure to read every input. A set operation may give up when one is empty, or ends.
@@ -156,42 +169,25 @@ export class Walker {
     const inside = {
       ...context,
       optional,
-      skippable: context.skippable || (mayGiveUp && this.mayReadPrivateRows(node)),
+      skippable: context.skippable || (mayGiveUp && this.sources.mayReadPrivateRows(node)),
     };
     const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
     // Without a set operation, several inputs of private rows are slices of the units.
-    if (!hasArms && inputs.length > 1 && this.readsPrivateRows(node)) return { visited: this.capped(input) };
+    if (!hasArms && inputs.length > 1 && this.sources.readsPrivateRows(node)) return { visited: this.capped(input) };
     if (type === 'ProjectSet') {
-      const rows = times(input, this.listLength(node));
-      return { visited: this.givenLength(node) > 0 ? rows : this.capped(rows) };
+      const rows = times(input, this.sources.listLength(node));
+      return { visited: this.sources.givenLength(node) > 0 ? rows : this.capped(rows) };
     }
     return { visited: input, yielded: type === 'Aggregate' && node.Strategy === 'Plain' ? least(input, 1) : input };
-  }
-
-  /** Different partitions of a table are together one scan of it. */
-  private wholeInputs(node: PlanNode): [PlanNode, ...PlanNode[]][] {
-    const scans = new Map<unknown, [PlanNode, ...PlanNode[]]>();
-    const met = new Map<Scanned | undefined, number>();
-    for (const input of inputsOf(node)) {
-      const scanned = this.scanned(input);
-      met.set(scanned, (met.get(scanned) ?? 0) + 1);
-      const key = scanned ? `${scanned.table.oid} ${met.get(scanned)}` : input;
-      if (!scans.get(key)?.push(input)) scans.set(key, [input]);
-    }
-    return [...scans.values()];
   }
 
   private cteOf(node: PlanNode): Cte | undefined {
     return this.ctes.get(`CTE ${node['CTE Name']}`);
   }
 
-  private scanned(node: PlanNode): Scanned | undefined {
-    return this.scale.scanned(node.Schema, node['Relation Name']);
-  }
-
   private scan(parts: readonly PlanNode[], context: Context, isSwept: boolean): Rows {
     const found = parts.map((part) => {
-      const scanned = this.scanned(part);
+      const scanned = this.sources.scanned(part);
       return { rows: scanned?.rows ?? this.scale.joined, probed: scanned && rowsProbed(part, scanned) };
     });
     this.note(context.runs, PER_PROBE * parts.length, context, false);
@@ -214,7 +210,7 @@ export class Walker {
     const isLoop = method === 'Nested Loop';
     // A hash join gives up when one side is empty, and a merge join when one side ends.
     const side = (other: PlanNode, optional: boolean): Context => {
-      const mayBeEmpty = context.optional && !isLoop && this.mayReadPrivateRows(other);
+      const mayBeEmpty = context.optional && !isLoop && this.sources.mayReadPrivateRows(other);
       const skippable = context.skippable || method === 'Merge Join' || mayBeEmpty;
       return { ...context, skippable, optional: context.optional || optional };
     };
@@ -227,23 +223,25 @@ export class Walker {
       return { visited: swept, yielded: swept };
     }
     // A loop that could not be avoided, and tests no equality, meets only pairs that count in the fan-out.
-    const isPublic = !this.mayReadPrivateRows(node) && outer.unit === 0;
+    const isPublic = !this.sources.mayReadPrivateRows(node) && outer.unit === 0;
     const isFannedOut = this.planned.loopsAreForced && !testsEquality(node) && !isPublic;
-    const isCapped = isFannedOut && outer.unit === 0 && this.readsPrivateRows(right);
+    const isCapped = isFannedOut && outer.unit === 0 && this.sources.readsPrivateRows(right);
     const passes = this.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
     // A loop starts its inner side only if the outer has a row, and may leave it at the first match.
-    const mayNotStart = context.optional && this.mayReadPrivateRows(left);
-    const mayStop = keepsLeft(node) && this.mayReadPrivateRows(node);
+    const mayNotStart = context.optional && this.sources.mayReadPrivateRows(left);
+    const mayStop = keepsLeft(node) && this.sources.mayReadPrivateRows(node);
     const looped = { ...beside, skippable: beside.skippable || mayNotStart || mayStop };
     const inner = isLoop ? this.rescanned(right, looped, passes, isFannedOut) : this.rows(right, beside);
 
-    // With no lookup, each pass meets all of a unit's rows, however few pairs the join yields.
-    if (isLoop && passes.unit === 0 && !looksUp(right))
-      this.note({ all: 0, unit: passes.all * inner.unit }, PER_ROW_READ, context, true);
+    const meetsMany = (side: PlanNode): boolean =>
+      !(side === left ? this.uniqueness.keepsRight(node) : findsOneRow(node)) &&
+      isTestedLater(side, node, this.planned.plan);
+    if (outer.unit === 0 && inner.unit > 0 && meetsMany(left)) this.uncounted *= Math.max(1, outer.all);
+    if (inner.unit === 0 && outer.unit > 0 && meetsMany(right)) this.uncounted *= Math.max(1, inner.all);
     // The fan-out does not count the equal rows of an IN, to whose hash a computed key can be steered.
     const meetsEquals = /Semi|Anti/.test(type) && computesKeys(node) && !node['Inner Unique'];
     const bucket = (rows: Rows, source: PlanNode): number =>
-      hasManyKeys(node) || (meetsEquals && rows.unit === 0) ? rows.all : this.fullestBucket(rows, source);
+      hasManyKeys(node) || (meetsEquals && rows.unit === 0) ? rows.all : this.sources.fullestBucket(rows, source);
     const compared =
       method === 'Hash Join'
         ? plus(
@@ -269,7 +267,7 @@ export class Walker {
     }
     const kept = { all: outer.all, unit: outer.unit || pairs.unit };
     return {
-      visited: node['Inner Unique'] && keepsLeft(node) ? kept : pairs,
+      visited: findsOneRow(node) && keepsLeft(node) ? kept : pairs,
       yielded: keepsLeft(node) ? kept : pairs,
       compared,
     };
@@ -292,18 +290,12 @@ export class Walker {
     this.build(rows, subquery, inside);
     // A row of several values, one of them NULL, is compared with the whole hash table.
     const isRow = (subquery.Output?.length ?? 0) > 1;
-    this.probe(askers, isRow ? rows.all : this.fullestBucket(rows, subquery), context);
-  }
-
-  /** Public values that a query chooses can all have one hash. */
-  private fullestBucket(rows: Rows, source: PlanNode): number {
-    if (rows.unit > 0) return 0;
-    return this.scale.madeUpKeys ? rows.all : this.longestList(source);
+    this.probe(askers, isRow ? rows.all : this.sources.fullestBucket(rows, subquery), context);
   }
 
   /** A hash table of distinct values compares each new one with those in its bucket. */
   private build(rows: Rows, source: PlanNode, context: Context): void {
-    const compared = { all: (rows.all * this.fullestBucket(rows, source)) / 2, unit: 0 };
+    const compared = { all: (rows.all * this.sources.fullestBucket(rows, source)) / 2, unit: 0 };
     this.note(this.inAll(compared, context.runs), PER_COLLISION, context, false);
   }
 
@@ -324,7 +316,7 @@ export class Walker {
     // A broad answer shows that some run had rows, not that each did.
     if (!isStored) return this.rows(node, { ...context, runs, optional: context.optional || runs.all > 1 });
     const rows = this.rows(node, { ...context, optional: true });
-    const isBounded = isFannedOut || (type === 'Function Scan' && this.givenLength(node) === 0);
+    const isBounded = isFannedOut || (type === 'Function Scan' && this.sources.givenLength(node) === 0);
     const reread = this.inAll(rows, runs);
     this.rescans ||= !isBounded && rows.all > 1 && runs.all > 1;
     this.note(isBounded ? this.capped(reread) : reread, PER_ROW_READ, { ...context, skippable: false }, true);
@@ -343,38 +335,5 @@ export class Walker {
 
   private note(rows: Rows, perRow: number, { runs, skippable }: Context, evaluates: boolean): void {
     this.loads.push({ ...rows, perRow, evaluates, skippable: skippable && runs.unit === 0 });
-  }
-
-  private longestList(node: PlanNode): number {
-    const own = /^(Function Scan|Values Scan|ProjectSet)$/.test(node['Node Type']) ? this.listLength(node) : 0;
-    return inputsOf(node).reduce((most, input) => Math.max(most, this.longestList(input)), own);
-  }
-
-  private givenLength(node: PlanNode): number {
-    if (node['Node Type'] === 'Values Scan') return Math.max(node['Plan Rows'] ?? 0, this.scale.longestValues);
-    return Math.max(0, ...parametersOf(node).map((number) => this.planned.lengths[number - 1] ?? 0));
-  }
-
-  /** A list that is not passed in is made from a row, and so counts in what the joins yield. */
-  private listLength(node: PlanNode): number {
-    const given = this.givenLength(node);
-    const isGiven = given > 0 && (node['Node Type'] === 'Values Scan' || onlyUnnestsParameters(node));
-    return isGiven ? given : Math.max(given, this.scale.joined.unit);
-  }
-
-  private publicRowsIn(node: PlanNode): number {
-    const { table, rows = NONE } = this.scanned(node) ?? {};
-    return inputsOf(node).reduce((sum, input) => sum + this.publicRowsIn(input), table?.owner ? 0 : rows.all);
-  }
-
-  private mayReadPrivateRows(node: PlanNode): boolean {
-    const isOwn =
-      /^(Custom|Foreign|CTE) Scan$/.test(node['Node Type']) || this.scanned(node)?.table.owner !== undefined;
-    return isOwn || (node.Plans ?? []).some((part) => this.mayReadPrivateRows(part));
-  }
-
-  private readsPrivateRows(node: PlanNode): boolean {
-    const isPrivate = this.scanned(node)?.table.owner !== undefined;
-    return isPrivate || inputsOf(node).some((input) => this.readsPrivateRows(input));
   }
 }

@@ -134,6 +134,24 @@ describe('the bound on a plan', () => {
     expect((await boundFor(sql, [list])).skippable).toBeGreaterThan(1e6);
   });
 
+  test.for([
+    // The lookup is by a constant, so each product meets all of one person's visits.
+    [
+      `products JOIN visits ON (code + 0)::money = at::money WHERE person = $1 AND code + 0 = code AND kind * 1 = kind`,
+      true,
+    ],
+    ['people JOIN products ON kind = pay AND code::money = town::money', true],
+    [
+      'people JOIN (SELECT count(*) AS n, kind FROM products GROUP BY kind) p ON n = pay AND kind::money = town::money',
+      true,
+    ],
+    ['people JOIN products ON kind = pay AND code > town', false],
+    ['people JOIN products p ON p.code = pay JOIN towns t ON t.zone = p.kind', false],
+  ] as const)('is a private row paired with public ones that a later equality rejects in %s? %s', async ([sql, is]) => {
+    const { outgrowsFanOut, unit } = await boundFor(sql, sql.includes('$1') ? [int(7)] : []);
+    expect([outgrowsFanOut, unit > A_UNIT]).toEqual([is, is]);
+  });
+
   test('a row with a NULL in it goes through a whole hash table', async () => {
     const sql = 'clicks WHERE (NULLIF(page, 1), at) NOT IN (SELECT code, kind FROM products)';
     expect((await boundFor(sql)).unit).toBeGreaterThan(A_SCAN);
@@ -184,6 +202,10 @@ describe('the bound on a plan', () => {
     ['(SELECT rank() OVER (PARTITION BY page % 7, person) FROM clicks) s WHERE rank > 0', true],
     ['(SELECT rank() OVER (PARTITION BY hashint4extended(person, 7), person) FROM clicks) s WHERE rank > 0', false],
     ['(SELECT FROM clicks GROUP BY (page + person)::money) s', true],
+    [
+      '(SELECT rank() OVER (PARTITION BY person), m FROM clicks, (SELECT max(zone) AS m FROM towns) t) s WHERE rank > m',
+      true,
+    ],
     // With so few rows expected, the planner would rather sort.
     ['(SELECT FROM clicks WHERE page + 0 = page AND at * 1 = at GROUP BY person, page) s', false],
   ] as const)('one unit can decide how long the sort in %s takes: %s', async ([sql, decides]) => {

@@ -22,6 +22,8 @@ beforeAll(async () => {
       CREATE TABLE lists (code int PRIMARY KEY, items int[]);
       INSERT INTO lists SELECT 1, array_agg(page) FROM pages UNION ALL SELECT 2, '{1}';
       CREATE TABLE clicked AS SELECT CASE WHEN page % 2 = 0 THEN 0 ELSE page END AS page FROM pages;
+      CREATE TABLE goods AS SELECT page AS code, page % 2 AS flag, page % 2 * page AS maker, date '1970-01-01' + page AS added FROM pages;
+      CREATE TABLE likes AS SELECT * FROM clicks WHERE page <= 10; CREATE INDEX ON likes (person);
       CREATE TYPE parity AS ENUM ('odd', 'even');
       ALTER TABLE clicks ADD parity parity DEFAULT 'odd';
       CREATE TABLE prices AS SELECT page::money AS price FROM pages;
@@ -31,7 +33,8 @@ beforeAll(async () => {
       ALTER TABLE people ADD PRIVACY_KEY (id); ALTER TABLE people SET PU;
       ALTER TABLE clicks ADD PRIVACY_LINK (person) REFERENCES people (id);
       ALTER TABLE visits ADD PRIVACY_LINK (person) REFERENCES people (id);
-      GRANT SELECT ON pages, lists, prices, clicked TO pacsql_analyst`,
+      ALTER TABLE likes ADD PRIVACY_LINK (person) REFERENCES people (id);
+      GRANT SELECT ON goods, pages, lists, prices, clicked TO pacsql_analyst`,
     proxy: {
       wait: (milliseconds, signal) => (
         waits.push(milliseconds),
@@ -331,6 +334,18 @@ describe('the wait covers', () => {
       ifHim(
         `(SELECT count(*) FROM unnest((SELECT items FROM lists WHERE code = 1)) x WHERE x = ascii(${DEAR}) AND x <> pay) >= 0`,
       ),
+    ],
+    [
+      'public rows that a long list thins out only after the join',
+      2000,
+      `people JOIN goods ON maker = CASE WHEN ${HIM} THEN 0 * ascii(${DEAR}) ELSE 1 END
+        WHERE flag IN (${Array.from({ length: 40 }, (_, index) => 2 * index + 1)}) AND pay > 0 AND pay < 999999 AND id > 0 AND id < 99999`,
+    ],
+    [
+      'a row that is hashed on only one of its values',
+      2000,
+      `people WHERE (CASE WHEN ${HIM} THEN 0 ELSE 1 END,
+        CASE WHEN ${HIM} THEN joined + ascii(${DEAR}) * interval '1 s' ELSE '1970-01-02' END) IN (SELECT maker, added FROM goods)`,
     ],
     ['a loop that tests an equality which cannot be hashed', 100, `people JOIN prices ON price = fee`],
   ] as const)('%s', async ([, work, from]) => {
