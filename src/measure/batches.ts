@@ -32,7 +32,8 @@ export class Batches {
   ) {
     this.#sketcher = new Sketcher(terms, {
       lanes,
-      weights: groups.map(({ weight }) => weight),
+      // With no threshold, a noised weight can be negative.
+      weights: groups.map(({ weight }) => Math.max(weight, 1)),
       overlapping: overlaps(measurement),
       resolution: (weight) => lastStep.resolution(terms, weight),
       needsEveryShape: accuracy > 0,

@@ -46,6 +46,8 @@ export function withoutRowData(error: UpstreamError, request: number): Refusal {
   const { sqlstate } = error.fields;
   // Citus gives this no SQLSTATE. It comes from the plan's shape, before any shard is read.
   if (error.report.R === 'JobExecutorType') return notColocated();
+  // Such a routine reads a parameter, and those are public.
+  if (request === Frontend.bind && error.report.R?.endsWith('_recv')) return error;
   const failures = request === Frontend.bind ? { ...PLAIN_AT_BIND, ...PLAIN } : PLAIN;
   const plain = failures[sqlstate] ?? failures[sqlstate.slice(0, 2)];
   if (plain === UNPLANNED && error.message.startsWith('complex joins are only supported')) return notColocated();

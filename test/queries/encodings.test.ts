@@ -9,7 +9,7 @@ const setup = `
   CREATE TABLE people (id int PRIMARY KEY, town text COLLATE "POSIX", grade char(3), size size, note varchar(9));
   INSERT INTO towns VALUES ('Évry'), ('Caen');
   INSERT INTO people
-  SELECT n, (ARRAY['Évry', 'Caen', NULL])[1 + n % 3], chr(65 + n % 2), (enum_range(NULL::size))[1 + n / 3 % 3],
+  SELECT n, (ARRAY['Évry', 'Caen', NULL])[1 + n % 3], (ARRAY['A', chr(92) || 'x'])[1 + n % 2], (enum_range(NULL::size))[1 + n / 3 % 3],
     CASE WHEN n <= 8 THEN chr(129) ELSE 'café' END
   FROM generate_series(1, 3000) n;
   GRANT SELECT ON towns TO pacsql_analyst`;
@@ -47,4 +47,10 @@ test('in an EUC_JP database, the code of a wide character is NULL and no error',
   onTestFinished(() => stack.close());
   await stack.admin.query(NOISE_FREE);
   expect((await stack.admin.query('SELECT count(ascii(name))::int FROM people')).rows).toEqual([{ count: 299 }]);
+});
+
+test('pacsql installs in an encoding that has no accented letters', async () => {
+  const stack = await startStack({ setup: 'CREATE TABLE people (id int)', policy, encoding: 'WIN1251' });
+  onTestFinished(() => stack.close());
+  expect((await stack.analyst.query('SELECT count(*) FROM people')).rows).toHaveLength(1);
 });

@@ -134,3 +134,24 @@ test.each(['yearly', 'parity'])('%s is generated from a protected column, and is
 
 test('a column that is generated from an open one is a group key', async () =>
   expect((await stack.analyst.query('SELECT DISTINCT decade FROM people')).rows).toEqual([{ decade: 3 }]));
+
+test('a constant that the server cannot read back suspends nobody', async () => {
+  const far = `timetz '10:00Z' AT TIME ZONE interval '500 hours'`;
+  const counted = stack.analyst.query(`SELECT count(*) FROM people WHERE CASE WHEN id > 0 THEN ${far} END IS NULL`);
+  await expect(counted).rejects.toMatchObject({ code: '22009' });
+  expect((await stack.analyst.query('SELECT count(*) FROM people')).rows).toHaveLength(1);
+});
+
+test('with no threshold, groups whose noised weights are negative are answered', async () => {
+  await stack.admin.query('RESET pac_mi; SET pac_clip_support = NULL');
+  for (let seed = 0; seed < 12; seed++) {
+    await stack.admin.query(`SET privacy_seed = 'light ${seed}'`);
+    expect(
+      (
+        await stack.admin.query(
+          'SELECT parity_of, sum(age) FROM (SELECT age % 2 AS parity_of, age FROM people WHERE id < 2) p GROUP BY 1',
+        )
+      ).rows,
+    ).toHaveLength(1);
+  }
+});

@@ -1,3 +1,5 @@
+import { FIRST_USER_OID } from '../../catalog/fingerprint.js';
+import { TypeOid } from '../../sql/values.js';
 import { MOST_GROUPS_PER_UNIT } from '../../mechanisms/primitives/gaussian.js';
 import { hashOfAll, unitHash } from './hash.js';
 import { FENCE, named, overlaps, positions, sourceColumn, subquery, type Probe, type Scope } from './probe.js';
@@ -69,7 +71,8 @@ export function perUnit(probe: Probe, scope: Scope, { by = [], select, having, i
 
 function limitGroups(probe: Probe, scope: Scope, sql: string): string {
   const keys = named('k', scope.keys.length);
-  const types = scope.keyTypes.map((type) => ({ type, nullable: true }));
+  // A user's type may have no seeded hash, and a key has only one spelling.
+  const types = scope.keyTypes.map((type) => ({ type: type < FIRST_USER_OID ? type : TypeOid.text, nullable: true }));
   const order = [hashOfAll(keys, types, unitHash(probe)), ...keys].join(', ');
   // With the same seed, the next window would find these rows in order.
   const window = `${byUnit({ ...probe, keySql: `(~ ${probe.keySql})` })} ORDER BY ${order}`;

@@ -1,7 +1,16 @@
 import type { Type } from '../../catalog/model.js';
 import { quoteQualified } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
-import { collationOf, isRow, mergeCollations, MIXED_COLLATION, nth, plain, ref } from '../plan/build.js';
+import {
+  collationOf,
+  DEFAULT_COLLATION,
+  isRow,
+  mergeCollations,
+  MIXED_COLLATION,
+  nth,
+  plain,
+  ref,
+} from '../plan/build.js';
 import { hasAtMostOneRow } from '../plan/join-block.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import { isConstant, partsOf } from '../plan/traverse.js';
@@ -76,6 +85,13 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
         const spellAs = Object.assign(spellCounted, { isWindow: spellCall.isWindow });
         return withSoundMax(guardAggregate(call, standIns.slice(0, -1), spellAs, constants, types));
       });
+    },
+
+    defined({ column, expr }) {
+      const oid = column.collation || DEFAULT_COLLATION;
+      const named = types.catalog.collations.get(oid);
+      if (!named || oid === (collationOf(expr) || DEFAULT_COLLATION)) return expr;
+      return { kind: 'collate', collation: { ...named, oid }, type: expr.type, typmod: expr.typmod, args: [expr] };
     },
 
     whole(expr) {

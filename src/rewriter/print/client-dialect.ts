@@ -15,6 +15,7 @@ export function clientDialect(released: Dialect['released']): Dialect {
     sortKey: (_key, { sql }) => sql,
     releasedKey: (_key, value) => value,
     representative: (_expr, value) => value,
+    defined: ({ expr }) => expr,
     whole: (expr) => (expr.kind === 'parameter' ? typedValue(castSql(`$${expr.number}`, expr), expr) : undefined),
     operation: (expr, args) =>
       typedValue(

@@ -1,6 +1,7 @@
 import type {
   AggregateCall,
   Column,
+  Definition,
   Expr,
   ExprOf,
   Frame,
@@ -47,6 +48,8 @@ export interface Dialect {
   releasedKey(key: Expr, value: Value): Value;
   /** A value that may stand for all those equal to it, as a group's key does. */
   representative(expr: Expr, value: Value): Value;
+  /** An expression as the value of a column, whose collation may have been declared apart from it. */
+  defined(definition: Definition): Expr;
   /** A value for an expression that need not be printed from its parts. */
   whole(expr: Expr): Value | undefined;
   operation(expr: Operation, args: readonly Value[]): Value;

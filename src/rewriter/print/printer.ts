@@ -2,7 +2,7 @@ import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { unreachable } from '../../sql/refusal.js';
 import { nth, ref } from '../plan/build.js';
 import type { Column, Expr, Join, Plan, PlanOf, Measure, Scan, SetOperation, Sort } from '../plan/nodes.js';
-import { columnsOf, columnsRead, outerColumns, ownExprs } from '../plan/traverse.js';
+import { columnsOf, columnsRead, outerColumns, ownExprs, partsOf } from '../plan/traverse.js';
 import { type Block, type Item, numbered, overItem, render, valueOf } from './block.js';
 import type { Dialect } from './dialect.js';
 import { RowPrinter } from './expressions.js';
@@ -93,12 +93,13 @@ export class Printer {
       case 'filter':
         return { ...input, where: [...input.where, ...plan.conjuncts.map((conjunct) => row.sql(conjunct))] };
       case 'extend': {
-        const added = plan.definitions.map(({ column, expr }) => [column, row.value(expr)] as const);
+        const exprs = plan.definitions.map((definition) => this.dialect.defined(definition));
+        const added = plan.definitions.map(({ column }, index) => [column, row.value(nth(exprs, index))] as const);
         // Inlined into an aggregate, a value of the outer row alone would move the aggregate to the outer query.
-        const readsOuter = plan.definitions.some(({ expr }) =>
-          columnsRead(expr).some((column) => !input.values.has(column)),
-        );
-        const closed = readsOuter || added.some(([, { sql }]) => sql.length > MAX_INLINED);
+        const readsOuter = exprs.flatMap(columnsRead).some((column) => !input.values.has(column));
+        // A COLLATE clause overrides other collations only until it has become a column's.
+        const collates = exprs.flatMap(partsOf).some(({ kind }) => kind === 'collate');
+        const closed = readsOuter || collates || added.some(([, { sql }]) => sql.length > MAX_INLINED);
         return { ...input, values: new Map([...input.values, ...added]), computes: true, closed };
       }
       case 'aggregate': {

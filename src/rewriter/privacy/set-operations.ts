@@ -1,5 +1,5 @@
 import type { Refusal } from '../../sql/refusal.js';
-import { extend, newColumn, nth, plain, project, ref } from '../plan/build.js';
+import { extend, mergeCollations, newColumn, nth, plain, project, ref } from '../plan/build.js';
 import type { Definition, Plan, SetOperation } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { outerColumns } from '../plan/traverse.js';
@@ -67,9 +67,10 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
     const { plan: withUnit, unit } = locate(plan, own, pass.binder);
     return project(withUnit, [...columns.map((column) => ref(column)), ...sharedForm(unit, pass.binder)]);
   });
-  const unit = nth(located, 0)
-    .columns.slice(operation.columns.length)
-    .map(({ type }) => newColumn('unit', plain(type)));
+  const units = located.map(({ columns }) => columns.slice(operation.columns.length));
+  const unit = nth(units, 0).map(({ type }, index) =>
+    newColumn('unit', plain(type), { collation: mergeCollations(units.map((each) => nth(each, index).collation)) }),
+  );
   return {
     plan: { ...operation, arms: located, columns: [...operation.columns, ...unit] },
     own: { strands: [strand], anchors: [sharedAnchor(strand, unit, operation.columns), ...anchors], equalities: [] },

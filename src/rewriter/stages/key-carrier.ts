@@ -20,7 +20,9 @@ export function carrierOf(type: Type, types: Types): KeyCarrier {
   if (!isConverted) return { type, pack: (sql) => sql, unpack: (sql) => sql };
   return {
     type: types.named('bytea'),
-    pack: (sql) => `pg_catalog.convert_to((${sql})::pg_catalog.text, ${OWN_ENCODING})`,
+    // `convert_to` would fail on the invalid bytes that changing a letter's case can give.
+    pack: (sql) =>
+      `pg_catalog.replace((${sql})::pg_catalog.text COLLATE "C", chr(92), chr(92) || chr(92))::pg_catalog.bytea`,
     unpack: (sql) => `pg_catalog.convert_from(${sql}, ${OWN_ENCODING})`,
   };
 }

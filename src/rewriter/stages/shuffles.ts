@@ -4,15 +4,17 @@
  * The padding holds a reply whose plan has any other such sort.
  */
 import { hashOfAll } from '../../measure/probes/hash.js';
+import { TypeOid } from '../../sql/values.js';
 import { makesList } from '../guard/lists.js';
 import { isPlainScalar } from '../guard/tools.js';
 import { define, nth, plain } from '../plan/build.js';
 import type { AggregateCall, Expr, Plan } from '../plan/nodes.js';
 import { isConstant, mapInputs, partsOf, readsPrivateRows } from '../plan/traverse.js';
-import { isFloat, isType, type Types } from '../plan/types.js';
+import { isCitext, isFloat, isType, type Types } from '../plan/types.js';
 
 /** No SQL holds a NUL. */
 const MARK = '\0';
+const slot = (index: number): string => `${MARK}${index}${MARK}`;
 
 /** Postgres cannot hash the groups of such a call. A list, and a call on two floats, is sorted by its guard. */
 function isSorted(call: AggregateCall): boolean {
@@ -33,8 +35,9 @@ export function withShuffles(rows: Plan, secret: () => string, types: Types): Pl
     // The keys tell units apart only all together.
     if (keys.every(isConstant) || !keys.every(isHashed)) return [];
     const pieces = hashOfAll(
-      keys.map((_, index) => `${MARK}${index}${MARK}`),
-      keys.map(({ type }) => ({ type: type.oid, nullable: true })),
+      // Older versions of citext have no seeded hash.
+      keys.map(({ type }, index) => (isCitext(type) ? `lower(${slot(index)}::text COLLATE "default")` : slot(index))),
+      keys.map(({ type }) => ({ type: isCitext(type) ? TypeOid.text : type.oid, nullable: true })),
       // Each has a seed of its own, or the next would find its rows in order.
       `(${secret()} # ${++shuffles})`,
     ).split(MARK);
