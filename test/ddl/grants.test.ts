@@ -252,8 +252,7 @@ test("a teammate's cells by a column are not added up for a role that may not us
   await stack.admin.query(`ALTER ROLE ${team} SET PRIVACY BUDGET 100`);
   await stack.admin.query('REVOKE AGGREGATE (pay) ON people FROM pacsql_analyst');
   await stack.admin.query(`GRANT AGGREGATE ON people TO ${member.user}`);
-  for (const { client } of [member, other]) await client.query("SET privacy_mode = 'dp_standard'; SET dp_epsilon = 1");
-  await member.client.query('SET dp_epsilon = 8');
+  for (const { client } of [member, other]) await client.query("SET privacy_mode = 'dp_standard'; SET dp_epsilon = 8");
   await member.client.query('SELECT town, pay > 200, count(*) FROM people GROUP BY 1, 2');
   const isFree = async ({ client }: typeof member) => {
     const balance = () => values('SHOW PRIVACY BUDGET', client);
