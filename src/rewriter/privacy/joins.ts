@@ -2,7 +2,18 @@ import { define, extend, form, nth } from '../plan/build.js';
 import type { Expr, Join } from '../plan/nodes.js';
 import { locate, sharedAnchor, sharedForm } from './locate.js';
 import { asInnerJoin, withUnmatchedOnly } from './outer-join.js';
-import { type Anchor, blanked, both, equalitiesIn, type Knowledge, NOBODY, sharedLinkOf, unite } from './ownership.js';
+import {
+  type Anchor,
+  blanked,
+  both,
+  equalitiesIn,
+  type Knowledge,
+  NOBODY,
+  type Ownership,
+  sharedLinkOf,
+  type Strand,
+  unite,
+} from './ownership.js';
 import { type Owned, type Pass, soleStrand, within } from './pass.js';
 import { acrossUnits, PublicRowsKept, Separable, SharedRowsKept, unrelatedUnits } from './refusals.js';
 import { impliedLinks, matchUnits } from './same-unit.js';
@@ -10,7 +21,11 @@ import { visitExprs } from './subqueries.js';
 
 export function visitJoin(original: Join, outer: Knowledge, pass: Pass): Owned {
   const first = pass.visit(original.left, outer);
-  const second = within(first.plan, pass, () => pass.visit(original.right, both(outer, first.own)));
+  // A full join keeps right rows that have no left row, so what holds of a left row proves nothing of them.
+  const second =
+    original.type === 'full'
+      ? pass.visit(original.right, outer)
+      : within(first.plan, pass, () => pass.visit(original.right, both(outer, first.own)));
   const { inputs, conjuncts } = matchUnits([first, second], equalitiesIn(original.on), outer, pass);
   const links = impliedLinks([first, second], equalitiesIn(original.on), pass);
   const [left, right] = inputs as [Owned, Owned];
@@ -53,7 +68,12 @@ function visitFullJoin(original: Join, join: Join, left: Owned, right: Owned, pa
       [{ ...privateFirst, type: 'left' }, withUnmatchedOnly(publicFirst, publicFirst, pass.binder.types)],
     );
   }
-  const matched = unite(right.own, equalitiesIn(join.on), left.own);
+  // A side may also hold rows of an enclosing row's unit, and a match with those ties the two sides to nothing.
+  const alone = ({ own }: Owned, strand: Strand): Ownership => ({
+    ...own,
+    anchors: own.anchors.filter((anchor) => anchor.strand === strand),
+  });
+  const matched = unite(alone(right, second), equalitiesIn(join.on), alone(left, first));
   if (matched.strands.length > 0) throw unrelatedUnits(first, second);
 
   // Either side may be blank, so each finds its unit first.
