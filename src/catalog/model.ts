@@ -34,6 +34,8 @@ export interface Rights {
   toUse(relation: Relation, part: { readonly column: string } | 'any' | 'whole'): Requirement;
   /** Whether the role meets it, by its own privileges or those that it inherits. An admin meets every one. */
   meets(role: string, requirement: Requirement): boolean;
+  /** Whether the role is one of these, or a member at any depth, so that it could act as one. */
+  mayActAs(role: string, roles: readonly Oid[]): boolean;
   /** The same for roles that have the same rights. */
   keyOf(role: string): string;
 }

@@ -67,6 +67,11 @@ export function buildRights(
       const held = heldBy(role);
       return held === 'admin' || requirement.every((holders) => holders.some((holder) => held.has(holder)));
     },
+    mayActAs(role, roles) {
+      const account = accounts.get(role);
+      const reached = account ? graph.identities(account.oid, () => true) : [];
+      return roles.includes(PUBLIC) || reached.some(({ oid }) => roles.includes(oid));
+    },
     keyOf(role) {
       const held = heldBy(role);
       return held === 'admin' ? held : [...held].sort((a, b) => a - b).join();

@@ -56,8 +56,9 @@ export function isColumnGranted(oid: string, column: string, catalog: Catalog): 
   );
 }
 
+/** A partitioned table's figures may date from when it had a private partition. */
 const publicOids = perCatalog((catalog) =>
-  oidArray(catalog, (relation) => relation.exposure.kind === 'public' && !treatmentOf(relation)),
+  oidArray(catalog, (it) => it.exposure.kind === 'public' && it.kind !== 'partitioned' && !treatmentOf(it)),
 );
 
 /** SQL for: this is a public relation that the role may read, or one of its indexes, so its size may be shown. */

@@ -1,4 +1,5 @@
 import type { FuncCall, RangeVar } from '@pgsql/types';
+import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Token } from '../sql/tokens.js';
 
 /** Parse nodes give only where they start. These find where they end. */
@@ -21,14 +22,22 @@ export function isWord(token: Token | undefined, word: string): boolean {
   return token?.text === word;
 }
 
-/** The index after `parts` dotted identifiers. */
+/** The index after `parts` dotted identifiers. A mask in the wrong place hides nothing, so other text is refused. */
 export function skipName(tokens: readonly Token[], from: number, parts: number): number {
   let at = from;
   for (let part = 0; part < parts; part++) {
-    if (part > 0) at++;
+    if (part > 0 && !isWord(tokens[at++], '.')) throw otherSyntax(tokens[from]);
     at += /^u&/i.test(tokens[at]!.text) && isWord(tokens[at + 1], 'uescape') ? 3 : 1;
   }
   return at;
+}
+
+function otherSyntax(token: Token | undefined): Refusal {
+  return new Refusal('a masked function cannot be called with this syntax', {
+    sqlstate: SqlState.featureNotSupported,
+    hint: 'Write its name, and then its arguments in parentheses.',
+    location: token?.start,
+  });
 }
 
 /** A relation's name with its ONLY or `*`, and with TABLE where that stands for `SELECT * FROM`. */
@@ -48,6 +57,7 @@ export function relationExtent(tokens: readonly Token[], reference: RangeVar): E
 export function callExtent(tokens: readonly Token[], call: FuncCall): Extent & { readonly args: readonly Extent[] } {
   const first = tokenIndex(tokens, call.location);
   const open = skipName(tokens, first, call.funcname?.length ?? 1);
+  if (!isWord(tokens[open], '(')) throw otherSyntax(tokens[first]);
   const args: Extent[] = [];
   for (let at = open + 1, from = at, depth = 0; ; at++) {
     const { text, end } = tokens[at]!;

@@ -96,9 +96,9 @@ function analystAccess(relation: Relation, vetting: Vetting): Access {
   );
 }
 
-/** Beneath a view, the policies that apply are those for its owner, who may be anybody. */
+/** A verdict outlasts SET ROLE. Beneath a view, the policies that apply are those for its owner, who may be anybody. */
 function mayApply({ roles }: RowPolicy, { catalog, role }: Vetting): boolean {
-  return role.name === ANY_ANALYST.name || catalog.rights.meets(role.name, [roles]);
+  return role.name === ANY_ANALYST.name || catalog.rights.mayActAs(role.name, roles);
 }
 
 /** The name of something that a policy reads or calls, and that an analyst could not. */

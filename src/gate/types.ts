@@ -16,8 +16,10 @@ const userCasts = perCatalog((catalog): UserCast[] =>
   [...catalog.casts].flatMap(([key, { routine, context }]) => {
     if (!routine || isAllowed(routine) || isExtensionPrimitive(routine)) return [];
     const [source, target] = key.split('>').map(Number) as [Oid, Oid];
-    // to_json and its kin look for a cast to json.
-    return [{ source, target, routine, unasked: context !== 'e' || target === TypeOid.json }];
+    // to_json and its kin look for a cast to json, and || for one to text.
+    return [
+      { source, target, routine, unasked: context !== 'e' || target === TypeOid.json || target === TypeOid.text },
+    ];
   }),
 );
 

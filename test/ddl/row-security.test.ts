@@ -90,6 +90,13 @@ describe("a public table's row policy", () => {
     }
   });
 
+  test('is vetted for every role that a login can take', async () => {
+    const shared = await stack.addLogin('shared', `NOINHERIT IN ROLE pacsql_analyst, ${stack.analystName}`);
+    await under(`TO ${stack.analystName} USING (staffed(code))`);
+    await shared.client.query(`SET ROLE ${stack.analystName}`);
+    await expect(shared.client.query('TABLE shops')).rejects.toMatchObject({ message: 'cannot read "shops"' });
+  });
+
   test.each([
     ['USING (code IN (TABLE open))', [1, 2]],
     ['USING (is_even(code))', [1, 2, 4]],

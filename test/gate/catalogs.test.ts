@@ -263,3 +263,21 @@ test('file numbers, which count the long values written in between, are hidden',
 test.each(['cmin', 'cmax', 'xmax'])('%s counts private writes, and is refused', (column) =>
   expect(gate.outcome(`SELECT ${column} FROM nation`)).toBe(`42501 cannot read system column "${column}"`),
 );
+
+test.each([
+  "TREAT(coalesce(NULL::regclass, 'customer') AS pg_relation_size)",
+  "TREAT(coalesce(NULL::oid, 'customer_pkey'::regclass) AS pg_stat_get_numscans)",
+  "TREAT(xid('3'::xid8) AS age)",
+])('a masked function cannot be called as %s', (call) =>
+  expect(gate.outcome(`SELECT ${call}`)).toBe('0A000 a masked function cannot be called with this syntax'),
+);
+
+test('the statistics of a table do not show the rows of a private child that it once had', async () => {
+  await gate.change(`CREATE TABLE base (id int, illness text); CREATE TABLE patients () INHERITS (base);
+    INSERT INTO patients SELECT n, 'secret' || n FROM generate_series(1, 5) n; ANALYZE base;
+    ALTER TABLE patients NO INHERIT base; ALTER TABLE patients ADD PRIVACY_KEY (id), SET PU;
+    GRANT SELECT ON base TO pacsql_analyst`);
+  const sql = "SELECT histogram_bounds::text FROM pg_stats WHERE tablename = 'base'";
+  expect(JSON.stringify((await gate.analyst.query(sql)).rows)).toContain('secret');
+  expect(await gate.rows(sql)).toEqual([]);
+});

@@ -135,6 +135,32 @@ test.each(['yearly', 'parity'])('%s is generated from a protected column, and is
 test('a column that is generated from an open one is a group key', async () =>
   expect((await stack.analyst.query('SELECT DISTINCT decade FROM people')).rows).toEqual([{ decade: 3 }]));
 
+test.each([
+  '((SELECT id FROM people WHERE id = 42) p CROSS JOIN (SELECT id FROM people WHERE id = o.id) t) FULL JOIN people q ON q.id = t.id',
+  '(SELECT id FROM people WHERE id = 42) p FULL JOIN (people q CROSS JOIN (SELECT id FROM people WHERE id = o.id) t) ON q.id = t.id',
+])("one person cannot decide everybody's match in %s", (join) =>
+  expect(
+    stack.analyst.query(`SELECT count(*) FROM people o WHERE EXISTS (SELECT FROM (
+      SELECT q.id FROM ${join} WHERE p.id IS NULL UNION ALL SELECT id FROM people WHERE pay < 0) u
+      WHERE u.id = o.id)`),
+  ).rejects.toMatchObject({ code: '42501' }),
+);
+
+test("what holds of a full join's left rows does not make one person's row everybody's", () =>
+  expect(
+    stack.analyst.query(`SELECT avg((SELECT max(q.age) FROM (SELECT id FROM people WHERE id = o.id AND id = k) p
+      FULL JOIN (SELECT id, age FROM people WHERE id = k) q USING (id))) FROM people o, generate_series(42, 42) k`),
+  ).rejects.toMatchObject({ code: '42501' }));
+
+test("|| runs no user's cast, on private rows or in a public statement", async () => {
+  await stack.direct.query(`CREATE TYPE mood AS ENUM ('calm', 'cross');
+    CREATE FUNCTION mood_text(mood) RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN current_user; END $$;
+    CREATE CAST (mood AS text) WITH FUNCTION mood_text; ALTER TABLE people ADD mood mood DEFAULT 'calm'`);
+  for (const sql of [`SELECT mood || '', count(*) FROM people GROUP BY 1`, `SELECT 'calm'::mood || ''`]) {
+    await expect(stack.analyst.query(sql)).rejects.toMatchObject({ message: expect.stringMatching(/cast.* to text/) });
+  }
+});
+
 test('a constant that the server cannot read back suspends nobody', async () => {
   const far = `timetz '10:00Z' AT TIME ZONE interval '500 hours'`;
   const counted = stack.analyst.query(`SELECT count(*) FROM people WHERE CASE WHEN id > 0 THEN ${far} END IS NULL`);

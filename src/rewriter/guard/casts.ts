@@ -1,6 +1,6 @@
 import type { Type } from '../../catalog/model.js';
 import { firstArgument } from '../plan/build.js';
-import type { ExprOf, Typed } from '../plan/nodes.js';
+import type { Expr, ExprOf, Typed } from '../plan/nodes.js';
 import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import { castSql } from '../print/spell.js';
@@ -119,4 +119,16 @@ function castNumber(value: Value, from: Type, target: Typed): Value {
     ...typedValue(castSql(between({ ...value, sql: rounded }, 'numeric', `-${limit}`, limit), target), target),
     finite: true,
   };
+}
+
+/** `||`, the guards and the hashes turn a value into text, which would run a cast that a user has defined. */
+export function checkCastToText({ type, location }: Expr, types: Types): void {
+  const scalar = types.elementOf(type) ?? type;
+  const routine = types.cast(scalar, types.named('text'))?.routine;
+  if (!routine || isBuiltIn(routine) || routine.extension !== undefined) return;
+  throw cannotGuard(
+    `type ${scalar.display}, which ${routine.name}() casts to text,`,
+    location,
+    'Ask a DBA to drop that cast. PostgreSQL can cast any type to text without it.',
+  );
 }

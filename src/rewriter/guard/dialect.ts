@@ -20,6 +20,7 @@ import type { Dialect, SpellCall } from '../print/dialect.js';
 import { castSql, spell, withCollation } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
+import { checkCastToText } from './casts.js';
 import { type Constants, evaluated, isPassedIn, maxBytesOf } from './constants.js';
 import { isComparable } from './containers.js';
 import { MAX_TEXT } from './limits.js';
@@ -95,6 +96,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     },
 
     whole(expr) {
+      checkCastToText(expr, types);
       if (expr.kind === 'column' && expr.column.collation === MIXED_COLLATION) checkCollations(expr, [expr], types);
       if (!isPassedIn(expr)) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;
