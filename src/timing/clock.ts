@@ -121,9 +121,9 @@ export class PaddedClock implements Clock {
       if (pass.bound.marksPublicIndex) throw wouldMarkIndex();
       const ownMs = (unit + rowCost.once) / 1000;
       const dueMs = deadlineFor(whole + rowCost.once, scale);
-      const waitMs = Math.min(meanDelay(unitMs + ownMs, this.fee), deadlineMs + dueMs);
-      if (!(waitMs <= LONGEST_DELAY_MS)) throw tooSlowToHide();
+      const waitMs = Math.min(meanDelay(unitMs + ownMs + skippable / 1000, this.fee), deadlineMs + dueMs);
       if (pass.bound.swayedRows * (rowCost.keptBytes - ORDINARY_ROW_BYTES) > MOST_SWAYED_BYTES) throw tooLargeToHide();
+      if (!(waitMs <= LONGEST_DELAY_MS)) throw tooSlowToHide();
       this.sentMs += sent / 1000;
       unitMs += ownMs;
       rehearsedMs ??= await rehearse(facts.rehearsals, snapshot);

@@ -88,11 +88,12 @@ export function testsEquality(join: PlanNode): boolean {
   return conditions.some((condition) => unquoted(condition).includes(' = '));
 }
 
+const numbersIn = (tokens: readonly string[]): number[] =>
+  tokens.flatMap((token) => (/^\$\d+$/.test(token) ? Number(token.slice(1)) : []));
+
 /** The numbers of the parameters that a node's set-returning functions are called with. */
 export function parametersOf(node: PlanNode): number[] {
-  return tokensOf(node['Function Call'] ?? node.Output?.join(' ') ?? '').flatMap((token) =>
-    /^\$\d+$/.test(token) ? Number(token.slice(1)) : [],
-  );
+  return numbersIn(tokensOf(node['Function Call'] ?? node.Output?.join(' ') ?? ''));
 }
 
 const BARE_UNNEST = /\bunnest\(\(*\$\d+(?:\)*::[\w .?]+(?:\([\d,]+\))?[\w ]*\[\])*\)+/g;
@@ -132,6 +133,15 @@ export function equalitiesOf(node: PlanNode): (readonly string[])[][] {
     });
     return at < 0 ? [] : [[tokens.slice(0, at), tokens.slice(at + 1)]];
   });
+}
+
+/** How often one run of an index scan goes down its index: once for each combination of its lists' items. */
+export function descentsOf(scan: PlanNode, lengths: readonly number[]): number {
+  const itemsIn = (tokens: readonly string[]): number =>
+    tokens.includes('ANY')
+      ? Math.max(tokens.join('').split(',').length, ...numbersIn(tokens).map((number) => lengths[number - 1] ?? 0))
+      : 1;
+  return conjunctsOf(scan['Index Cond'] ?? '').reduce((product, tokens) => product * itemsIn(tokens), 1);
 }
 
 /** The tokens of the one value that a condition holds each column to. */

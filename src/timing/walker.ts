@@ -1,10 +1,12 @@
 /** Goes through a plan as the executor would, and notes how many rows each step could meet. */
+import { sumOf } from '../mechanisms/sums.js';
 import type { RowCost } from '../rewriter/work/walk.js';
 import { isTestedLater } from './matches.js';
 import {
   computesKeys,
   copiesOf,
   ctesOf,
+  descentsOf,
   findsOneRow,
   hasManyKeys,
   inputsOf,
@@ -190,7 +192,8 @@ export class Walker {
       const scanned = this.sources.scanned(part);
       return { rows: scanned?.rows ?? this.scale.joined, probed: scanned && rowsProbed(part, scanned) };
     });
-    this.note(context.runs, PER_PROBE * parts.length, context, false);
+    const descents = sumOf(parts.flatMap(withInputs), (part) => descentsOf(part, this.planned.lengths));
+    this.note(context.runs, PER_PROBE * descents, context, false);
     const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
     if (!isSwept && probed !== undefined && found.every((part) => part.probed === probed)) {
       const skewed = this.isSkewed && probed > 1 ? rows.all / Math.max(1, context.runs.all) : 0;

@@ -59,7 +59,7 @@ describe('rules', () => {
 describe('sizes', () => {
   /** Of the longest result's text. Undefined if the expression is refused, or fails whatever the rows. */
   async function sizesOf(expr: string) {
-    const admitted = await admission.of(`SELECT count(DISTINCT (${expr})::text) FROM ordinary`);
+    const admitted = await admission.of(`SELECT count(DISTINCT (${expr})::text COLLATE "C") FROM ordinary`);
     const longest = `SELECT max(octet_length(x1)) AS real FROM (${admitted?.source}) s`;
     const result = admitted && (await stack.direct.query(longest).catch(() => undefined));
     return result && { real: Number(result.rows[0].real), modelled: admitted.cost.keptBytes };
@@ -176,9 +176,9 @@ describe('patterns', () => {
   );
 });
 
-test('combining marks are found inside a piece that is repeated', async () => {
+test.each([0x301, 0x1f600])('a run of character %i is found inside a piece that is repeated', async (symbol) => {
   const comparing = (code: number) => costOf(`repeat((text_0 < repeat(chr(${code}), 100))::text, 2)`);
-  expect((await comparing(0x301))!.perRow).toBeGreaterThan(10 * (await comparing(0xe9))!.perRow);
+  expect((await comparing(symbol))!.perRow).toBeGreaterThan(10 * (await comparing(0x65))!.perRow);
 });
 
 test('each time zone is loaded once', async () => {

@@ -104,6 +104,7 @@ test.for([
   'SELECT sum(n) FROM (SELECT count(DISTINCT page) AS n FROM clicks GROUP BY person) s',
   'SELECT sum(page) FROM (SELECT DISTINCT ON (person) page FROM clicks ORDER BY person, page) s',
   'SELECT parity, sum(page) FROM clicks GROUP BY 1',
+  `SELECT to_char(joined, 'YYYY-MM') || ' / ' || upper(left(pay::text, 1)), count(*) FROM people GROUP BY 1`,
 ])('a broad query is not held, number %#', async (sql) => {
   // A role of its own, whom no earlier overrun has put on hold.
   const { client } = await stack.addAnalyst();
@@ -218,6 +219,13 @@ test.for([
   expect(calls).toHaveLength(hashed.length);
 });
 
+test('no index is searched for a list that varies by row', async () => {
+  const sql =
+    'SELECT count(*) FROM people p WHERE EXISTS (SELECT FROM likes WHERE person = p.id AND person = ANY (ARRAY[p.id, p.pay]))';
+  const { source } = programOf(sql, await loadCatalog(stack.direct), true).stages[0]!.measurement;
+  expect(source).toMatch(/ANY .*::pg_catalog.int4::pg_catalog.bool/);
+});
+
 test('a query whose delay would take minutes is refused at once', async () => {
   const scans = `(SELECT count(*) FROM clicks b WHERE b.person + 0 = a.page AND b.person::bigint = a.person AND ${SLOW})`;
   await expect(stack.analyst.query(`SELECT sum(${scans}) FROM clicks a`)).rejects.toMatchObject({
@@ -274,6 +282,18 @@ describe('the wait covers', () => {
       1000,
       `(SELECT chr(3953) || left(pay::text, 0) k, count(*) FROM people GROUP BY 1) r,
       ${ifHim(`pay || ${Array(300).fill('k').join(' || ')} < 'A'`)}`,
+    ],
+    ['a comparison of symbols', 10_000, ifHim(`repeat('😀', 600) || pay < repeat('😀', 600) || id`)],
+    ['a comparison of punctuation', 2000, ifHim(`repeat('---', 1000) || pay < repeat('---', 1000) || id`)],
+    [
+      'a short list of long constants',
+      1000,
+      ifHim(`pay::text::bpchar IN (repeat(' ', 200000)::bpchar, repeat(' ', 200001)::bpchar)`),
+    ],
+    [
+      'each combination of the lists that an index is searched for',
+      10_000,
+      `people p WHERE (SELECT count(*) FROM likes WHERE person = p.id ${[1, 2, 3, 4, 5].map((from) => `AND person IN (${Array.from({ length: 16 }, (_, n) => from + n)})`).join(' ')}) >= 0`,
     ],
     ['any piece of a row, repeated', 1000, ifHim(`lpad('', 1000, pay::text) < 'A'`)],
     ['a sort of combining marks', 5000, ifHim(`pay < (SELECT count(DISTINCT page || ${marks(30)}) FROM pages)`)],

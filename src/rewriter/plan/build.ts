@@ -4,7 +4,7 @@ import type { Column, Definition, Expr, Form, Plan, Scan, Typed } from './nodes.
 import { isType, type Types } from './types.js';
 
 export const DEFAULT_COLLATION = 100;
-const C_COLLATION = 950;
+export const C_COLLATION = 950;
 /** Stands for two different collations that met in one expression. */
 export const MIXED_COLLATION = -1;
 

@@ -22,8 +22,9 @@ export function forBlindPlanner(dialect: Dialect, measured: Plan, { acrossUnits 
   );
   const operation: Dialect['operation'] = (expr, args) => {
     const value = dialect.operation(expr, hashableTimes(expr, args));
-    // The casts keep the planner from seeing an equality.
-    if (acrossUnits.has(expr)) return { ...value, sql: `(${value.sql})::pg_catalog.int4::pg_catalog.bool` };
+    // The casts keep the planner from seeing a comparison.
+    if (acrossUnits.has(expr) || searchesVaryingList(expr))
+      return { ...value, sql: `(${value.sql})::pg_catalog.int4::pg_catalog.bool` };
     const membership = longMembership(expr);
     const list = args[1]?.sql;
     if (!membership || !list) return value;
@@ -63,6 +64,11 @@ function hashableTimes(expr: Expr, args: readonly Value[]): readonly Value[] {
     const sql = `(CASE WHEN ${fits} THEN ${arg.sql} END)::pg_catalog.${TIMES[widest]}`;
     return ranks[index] === widest ? arg : { ...arg, sql };
   });
+}
+
+/** An index scan would try every combination of several such lists, whose lengths no plan shows. */
+function searchesVaryingList(expr: Expr): boolean {
+  return expr.kind === 'call' && expr.operator?.quantifier !== undefined && !expr.args.slice(1).every(isConstant);
 }
 
 function longMembership(expr: Expr): { readonly written: string; readonly hashed: string } | undefined {

@@ -1,8 +1,8 @@
 import { sum } from '../../mechanisms/sums.js';
-import { isPassedIn } from '../guard/constants.js';
+import { isPassedIn, isShortList } from '../guard/constants.js';
 import { MAX_REPEATS, SHORT_LIST } from '../guard/limits.js';
 import { isRegexCall } from '../guard/texts.js';
-import { nth, ref, SINGLE_ROW } from '../plan/build.js';
+import { C_COLLATION, nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Plan, Typed } from '../plan/nodes.js';
 import { columnsOf, isConstant, partsOf } from '../plan/traverse.js';
 import { hasOneSpelling, isCitext, isFloat, isInteger, isText, isType } from '../plan/types.js';
@@ -10,10 +10,10 @@ import { modifiersOf } from '../plan/typmod.js';
 import type { Dialect } from '../print/dialect.js';
 import type { Operation } from '../print/spell.js';
 import { comparing } from './containers.js';
-import { Marks } from './marks.js';
 import { costOf } from './operations.js';
 import type { Ask } from './questions.js';
 import { COPY, type Cost, largest, SCAN } from './rules.js';
+import { mayHoldRun, runOf, runOfText, timeToCompare } from './runs.js';
 import { Setup } from './setup.js';
 import { hasFixedSize, ORDINARY_BYTES, ordinarySize, sizeOfType, writtenSize } from './sizes.js';
 
@@ -29,11 +29,15 @@ const RESTATING = 0.5;
 export interface Estimate extends Cost {
   /** Its texts come from stored rows and ASCII literals alone. */
   readonly isPlain?: boolean;
+  /** The bytes of its longest run of symbols, if that is less than its size. */
+  readonly run?: number;
   /** How many operations its SQL holds. */
   readonly operations?: number;
 }
 
 export const timeOf = (estimates: readonly Estimate[]): number => sum(estimates.map(({ time }) => time));
+
+const runIn = ({ size, run = size }: Estimate, typed: Typed): number => (mayHoldRun(typed) ? Math.min(run, size) : 0);
 
 /** Postgres writes a computed column out wherever it is used, so each use pays for it in full. */
 export class Estimates {
@@ -42,7 +46,6 @@ export class Estimates {
   private readonly origins = new Map<Column, Plan>();
   private readonly known = new Map<Expr | Column, Estimate>();
   private readonly listItems: number;
-  private readonly marks: Marks;
 
   /** `timeOfPlan` gives the time for one row of a subquery. */
   constructor(
@@ -57,13 +60,6 @@ export class Estimates {
       plan.kind === 'scan' ? plan.relation.exposure.kind !== 'private' : /^(values|functions|measure)$/.test(plan.kind);
     this.listItems = operators.some(isPublic) ? MAX_REPEATS : ITEMS_FOR_A_ROW;
     for (const operator of operators) for (const column of columnsOf(operator)) this.origins.set(column, operator);
-    const textOf = (expr: Expr): string => {
-      if (expr.kind !== 'column') return ask('json', SINGLE_ROW, expr);
-      const origin = this.origins.get(expr.column);
-      return origin?.kind === 'measure' ? ask('beyondAscii', origin, expr) : '';
-    };
-    const inStage = operators.filter(({ kind }) => kind !== 'measure');
-    this.marks = new Marks(inStage, (column) => this.isStored(column), textOf);
   }
 
   isStored(column: Column): boolean {
@@ -72,7 +68,8 @@ export class Estimates {
 
   /** Of comparing each of some values once. */
   ordering(exprs: readonly Expr[]): number {
-    return sum(exprs.map((expr) => this.marks.costOf(expr, this.expr(expr).size)));
+    const isBytewise = (expr: Expr): boolean => expr.kind === 'collate' && expr.collation.oid === C_COLLATION;
+    return sum(exprs.map((expr) => (isBytewise(expr) ? 0 : timeToCompare(this.run(expr)))));
   }
 
   /** Of comparing each once in a sort, which an operator's own cost covers for a short value. */
@@ -80,6 +77,10 @@ export class Estimates {
     const beyondShort = (expr: Expr): number =>
       comparing(expr.type, { orders: true }) * Math.max(0, this.expr(expr).size - 4 * ORDINARY_BYTES);
     return this.ordering(exprs) + sum(exprs.map(beyondShort));
+  }
+
+  private run(expr: Expr): number {
+    return runIn(this.expr(expr), expr);
   }
 
   column(column: Column): Estimate {
@@ -98,18 +99,25 @@ export class Estimates {
     const origin = this.origins.get(column) as Plan;
     const widest = (estimates: readonly Estimate[], time = 0): Estimate => ({
       size: hasFixedSize(column) ? sizeOfType(column) : largest(estimates.map(({ size }) => size)),
+      run: largest(estimates.map((each) => runIn(each, column))),
       time,
     });
     const lookedUp = (time = 0): Estimate => ({ size: this.sizeOf(origin, ref(column)), time });
     switch (origin.kind) {
       case 'scan': {
-        if (origin.relation.exposure.kind === 'private') return { size: ordinarySize(column), time: 0, isPlain: true };
+        if (origin.relation.exposure.kind === 'private')
+          return { size: ordinarySize(column), run: 0, time: 0, isPlain: true };
         // The analyst did not write these texts, so a character is taken for a byte.
         const [length = Infinity] = isText(column.type) ? modifiersOf(column) : [];
-        return sizeOfType(column) <= SMALL_BYTES ? { size: Math.min(length, sizeOfType(column)), time: 0 } : lookedUp();
+        const { size } =
+          sizeOfType(column) <= SMALL_BYTES ? { size: Math.min(length, sizeOfType(column)) } : lookedUp();
+        return { size, run: 0, time: 0 };
       }
       case 'measure':
-        return lookedUp(isInteger(column.type) || isFloat(column.type) ? RESTATING / 10 : RESTATING);
+        return {
+          ...lookedUp(isInteger(column.type) || isFloat(column.type) ? RESTATING / 10 : RESTATING),
+          run: this.publicRun(origin, ref(column)),
+        };
       case 'functions':
         return origin.calls.every(isConstant) ? lookedUp() : widest(origin.calls.map((call) => this.expr(call)));
       case 'values': {
@@ -119,8 +127,8 @@ export class Estimates {
       }
       case 'setOperation': {
         const arms = origin.arms.map((arm) => this.column(nth(arm.columns, origin.columns.indexOf(column))));
-        const { size, time } = widest(arms, largest(arms.map((arm) => arm.time)));
-        return { size, time: time + (origin.operator === 'UNION ALL' ? 0 : restating(column, size)) };
+        const { size, run, time } = widest(arms, largest(arms.map((arm) => arm.time)));
+        return { size, run, time: time + (origin.operator === 'UNION ALL' ? 0 : restating(column, size)) };
       }
       case 'window':
         return this.aggregated(column, origin.output.call);
@@ -155,9 +163,12 @@ export class Estimates {
     // A condition on the result is moved into HAVING, and with it the SQL that turns a sum back into this type.
     const time = isFloat(column.type) || isType(column.type, 'interval') ? 4 * RESTATING : 0;
     if (hasFixedSize(column)) return { size: sizeOfType(column), time };
-    if (/^(min|max|mode|lag|lead|.*_value|.*_disc)$/.test(routine.name)) return { size: largest(sizes), time };
+    const runs = [...args, ...order.map(({ expr }) => expr)].map((arg) => this.run(arg));
+    if (/^(min|max|mode|lag|lead|.*_value|.*_disc)$/.test(routine.name))
+      return { size: largest(sizes), run: largest(runs), time };
     if (isType(column.type, 'numeric')) return { size: 2 * largest(sizes) + 40, time };
-    return { size: this.listItems * (sum(sizes.slice(0, args.length)) + 3), time };
+    const size = this.listItems * (sum(sizes.slice(0, args.length)) + 3);
+    return { size, run: this.listItems * sum(runs.slice(0, args.length)), time };
   }
 
   private sizeOf(plan: Plan, expr: Expr): number {
@@ -166,12 +177,19 @@ export class Estimates {
       : Number(this.ask('size', plan, expr));
   }
 
+  /** Of a public value. Any other type than text can hold escapes, and so counts in full. */
+  private publicRun(plan: Plan, expr: Expr): number | undefined {
+    if (!isText(expr.type)) return undefined;
+    return expr.kind === 'literal' ? runOfText(expr.text ?? '') : Number(this.ask('run', plan, expr));
+  }
+
   private fromParts(expr: Expr): Estimate {
     if (expr.kind === 'column') return this.column(expr.column);
     if (isPassedIn(expr) || expr.kind === 'parameter' || expr.kind === 'ifNoised') {
       for (const part of partsOf(expr)) if (part.kind === 'collate') this.setup.load(part);
       const isPlain = expr.kind === 'literal' && isText(expr.type) && /^\p{ASCII}*$/u.test(expr.text ?? '');
-      return { size: writtenSize(expr) ?? this.sizeOf(SINGLE_ROW, expr), time: 0, isPlain };
+      const size = writtenSize(expr) ?? this.sizeOf(SINGLE_ROW, expr);
+      return { size, run: this.publicRun(SINGLE_ROW, expr), time: 0, isPlain };
     }
     return expr.kind === 'subquery' ? this.subquery(expr) : this.operation(expr);
   }
@@ -180,8 +198,11 @@ export class Estimates {
     const values = [...expr.args, ...expr.outputs.map((column) => ref(column))];
     const estimates = values.map((value) => this.expr(value));
     const compared = COPY * sum(estimates.map(({ size }) => size)) + this.ordering(values);
+    const { size, run } =
+      expr.test === 'scalar' ? this.column(nth(expr.outputs, 0)) : { size: sizeOfType(expr), run: 0 };
     return {
-      size: expr.test === 'scalar' ? this.column(nth(expr.outputs, 0)).size : sizeOfType(expr),
+      size,
+      run,
       time: 0.2 + timeOf(estimates) + compared + this.timeOfPlan(expr.plan),
     };
   }
@@ -195,8 +216,7 @@ export class Estimates {
     let crowding = 0;
     if (expr.kind === 'call' && mayBeHashed(expr)) {
       crowding = this.setup.hash(nth(expr.args, 1), nth(sizes, 1), items);
-      // Only a list of the type that is looked up is sure to be hashed.
-      if (nth(expr.args, 1).type.element === nth(expr.args, 0).type.oid) {
+      if (isLookedUp(nth(expr.args, 0), nth(expr.args, 1))) {
         sizes[1] = Math.min(nth(sizes, 1), 8 * nth(sizes, 0));
         items = Math.min(items, SHORT_LIST);
       }
@@ -211,7 +231,12 @@ export class Estimates {
     const inlined = expr.kind === 'call' && /^(overlaps|under)$/.test(expr.routine.name) ? 3 : 1;
     const below = sum(args.map((arg, index) => arg.time * this.copies.args.of(expr, index)));
     const operations = 1 + sum(args.map((arg, index) => (arg.operations ?? 0) * this.copies.args.of(expr, index)));
-    return { size, time: time + inlined * below, isPlain, operations };
+    const run = runOf(
+      expr,
+      expr.args.map((arg) => this.run(arg)),
+      size,
+    );
+    return { size, run, time: time + inlined * below, isPlain, operations };
   }
 }
 
@@ -232,6 +257,14 @@ function mayBeHashed({ operator, args: [value, list] }: ExprOf<'call'>): boolean
   if (!value || !list || !isPassedIn(list) || !operator?.quantifier) return false;
   const hashes = !isType(value.type, 'money', 'bit', 'varbit');
   return hashes && operator.name === (operator.quantifier === 'ANY' ? '=' : '<>');
+}
+
+/**
+ * Whether a value meets only those items of a list that are about its own size. A long list of its own type is sure to
+ * be hashed, but a `bpchar` equals items with any number of spaces after it.
+ */
+function isLookedUp(value: Expr, list: Expr): boolean {
+  return !isShortList(list) && list.type.element === value.type.oid && !isType(value.type, 'bpchar');
 }
 
 function ordersValues(expr: Expr): boolean {

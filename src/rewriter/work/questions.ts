@@ -2,21 +2,19 @@ import type { Expr, Plan } from '../plan/nodes.js';
 import { identityOf } from '../plan/traverse.js';
 import type { Dialect } from '../print/dialect.js';
 import { Printer } from '../print/printer.js';
+import { runSql } from './runs.js';
 import { sizeSql } from './sizes.js';
 
 /** What is asked of each value, and how the answers become one. */
 const QUESTIONS = {
   size: { each: sizeSql, all: 'max(answer)::text' },
+  run: { each: runSql, all: 'max(answer)::text' },
   json: { each: (value: string) => `to_json(${value})::text`, all: 'max(answer)' },
   /** The most items of a list that share a hash. */
   crowd: {
     each: (list: string) =>
       `(SELECT count(DISTINCT item) FROM unnest(${list}) item GROUP BY hash_array(ARRAY[item]) ORDER BY 1 DESC LIMIT 1)`,
     all: 'max(answer)::text',
-  },
-  beyondAscii: {
-    each: (value: string) => `${value}::text`,
-    all: `string_agg(answer, '') FILTER (WHERE octet_length(answer) > length(answer))`,
   },
 };
 
