@@ -35,7 +35,7 @@ export interface Planned {
   readonly lengths: readonly number[];
 }
 
-export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair'>;
+export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair' | 'perDescent'>;
 
 /** How the executor comes to a node. */
 interface Context {
@@ -195,6 +195,9 @@ export class Walker {
     const descents = sumOf(parts.flatMap(withInputs), (part) => descentsOf(part, this.planned.lengths));
     this.note(context.runs, PER_PROBE * descents, context, false);
     const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
+    // Every value that public rows look for may have the letters of one unit's key, and yet not equal it.
+    if (rows.unit > 0 && context.runs.unit === 0 && parts.flatMap(withInputs).some((part) => part['Index Cond']))
+      this.note({ all: context.runs.all, unit: context.runs.all }, this.cost.perDescent * descents, context, false);
     if (!isSwept && probed !== undefined && found.every((part) => part.probed === probed)) {
       const skewed = this.isSkewed && probed > 1 ? rows.all / Math.max(1, context.runs.all) : 0;
       // Each row that is found belongs to a pair that the joins yield.

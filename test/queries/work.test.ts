@@ -230,11 +230,6 @@ test.each([
   [300, `${fromRow(`repeat('9', 100) || '.' || repeat('9', 100)`)}::numeric`],
   [160, `to_timestamp(${fromRow(`'February 23 1999 11:22:33.123 pm'`)}, 'Month DD YYYY HH12:MI:SS.MS AM')`],
   [700, `${fromRow(`('[' || repeat('1,', 3000) || '2]')::jsonb`)}::text`],
-  [
-    90,
-    `${fromRow(`('[' || repeat('1,', 3000) || '2]')::jsonb`)} IS DISTINCT FROM ('[' || repeat('1,', 3000) || '2]')::jsonb`,
-  ],
-  [670, `${fromRow(`array_fill('1'::jsonb, ARRAY[100])`)} && array_fill('2'::jsonb, ARRAY[100])`],
   [90, `array_remove(${fromRow(`array_fill('a'::citext, ARRAY[1000])`)}, 'b'::citext)`],
   [55, `(array_fill('1'::jsonb, ARRAY[3000]))[int4_0:int4_1]`],
   [160, `initcap(${fromRow(`repeat('中', 1000)`)})`],

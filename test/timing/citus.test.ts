@@ -20,6 +20,7 @@ const bound = (plan: PlanNode, lengths: number[] = []) =>
   boundOf({ plan: withShardPlans(plan, scale, lengths), loopsAreForced: false, lengths }, scale, {
     perRow: 1,
     perPair: 0,
+    perDescent: 0,
   });
 
 const scan = (name: string) => ({ 'Node Type': 'Seq Scan', Schema: 'public', 'Relation Name': name });

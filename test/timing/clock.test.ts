@@ -61,7 +61,7 @@ const never = new AbortController().signal;
 const session = { loginRole: 'analyst', admin: false, settings: DEFAULT_SETTINGS, statementTimeout: 0 };
 const analyst = { ...session, locale: { search_path: 'public' } } as unknown as SessionState;
 const int = (value: number) => textParameter(TypeOid.int4, String(value));
-const FREE = { perRow: 0, perPair: 0, listBytes: 0, keptBytes: 0, once: 0 };
+const FREE = { perRow: 0, perPair: 0, perDescent: 0, listBytes: 0, keptBytes: 0, once: 0 };
 const fanOuts = () => [{ rowsOf: tables[1]!.oid, perParent: false }];
 
 describe('the bound on a plan', () => {

@@ -104,6 +104,8 @@ test.for([
   'SELECT sum(n) FROM (SELECT count(DISTINCT page) AS n FROM clicks GROUP BY person) s',
   'SELECT sum(page) FROM (SELECT DISTINCT ON (person) page FROM clicks ORDER BY person, page) s',
   'SELECT parity, sum(page) FROM clicks GROUP BY 1',
+  `SELECT pay || '-' || pay || '-' || joined, count(*) FROM people GROUP BY 1`,
+  `SELECT count(*) FROM (SELECT string_agg(page::text, ',') AS seen FROM likes GROUP BY person) s WHERE seen <> '1'`,
   `SELECT to_char(joined, 'YYYY-MM') || ' / ' || upper(left(pay::text, 1)), count(*) FROM people GROUP BY 1`,
 ])('a broad query is not held, number %#', async (sql) => {
   // A role of its own, whom no earlier overrun has put on hold.
@@ -285,6 +287,23 @@ describe('the wait covers', () => {
     ],
     ['a comparison of symbols', 10_000, ifHim(`repeat('😀', 600) || pay < repeat('😀', 600) || id`)],
     ['a comparison of punctuation', 2000, ifHim(`repeat('---', 1000) || pay < repeat('---', 1000) || id`)],
+    ['a comparison of digits', 2000, ifHim(`repeat('111', 1000) || pay < repeat('111', 1000) || id`)],
+    ['a comparison of many numbers in a row', 500, ifHim(`concat(${Array(90).fill('pay::int8')}) < 'A'`)],
+    ['a comparison of padding', 500, ifHim(`concat(pay::text::char(1500)) < 'A'`)],
+    ['an equality that an index may answer', 10_000, ifHim(`pay::text = repeat('😀', 600)`)],
+    ['a list that an index may answer', 10_000, ifHim(`pay::text = ANY (string_to_array(repeat('😀', 600), ','))`)],
+    ...['a = b', 'a <> b', 'nullif(a, b) IS NULL', 'a IS DISTINCT FROM b'].map(
+      (test) =>
+        [
+          `jsonb in ${test}`,
+          2000,
+          ifHim(
+            test
+              .replace(/\ba\b/, `CASE WHEN pay > 0 THEN '1'::jsonb END`)
+              .replace(/\bb\b/, `'"${'😀'.repeat(300)}"'::jsonb`),
+          ),
+        ] as const,
+    ),
     [
       'a short list of long constants',
       1000,

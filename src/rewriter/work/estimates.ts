@@ -2,9 +2,9 @@ import { sum } from '../../mechanisms/sums.js';
 import { isPassedIn, isShortList } from '../guard/constants.js';
 import { MAX_REPEATS, SHORT_LIST } from '../guard/limits.js';
 import { isRegexCall } from '../guard/texts.js';
-import { C_COLLATION, nth, ref, SINGLE_ROW } from '../plan/build.js';
+import { C_COLLATION, isRow, nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Plan, Typed } from '../plan/nodes.js';
-import { columnsOf, isConstant, partsOf } from '../plan/traverse.js';
+import { columnsOf, columnsRead, isConstant, partsOf } from '../plan/traverse.js';
 import { hasOneSpelling, isCitext, isFloat, isInteger, isText, isType } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import type { Dialect } from '../print/dialect.js';
@@ -13,7 +13,7 @@ import { comparing } from './containers.js';
 import { costOf } from './operations.js';
 import type { Ask } from './questions.js';
 import { COPY, type Cost, largest, SCAN } from './rules.js';
-import { mayHoldRun, runOf, runOfText, timeToCompare } from './runs.js';
+import { isCollated, ORDINARY_ITEMS, paddingIn, runIn, runOf, runOfText, storedRun, timeToCompare } from './runs.js';
 import { Setup } from './setup.js';
 import { hasFixedSize, ORDINARY_BYTES, ordinarySize, sizeOfType, writtenSize } from './sizes.js';
 
@@ -37,11 +37,11 @@ export interface Estimate extends Cost {
 
 export const timeOf = (estimates: readonly Estimate[]): number => sum(estimates.map(({ time }) => time));
 
-const runIn = ({ size, run = size }: Estimate, typed: Typed): number => (mayHoldRun(typed) ? Math.min(run, size) : 0);
-
 /** Postgres writes a computed column out wherever it is used, so each use pays for it in full. */
 export class Estimates {
   readonly setup: Setup;
+  /** The dearest comparison by which an index could be searched. */
+  perDescent = 0;
   dearest: { time: number; location?: number } = { time: 0 };
   private readonly origins = new Map<Column, Plan>();
   private readonly known = new Map<Expr | Column, Estimate>();
@@ -68,15 +68,39 @@ export class Estimates {
 
   /** Of comparing each of some values once. */
   ordering(exprs: readonly Expr[]): number {
-    const isBytewise = (expr: Expr): boolean => expr.kind === 'collate' && expr.collation.oid === C_COLLATION;
-    return sum(exprs.map((expr) => (isBytewise(expr) ? 0 : timeToCompare(this.run(expr)))));
+    const each = (expr: Expr): number => (isRow(expr) ? this.ordering(expr.args) : timeToCompare(this.run(expr)));
+    return sum(exprs.filter((expr) => !isBytewise(expr)).map(each));
   }
 
   /** Of comparing each once in a sort, which an operator's own cost covers for a short value. */
   sorting(exprs: readonly Expr[]): number {
+    return this.ordering(exprs) + this.sortingBytes(exprs);
+  }
+
+  /** The same where no collation is used. */
+  sortingBytes(exprs: readonly Expr[]): number {
     const beyondShort = (expr: Expr): number =>
       comparing(expr.type, { orders: true }) * Math.max(0, this.expr(expr).size - 4 * ORDINARY_BYTES);
-    return this.ordering(exprs) + sum(exprs.map(beyondShort));
+    return sum(exprs.map(beyondShort));
+  }
+
+  /** No index holds a constant, or what an aggregate makes. */
+  private mayBeIndexed(expr: Expr): boolean {
+    const mayBeStored = (column: Column): boolean => {
+      const origin = this.origins.get(column);
+      if (origin?.kind === 'aggregate') return origin.keys.some((key) => key.column === column);
+      const definition = origin?.kind === 'extend' && origin.definitions.find((each) => each.column === column);
+      return definition ? isConstant(definition.expr) || this.mayBeIndexed(definition.expr) : true;
+    };
+    return !isConstant(expr) && columnsRead(expr).every(mayBeStored);
+  }
+
+  /** Of comparing a value with one item of a list. */
+  private orderingItem(list: Expr): number {
+    if (list.kind === 'form' && list.form === 'array') return largest(list.args.map((item) => this.ordering([item])));
+    if (!isPassedIn(list) || !/^_(text|varchar|bpchar|name|citext)$/.test(list.type.name))
+      return /^_(int.|float.|numeric|date|time.*|uuid|bool)$/.test(list.type.name) ? 0 : this.ordering([list]);
+    return timeToCompare(Number(this.ask('itemRun', SINGLE_ROW, list)));
   }
 
   private run(expr: Expr): number {
@@ -106,12 +130,12 @@ export class Estimates {
     switch (origin.kind) {
       case 'scan': {
         if (origin.relation.exposure.kind === 'private')
-          return { size: ordinarySize(column), run: 0, time: 0, isPlain: true };
+          return { size: ordinarySize(column), run: storedRun(ordinarySize(column)), time: 0, isPlain: true };
         // The analyst did not write these texts, so a character is taken for a byte.
         const [length = Infinity] = isText(column.type) ? modifiersOf(column) : [];
         const { size } =
           sizeOfType(column) <= SMALL_BYTES ? { size: Math.min(length, sizeOfType(column)) } : lookedUp();
-        return { size, run: 0, time: 0 };
+        return { size, run: storedRun(size), time: 0 };
       }
       case 'measure':
         return {
@@ -168,7 +192,8 @@ export class Estimates {
       return { size: largest(sizes), run: largest(runs), time };
     if (isType(column.type, 'numeric')) return { size: 2 * largest(sizes) + 40, time };
     const size = this.listItems * (sum(sizes.slice(0, args.length)) + 3);
-    return { size, run: this.listItems * sum(runs.slice(0, args.length)), time };
+    const printed = args.map((arg, index) => nth(runs, index) + paddingIn(nth(sizes, index), arg));
+    return { size, run: (this.listItems < MAX_REPEATS ? ORDINARY_ITEMS : MAX_REPEATS) * sum(printed), time };
   }
 
   private sizeOf(plan: Plan, expr: Expr): number {
@@ -177,10 +202,12 @@ export class Estimates {
       : Number(this.ask('size', plan, expr));
   }
 
-  /** Of a public value. Any other type than text can hold escapes, and so counts in full. */
+  /** Of a public value. Any other type than text and jsonb can hold escapes, and so counts in full. */
   private publicRun(plan: Plan, expr: Expr): number | undefined {
-    if (!isText(expr.type)) return undefined;
-    return expr.kind === 'literal' ? runOfText(expr.text ?? '') : Number(this.ask('run', plan, expr));
+    if (!isText(expr.type) && !isType(expr.type, 'jsonb')) return undefined;
+    return expr.kind === 'literal' && isText(expr.type)
+      ? runOfText(expr.text ?? '')
+      : Number(this.ask('run', plan, expr));
   }
 
   private fromParts(expr: Expr): Estimate {
@@ -199,7 +226,7 @@ export class Estimates {
     const estimates = values.map((value) => this.expr(value));
     const compared = COPY * sum(estimates.map(({ size }) => size)) + this.ordering(values);
     const { size, run } =
-      expr.test === 'scalar' ? this.column(nth(expr.outputs, 0)) : { size: sizeOfType(expr), run: 0 };
+      expr.test === 'scalar' ? this.column(nth(expr.outputs, 0)) : { size: sizeOfType(expr), run: undefined };
     return {
       size,
       run,
@@ -224,19 +251,32 @@ export class Estimates {
     this.setup.load(expr);
     const regex = expr.kind === 'call' && isRegexCall(expr) ? this.setup.regex(expr) : undefined;
     const { size, time: linear } = costOf(expr, { sizes, isPlain, regex, items });
-    const time = linear + crowding + (ordersValues(expr) ? Math.max(1, items) * this.ordering(expr.args) : 0);
+    const time = linear + crowding + this.collating(expr, items, sizes);
     const weight = time + (regex?.compile ?? 0) / 100;
     if (weight > this.dearest.time) this.dearest = { time: weight, location: expr.location };
     // Postgres writes out the body of a function in SQL, and these use an argument again.
     const inlined = expr.kind === 'call' && /^(overlaps|under)$/.test(expr.routine.name) ? 3 : 1;
     const below = sum(args.map((arg, index) => arg.time * this.copies.args.of(expr, index)));
     const operations = 1 + sum(args.map((arg, index) => (arg.operations ?? 0) * this.copies.args.of(expr, index)));
-    const run = runOf(
-      expr,
-      expr.args.map((arg) => this.run(arg)),
-      size,
-    );
-    return { size, run, time: time + inlined * below, isPlain, operations };
+    const runs = expr.args.map((arg) => this.run(arg));
+    return { size, run: runOf(expr, runs, sizes, size), time: time + inlined * below, isPlain, operations };
+  }
+
+  /** What an operation's comparisons can cost under a collation. */
+  private collating(expr: Operation, items: number, sizes: readonly number[]): number {
+    if (!comparesByCollation(expr)) return 0;
+    if (expr.kind === 'form') return Math.max(1, expr.args.length - 1) * this.ordering(expr.args);
+    const [first, second] = [nth(expr.args, 0), nth(expr.args, 1)];
+    const isSought = expr.operator?.quantifier
+      ? isConstant(second) && this.mayBeIndexed(first)
+      : expr.args.some((arg) => this.mayBeIndexed(arg));
+    if (expr.operator?.name === '=' && !isSought && !first.type.name.endsWith('jsonb')) return 0;
+    const once = expr.operator?.quantifier
+      ? this.ordering([first]) + this.orderingItem(second)
+      : this.ordering(expr.args);
+    this.perDescent = Math.max(this.perDescent, once);
+    // Each item of one array may meet each of the other's.
+    return once * Math.max(1, items, first.type.name === '_jsonb' ? largest(sizes) / 2 : 0);
   }
 }
 
@@ -267,7 +307,15 @@ function isLookedUp(value: Expr, list: Expr): boolean {
   return !isShortList(list) && list.type.element === value.type.oid && !isType(value.type, 'bpchar');
 }
 
-function ordersValues(expr: Expr): boolean {
-  if (expr.kind === 'form') return expr.form === 'greatest' || expr.form === 'least';
-  return expr.kind === 'call' && /^([<>]=?|width_bucket)$/.test(expr.operator?.name ?? expr.routine.name);
+const isBytewise = (expr: Expr): boolean =>
+  !isCollated(expr) || (expr.kind === 'collate' && expr.collation.oid === C_COLLATION);
+
+/** An index finds even an equal text by its order, and jsonb always compares its strings so. */
+function comparesByCollation(expr: Operation): expr is ExprOf<'call' | 'form'> {
+  const name = expr.kind === 'form' ? expr.form : expr.kind === 'call' && (expr.operator?.name ?? expr.routine.name);
+  if (!name) return false;
+  if (/^([<>]?=|[<>]|width_bucket|greatest|least)$/.test(name)) return true;
+  const type = expr.args[0]?.type.name;
+  if (/^(<>|nullif|is distinct from)$/.test(name)) return type === 'jsonb' || type === '_jsonb';
+  return type === '_jsonb' && /^(@>|<@|&&|array_position|array_remove)$/.test(name);
 }

@@ -1,6 +1,7 @@
 import { writtenNumber } from '../guard/tools.js';
 import { nth } from '../plan/build.js';
 import type { Column, WindowOutput } from '../plan/nodes.js';
+import { isConstant } from '../plan/traverse.js';
 import { isInteger, isType } from '../plan/types.js';
 
 /** The frame that a window is taken to have where the statement does not bound it. */
@@ -8,6 +9,8 @@ export const LONG_FRAME = 1000;
 
 /** An aggregate starts afresh for each row whose frame has lost one, unless it can take that row out again. */
 export function passesOf({ call, frame }: WindowOutput, isStored: (column: Column) => boolean): number {
+  // Each step to a distant row may read from disk.
+  if (/^(lag|lead)$/.test(call.routine.name) && !call.args.slice(1, 2).every(isConstant)) return LONG_FRAME;
   const moves = frame && (frame.start.edge !== 'UNBOUNDED PRECEDING' || frame.exclusion !== '');
   if (!moves || call.routine.kind !== 'a') return 1;
   const isFixedPoint = call.args.every(

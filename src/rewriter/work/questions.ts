@@ -9,6 +9,10 @@ import { sizeSql } from './sizes.js';
 const QUESTIONS = {
   size: { each: sizeSql, all: 'max(answer)::text' },
   run: { each: runSql, all: 'max(answer)::text' },
+  itemRun: {
+    each: (list: string) => `(SELECT max(${runSql('item')}) FROM unnest(${list}) item)`,
+    all: 'max(answer)::text',
+  },
   json: { each: (value: string) => `to_json(${value})::text`, all: 'max(answer)' },
   /** The most items of a list that share a hash. */
   crowd: {

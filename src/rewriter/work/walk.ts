@@ -17,6 +17,8 @@ export interface RowCost {
   readonly perRow: number;
   /** For each pair of rows in a partition, where a window's frame moves and has no small bound. */
   readonly perPair: number;
+  /** For each search of an index that meets a key with the letters that it looks for. */
+  readonly perDescent: number;
   /** The bytes of the longest list that a row is expanded by. */
   readonly listBytes: number;
   /** The bytes of one row's values that are sorted, hashed or stored. */
@@ -63,10 +65,11 @@ export class Walk {
   total(): RowCost {
     const perRow = this.plan(this.measured);
     const { perPair, listBytes, keptBytes } = this;
-    const { setup, dearest } = this.estimates;
+    const { setup, dearest, perDescent } = this.estimates;
     return {
       perRow,
       perPair,
+      perDescent,
       listBytes,
       keptBytes,
       once: setup.total(this.dialect.patterns.size),
@@ -108,9 +111,11 @@ export class Walk {
         );
       case 'aggregate': {
         const calls = plan.outputs.flatMap(({ call, denominator }) => [call, denominator ?? []].flat());
+        const keys = plan.keys.map(({ expr }) => expr);
         return (
           this.plan(plan.input) +
-          sorted([...plan.keys.map(({ expr }) => expr), ...calls.flatMap(sortedBy)]) +
+          (plan === this.measured ? COMPARISONS * estimates.sortingBytes(keys) : sorted(keys)) +
+          sorted(calls.flatMap(sortedBy)) +
           (plan === this.measured ? 0 : NEW_SORT * calls.filter((call) => sortedBy(call).length > 0).length) +
           sum(plan.keys.map(({ expr }) => this.taken(expr, this.dialect.copies.keys.of(expr)))) +
           sum(calls.map((call) => this.call(call)))
