@@ -5,6 +5,7 @@ import { applyPolicy } from './exposure.js';
 import { Pacer } from '../wire/pacer.js';
 import { HIDE_SHARDS } from './connections.js';
 import { requireInstalled } from './format.js';
+import { withChildrensNulls } from './inheritance.js';
 import type { Catalog } from './model.js';
 import { readObjectsOf, type Objects } from './objects.js';
 import { buildRights } from './rights.js';
@@ -83,7 +84,12 @@ export function factsOf(catalog: Catalog): Facts {
 /** Needs the parser loaded. A large catalog takes long, so other work goes on meanwhile. */
 export async function buildCatalog({ builtIn, own, policy, access, server }: Facts): Promise<Catalog> {
   const pacer = new Pacer();
-  const relations = await applyPolicy([...builtIn.relations, ...own.relations], policy, access, pacer);
+  const relations = await applyPolicy(
+    [...builtIn.relations, ...withChildrensNulls(own.relations)],
+    policy,
+    access,
+    pacer,
+  );
   const types = [...builtIn.types, ...own.types];
   const routines = new Map([...builtIn.routines, ...own.routines].map((routine) => [routine.oid, routine]));
   // An operator that is only a shell has no function.

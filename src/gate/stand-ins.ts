@@ -125,9 +125,7 @@ function rowCondition(rows: Exclude<Masked['rows'], 'all'>, { columns }: Relatio
     case 'publicTables':
       return (
         `EXISTS (SELECT FROM ${CLASSES} WHERE n.nspname ${EQUALS} r.schemaname AND c.relname ${EQUALS} r.tablename ` +
-        `AND ${isPublic('c.oid', catalog)})` +
-        // Those may date from when the table had a private child.
-        (columns.some(({ name }) => name === 'inherited') ? ' AND NOT r.inherited' : '')
+        `AND ${isPublic('c.oid', catalog)})`
       );
     default:
       return unreachable(rows);

@@ -40,7 +40,7 @@ const setup = `
   CREATE TABLE steps (visit int, place text);
   INSERT INTO steps SELECT id, place FROM visits;
   INSERT INTO steps SELECT 5000 + n, 'gone' FROM generate_series(1, 300) n;
-  CREATE TABLE checkouts (at timestamptz PRIMARY KEY, person int, place text);
+  CREATE TABLE checkouts (at timestamptz PRIMARY KEY, person int, place text, code serial UNIQUE);
   INSERT INTO checkouts SELECT timestamptz '2024-01-01' + n * interval '1 day', NULL, 'shop' FROM generate_series(1, 300) n;
   CREATE TABLE lines (checkout timestamptz);
   INSERT INTO lines SELECT at FROM checkouts, generate_series(1, 2);
@@ -265,6 +265,16 @@ describe('rows with no owner', () => {
     'an erased person does not become a crowd in %s',
     async (table) => expect(await placesIn(table)).toEqual(['park']),
   );
+
+  test('they stay one unit where an arm of a union groups them', async () => {
+    const grouped = 'SELECT place FROM visits WHERE person IS NULL GROUP BY id, person, place';
+    expect(await unitsIn(`(SELECT place FROM visits WHERE person IS NULL UNION ALL ${grouped}) s`)).toHaveLength(1);
+  });
+
+  test('a guest is one unit, by whichever key an arm of a union finds them', async () =>
+    expect(
+      await unitsIn('(SELECT place FROM checkouts UNION ALL SELECT place FROM checkouts GROUP BY code, place) s'),
+    ).toHaveLength(300));
 
   test('keys that are partly NULL are one unit', async () => expect(await unitsIn('accounts')).toHaveLength(1));
 

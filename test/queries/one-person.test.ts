@@ -152,6 +152,20 @@ test("what holds of a full join's left rows does not make one person's row every
       FULL JOIN (SELECT id, age FROM people WHERE id = k) q USING (id))) FROM people o, generate_series(42, 42) k`),
   ).rejects.toMatchObject({ code: '42501' }));
 
+test("a NULL in a child of a table that forbids it cannot decide everybody's NOT IN", async () => {
+  await stack.admin.query(`CREATE TABLE events (person int NOT NULL); CREATE TABLE recent () INHERITS (events);
+    CREATE TABLE archive () INHERITS (recent); ALTER TABLE events ADD PRIVACY_LINK (person) REFERENCES people (id)`);
+  const sql = 'SELECT count(*) FROM people WHERE id NOT IN (SELECT person FROM events)';
+  await stack.analyst.query(sql);
+  await stack.direct.query('ALTER TABLE archive ALTER person DROP NOT NULL').catch(async () => {
+    // From PostgreSQL 18, a child cannot drop what it inherits.
+    await stack.direct.query(
+      `ALTER TABLE events ALTER person DROP NOT NULL; ALTER TABLE events ADD NOT NULL person NO INHERIT`,
+    );
+  });
+  await expect(stack.analyst.query(sql)).rejects.toMatchObject({ message: expect.stringContaining('a NULL in one') });
+});
+
 test("|| runs no user's cast, on private rows or in a public statement", async () => {
   await stack.direct.query(`CREATE TYPE mood AS ENUM ('calm', 'cross');
     CREATE FUNCTION mood_text(mood) RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN current_user; END $$;

@@ -24,6 +24,8 @@ export interface Located {
   readonly unit: UnitColumns;
   /** The rows that reach no key are all one unit, so a NULL key is enough to tell it. */
   readonly hasOneStray: boolean;
+  /** Rows that reach no key may have lost the label that the same rows have elsewhere in the query. */
+  readonly isUnlabelled: boolean;
 }
 
 export function equalKeys(left: Expr, right: Expr, binder: Binder): Expr {
@@ -82,16 +84,20 @@ export function locate(input: Plan, own: Ownership, binder: Binder): Located {
     );
   let plan = input;
   let label = anchor.stray ?? literal(text, null);
+  const isUnlabelled = !anchor.stray && !isSet(anchor.columns, input);
   while (joinsNeeded(anchor, catalog) > 0) {
     const { table, references, columns, enforced } = anchor;
     const parent = scanOf(table, types);
     const on = references.map((name, index) =>
       equalKeys(ref(nth(columns, index)), ref(columnNamed(parent, name)), binder),
     );
-    const reached = strayLabel(table, columns, types);
+    anchor = ownerAnchor(parent, strand, types);
+    // A row that exists has one label, by whichever of its keys it was reached.
+    const [named, missing] = [anchor.stray as Expr, strayLabel(table, columns, types)];
+    const found = present(references.map((name) => columnNamed(parent, name)));
+    const reached = missing.kind === 'literal' ? missing : form('case', text, [found, named, missing]);
     label = isSet(columns, plan) ? reached : form('case', text, [present(columns), reached, label]);
     plan = { kind: 'join', type: enforced && isSet(columns, plan) ? 'inner' : 'left', left: plan, right: parent, on };
-    anchor = ownerAnchor(parent, strand, types);
   }
 
   // An integer hashes differently from the equal numeric.
@@ -106,7 +112,7 @@ export function locate(input: Plan, own: Ownership, binder: Binder): Located {
   // What is left of a key that is partly NULL names nobody.
   const result = project(plan, [...(isWhole || key.length === 1 ? key : key.map(orNull)), ...stray]);
   const unit = { table: strand.unitTable, key: result.columns.slice(0, key.length), stray: result.columns[key.length] };
-  return { plan: result.plan, unit, hasOneStray: label.kind === 'literal' };
+  return { plan: result.plan, unit, hasOneStray: label.kind === 'literal', isUnlabelled };
 }
 
 /** A unit's key and stray label in types that every path to it shares, so that two sides can be put together. */

@@ -64,7 +64,8 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
   }
 
   const located = arms.map(({ plan, own, columns }) => {
-    const { plan: withUnit, unit } = locate(plan, own, pass.binder);
+    const { plan: withUnit, unit, isUnlabelled } = locate(plan, own, pass.binder);
+    if (isUnlabelled) pass.poolings++;
     return project(withUnit, [...columns.map((column) => ref(column)), ...sharedForm(unit, pass.binder)]);
   });
   const units = located.map(({ columns }) => columns.slice(operation.columns.length));
