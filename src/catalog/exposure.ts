@@ -76,6 +76,8 @@ export async function applyPolicy(
   // A view may take over a private table's name, provided that it reads private tables.
   await settleEach(namesakes, namesake);
   await spread();
+  const oncePrivate = new Set(oidsOf(policy.oncePrivate));
+  await settleEach(oncePrivate, (it) => (it.kind === 'materialized' && !markedPublic(it) ? formerCopy(it) : undefined));
   const opened = oidsOf(defaultGrantsToAnalysts(access, byOid).flatMap(({ made }) => made));
   // A view is judged by what it reads.
   await settleEach(opened, (it) =>
@@ -85,7 +87,11 @@ export async function applyPolicy(
 
   const relations = new Map<Oid, Relation>();
   await pacer.each(facts, ({ sources: _sources, callsUserCode: _calls, ...relation }) =>
-    relations.set(relation.oid, { ...relation, exposure: exposures.get(relation.oid) ?? { kind: 'public' } }),
+    relations.set(relation.oid, {
+      ...relation,
+      exposure: exposures.get(relation.oid) ?? { kind: 'public' },
+      wasPrivate: oncePrivate.has(relation.oid),
+    }),
   );
   return relations;
 }
@@ -138,6 +144,13 @@ function detached({ display }: RelationFacts): Exposure {
     `${display} was a partition or child of a private table, and has no policy of its own.`,
     `Declare it, or run DROP PRIVACY ON ${display} if it holds nothing about individuals.`,
     true,
+  );
+}
+
+function formerCopy({ display }: RelationFacts): Exposure {
+  return refused(
+    `${display} was a stored copy of private rows, and may still hold them.`,
+    `Refresh it, and then run ALTER TABLE ${display} SET PUBLIC.`,
   );
 }
 

@@ -120,6 +120,8 @@ export interface Relation {
   /** The query of a view or materialized view outside `pg_catalog`, with every name outside `pg_catalog` qualified. */
   readonly definition?: string;
   readonly exposure: Exposure;
+  /** It holds, or once held, private rows or statistics of them. */
+  readonly wasPrivate?: boolean;
 }
 
 export interface RowPolicy {

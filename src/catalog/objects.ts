@@ -9,7 +9,7 @@ import { readObjects } from './rows.js';
 export interface RelationFacts extends Omit<Relation, 'exposure'> {
   /** What a view reads, or the tables that a sequence numbers. */
   readonly sources: readonly Oid[];
-  /** A view that calls a function which is neither built in nor part of an extension. */
+  /** A view that calls a function which is not built in, and may read a table. */
   readonly callsUserCode: boolean;
 }
 
@@ -23,6 +23,9 @@ export interface Objects {
   readonly casts: readonly (ByRoutine<Cast> & { readonly key: string })[];
   readonly collations: readonly Readonly<{ oid: Oid; schema: string; name: string; deterministic: boolean }>[];
 }
+
+/** Extensions none of whose functions reads a table or the server's state, immutable or not. */
+export const PURE_EXTENSIONS = 'citext fuzzystrmatch hstore ltree pg_trgm pgcrypto unaccent uuid-ossp'.split(' ');
 
 const columnNames = (relation: string, numbers: string): string => `ARRAY(
   SELECT attname FROM unnest(${numbers}) WITH ORDINALITY u (number, n)
@@ -97,7 +100,11 @@ const RELATIONS = `
     EXISTS (
       SELECT FROM ${RULE_DEPENDENCIES} AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)
         AND d.refobjid >= ${FIRST_USER_OID}
-        AND NOT EXISTS (SELECT FROM pg_depend e WHERE (e.classid, e.objid, e.deptype) = (d.refclassid, d.refobjid, 'e'))
+        AND NOT EXISTS (
+          SELECT FROM pg_depend e JOIN pg_extension x ON x.oid = e.refobjid, pg_proc f
+          WHERE (e.classid, e.objid, e.deptype) = (d.refclassid, d.refobjid, 'e')
+            AND f.oid = coalesce((SELECT oprcode::oid FROM pg_operator WHERE (tableoid, oid) = (e.classid, e.objid)), e.objid)
+            AND (provolatile = 'i' OR extname IN (${PURE_EXTENSIONS.map(quoteLiteral).join()})))
     ) AS "callsUserCode"
   FROM pg_class c
   JOIN pg_namespace n ON n.oid = c.relnamespace

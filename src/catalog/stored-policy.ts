@@ -10,6 +10,8 @@ export interface StoredPolicy {
   readonly namesakes: readonly { readonly relation: Oid }[];
   /** Tables that are, or once were, below a declared table. */
   readonly descendants: readonly { readonly relation: Oid }[];
+  /** Relations that hold, or once held, private rows or statistics of them. */
+  readonly oncePrivate: readonly { readonly relation: Oid }[];
   readonly standIns: readonly { readonly relation: Oid }[];
   readonly roleSettings: readonly RoleSetting[];
   readonly grants: readonly AggregateGrant[];
@@ -58,6 +60,7 @@ export async function readStoredPolicy(client: pg.ClientBase): Promise<StoredPol
     declarations: await readObjects(client, DECLARATIONS),
     namesakes: await readObjects(client, NAMESAKES),
     descendants: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.descendant'),
+    oncePrivate: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.once_private'),
     standIns: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.stand_in'),
     roleSettings: await readObjects(client, ROLE_SETTINGS),
     grants: await readObjects(client, GRANTS),

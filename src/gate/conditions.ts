@@ -56,9 +56,9 @@ export function isColumnGranted(oid: string, column: string, catalog: Catalog): 
   );
 }
 
-/** A partitioned table's figures may date from when it had a private partition. */
+/** A table's figures may date from when it was private, or had a private child. */
 const publicOids = perCatalog((catalog) =>
-  oidArray(catalog, (it) => it.exposure.kind === 'public' && it.kind !== 'partitioned' && !treatmentOf(it)),
+  oidArray(catalog, (it) => it.exposure.kind === 'public' && !it.wasPrivate && !treatmentOf(it)),
 );
 
 /** SQL for: this is a public relation that the role may read, or one of its indexes, so its size may be shown. */

@@ -6,6 +6,7 @@ import { nameParts, tag } from '../sql/walk.js';
 import { asPlainSet } from './conditional-set.js';
 import { vetExplain } from './explain.js';
 import { denied, NEEDS_SCHEMAS, type GateContext, type Mask, type Verdict, type Vetting } from './model.js';
+import { maskOncePrivate } from './once-private.js';
 import { judgePasswordChange } from './passwords.js';
 import { referencesOf, type References } from './references.js';
 import type { Read } from './relations.js';
@@ -88,7 +89,7 @@ function judgeQuery(statement: Node, vetting: Vetting): Outcome {
   if (other) throw refuseNode(other);
   if ('ExecuteStmt' in statement) refuseSettingArguments(references);
   const reads = resolveReads(references, vetting);
-  return protectedKind(reads) ?? vetQuery(references, reads, vetting);
+  return protectedKind(reads) ?? [...vetQuery(references, reads, vetting), ...maskOncePrivate(statement, vetting)];
 }
 
 /** Postgres evaluates the arguments first, and then looks the statement's names up again if the path has changed. */

@@ -1,4 +1,5 @@
 import type { Catalog, Routine } from '../catalog/model.js';
+import { PURE_EXTENSIONS } from '../catalog/objects.js';
 import type { Refusal } from '../sql/refusal.js';
 import { denied, isBuiltIn, words, type Vetting } from './model.js';
 
@@ -54,9 +55,6 @@ const ALLOWED = words(`
   has_function_privilege has_language_privilege has_parameter_privilege has_schema_privilege has_sequence_privilege
   has_server_privilege has_table_privilege has_tablespace_privilege has_type_privilege pg_has_role`);
 
-/** Extensions none of whose functions reads a table or the server's state, immutable or not. */
-const PURE_EXTENSIONS = words('citext fuzzystrmatch hstore ltree pg_trgm pgcrypto unaccent uuid-ossp');
-
 /** The built-in comparisons of dates with times in a zone, and the like, which operators are made of. */
 const OPERATOR_FUNCTION = /^(date|interval|timestamp|timestamptz)_(eq|ne|lt|le|gt|ge|pl|mi)_\w+$|^ts_match_t[qt]$/;
 
@@ -69,7 +67,7 @@ export function isAllowed(routine: Routine): boolean {
     const { extension, volatility } = routine;
     // Some of its immutable aggregates run any other, given its oid.
     if (extension === 'citus') return false;
-    return extension !== undefined && (volatility === 'i' || PURE_EXTENSIONS.has(extension));
+    return extension !== undefined && (volatility === 'i' || PURE_EXTENSIONS.includes(extension));
   }
   // The age of a transaction id gives away the current one.
   if (routine.name === 'age' && routine.argumentTypes[0] === XID) return false;

@@ -66,7 +66,8 @@ function forwardPiece(
     if (!(error instanceof Refusal) || error.fields.sqlstate === SqlState.syntaxError) throw relocated(error, offset);
     return undefined;
   }
-  if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.lockViews) return undefined;
+  if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.lockViews || reading.snapshotCheck)
+    return undefined;
   const { node, judgement, mentions } = reading;
   const { role } = context;
   if (copiesPrivateTable(node, context)) return undefined;

@@ -5,6 +5,7 @@ import { translatePrivacyStatement } from '../ddl/translate.js';
 import type { Translation, TranslationContext } from '../ddl/translation.js';
 import { judge } from '../gate/judge.js';
 import { readAsServerDoes } from '../gate/older-grammar.js';
+import { snapshotCheck } from '../gate/once-private.js';
 import { viewLockingQuery } from '../gate/views.js';
 import { translateBudgetStatement } from '../ledger/statements.js';
 import type { Command } from '../release/command.js';
@@ -25,6 +26,8 @@ export interface SqlReading {
   readonly judgement: Judgement;
   /** The judgement holds only under a catalog checked after this has been parsed upstream. */
   readonly lockViews?: string;
+  /** This must first give NULL in the client's transaction. */
+  readonly snapshotCheck?: string;
 }
 
 /** What one statement's text means for a role under a catalog, whatever the state of the session. */
@@ -56,6 +59,7 @@ export function interpret(text: string, context: TranslationContext, commandOf: 
     mentions: mentionsIn(node),
     judgement: judgementOf(node, text, context),
     lockViews: viewLockingQuery(node, context),
+    snapshotCheck: snapshotCheck(node, context),
   };
 }
 

@@ -11,7 +11,7 @@ import type { SessionState } from '../settings/model.js';
 import { readSessionState } from '../settings/session.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import type { StatementText } from '../sql/split.js';
-import type { Oid } from '../sql/values.js';
+import { allRows, type Oid } from '../sql/values.js';
 import { admit } from './admission.js';
 import { within } from './errors.js';
 import { copiesPrivateTable, forwardOf } from './forwarding.js';
@@ -114,6 +114,7 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
     const locked = await scope.channel.freshCatalog(await mentionsOf(scope, catalog, text, parameterTypes));
     if (locked !== catalog) return routeIn(scopeOf(scope, locked), text, parameterTypes);
   }
+  if (reading.snapshotCheck) await checkSnapshot(scope, reading.snapshotCheck);
   if (verdict.kind !== 'public') return routePrivate(scope, verdict.kind, { reading, text, parameterTypes });
   const forward = forwardOf(node, text, verdict.sql, role);
   if (verdict.exact || copiesPrivateTable(node, scope)) {
@@ -125,6 +126,16 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
     return { kind: 'handled', counted: 'public', standIn: NO_COLUMNS, parameterTypes, run };
   }
   return executeIn(node) ? routeExecute(scope, reading, verdict.sql, forward.effect) : forward;
+}
+
+/** An old snapshot holds the rows that were deleted before their table was made public. */
+async function checkSnapshot({ channel }: Scope, sql: string): Promise<void> {
+  const [[name] = []] = await allRows(channel.exchange, { sql, parameters: [] });
+  if (!name) return;
+  throw new Refusal(`${String(name)} was not yet public when this transaction began`, {
+    sqlstate: SqlState.serializationFailure,
+    hint: 'End the transaction, and try again.',
+  });
 }
 
 type Verdict = Extract<Judgement, { kind: 'public' | 'private' | 'release' }> & {

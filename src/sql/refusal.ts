@@ -3,6 +3,7 @@ export const SqlState = {
   invalidParameterValue: '22023',
   activeTransaction: '25001',
   invalidStatementName: '26000',
+  serializationFailure: '40001',
   insufficientPrivilege: '42501',
   syntaxError: '42601',
   ambiguousColumn: '42702',
