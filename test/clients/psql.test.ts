@@ -4,6 +4,7 @@ import { BY_TOWN, expectTownCounts, run, useShop } from './shop.js';
 const shop = useShop(`
   CREATE VIEW adults AS SELECT * FROM people WHERE age >= 21;
   CREATE MATERIALIZED VIEW town_names AS SELECT name FROM towns;
+  GRANT SELECT ON town_names TO pacsql_analyst;
   CREATE TABLE calendar (day date CHECK (day > '2000-01-01')) PARTITION BY RANGE (day);
   CREATE TABLE calendar_2024 PARTITION OF calendar FOR VALUES FROM ('2024-01-01') TO ('2025-01-01');
   CREATE INDEX calendar_day ON calendar (day);

@@ -17,9 +17,7 @@ const OWN_ENCODING = 'pg_catalog.getdatabaseencoding()';
  */
 export function carrierOf(type: Type, types: Types): KeyCarrier {
   const isConverted = types.catalog.serverEncoding !== 'UTF8' && ['S', 'E'].includes(type.category);
-  // The groups are the same under any collation, and under this one no text is slow to compare.
-  const bytewise = (sql: string): string => (type.category === 'S' ? `((${sql}) COLLATE "C")` : sql);
-  if (!isConverted) return { type, pack: bytewise, unpack: (sql) => sql };
+  if (!isConverted) return { type, pack: (sql) => sql, unpack: (sql) => sql };
   return {
     type: types.named('bytea'),
     // `convert_to` would fail on the invalid bytes that changing a letter's case can give.

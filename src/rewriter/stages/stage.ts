@@ -55,11 +55,15 @@ export function printStage(
   const shuffled = opaque ? withShuffles(rows, secret, types) : rows;
   const printing = opaque ? forBlindPlanner(withWideRanges(dialect, measured), measured, joinKeys) : dialect;
   const select: Printer['select'] = (...args) => new Printer(printing).select(...args);
+  // The groups are the same, and no text is slow to compare. But another server would not be asked to make them.
+  const hasBytewiseKeys = isOnOneServer(types.catalog);
   const keyItems = (row: RowPrinter): Item[] =>
     keys.map((key, index) => {
       if (key.type.element !== 0)
         throw cannotGuard('grouping by an array', key.location, 'Use array_to_string, or unnest it.');
-      return { sql: carrierOf(key.type, types).pack(row.releasedKey(key).sql), name: `k${index + 1}` };
+      const { sql } = row.releasedKey(key);
+      const grouped = hasBytewiseKeys && key.type.category === 'S' ? `((${sql}) COLLATE "C")` : sql;
+      return { sql: carrierOf(key.type, types).pack(grouped), name: `k${index + 1}` };
     });
 
   const fanOuts = fanOutsOf(measured, opaque ? joinKeys.acrossUnits : new Set());
@@ -117,7 +121,7 @@ export function printStage(
     measurement,
     places,
     fanOuts: fanOuts.map(spelled),
-    work: workOf({ ...measured, input: shuffled }, dialect),
+    work: workOf({ ...measured, input: shuffled }, dialect, hasBytewiseKeys),
     extent: { ...extentOf(measured, types.catalog), mostSent: mostSent(measurement), madeUpKeys: joinKeys.areMadeUp },
   };
 }

@@ -53,6 +53,7 @@ export class Walk {
   constructor(
     private readonly measured: Plan,
     private readonly dialect: Dialect,
+    private readonly hasBytewiseKeys: boolean,
     ask: Ask,
   ) {
     const operators = operatorsOf(measured, 'closed');
@@ -114,7 +115,7 @@ export class Walk {
         const keys = plan.keys.map(({ expr }) => expr);
         return (
           this.plan(plan.input) +
-          (plan === this.measured ? COMPARISONS * estimates.sortingBytes(keys) : sorted(keys)) +
+          (plan === this.measured && this.hasBytewiseKeys ? COMPARISONS * estimates.sortingBytes(keys) : sorted(keys)) +
           sorted(calls.flatMap(sortedBy)) +
           (plan === this.measured ? 0 : NEW_SORT * calls.filter((call) => sortedBy(call).length > 0).length) +
           sum(plan.keys.map(({ expr }) => this.taken(expr, this.dialect.copies.keys.of(expr)))) +

@@ -20,11 +20,16 @@ export interface Work {
 const MAX_COMPUTED_TEXTS = 200;
 
 /** `dialect` must have printed the plan already. */
-export function workOf(measured: Plan, dialect: Dialect): Work {
+export function workOf(measured: Plan, dialect: Dialect, hasBytewiseKeys: boolean): Work {
   checkWidth(measured);
   const questions = new Questions(dialect);
   const cost = (answers: readonly string[]): RowCost =>
-    new Walk(measured, dialect, (...question) => answers[questions.positionOf(...question)] ?? '').total();
+    new Walk(
+      measured,
+      dialect,
+      hasBytewiseKeys,
+      (...question) => answers[questions.positionOf(...question)] ?? '',
+    ).total();
   cost([]);
   questions.close();
   return { questions: questions.list, rehearsals: rehearsalsOf(measured, dialect), cost };
