@@ -4,6 +4,20 @@ CREATE OR REPLACE FUNCTION pacsql.name_list(names text[]) RETURNS text LANGUAGE 
   SELECT string_agg(quote_ident(name), ', ' ORDER BY ordinal) FROM unnest(names) WITH ORDINALITY u (name, ordinal)
 $$;
 
+-- Types are given with domains unwrapped.
+CREATE OR REPLACE FUNCTION pacsql.column_types(target oid, columns text[])
+RETURNS TABLE (ordinal bigint, name text, type regtype, collation_oid oid)
+LANGUAGE sql STABLE AS $$
+  WITH RECURSIVE layer AS (
+    SELECT u.ordinal, u.name, a.atttypid AS type, a.attcollation
+    FROM unnest(columns) WITH ORDINALITY u (name, ordinal)
+    JOIN pg_attribute a ON a.attrelid = target AND a.attname = u.name::name
+    UNION ALL
+    SELECT ordinal, name, t.typbasetype, attcollation FROM layer JOIN pg_type t ON t.oid = type AND t.typtype = 'd'
+  )
+  SELECT ordinal, name, type::regtype, attcollation FROM layer JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
+$$;
+
 -- Column sets on which no two rows of a scan are equal under the columns' own `=`.
 CREATE OR REPLACE FUNCTION pacsql.unique_keys(target oid) RETURNS TABLE (columns text[], is_primary boolean)
 LANGUAGE sql STABLE AS $$
@@ -17,22 +31,12 @@ LANGUAGE sql STABLE AS $$
     AND i.indpred IS NULL AND i.indexprs IS NULL
     AND (c.relkind = 'p' OR NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = target))
   GROUP BY i.indexrelid, i.indisprimary
-  HAVING bool_and(o.opcdefault AND i.indcollation[k.n] = a.attcollation)
+  HAVING bool_and(o.opcdefault AND i.indcollation[k.n] = a.attcollation AND (o.opcintype = a.atttypid OR NOT EXISTS (
+    -- An index can take the default class of another type, as citext can that of text.
+    SELECT FROM pacsql.column_types(target, ARRAY[a.attname::text]) t
+    JOIN pg_opclass own ON own.opcintype = t.type AND own.opcmethod = o.opcmethod AND own.opcdefault
+    WHERE own.oid <> o.oid)))
   ORDER BY i.indisprimary DESC, i.indexrelid
-$$;
-
--- Types are given with domains unwrapped.
-CREATE OR REPLACE FUNCTION pacsql.column_types(target oid, columns text[])
-RETURNS TABLE (ordinal bigint, name text, type regtype, collation_oid oid)
-LANGUAGE sql STABLE AS $$
-  WITH RECURSIVE layer AS (
-    SELECT u.ordinal, u.name, a.atttypid AS type, a.attcollation
-    FROM unnest(columns) WITH ORDINALITY u (name, ordinal)
-    JOIN pg_attribute a ON a.attrelid = target AND a.attname = u.name::name
-    UNION ALL
-    SELECT ordinal, name, t.typbasetype, attcollation FROM layer JOIN pg_type t ON t.oid = type AND t.typtype = 'd'
-  )
-  SELECT ordinal, name, type::regtype, attcollation FROM layer JOIN pg_type t ON t.oid = type AND t.typtype <> 'd'
 $$;
 
 CREATE OR REPLACE FUNCTION pacsql.key_faults(target oid, columns text[])

@@ -166,6 +166,16 @@ test("a NULL in a child of a table that forbids it cannot decide everybody's NOT
   await expect(stack.analyst.query(sql)).rejects.toMatchObject({ message: expect.stringContaining('a NULL in one') });
 });
 
+test('an index that is unique only by the rules of another type names nobody', async () => {
+  await stack.admin
+    .query(`CREATE EXTENSION citext; CREATE TABLE members (id int, handle citext NOT NULL, mail varchar(9));
+    CREATE UNIQUE INDEX ON members (handle text_ops); CREATE UNIQUE INDEX ON members (mail);
+    ALTER TABLE members ADD PRIVACY_KEY (id), SET PU`);
+  const joined = (key: string) => stack.analyst.query(`SELECT count(*) FROM members a JOIN members b USING (${key})`);
+  await joined('mail');
+  await expect(joined('handle')).rejects.toMatchObject({ code: '42501' });
+});
+
 test("|| runs no user's cast, on private rows or in a public statement", async () => {
   await stack.direct.query(`CREATE TYPE mood AS ENUM ('calm', 'cross');
     CREATE FUNCTION mood_text(mood) RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN current_user; END $$;
