@@ -4,7 +4,8 @@
 GRANT USAGE ON SCHEMA pacsql TO pacsql_analyst, pacsql_service;
 
 GRANT SELECT ON pacsql.format, pacsql.declaration, pacsql.known_name, pacsql.descendant, pacsql.clause,
-  pacsql.clause_column, pacsql.role_setting, pacsql.aggregate_grant, pacsql.once_private TO pacsql_service;
+  pacsql.clause_column, pacsql.role_setting, pacsql.aggregate_grant TO pacsql_service;
+GRANT SELECT, INSERT, UPDATE ON pacsql.once_private TO pacsql_service;
 GRANT SELECT, INSERT, DELETE ON pacsql.stand_in TO pacsql_service;
 
 CREATE OR REPLACE FUNCTION pacsql.require_admin() RETURNS void
@@ -123,18 +124,6 @@ BEGIN
   INSERT INTO pacsql.descendant SELECT id, relation FROM family WHERE inherits ON CONFLICT DO NOTHING;
 
   DELETE FROM pacsql.once_private WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
-  WITH RECURSIVE holder (relation) AS (
-    SELECT relation::oid FROM pacsql.declaration WHERE NOT is_public AND relation IS NOT NULL
-    UNION SELECT relation FROM pacsql.descendant
-    UNION SELECT reader FROM holder, LATERAL (
-      SELECT inhparent FROM pg_inherits WHERE inhrelid = relation
-      UNION ALL
-      SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND objid = r.oid
-      WHERE refclassid = 'pg_class'::regclass AND refobjid = relation AND ev_type = '1') readers (reader)
-  )
-  INSERT INTO pacsql.once_private
-  SELECT oid FROM holder JOIN pg_class ON oid = relation WHERE relkind <> 'v' AND relpersistence <> 't'
-  ON CONFLICT DO NOTHING;
 
   CALL pacsql.remember_grants();
   CALL pacsql.remember_native_grants();
@@ -151,10 +140,8 @@ GRANT EXECUTE ON PROCEDURE pacsql.remember TO pacsql_service;
 -- One of these relations that has not yet been made public in the caller's snapshot.
 CREATE OR REPLACE FUNCTION pacsql.still_private(targets oid[]) RETURNS text
 LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-  SELECT c.oid::regclass::text FROM pg_class c LEFT JOIN pacsql.declaration d ON d.relation = c.oid
-  WHERE c.oid = ANY (targets) AND d.is_public IS NOT TRUE AND (
-    c.relkind = 'm' OR d.is_unit OR d.id IN (SELECT declaration FROM pacsql.clause)
-    OR c.oid IN (SELECT relation FROM pacsql.descendant) OR c.oid NOT IN (SELECT relation FROM pacsql.once_private))
+  SELECT target::regclass::text FROM unnest(targets) target
+  WHERE NOT EXISTS (SELECT FROM pacsql.once_private WHERE relation = target::regclass AND is_public)
   LIMIT 1
 $$;
 

@@ -1,2 +1,2 @@
--- Relations that have held private rows, or statistics of them. PostgreSQL keeps both past a change of policy.
-CREATE TABLE pacsql.once_private (relation regclass PRIMARY KEY);
+-- Relations that a proxy has seen hold private rows. PostgreSQL keeps rows and statistics past a change of policy.
+CREATE TABLE pacsql.once_private (relation regclass PRIMARY KEY, is_public boolean NOT NULL);

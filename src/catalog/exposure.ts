@@ -68,16 +68,21 @@ export async function applyPolicy(
   });
   await settleEach(oidsOf(policy.descendants), detached);
   await settleEach(oidsOf(policy.standIns), () => ({ kind: 'release' }));
-  await settleEach(
-    userOids,
-    (it) => internal(it) ?? unreadable(it) ?? (markedPublic(it) ? undefined : opaqueCopy(it, byOid)),
-  );
+  await settleEach(userOids, (it) => internal(it) ?? (markedPublic(it) ? undefined : opaqueCopy(it, byOid)));
   await spread();
   // A view may take over a private table's name, provided that it reads private tables.
   await settleEach(namesakes, namesake);
   await spread();
   const oncePrivate = new Set(oidsOf(policy.oncePrivate));
   await settleEach(oncePrivate, (it) => (it.kind === 'materialized' && !markedPublic(it) ? formerCopy(it) : undefined));
+  await spread();
+  for (const [oid, { kind }] of exposures) {
+    const relation = byOid.get(oid)!;
+    if (kind !== 'release' && relation.kind !== 'view' && relation.schema !== 'pacsql') oncePrivate.add(oid);
+  }
+
+  // The remaining reasons pass, and say nothing of what a relation holds.
+  await settleEach(userOids, unreadable);
   const opened = oidsOf(defaultGrantsToAnalysts(access, byOid).flatMap(({ made }) => made));
   // A view is judged by what it reads.
   await settleEach(opened, (it) =>

@@ -61,7 +61,7 @@ const PARTS: readonly (readonly [owner: 'relation' | 'type', rows: string])[] = 
     "pg_inherits x WHERE inhparent = o.oid AND (SELECT relpersistence FROM pg_class WHERE oid = inhrelid) <> 't'",
   ],
   ['relation', 'pacsql.descendant x WHERE x.relation = o.oid::regclass'],
-  ['relation', 'pacsql.once_private x WHERE x.relation = o.oid::regclass'],
+  ['relation', 'pacsql.once_private x WHERE x.relation = o.oid::regclass AND is_public'],
   ['type', 'pg_constraint x WHERE contypid = o.oid'],
   ['type', 'pg_enum x WHERE enumtypid = o.oid'],
 ];

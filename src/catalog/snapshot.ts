@@ -7,7 +7,7 @@ import { Dependencies, isIncomplete } from './dependencies.js';
 import { merge, readFingerprint, type Fingerprint } from './fingerprint.js';
 import { factsOf, inCatalogSnapshot, readCatalog, type Facts } from './load.js';
 import type { Mentions } from './mentions.js';
-import type { Catalog } from './model.js';
+import type { Catalog, Relation } from './model.js';
 import { refreshObjects } from './refresh.js';
 
 /** How soon a catalog that lacks something that was locked is read again. */
@@ -55,11 +55,9 @@ export class Snapshot {
   }
 
   static async load(client: pg.ClientBase, previous: Snapshot | undefined): Promise<Snapshot> {
-    await client.query('CALL pacsql.remember(false)').catch((error: unknown) => {
-      if (!(error instanceof pg.DatabaseError && CANNOT_WRITE_NOW.has(error.code ?? ''))) throw error;
-    });
+    await client.query('CALL pacsql.remember(false)').catch(unlessBusy);
     const began = performance.now();
-    return inCatalogSnapshot(client, async () => {
+    const snapshot = await inCatalogSnapshot(client, async () => {
       const fingerprint = await readFingerprint(client);
       const { rows } = await client.query<[Oid, string]>({
         text: 'SELECT oid, nspname FROM pg_namespace',
@@ -71,6 +69,8 @@ export class Snapshot {
       await nextTurn();
       return new Snapshot(catalog, fingerprint, merged, schemas, began);
     });
+    await rememberOncePrivate(client, snapshot.catalog).catch(unlessBusy);
+    return snapshot;
   }
 
   get installation(): Oid | undefined {
@@ -98,4 +98,22 @@ export class Snapshot {
     await pacer.each(before.keys(), (name) => named.has(name) || changed.add(name));
     return { builtIn, own: await refreshObjects(client, own, changed) };
   }
+}
+
+function unlessBusy(error: unknown): void {
+  if (!(error instanceof pg.DatabaseError && CANNOT_WRITE_NOW.has(error.code ?? ''))) throw error;
+}
+
+/** Stores which relations have held private rows, and whether each is public by now. */
+async function rememberOncePrivate(client: pg.ClientBase, catalog: Catalog): Promise<void> {
+  const stored = new Map(factsOf(catalog).policy.oncePrivate.map(({ relation, isPublic }) => [relation, isPublic]));
+  const isPublic = ({ exposure }: Relation): boolean => exposure.kind === 'public';
+  const changed = [...catalog.relations.values()].filter((it) => it.wasPrivate && stored.get(it.oid) !== isPublic(it));
+  if (changed.length === 0) return;
+  await client.query(
+    `INSERT INTO pacsql.once_private
+     SELECT * FROM ROWS FROM (pg_catalog.unnest($1::pg_catalog.oid[]), pg_catalog.unnest($2::pg_catalog.bool[]))
+     ON CONFLICT (relation) DO UPDATE SET is_public = excluded.is_public`,
+    [changed.map(({ oid }) => oid), changed.map(isPublic)],
+  );
 }

@@ -11,7 +11,7 @@ export interface StoredPolicy {
   /** Tables that are, or once were, below a declared table. */
   readonly descendants: readonly { readonly relation: Oid }[];
   /** Relations that hold, or once held, private rows or statistics of them. */
-  readonly oncePrivate: readonly { readonly relation: Oid }[];
+  readonly oncePrivate: readonly { readonly relation: Oid; readonly isPublic: boolean }[];
   readonly standIns: readonly { readonly relation: Oid }[];
   readonly roleSettings: readonly RoleSetting[];
   readonly grants: readonly AggregateGrant[];
@@ -60,7 +60,10 @@ export async function readStoredPolicy(client: pg.ClientBase): Promise<StoredPol
     declarations: await readObjects(client, DECLARATIONS),
     namesakes: await readObjects(client, NAMESAKES),
     descendants: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.descendant'),
-    oncePrivate: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.once_private'),
+    oncePrivate: await readObjects(
+      client,
+      'SELECT relation::oid::int8, is_public AS "isPublic" FROM pacsql.once_private',
+    ),
     standIns: await readObjects(client, 'SELECT relation::oid::int8 FROM pacsql.stand_in'),
     roleSettings: await readObjects(client, ROLE_SETTINGS),
     grants: await readObjects(client, GRANTS),

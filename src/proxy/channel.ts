@@ -157,6 +157,8 @@ export class Channel {
       if (committed) {
         this.services.catalog.invalidate();
         this.noteArrival(performance.now());
+        // What is private is remembered when the catalog is read. The next statement meets any failure.
+        if (policy) this.services.catalog.fresh().catch(() => 0);
       }
       pass(answer);
     };

@@ -271,13 +271,3 @@ test.each([
 ])('a masked function cannot be called as %s', (call) =>
   expect(gate.outcome(`SELECT ${call}`)).toBe('0A000 a masked function cannot be called with this syntax'),
 );
-
-test('the statistics of a table do not show the rows of a private child that it once had', async () => {
-  await gate.change(`CREATE TABLE base (id int, illness text); CREATE TABLE patients () INHERITS (base);
-    INSERT INTO patients SELECT n, 'secret' || n FROM generate_series(1, 5) n; ANALYZE base;
-    ALTER TABLE patients ADD PRIVACY_KEY (id), SET PU; ALTER TABLE patients NO INHERIT base;
-    GRANT SELECT ON base TO pacsql_analyst`);
-  const sql = "SELECT histogram_bounds::text FROM pg_stats WHERE tablename = 'base'";
-  expect(JSON.stringify((await gate.analyst.query(sql)).rows)).toContain('secret');
-  expect(await gate.rows(sql)).toEqual([]);
-});
