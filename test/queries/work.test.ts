@@ -3,6 +3,7 @@ import { loadCatalog } from '../../src/catalog/load.js';
 import type { Catalog } from '../../src/catalog/model.js';
 import { GUARDED_NAMES } from '../../src/rewriter/guard/operations.js';
 import { COSTED_NAMES } from '../../src/rewriter/work/operations.js';
+import { runOfText, timeToCompare } from '../../src/rewriter/work/runs.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { Admission } from './admission.js';
@@ -112,6 +113,56 @@ describe('sizes', () => {
     const { stages } = programOf(`SELECT count(DISTINCT round(numeric_0, '1_0')) FROM ordinary`, catalog);
     expect(stages[0]!.measurement.source).not.toContain('NaN');
   });
+});
+
+describe('runs of symbols', () => {
+  /** The microseconds to compare the result's longest run. Undefined if the expression is refused, or fails. */
+  async function timesOf(expr: string) {
+    const admitted = await admission.of(`SELECT count(*) FROM ordinary WHERE (${expr})::text < text_0`);
+    const printed =
+      admitted && (await admission.of(`SELECT count(DISTINCT (${expr})::text COLLATE "C") FROM ordinary`));
+    const result = printed && (await stack.direct.query(`SELECT x1 FROM (${printed.source}) s`).catch(() => undefined));
+    const runs = result?.rows.flatMap(({ x1 }) => x1?.split(/[a-zA-Z]/) ?? []);
+    return (
+      runs && { real: Math.max(0, ...runs.map(runOfText).map(timeToCompare)), modelled: admitted!.cost.perDescent }
+    );
+  }
+  const isCovered = ({ real, modelled }: { real: number; modelled: number }) => real <= 2 * modelled + 2;
+  const letters = fromRow(`repeat('a', 100)`);
+
+  test.each([
+    `string_to_array(${letters}, 'a')`,
+    `(SELECT array_to_string(items, '😀') FROM (SELECT string_to_array(${fromRow(`repeat('a', 20)`)}, 'a') AS items) s)`,
+    nest(5, fromRow(`'"'`), 'ARRAY[?]::text'),
+    `concat(${fromRow(`''::text`)}::char(300))`,
+  ])('that of %s is no longer than modelled', async (expr) => {
+    const times = (await timesOf(expr))!;
+    expect(times.real).toBeGreaterThan(2);
+    expect(times).toSatisfy(isCovered);
+  });
+
+  test(`nor is that of any of ${CASES} random expressions`, { timeout: 120_000 + 400 * CASES }, async () => {
+    const dice = chanceFrom(process.env.PACSQL_RANDOM_SEED ?? 'runs');
+    const { fresh, grow } = termMaker(callShapes(catalog), dice);
+    const failures: string[] = [];
+    let earlier: Term | undefined;
+    for (let run = 0; run < CASES;) {
+      const term: Term = earlier && dice.chance(75) ? grow(earlier) : fresh();
+      const expr = sqlOf(term);
+      // The analyst does not write stored values, so the model takes those to be ordinary.
+      const times = expr.includes('id >=') && !/[a-z\d]_\d/.test(expr) ? await timesOf(expr) : undefined;
+      if (!times) continue;
+      run++;
+      if (!isCovered(times)) failures.push(`${times.real} microseconds, not ${times.modelled}: ${expr}`);
+      earlier = isCovered(times) && expr.length <= MAX_LENGTH ? term : undefined;
+    }
+    expect(failures.toSorted((a, b) => a.length - b.length).slice(0, 40)).toEqual([]);
+  });
+});
+
+test('a format whose names are translated costs far more than another', async () => {
+  const formatting = async (field: string) => (await costOf(`to_char(timestamp_0, '${field.repeat(50)}')`))!.perRow;
+  expect(await formatting('TMDy')).toBeGreaterThan(10 * (await formatting('FMDy')));
 });
 
 describe('copies', () => {

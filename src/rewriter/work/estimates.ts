@@ -13,7 +13,7 @@ import { comparing } from './containers.js';
 import { costOf } from './operations.js';
 import type { Ask } from './questions.js';
 import { COPY, type Cost, largest, SCAN } from './rules.js';
-import { isCollated, ORDINARY_ITEMS, paddingIn, runIn, runOf, runOfText, storedRun, timeToCompare } from './runs.js';
+import { isCollated, paddingIn, runIn, runOf, runOfText, storedRun, timeToCompare } from './runs.js';
 import { Setup } from './setup.js';
 import { hasFixedSize, ORDINARY_BYTES, ordinarySize, sizeOfType, writtenSize } from './sizes.js';
 
@@ -21,6 +21,8 @@ import { hasFixedSize, ORDINARY_BYTES, ordinarySize, sizeOfType, writtenSize } f
 const SMALL_BYTES = 1024;
 /** Each of a list's rows pays for this many items. That covers the longest list, even where the work is quadratic. */
 const ITEMS_FOR_A_ROW = Math.ceil(Math.sqrt(MAX_REPEATS));
+/** The same for a run, whose cost is covered for a unit with the square of this many rows. */
+const ITEMS_IN_A_RUN = 8;
 
 /** Microseconds for the SQL that restates a released cell, or a float or an interval that stands for many. */
 const RESTATING = 0.5;
@@ -193,7 +195,7 @@ export class Estimates {
     if (isType(column.type, 'numeric')) return { size: 2 * largest(sizes) + 40, time };
     const size = this.listItems * (sum(sizes.slice(0, args.length)) + 3);
     const printed = args.map((arg, index) => nth(runs, index) + paddingIn(nth(sizes, index), arg));
-    return { size, run: (this.listItems < MAX_REPEATS ? ORDINARY_ITEMS : MAX_REPEATS) * sum(printed), time };
+    return { size, run: (this.listItems < MAX_REPEATS ? ITEMS_IN_A_RUN : MAX_REPEATS) * sum(printed), time };
   }
 
   private sizeOf(plan: Plan, expr: Expr): number {

@@ -19,8 +19,6 @@ const ASCII = 0.4;
 const STORED = 0.1;
 /** About twenty digits. A comparison's own cost covers it. */
 const ORDINARY_RUN = STORED * ORDINARY_BYTES;
-/** The items of one unit's list that are taken to make one run. */
-export const ORDINARY_ITEMS = 8;
 /** An empty text counts too, since a list of those is printed as one run. */
 const LEAST = 1;
 
@@ -38,10 +36,11 @@ export function runIn({ size, run = size }: { readonly size: number; readonly ru
   return Math.min(run, isCollated(typed) ? size : ASCII * size);
 }
 
-/** The spaces at the end of a `char(n)`, which a comparison and a cast to text leave out. */
+/** What printing adds to a value's run: the spaces that end a `char(n)`, or the punctuation around items and fields. */
 export function paddingIn(size: number, typed: Typed): number {
   const [length = size] = modifiersOf(typed);
-  return isType(typed.type, 'bpchar') ? ASCII * Math.min(length, size) : 0;
+  if (isType(typed.type, 'bpchar')) return ASCII * Math.min(length, size);
+  return 'ACPR'.includes(typed.type.category) ? ASCII * size : 0;
 }
 
 /** SQL for the run of a public text. All its symbols count, since the statement may take out what parts them. */
@@ -80,12 +79,12 @@ const written = (expr: Expr | undefined): string | undefined =>
 /** Of an operation's result, which has up to `size` bytes, given the run and the size of each argument. */
 export function runOf(expr: Expr, bare: readonly number[], sizes: readonly number[], size: number): number {
   const runs = bare.map((run, index) => run + paddingIn(nth(sizes, index), nth(expr.args, index)));
-  if (expr.kind === 'form')
-    return expr.form === 'array' || expr.form === 'row' ? sum(runs) + runs.length : largest(bare);
-  if (expr.kind === 'call') return runOfCall(expr, runs, size);
+  if (expr.kind === 'form') return expr.form === 'array' || expr.form === 'row' ? sum(runs) : largest(bare);
+  if (expr.kind === 'call') return runOfCall(expr, expr.routine.name === 'unnest' ? bare : runs, size);
   if (expr.kind !== 'cast') return sum(expr.kind === 'collate' ? bare : runs);
   // Reading text as another type can turn escapes into any character.
-  return isText(expr.type) || isCitext(expr.type) ? sum(bare) : size;
+  if (!isText(expr.type) && !isCitext(expr.type)) return size;
+  return sum(isText(nth(expr.args, 0).type) ? bare : runs);
 }
 
 function runOfCall(call: ExprOf<'call'>, runs: readonly number[], size: number): number {
@@ -107,8 +106,6 @@ function runOfCall(call: ExprOf<'call'>, runs: readonly number[], size: number):
     return sum(others) + ASCII * (isPlain ? 2 * pattern.length : size);
   }
   if (!Object.hasOwn(REPEATED, name)) return size;
-  if (name === 'array_to_string' && first <= ORDINARY_RUN && call.args[0]?.kind === 'column')
-    return first + ORDINARY_ITEMS * sum(others);
   const fillers = call.args.filter((_, index) => REPEATED[name]?.includes(index)).map(written);
   const areAll = (allowed: RegExp): boolean => fillers.every((text) => text !== undefined && allowed.test(text));
   if (fillers.length > 0 && areAll(/^[a-zA-Z]*$/)) return Math.max(first, ORDINARY_RUN);

@@ -32,6 +32,12 @@ export const TIME_COSTS: Record<string, CostRule> = {
   to_timestamp: (use) => parsing(use) ?? onTimes(use),
   to_char(use) {
     const [value = 0, format = 0] = use.sizes;
-    return { size: 30 + 10 * format, time: timeOf(use) + 0.03 * format + SCAN * Math.min(value, use.bytes - format) };
+    const [, written] = use.call.args;
+    // A name that is translated has its case changed by the collation, which ICU is slow to do.
+    const perByte = written?.kind === 'literal' && !/tm/i.test(written.text ?? '') ? 0.03 : 1.5;
+    return {
+      size: 30 + 10 * format,
+      time: timeOf(use) + perByte * format + SCAN * Math.min(value, use.bytes - format),
+    };
   },
 };
