@@ -56,3 +56,11 @@ test.for([
   await client.query("SET privacy_mode = 'dp_standard'; SET dp_epsilon = 1; SET dp_max_groups_contributed = 1");
   expect((await client.query(sql)).rows).not.toEqual([]);
 });
+
+test('a key of an old citext, which has no seeded hash, still names units', async () => {
+  await stack.admin.query(`CREATE TABLE members AS SELECT (prefix || n)::citext AS name
+      FROM generate_series(1, 600) n, unnest('{m,M}'::text[]) prefix;
+    ALTER TABLE members ADD PRIVACY_KEY (name), SET PU`);
+  const [{ count }] = (await stack.analyst.query('SELECT count(*) FROM members')).rows;
+  expect(count).toMatch(/^\d+$/);
+});

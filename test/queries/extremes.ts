@@ -1,5 +1,5 @@
-/** PostgreSQL 14 reads no more hours than fit in 32 bits. */
-export const [LONGEST_TIME, LONGEST_TIME_IN_14] = ['2562047788 hours', '2147483647 hours'];
+/** PostgreSQL 14 reads no more hours than fit in 32 bits, and cannot print more. */
+export const [LONGEST_TIME, LONGEST_TIME_IN_14] = ['2562047788 hours', '2147483647 hours 2000000000 minutes'];
 
 /** For each type: two everyday values, then extreme ones. */
 const moments = [

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { checkTimeZone } from '../../src/rewriter/guard/zones.js';
 import { type Stack, startStack } from '../support/stack.js';
 
@@ -205,3 +205,39 @@ test('with no threshold, groups whose noised weights are negative are answered',
     ).toHaveLength(1);
   }
 });
+
+describe('a row that PostgreSQL could not form is refused, whoever is in it:', () => {
+  const list = (count: number, item: (n: number) => string) => Array.from({ length: count }, (_, n) => item(n)).join();
+  const wide = `(SELECT id, ${list(850, (n) => `age AS c${n}`)} FROM people
+    UNION ALL SELECT id, ${list(850, () => 'age')} FROM people WHERE pay < 0)`;
+  const texts = '(SELECT id, reverse(age::text) AS x FROM people WHERE id = 42) s';
+
+  test.each([
+    [
+      'columns',
+      `SELECT sum(coalesce(${list(850, (n) => `a.c${n}, b.c${n}`)})) OVER (PARTITION BY id) AS n
+       FROM ${wide} a JOIN ${wide} b USING (id) WHERE id = 42`,
+    ],
+    [
+      'columns of text',
+      `SELECT id AS n, ${list(220, (n) => `x AS c${n}`)} FROM ${texts} UNION SELECT id, ${list(220, () => 'x')} FROM ${texts}`,
+    ],
+    [
+      'columns of text',
+      `SELECT length(coalesce(${list(220, (n) => `max(x) FILTER (WHERE id > ${n})`)})) AS n FROM ${texts} GROUP BY id`,
+    ],
+  ])('too many %s, number %#', (what, rows) =>
+    expect(stack.analyst.query(`SELECT count(*) FROM (${rows}) r WHERE n > 0`)).rejects.toMatchObject({
+      message: expect.stringContaining(`0 ${what} from private rows`),
+    }),
+  );
+});
+
+test.each(['extract(day FROM ?)::text', '?::text', `concat(?, '')`])(
+  'hours that PostgreSQL 14 cannot split do not make %s fail',
+  async (form) => {
+    const long = `CASE WHEN id = 42 THEN interval '2000000000 hours' + interval '200000000 hours' END`;
+    const { rowCount } = await stack.analyst.query(`SELECT count(*) FROM people WHERE ${form.replace('?', long)} > ''`);
+    expect(rowCount).toBe(1);
+  },
+);

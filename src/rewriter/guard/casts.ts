@@ -11,7 +11,7 @@ import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
 import { patternSql } from './patterns.js';
 import { cutShort, printableJsonb, short } from './sizes.js';
 import { arrayForm, DECIMAL, flatArrayForm, matching, TEXT_FORMS, WHOLE_NUMBER } from './text-forms.js';
-import { boundedMoment, boundedTime, isMomentType, isTemporal } from './times.js';
+import { boundedMoment, boundedTime, isMomentType, isTemporal, printable } from './times.js';
 import { between, cannotGuard, where } from './tools.js';
 
 /** A cast in which a value that does not fit becomes NULL. */
@@ -35,15 +35,14 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
     const [length = 0] = modifiersOf(target);
     if (isType(to, 'bpchar') && length > MAX_TEXT) return undefined;
     if (from.element !== 0 || isType(from, 'jsonb')) {
-      const printable =
-        from.element === 0 ? printableJsonb(value, { expand: true }) : printableArray(value, from, types);
-      const text = printable && cutShort(`${printable.sql}::text`);
+      const fitting = from.element === 0 ? printableJsonb(value, { expand: true }) : printableArray(value, from, types);
+      const text = fitting && cutShort(`${fitting.sql}::text`);
       return text && { ...plain(text), max: text.max };
     }
     // Its one byte need not be a character.
     if (isType(from, 'char')) return plain(where(value, (byte) => `${byte}::int4 >= 0`));
     if (!isComparable(from, types) && !isType(from, 'json') && types.cast(from, to)?.method !== 'b') return undefined;
-    const result = plain(value);
+    const result = plain(printable(value, from, types));
     const isBrief =
       isInteger(from) || isFloat(from) || isTemporal(from) || isType(from, 'bool', 'uuid') || from.kind === 'e';
     const max = isText(from) ? Math.max(value.max, 4 * length) : isBrief ? Math.max(100, 4 * length) : Infinity;

@@ -7,6 +7,7 @@ import type { Value } from '../print/value.js';
 import { MAX_BRACKETS, MAX_DEPTH, MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { patternSql } from './patterns.js';
 import { cutShort, isMeasuredInBytes, isShallow, printableJsonb, short } from './sizes.js';
+import { mayFailToPrint } from './times.js';
 import { asWritten, isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 export function isComparable(type: Type, types: Types): boolean {
@@ -17,7 +18,7 @@ export function isComparable(type: Type, types: Types): boolean {
 /** NULL in place of an array whose text could be huge. Undefined where one element's could. */
 export function printableArray(array: Value, type: Type, types: Types): Value | undefined {
   const element = types.elementOf(type);
-  if (!element || !isPlainScalar(element)) return undefined;
+  if (!element || !isPlainScalar(element) || mayFailToPrint(element, types)) return undefined;
   return isType(element, 'numeric') ? fewElements(array) : array;
 }
 

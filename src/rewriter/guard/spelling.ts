@@ -16,6 +16,9 @@ export function justified(interval: string, { inMonths }: Pick<Value, 'inMonths'
   return `${inMonths ? 'justify_interval' : 'justify_hours'}(${interval})`;
 }
 
+/** Equal exactly where the values are. Older versions of citext have no seeded hash, as text has. */
+export const citextAsText = (sql: string): string => `lower(${sql}::text COLLATE "default")`;
+
 /**
  * Spells equal values alike. Wherever one value stands for several, Postgres keeps the one it met first, and which
  * that is can depend on anyone's rows.
@@ -34,7 +37,7 @@ export function canonical(value: Value, typed: Typed & { readonly location?: num
         : `trim_scale(${value.sql})`,
     );
   }
-  if (isCitext(type)) return as(castSql(`lower(${value.sql}::text COLLATE "default")`, typed));
+  if (isCitext(type)) return as(castSql(citextAsText(value.sql), typed));
   if (isType(type, 'bpchar')) return as(`${value.sql}::text::bpchar`);
   if (isType(type, 'interval'))
     return as(justified(`${secondsOf(boundedTime(value, type))} * interval '1 second'`, value));

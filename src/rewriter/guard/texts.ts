@@ -7,6 +7,7 @@ import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { integerBetween } from './numbers.js';
 import { patternSql } from './patterns.js';
 import { short } from './sizes.js';
+import { printable } from './times.js';
 import { isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
 
 const MAX_PATTERN = 500;
@@ -30,7 +31,7 @@ const concatenation: Rule = (site) => {
     if (isText(type) || isCitext(type)) return short(arg);
     if (isType(type, 'numeric', 'bytea', 'bit', 'varbit'))
       return { ...where(arg, (x) => `octet_length(${x}::text) <= ${MAX_TEXT}`), max: MAX_TEXT };
-    return { ...arg, max: MAX_PIECE };
+    return { ...printable(arg, type, site.types), max: MAX_PIECE };
   });
   const separators = site.name === 'concat_ws' ? nth(parts, 0).max * parts.length : 0;
   return grown(

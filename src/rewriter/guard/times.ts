@@ -2,7 +2,7 @@ import type { Type } from '../../catalog/model.js';
 import { nth } from '../plan/build.js';
 import type { Expr } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
-import { isInteger, isNumber, isType } from '../plan/types.js';
+import { isInteger, isNumber, isType, type Types } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { bounded, boundedFloat, integerBetween } from './numbers.js';
 import { MAX_ITEM } from './limits.js';
@@ -22,8 +22,22 @@ export const isTemporal = (type: Type): boolean =>
 
 /** An interval's fields can be huge and cancel out, so its length alone does not bound them. */
 function spanOf(interval: string): string {
-  const fields = Object.entries({ year: 3.2e7, month: 2.7e6, day: 86400, epoch: 1 });
-  return `(${fields.map(([field, seconds]) => `abs(date_part('${field}', ${interval})) * ${seconds}`).join(' + ')})`;
+  const fields = Object.entries({ year: 3.2e7, month: 2.7e6, day: 86400 }).map(
+    ([field, seconds]) => `abs(date_part('${field}', ${withoutHours(interval)})) * ${seconds}`,
+  );
+  return `(${fields.join(' + ')} + abs(date_part('epoch', ${interval})))`;
+}
+
+/** PostgreSQL 14 fails to take any field of an interval whose hours do not fit in an int4, or to print it. */
+const withoutHours = (interval: string): string => `CAST(${interval} AS interval day)`;
+const MAX_PRINTED_SECONDS = 2 ** 31 * 3600 - 1;
+
+export const mayFailToPrint = (type: Type, { catalog }: Types): boolean =>
+  isType(type, 'interval') && catalog.serverVersion < 150000;
+
+export function printable(value: Value, type: Type, types: Types): Value {
+  const hours = (each: string): string => `date_part('epoch', ${each}) - date_part('epoch', ${withoutHours(each)})`;
+  return mayFailToPrint(type, types) ? where(value, (each) => `abs(${hours(each)}) < ${MAX_PRINTED_SECONDS}`) : value;
 }
 
 /** Infinite and extreme values become NULL. */

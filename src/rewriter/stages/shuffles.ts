@@ -6,6 +6,7 @@
 import { hashOfAll } from '../../measure/probes/hash.js';
 import { TypeOid } from '../../sql/values.js';
 import { makesList } from '../guard/lists.js';
+import { citextAsText } from '../guard/spelling.js';
 import { isPlainScalar } from '../guard/tools.js';
 import { define, nth, plain } from '../plan/build.js';
 import type { AggregateCall, Expr, Plan } from '../plan/nodes.js';
@@ -35,8 +36,7 @@ export function withShuffles(rows: Plan, secret: () => string, types: Types): Pl
     // The keys tell units apart only all together.
     if (keys.every(isConstant) || !keys.every(isHashed)) return [];
     const pieces = hashOfAll(
-      // Older versions of citext have no seeded hash.
-      keys.map(({ type }, index) => (isCitext(type) ? `lower(${slot(index)}::text COLLATE "default")` : slot(index))),
+      keys.map(({ type }, index) => (isCitext(type) ? citextAsText(slot(index)) : slot(index))),
       keys.map(({ type }) => ({ type: isCitext(type) ? TypeOid.text : type.oid, nullable: true })),
       // Each has a seed of its own, or the next would find its rows in order.
       `(${secret()} # ${++shuffles})`,

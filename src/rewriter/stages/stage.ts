@@ -1,12 +1,13 @@
 import type { Measurement } from '../../measure/model.js';
 import type { PrivacyMode } from '../../settings/model.js';
+import { citextAsText } from '../guard/spelling.js';
 import { cannotGuard } from '../guard/tools.js';
 import { filter, form, ref } from '../plan/build.js';
 import { flatten } from '../plan/join-block.js';
 import { publicRowsFor } from '../plan/public-rows.js';
 import type { Expr, Plan, PlanOf, Measure } from '../plan/nodes.js';
 import { columnsRead, ownExprs, partsOf, subplansOf } from '../plan/traverse.js';
-import type { Types } from '../plan/types.js';
+import { isCitext, type Types } from '../plan/types.js';
 import { type Item, numbered } from '../print/block.js';
 import type { Dialect } from '../print/dialect.js';
 import type { RowPrinter } from '../print/expressions.js';
@@ -72,7 +73,10 @@ export function printStage(
     const cells = new Cells(rows, row, passFraction);
     const places = measure.outputs.map((output) => cells.place(output));
     const local = isOnOneServer(types.catalog) ? spellLocally(cells, row) : undefined;
-    const unitItems = unitColumns.map((column, index) => ({ sql: row.sql(column), name: `u${index + 1}` }));
+    const unitItems = unitColumns.map((column, index) => ({
+      sql: isCitext(column.type) ? citextAsText(row.sql(column)) : row.sql(column),
+      name: `u${index + 1}`,
+    }));
     const others = [...keyItems(row), ...unitItems];
     printed = { cells, places, local, others: others.map(({ name }) => name) };
     return [...others, ...(local ?? cells).items];

@@ -7,11 +7,13 @@
  * If every source is single, the unit has one row.
  */
 import type { UnitIdentity } from '../../measure/model.js';
+import { TypeOid } from '../../sql/values.js';
 import { columnNamed, ref } from '../plan/build.js';
 import { dependenciesIn, flatten } from '../plan/join-block.js';
 import type { Column, Definition, Expr, Join, Plan, UnitColumns } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
 import { columnsOf, columnsRead, outerColumns } from '../plan/traverse.js';
+import { isCitext } from '../plan/types.js';
 
 /** Columns that are a function of others. */
 interface Computed {
@@ -112,7 +114,7 @@ export function unitIdentityOf(rows: Plan, unit: UnitColumns, groupKeys: readonl
   return {
     columns: unitColumnsOf(unit).map((column, index) => ({
       column: `u${index + 1}`,
-      type: column.type.oid,
+      type: isCitext(column.type) ? TypeOid.text : column.type.oid,
       nullable: !isSet(column),
     })),
     oneRowEach: isProvable && isSingle,
