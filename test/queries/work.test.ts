@@ -33,6 +33,24 @@ const costOf = async (expr: string, from?: string) => (await admission.of(testin
 const nest = (times: number, inner: string, outer: string) =>
   Array.from({ length: times }).reduce<string>((sql) => outer.replaceAll('?', () => sql), inner);
 
+/** The shortest random expressions of which a claim fails. `judge` gives nothing for one that it cannot judge. */
+async function fuzz(seed: string, judge: (expr: string) => Promise<{ holds: boolean; figures: string } | undefined>) {
+  const dice = chanceFrom(process.env.PACSQL_RANDOM_SEED ?? seed);
+  const { fresh, grow } = termMaker(callShapes(catalog), dice);
+  const failures: string[] = [];
+  let earlier: Term | undefined;
+  for (let run = 0; run < CASES;) {
+    const term: Term = earlier && dice.chance(75) ? grow(earlier) : fresh();
+    const expr = sqlOf(term);
+    const verdict = await judge(expr);
+    if (!verdict) continue;
+    run++;
+    if (!verdict.holds) failures.push(`${verdict.figures}: ${expr}`);
+    earlier = verdict.holds && expr.length <= MAX_LENGTH ? term : undefined;
+  }
+  return failures.toSorted((a, b) => a.length - b.length).slice(0, 40);
+}
+
 describe('rules', () => {
   test('every guarded name has a cost', () =>
     expect(GUARDED_NAMES.filter((name) => !COSTED_NAMES.includes(name))).toEqual([]));
@@ -85,21 +103,12 @@ describe('sizes', () => {
   });
 
   test(`nor is any of ${CASES} random expressions`, { timeout: 120_000 + 200 * CASES }, async () => {
-    const dice = chanceFrom(process.env.PACSQL_RANDOM_SEED ?? 'sizes');
-    const { fresh, grow } = termMaker(callShapes(catalog), dice);
-    const failures: string[] = [];
-    let earlier: Term | undefined;
-    for (let run = 0; run < CASES;) {
-      const term: Term = earlier && dice.chance(75) ? grow(earlier) : fresh();
-      const expr = sqlOf(term);
+    const failures = await fuzz('sizes', async (expr) => {
       const sizes = expr.includes('id >=') || /_\d/.test(expr) ? await sizesOf(expr) : undefined;
-      if (!sizes?.real) continue;
-      run++;
-      const fits = sizes.real <= sizes.modelled;
-      if (!fits) failures.push(`${sizes.real} bytes, not ${sizes.modelled}: ${expr}`);
-      earlier = fits && expr.length <= MAX_LENGTH ? term : undefined;
-    }
-    expect(failures.toSorted((a, b) => a.length - b.length).slice(0, 40)).toEqual([]);
+      if (!sizes?.real) return undefined;
+      return { holds: sizes.real <= sizes.modelled, figures: `${sizes.real} bytes, not ${sizes.modelled}` };
+    });
+    expect(failures).toEqual([]);
   });
 
   test.each(['1_000', '0x3e8', '+1000', ' 1000'])('a count written as %j is not taken for less', async (count) => {
@@ -142,21 +151,12 @@ describe('runs of symbols', () => {
   });
 
   test(`nor is that of any of ${CASES} random expressions`, { timeout: 120_000 + 400 * CASES }, async () => {
-    const dice = chanceFrom(process.env.PACSQL_RANDOM_SEED ?? 'runs');
-    const { fresh, grow } = termMaker(callShapes(catalog), dice);
-    const failures: string[] = [];
-    let earlier: Term | undefined;
-    for (let run = 0; run < CASES;) {
-      const term: Term = earlier && dice.chance(75) ? grow(earlier) : fresh();
-      const expr = sqlOf(term);
+    const failures = await fuzz('runs', async (expr) => {
       // The analyst does not write stored values, so the model takes those to be ordinary.
       const times = expr.includes('id >=') && !/[a-z\d]_\d/.test(expr) ? await timesOf(expr) : undefined;
-      if (!times) continue;
-      run++;
-      if (!isCovered(times)) failures.push(`${times.real} microseconds, not ${times.modelled}: ${expr}`);
-      earlier = isCovered(times) && expr.length <= MAX_LENGTH ? term : undefined;
-    }
-    expect(failures.toSorted((a, b) => a.length - b.length).slice(0, 40)).toEqual([]);
+      return times && { holds: isCovered(times), figures: `${times.real} microseconds, not ${times.modelled}` };
+    });
+    expect(failures).toEqual([]);
   });
 });
 
