@@ -54,7 +54,8 @@ function judgeStatement(statement: Node, vetting: Vetting): Outcome {
       return judgeQuery(statement, vetting);
     case 'ExplainStmt': {
       const outcome = judgeQuery(statement, vetting);
-      return typeof outcome === 'string' ? outcome : [...outcome, ...vetExplain(node, outcome, vetting.catalog)];
+      if (typeof outcome !== 'string') vetExplain(node, outcome);
+      return outcome;
     }
     case 'CopyStmt':
       return judgeCopy(node, vetting);

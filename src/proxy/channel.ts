@@ -21,9 +21,13 @@ import type { Services } from './services.js';
 
 /** A portal that needs more than forwarding. */
 export type Portal =
-  /** Bound to a stand-in. Its work is done at the first Execute. */
+  /** It is routed, and bound anew, at the first Execute. What Postgres holds until then must never run. */
   | { readonly kind: 'deferred'; readonly statement: Prepared; readonly bind: Buffer }
   | { readonly kind: 'bound'; readonly effect: Effect; readonly tag?: string };
+
+/** FETCH runs a portal unseen, so it must be one of which the proxy has nothing to check or note, such as another FETCH. */
+const isFetchable = (portal: Portal | undefined): boolean =>
+  portal === undefined || (portal.kind === 'bound' && portal.effect.kind === 'none');
 
 /** Fails after parsing, so that in a transaction that has already failed Postgres says that instead. */
 const FAILING_PARSE = encodeParse(RESERVED, 'SELECT "statement refused by pacsql"', []);
@@ -39,7 +43,7 @@ export class Channel {
   private readonly preparedRoutes = new WeakMap<Prepared, { catalog: WeakRef<Catalog>; forward: QuickRoute }>();
   /** When the message in hand arrived, or a later time at which this session committed a change. */
   private horizon = 0;
-  private lastBatchToLock?: number;
+  private lastLock?: { readonly query: string; readonly batch: number; readonly runs: number };
 
   constructor(
     readonly link: Link,
@@ -48,14 +52,14 @@ export class Channel {
     readonly services: Services,
     readonly logger: Logger,
   ) {
-    const { retainedBytes } = services.limits;
+    const rules = { maxBytes: services.limits.retainedBytes, serverEncoding: services.serverEncoding };
     this.exchange = new Exchange(link);
     this.statements = new Registry(
       link,
-      retainedBytes,
+      rules,
       ({ sql, substitute = '', parameterTypes }) => sql.length + substitute.length + OID_BYTES * parameterTypes.length,
     );
-    this.portals = new Registry(link, retainedBytes, (portal) =>
+    this.portals = new Registry(link, rules, (portal) =>
       portal.kind === 'deferred' ? portal.bind.length + portal.statement.sql.length : 0,
     );
   }
@@ -94,8 +98,8 @@ export class Channel {
     return forward;
   }
 
-  isConfirmed({ mentions }: QuickRoute): boolean {
-    return this.services.catalog.holds(mentions, this.horizon);
+  isConfirmed({ mentions, lock }: QuickRoute): boolean {
+    return (lock === undefined || this.hasJustLocked(lock)) && this.services.catalog.holds(mentions, this.horizon);
   }
 
   /** A catalog that is fresh for a statement with these names, or without them for any statement. */
@@ -110,16 +114,23 @@ export class Channel {
     return this.changes.policy ? undefined : this.services.catalog.current;
   }
 
-  /** Postgres locks what a query names as it parses it. */
-  async lockViews(query: string): Promise<void> {
-    this.lastBatchToLock = this.link.batch;
+  /** Postgres locks what a query names as it parses it. Only a check that begins afterwards confirms a route. */
+  async lock(query: string): Promise<void> {
+    if (this.hasJustLocked(query)) return;
     this.exchange.close({ type: 'S', name: RESERVED });
     await this.exchange.ask(encodeParse(RESERVED, query, []));
+    this.lastLock = { query, batch: this.link.batch, runs: this.link.runs };
+    this.noteArrival(performance.now());
   }
 
-  /** A Sync could let go of views that a verdict relies on. */
-  get holdsViews(): boolean {
-    return this.lastBatchToLock === this.link.batch;
+  /** Nothing has been sent since that could take long, or let go of a lock. */
+  private hasJustLocked(query: string): boolean {
+    return this.lastLock?.query === query && this.lastLock.runs === this.link.runs;
+  }
+
+  /** A Sync could let go of locks that a verdict relies on. */
+  get hasLocked(): boolean {
+    return this.lastLock?.batch === this.link.batch;
   }
 
   /** Notes that a statement with this effect is about to be sent, and extends its reply to note the outcome. */
@@ -133,8 +144,8 @@ export class Channel {
         this.changes.note(effect, this.link.batch);
         return reply;
       case 'fetch':
-        if (this.portals.get(effect.portal)?.kind !== 'deferred') return reply;
-        throw notSupported('cannot FETCH from a private portal that has not been executed', 'Use DECLARE instead.');
+        if (isFetchable(this.portals.get(effect.portal))) return reply;
+        throw notSupported('cannot FETCH from this portal until it has been executed', 'Use DECLARE instead.');
       case 'declare':
         return { ...reply, onEnd: this.portals.change(effect.portal, undefined) };
       case 'prepare':

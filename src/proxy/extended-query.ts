@@ -20,7 +20,7 @@ import {
   isCurrent,
   stepOf,
   toPrepared,
-  type Effect,
+  type Forward,
   type Prepared,
   type QuickRoute,
   type Route,
@@ -52,33 +52,38 @@ export function onBind(channel: Channel, message: Buffer): Outcome {
   const { portal, statement: name } = decodeBindNames(message);
   if (!channel.statements.knows(name)) return { run: async (turn) => resume(turn, onBind(channel, message)) };
   const statement = channel.statements.get(name);
-  if (statement?.kind !== 'forward') return sendBind(channel, message, portal, statement, NO_EFFECT);
+  if (statement?.kind !== 'forward') return sendBind(channel, message, portal, statement, undefined);
   const find = (): QuickRoute | undefined => {
     const forward = channel.quickRouteOf(statement);
     return forward && isCurrent(statement, forward) ? forward : undefined;
   };
-  return quickly(channel, find, ({ effect }) => sendBind(channel, message, portal, statement, effect), {
+  return quickly(channel, find, (forward) => sendBind(channel, message, portal, statement, forward), {
     sql: statement.sql,
     async run(turn) {
       const now = await restate(channel, name, statement, (text, types) => route(turn, text, types));
-      await logExactRead(channel, now.route);
-      sendBind(channel, message, portal, now.statement, now.route.kind === 'forward' ? now.route.effect : NO_EFFECT);
+      if (startsAtBind(now.route)) await logExactRead(channel, now.route);
+      sendBind(channel, message, portal, now.statement, now.route);
     },
   });
 }
+
+const startsAtBind = (chosen?: Route): chosen is Forward => chosen?.kind === 'forward' && !chosen.startsLate;
 
 function sendBind(
   { link, portals, services }: Channel,
   bind: Buffer,
   name: string,
   statement: Prepared | undefined,
-  effect: Effect,
+  chosen: Route | undefined,
 ): undefined {
-  if (statement?.kind === 'forward') services.counters.statements.public++;
   let portal: Portal | undefined;
-  // The copy lets go of the network buffer that the message came in.
-  if (statement?.kind === 'handled') portal = { kind: 'deferred', statement, bind: Buffer.from(bind) };
-  else if (effect.kind !== 'none') portal = { kind: 'bound', effect };
+  if (startsAtBind(chosen)) {
+    services.counters.statements.public++;
+    if (chosen.effect.kind !== 'none') portal = { kind: 'bound', effect: chosen.effect };
+  } else if (statement) {
+    // The copy lets go of the network buffer that the message came in.
+    portal = { kind: 'deferred', statement, bind: Buffer.from(bind) };
+  }
   const nothingToNote = portal === undefined && portals.knows(name) && portals.get(name) === undefined;
   link.send(bind, nothingToNote ? PASS : { onEnd: portals.change(name, portal) });
 }

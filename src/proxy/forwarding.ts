@@ -13,7 +13,8 @@ import type { Reading } from './reading.js';
 import { NO_EFFECT, type Effect, type Forward, type QuickRoute } from './route.js';
 
 export function forwardOf(node: Node, text: string, sql: string, role: Role): Forward {
-  return { kind: 'forward', masked: sql === text ? undefined : sql, effect: effectOf(node, role) };
+  const startsLate = 'CopyStmt' in node || 'DeclareCursorStmt' in node || 'ExplainStmt' in node;
+  return { kind: 'forward', masked: sql === text ? undefined : sql, effect: effectOf(node, role), startsLate };
 }
 
 /** An admin's COPY of a whole table is never noised. Any table of that name counts, whatever the search path. */
@@ -43,7 +44,7 @@ export function forwardWhole(
   for (const piece of pieces) {
     const route = forwardPiece(piece, context, read);
     if (pieces.length === 1) return route;
-    if (!route || !canShareQuery(route.effect)) continue;
+    if (!route || route.lock !== undefined || !canShareQuery(route.effect)) continue;
     mentioned.push(route.mentions);
     if (route.effect.kind !== 'none' && effect.kind !== 'change') effect = route.effect;
     const end = piece.offset + Buffer.byteLength(piece.text);
@@ -66,12 +67,11 @@ function forwardPiece(
     if (!(error instanceof Refusal) || error.fields.sqlstate === SqlState.syntaxError) throw relocated(error, offset);
     return undefined;
   }
-  if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.lockViews || reading.snapshotCheck)
-    return undefined;
+  if (reading.kind !== 'sql' || reading.judgement.kind !== 'public' || reading.snapshotCheck) return undefined;
   const { node, judgement, mentions } = reading;
   const { role } = context;
   if (copiesPrivateTable(node, context)) return undefined;
   // These depend on the session's prepared statements, and an admin's masks on privacy_noise.
   if ('PrepareStmt' in node || executeIn(node) || (role.admin && judgement.sql !== text)) return undefined;
-  return { ...forwardOf(node, text, judgement.sql, role), mentions };
+  return { ...forwardOf(node, text, judgement.sql, role), mentions, lock: reading.locks.ifPublic };
 }

@@ -4,9 +4,9 @@ import { mentionsIn, type Mentions } from '../catalog/mentions.js';
 import { translatePrivacyStatement } from '../ddl/translate.js';
 import type { Translation, TranslationContext } from '../ddl/translation.js';
 import { judge } from '../gate/judge.js';
+import { locksOf, type Locks } from '../gate/locks.js';
 import { readAsServerDoes } from '../gate/older-grammar.js';
 import { snapshotCheck } from '../gate/once-private.js';
-import { viewLockingQuery } from '../gate/views.js';
 import { translateBudgetStatement } from '../ledger/statements.js';
 import type { Command } from '../release/command.js';
 import { translateReleaseStatement } from '../release/statements.js';
@@ -24,8 +24,7 @@ export interface SqlReading {
   readonly frame: Frame;
   readonly mentions: Mentions;
   readonly judgement: Judgement;
-  /** The judgement holds only under a catalog checked after this has been parsed upstream. */
-  readonly lockViews?: string;
+  readonly locks: Locks;
   /** This must first give NULL in the client's transaction. */
   readonly snapshotCheck?: string;
 }
@@ -58,7 +57,7 @@ export function interpret(text: string, context: TranslationContext, commandOf: 
     frame: frameOf(node, text),
     mentions: mentionsIn(node),
     judgement: judgementOf(node, text, context),
-    lockViews: viewLockingQuery(node, context),
+    locks: locksOf(node, context),
     snapshotCheck: snapshotCheck(node, context),
   };
 }

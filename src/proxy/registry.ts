@@ -6,7 +6,13 @@ const NAME_BYTES = 63;
 const ENTRY_BYTES = 256;
 
 /** Postgres tells statements and portals apart by the first 63 bytes of their names. */
-function keyOf(name: string): string {
+function keyOf(name: string, serverEncoding: string): string {
+  // Those are bytes of the server's encoding, in which names could be equal that differ here, and the reverse.
+  if (serverEncoding !== 'UTF8' && /\P{ASCII}/u.test(name)) {
+    throw new Refusal(`a statement or cursor needs an ASCII name in a database whose encoding is ${serverEncoding}`, {
+      sqlstate: SqlState.featureNotSupported,
+    });
+  }
   if (name === RESERVED || name === RESERVED_ARGUMENTS)
     throw new Refusal(`the name "${name}" is reserved`, { sqlstate: '42939' });
   // A slice of a long name would keep all of it in memory.
@@ -31,7 +37,7 @@ export class Registry<T> {
 
   constructor(
     private readonly link: Pick<Link, 'batch'>,
-    private readonly maxBytes: number,
+    private readonly rules: { readonly maxBytes: number; readonly serverEncoding: string },
     private readonly sizeOf: (entry: T) => number,
   ) {}
 
@@ -40,22 +46,22 @@ export class Registry<T> {
    * skips whatever relied on it. One in an earlier batch has to be waited for.
    */
   knows(name: string): boolean {
-    const change = this.pending.get(keyOf(name));
+    const change = this.pending.get(keyOf(name, this.rules.serverEncoding));
     return change === undefined || change.batch === this.link.batch;
   }
 
   get(name: string): T | undefined {
-    const key = keyOf(name);
+    const key = keyOf(name, this.rules.serverEncoding);
     const change = this.pending.get(key);
     return change ? change.entry : this.confirmed.get(key);
   }
 
   /** Call it just before sending the request that makes the change, and call its result with the outcome. */
   change(name: string, entry: T | undefined): (succeeded: boolean) => void {
-    const key = keyOf(name);
+    const key = keyOf(name, this.rules.serverEncoding);
     const change = { entry, batch: this.link.batch };
     const size = this.weigh(entry);
-    if (this.bytes + size > this.maxBytes) throw tooMuchRetained(this.maxBytes);
+    if (this.bytes + size > this.rules.maxBytes) throw tooMuchRetained(this.rules.maxBytes);
     this.bytes += size;
     this.pending.set(key, change);
     return (succeeded) => {

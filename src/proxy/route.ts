@@ -27,11 +27,15 @@ export interface Forward {
   /** An admin reads private data with no noise. To be logged each time that it runs. */
   readonly exact?: Entry;
   readonly effect: Effect;
+  /** Postgres takes its snapshot, or looks its names up, only at Execute. So it is routed again then. */
+  readonly startsLate?: boolean;
 }
 
 /** The route of a whole query string, which holds in any state of the session. */
 export interface QuickRoute extends Forward {
   readonly mentions: Mentions;
+  /** It holds only under a catalog checked after this has been parsed upstream. */
+  readonly lock?: string;
 }
 
 /** The proxy does the work, and leaves Postgres one last step. */

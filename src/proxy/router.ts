@@ -20,7 +20,7 @@ import { logChangeOn } from './logging.js';
 import { routeExecute, routePrepare } from './prepared-sql.js';
 import { routePrivate } from './private-query.js';
 import { soleStatement, type Judgement, type SqlReading } from './reading.js';
-import { NO_COLUMNS, NO_EFFECT, stepOf, type Effect, type Handled, type Route, type Step } from './route.js';
+import { NO_COLUMNS, NO_EFFECT, type Effect, type Handled, type Route } from './route.js';
 import { execute, patienceOf, type Scope, type Turn } from './turn.js';
 
 /** Routes one statement under a catalog that was checked after this call. Nothing is run or charged. */
@@ -109,8 +109,9 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   if (scope.channel.changes.release) refuseBeforeCommit(soleStatement(text, scope.catalog), scope);
   const verdict = await settle(scope, reading, text, reading.judgement);
   if ('PrepareStmt' in node) return routePrepare(scope, node.PrepareStmt.name ?? '', reading.frame, text);
-  if (reading.lockViews !== undefined) {
-    await scope.channel.lockViews(reading.lockViews);
+  const lock = verdict.kind === 'public' ? reading.locks.ifPublic : reading.locks.ifPrivate;
+  if (lock !== undefined) {
+    await scope.channel.lock(lock);
     const locked = await scope.channel.freshCatalog(await mentionsOf(scope, catalog, text, parameterTypes));
     if (locked !== catalog) return routeIn(scopeOf(scope, locked), text, parameterTypes);
   }
@@ -119,11 +120,6 @@ async function routeStatement(scope: Scope, text: string, parameterTypes: readon
   const forward = forwardOf(node, text, verdict.sql, role);
   if (verdict.exact || copiesPrivateTable(node, scope)) {
     return { ...forward, exact: statementEntry(role.name, (await scope.session()).role, text) };
-  }
-  if ('CopyStmt' in node && reading.judgement.kind === 'needsSchemas') {
-    // COPY looks its names up at Execute, by when the search path may be another than at Bind.
-    const run = (): Promise<Step> => stepOf(forward, text, []);
-    return { kind: 'handled', counted: 'public', standIn: NO_COLUMNS, parameterTypes, run };
   }
   return executeIn(node) ? routeExecute(scope, reading, verdict.sql, forward.effect) : forward;
 }

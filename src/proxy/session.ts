@@ -238,7 +238,7 @@ export class Session {
       const send = task.shortcut && (await task.shortcut().catch(() => undefined));
       if (send && !busy.isCancelled && !channel.link.halted) return await send();
       await channel.link.drain();
-      if (!channel.link.halted) await task.run({ channel, controller: busy.controller });
+      if (!channel.link.halted || channel.exchange.hasFailed) await task.run({ channel, controller: busy.controller });
     } catch (error) {
       await channel.link.drain();
       await logRefusal(channel, error, task.sql);

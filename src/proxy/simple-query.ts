@@ -67,7 +67,7 @@ async function answerQuery(turn: Turn, message: Buffer, sql: RawSql): Promise<vo
       turn.controller.signal.throwIfAborted();
       if (pieces.length === 1 && (chosen.kind === 'forward' || chosen.needsBlock)) {
         // Postgres takes a batch for a block once the session's state is read in it, and VACUUM or DECLARE can tell.
-        if (startsBatch && !channel.holdsViews) link.send(serialize.sync(), SWALLOW);
+        if (startsBatch && !channel.hasLocked) link.send(serialize.sync(), SWALLOW);
         if (chosen.kind === 'forward') return await forwardQuery(channel, message, chosen);
       }
       block?.before(chosen.kind === 'forward' ? chosen.effect : NO_EFFECT);

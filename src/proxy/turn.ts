@@ -39,6 +39,7 @@ export function quickly(
     sql: slow.sql,
     run: (turn) => slow.run(turn),
     async shortcut() {
+      if (guess.lock !== undefined) await channel.lock(guess.lock);
       await channel.freshCatalog(guess.mentions);
       const route = find();
       return route && channel.isConfirmed(route) ? () => send(route) : undefined;

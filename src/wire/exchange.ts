@@ -37,6 +37,10 @@ export class Exchange implements SqlRunner {
     private readonly filter: ErrorFilter = (error) => error,
   ) {}
 
+  get hasFailed(): boolean {
+    return this.failure !== undefined;
+  }
+
   /** The error, not yet passed on to anyone, that has failed the link's batch. */
   takeFailure(): Refusal | undefined {
     const { failure } = this;

@@ -53,6 +53,8 @@ export class Link {
   status: number = TransactionStatus.idle;
   /** Counts the Syncs and Queries sent. An error makes the server skip the rest of its own batch, and no more. */
   batch = 0;
+  /** Counts those and the Binds and Executes: the requests that can plan or run a statement, or end a transaction. */
+  runs = 0;
   /** Requests that are still to be answered. */
   owed = 0;
   /** Extended-protocol requests have been sent since the last Sync. */
@@ -94,6 +96,7 @@ export class Link {
     if (this.halted) return reply.onEnd?.(false);
     this.unsynced = !endsBatch(request);
     if (!this.unsynced) this.batch++;
+    if (!this.unsynced || request === Frontend.bind || request === Frontend.execute) this.runs++;
     const expected: Expected = { request, reply, failed: false, next: undefined };
     if (this.tail) this.tail.next = expected;
     else this.head = expected;

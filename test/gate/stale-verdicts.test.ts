@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { eventually, SETUP, useStack } from '../proxy/fixture.js';
 import { bind, closePortal, execute, parse, query, run, sync } from '../proxy/wire-client.js';
 
@@ -59,4 +59,73 @@ test.each([
   await eventually(async () => answered || (await direct.query(waiting)).rowCount! > 0).toBe(true);
   await migration.ask(query('COMMIT'));
   expect((await answer).slice(-2)).toEqual([expect.stringMatching(/^ERROR (42501|0A000)/), 'Ready I']);
+});
+
+test('nor does a FETCH of a FETCH', async () => {
+  const client = await proxy.connect();
+  await client.ask(query(`PREPARE p AS ${SHADOWED}; BEGIN`));
+  const portals = [parse('EXECUTE p'), bind({ portal: 'c' }), parse('FETCH c'), bind({ portal: 'outer_c' })];
+  await client.ask(...portals, run(SHADOW), sync);
+  expect(await client.ask(query('FETCH outer_c'))).toEqual(['ERROR 0A000', 'Ready E']);
+});
+
+describe('a table that gains a private column shows no rows', () => {
+  const TURN = 'ALTER TABLE rooms ADD patient int DEFAULT 42 REFERENCES people';
+  const waitingIn = (event: string) =>
+    eventually(async () => {
+      const { rowCount } = await proxy.stack.direct.query(
+        'SELECT FROM pg_stat_activity WHERE wait_event = $1 AND datname = current_database()',
+        [event],
+      );
+      return rowCount! > 0;
+    }).toBe(true);
+
+  beforeEach(async () => {
+    await proxy.stack.direct.query(`DROP TABLE IF EXISTS rooms; CREATE TABLE rooms AS SELECT 'ward' AS name;
+      GRANT SELECT ON rooms TO pacsql_analyst`);
+  });
+
+  test.each([
+    ['a simple query', [query('TABLE rooms')]],
+    ['one of several statements', [query('SELECT 1; TABLE rooms')]],
+    ['an unnamed statement', [run('TABLE rooms'), sync]],
+    ['a prepared statement', [bind({ statement: 'p' }), execute(), sync]],
+    ['COPY', [query('COPY rooms TO STDOUT')]],
+  ])('to %s that waited for the migration', async (_, messages) => {
+    const [client, migration] = await Promise.all([proxy.connect(), proxy.direct()]);
+    await client.ask(query('PREPARE p AS SELECT to_json(rooms) FROM rooms'));
+    expect((await client.ask(...messages)).join()).toContain('ward');
+    await migration.ask(query(`BEGIN; ${TURN}`));
+    const answer = client.ask(...messages);
+    await waitingIn('relation');
+    await migration.ask(query('COMMIT'));
+    expect((await answer).slice(-2)).toEqual(['ERROR 42501', 'Ready I']);
+  });
+
+  test.each([
+    ['in one string', [query('SELECT pg_sleep(1); TABLE rooms')]],
+    ['in a pipeline', [run('SELECT pg_sleep(1)'), run('TABLE rooms'), sync]],
+  ])('to a statement behind a slow one, %s', async (_, messages) => {
+    const answer = (await proxy.connect()).ask(...messages);
+    await waitingIn('PgSleep');
+    await proxy.stack.direct.query(TURN);
+    expect((await answer).slice(-2)).toEqual(['ERROR 42501', 'Ready I']);
+  });
+
+  test.each(['COPY rooms TO STDOUT', 'DECLARE d CURSOR FOR TABLE rooms', 'EXPLAIN TABLE rooms'])(
+    'to %s, bound earlier',
+    async (sql) => {
+      const { direct } = proxy.stack;
+      const client = await proxy.connect();
+      await direct.query('ALTER TABLE rooms ADD patient int');
+      await client.ask(run('BEGIN'), parse(sql), bind({ portal: 'c' }), sync);
+      // This needs no lock that a reader holds up.
+      await direct.query(
+        'ALTER TABLE rooms ADD FOREIGN KEY (patient) REFERENCES people; UPDATE rooms SET patient = 42',
+      );
+      const lines = await client.ask(execute('c'), sync);
+      await client.ask(query('ROLLBACK'));
+      expect(lines).toEqual(['ERROR 42501', 'Ready E']);
+    },
+  );
 });

@@ -97,7 +97,10 @@ describe('an analyst', () => {
     ["COPY nation TO PROGRAM 'true'", 'COPY to a file or program'],
     ["PREPARE TRANSACTION 'x'", 'two-phase commit'],
     ["SET TRANSACTION SNAPSHOT '1-1-1'", 'SET TRANSACTION SNAPSHOT'],
-    ['EXPLAIN (ANALYZE, BUFFERS) TABLE nation', 'EXPLAIN option BUFFERS'],
+    ['EXPLAIN (ANALYZE off, BUFFERS) TABLE nation', 'EXPLAIN option BUFFERS'],
+    ['explain analyse verbose TABLE nation', 'EXPLAIN option ANALYZE'],
+    ['EXPLAIN (ANALYSE, BUFFERS off) TABLE nation', 'EXPLAIN option ANALYZE'],
+    ['EXPLAIN ANALYZE EXECUTE p', 'EXPLAIN option ANALYZE'],
   ])('may not run %s', (sql, name) => expect(gate.outcome(sql)).toBe(`42501 ${name} is not allowed for analysts`));
 
   test.each([
@@ -110,15 +113,6 @@ describe('an analyst', () => {
     ['SELECT merge_action()', '0A000 MergeSupportFunc is not supported'],
     [`SELECT FROM nation${', nation'.repeat(MAX_SOURCES)}`, '54001 statement has more than 1000 items in FROM clauses'],
   ])('is refused %#', (sql, refusal) => expect(gate.outcome(sql)).toBe(refusal));
-
-  test.each(['EXPLAIN ANALYZE', 'explain analyse verbose', 'EXPLAIN (ANALYZE)', 'EXPLAIN (ANALYZE, BUFFERS off)'])(
-    'sees no buffer counts in %s',
-    async (explain) => {
-      const plan = (await gate.rows(`${explain} TABLE nation`)).join('\n');
-      expect(plan).toContain('actual time');
-      expect(plan).not.toContain('Buffers');
-    },
-  );
 });
 
 describe('the search path', () => {

@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from 'vitest';
 import type { Catalog } from '../../src/catalog/model.js';
 import { interpret } from '../../src/proxy/reading.js';
 import { shapeOf } from '../../src/proxy/readings.js';
+import { Registry } from '../../src/proxy/registry.js';
 import { loadParser } from '../../src/sql/parse.js';
 import { tokenize } from '../../src/sql/tokens.js';
 import { rawSql } from '../../src/wire/frontend.js';
@@ -52,4 +53,13 @@ test('in a database that is not UTF8, names outside ASCII must be quoted and sho
   expect(read(`SELECT 'É' AS "É"`)()).toMatchObject({ kind: 'sql' });
   expect(read('SELECT 1 AS É')).toThrow('could be misread');
   expect(read(`SELECT 1 AS "${'É'.repeat(32)}"`)).toThrow('could be misread');
+});
+
+test('in a database that is not UTF8, statements and portals need ASCII names', () => {
+  const registry = (serverEncoding: string) => new Registry({ batch: 0 }, { maxBytes: 1e6, serverEncoding }, () => 0);
+  const name = `${'é'.repeat(31)}ab`;
+  expect(() => registry('LATIN1').change(name, 1)).toThrow('needs an ASCII name');
+  const names = registry('UTF8');
+  names.change(name, 1)(true);
+  expect(names.get(name.slice(0, -1))).toBe(1);
 });
