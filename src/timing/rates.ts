@@ -15,6 +15,8 @@ export const PER_ROW: Readonly<Record<string, number>> = {
   'Incremental Sort': 0.3,
 };
 export const PER_ROW_READ = 0.06;
+/** For a scan to pass a page, if its rows are deleted or few. */
+export const PER_BYTE_READ = 3 / 8192;
 export const PER_ROW_PASSED = 0.02;
 export const PER_PROBE = 1;
 export const PER_COLLISION = 0.04;

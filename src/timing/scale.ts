@@ -8,6 +8,7 @@ import type { Index, Table } from './tables.js';
 export interface Scanned {
   readonly table: StageTable;
   readonly rows: Rows;
+  readonly heapBytes: number;
   /** Of one value of its key or link. */
   readonly rowsPerOwner: number;
   readonly indexes: readonly Index[];
@@ -69,7 +70,13 @@ export function scaleOf(
     const rows = { all: sizeOf(oid).rows, unit: owner ? covered({ rowsOf: oid, perParent: false }) : 0 };
     const rowsPerOwner = owner ? covered({ rowsOf: oid, perParent: true }) : 0;
     for (const { schema, name, indexes } of sizeOf(oid).members) {
-      byName.set(JSON.stringify([schema, name]), { table, rows, rowsPerOwner, indexes });
+      byName.set(JSON.stringify([schema, name]), {
+        table,
+        rows,
+        heapBytes: sizeOf(oid).heapBytes,
+        rowsPerOwner,
+        indexes,
+      });
     }
   }
 

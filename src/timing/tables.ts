@@ -26,6 +26,8 @@ interface Member {
 export interface Table {
   readonly rows: number;
   readonly bytes: number;
+  /** Those that a scan goes through, which leaves out long values. Few of them may hold live rows. */
+  readonly heapBytes: number;
   /** Values of its privacy key, if it is a unit table. */
   readonly units: number;
   readonly members: readonly Member[];
@@ -34,7 +36,7 @@ export interface Table {
 type Size = Omit<Table, 'members'>;
 
 /** Added before the logarithm is noised, so that a small table's size hides its rows too. */
-const PAD: Size = { rows: 10_000, bytes: 4 << 20, units: 1000 };
+const PAD: Size = { rows: 10_000, bytes: 4 << 20, heapBytes: 1 << 20, units: 1000 };
 /** A unit that holds a share s of a padded size costs ρ = s² / (2 · 0.15²) each time that the size is drawn. */
 const LOG_SPREAD = 0.15;
 /** A size is drawn again after this long, or once the table has this many times more or fewer rows. */
@@ -52,6 +54,7 @@ const readTableSql = (roots: string, key: string): string => `
   WITH RECURSIVE tree (oid) AS (SELECT unnest(${roots}) UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
   SELECT json_build_object(
     'bytes', COALESCE(sum(bytes + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0)), 0),
+    'heapBytes', COALESCE(sum(bytes), 0),
     'rows', COALESCE(sum(estimate.rows), 0),
     'units', COALESCE(sum((
       SELECT max(CASE WHEN n_distinct < 0 THEN -n_distinct * estimate.rows ELSE n_distinct END) FROM pg_stats
@@ -96,7 +99,8 @@ async function withShards(table: Table, parameters: readonly Parameter[], runner
   if (answers.some(([success]) => String(success) !== 'true')) throw workerUnreachable();
   const sizes = answers.map(([, json]) => JSON.parse(String(json)) as Size);
   const total = (part: keyof Size): number => sizes.reduce((sum, size) => sum + size[part], 0);
-  return sizes.length === 0 ? table : { ...table, rows: total('rows'), bytes: total('bytes'), units: total('units') };
+  if (sizes.length === 0) return table;
+  return { ...table, rows: total('rows'), bytes: total('bytes'), heapBytes: total('heapBytes'), units: total('units') };
 }
 
 export class Tables {
@@ -137,7 +141,8 @@ export class Tables {
     if (kept && Math.abs(Math.log((exact.rows + pad) / kept.rows)) < Math.log(MOST_DRIFT)) return kept;
     const rows = draw(exact.rows, pad);
     const units = exact.units > 0 ? draw(exact.units, PAD.units) : rows;
-    const size = { rows, units, bytes: draw(exact.bytes, PAD.bytes) };
+    const heapBytes = Math.max(0, draw(exact.heapBytes, PAD.heapBytes) - PAD.heapBytes);
+    const size = { rows, units, bytes: draw(exact.bytes, PAD.bytes), heapBytes };
     this.draws.set(oid, size);
     return size;
   }

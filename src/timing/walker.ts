@@ -20,7 +20,16 @@ import {
   testsEquality,
   withInputs,
 } from './plan-node.js';
-import { PER_COLLISION, PER_PROBE, PER_ROW, PER_ROW_PASSED, PER_ROW_READ, PER_ROW_SHARED, PER_TASK } from './rates.js';
+import {
+  PER_BYTE_READ,
+  PER_COLLISION,
+  PER_PROBE,
+  PER_ROW,
+  PER_ROW_PASSED,
+  PER_ROW_READ,
+  PER_ROW_SHARED,
+  PER_TASK,
+} from './rates.js';
 import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
 import type { Scale } from './scale.js';
 import { isArranged } from './sorts.js';
@@ -190,11 +199,15 @@ export class Walker {
   private scan(parts: readonly PlanNode[], context: Context, isSwept: boolean): Rows {
     const found = parts.map((part) => {
       const scanned = this.sources.scanned(part);
-      return { rows: scanned?.rows ?? this.scale.joined, probed: scanned && rowsProbed(part, scanned) };
+      return {
+        rows: scanned?.rows ?? this.scale.joined,
+        bytes: scanned?.heapBytes ?? 0,
+        probed: scanned && rowsProbed(part, scanned),
+      };
     });
     const descents = sumOf(parts.flatMap(withInputs), (part) => descentsOf(part, this.planned.lengths));
     this.note(context.runs, PER_PROBE * descents, context, false);
-    const [{ rows, probed } = { rows: NONE, probed: 0 }] = found;
+    const [{ rows, bytes, probed } = { rows: NONE, bytes: 0, probed: 0 }] = found;
     // Every value that public rows look for may have the letters of one unit's key, and yet not equal it.
     if (rows.unit > 0 && context.runs.unit === 0 && parts.flatMap(withInputs).some((part) => part['Index Cond']))
       this.note({ all: context.runs.all, unit: context.runs.all }, this.cost.perDescent * descents, context, false);
@@ -207,6 +220,7 @@ export class Walker {
       return { all: Math.max(most, skewed), unit: Math.min(probed, rows.unit) };
     }
     this.rescans ||= context.runs.all > 1;
+    this.note(context.runs, Math.max(0, PER_BYTE_READ * bytes - PER_ROW_READ * rows.all), context, false);
     return rows;
   }
 

@@ -64,3 +64,21 @@ test('a key of an old citext, which has no seeded hash, still names units', asyn
   const [{ count }] = (await stack.analyst.query('SELECT count(*) FROM members')).rows;
   expect(count).toMatch(/^\d+$/);
 });
+
+test('a collation whose locale is missing fails whether or not a row needs it', async () => {
+  await stack.direct.query(`CREATE COLLATION gone (locale = 'POSIX');
+    UPDATE pg_collation SET collcollate = 'xx_XX.utf8', collctype = 'xx_XX.utf8' WHERE collname = 'gone'`);
+  const { client } = await stack.addAnalyst();
+  await expect(
+    client.query(
+      `SELECT count(*) FROM members WHERE CASE WHEN name::text = '' THEN lower(name::text COLLATE gone) = '' END`,
+    ),
+  ).rejects.toThrow('could not create locale');
+});
+
+test('a long citext in an array is NULL, as a long text is', () => {
+  const sql = 'SELECT count(*) FROM members WHERE cardinality(ARRAY[name]) = 1';
+  return expect(stack.analyst.query(`EXPLAIN ${sql}`).then(({ rows }) => JSON.stringify(rows))).resolves.toContain(
+    '<= 10000',
+  );
+});

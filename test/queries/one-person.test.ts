@@ -210,6 +210,11 @@ describe('a row that PostgreSQL could not form is refused, whoever is in it:', (
   const list = (count: number, item: (n: number) => string) => Array.from({ length: count }, (_, n) => item(n)).join();
   const wide = `(SELECT id, ${list(850, (n) => `age AS c${n}`)} FROM people
     UNION ALL SELECT id, ${list(850, () => 'age')} FROM people WHERE pay < 0)`;
+  beforeAll(() =>
+    stack.admin.query(
+      `CREATE TABLE documents (id int, doc jsonb, note text, amount numeric, PRIVACY_LINK (id) REFERENCES people)`,
+    ),
+  );
   const texts = '(SELECT id, reverse(age::text) AS x FROM people WHERE id = 42) s';
 
   test.each([
@@ -226,10 +231,26 @@ describe('a row that PostgreSQL could not form is refused, whoever is in it:', (
       'columns of text',
       `SELECT length(coalesce(${list(220, (n) => `max(x) FILTER (WHERE id > ${n})`)})) AS n FROM ${texts} GROUP BY id`,
     ],
+    [
+      'columns from',
+      `SELECT max(age ORDER BY ${list(1700, (n) => `(age # ${n % 50}) & ${n % 37}`)}) AS n FROM people WHERE id = 42 GROUP BY id`,
+    ],
+    [
+      'columns from',
+      `SELECT max(age) OVER (PARTITION BY id ORDER BY ${list(1500, (n) => `${n} + 1`)}) AS n FROM people`,
+    ],
+    [
+      'columns of text',
+      `SELECT row_number() OVER (PARTITION BY id) + num_nulls(${list(60, (n) => `c${n}`)}) AS n
+       FROM (SELECT id, ${list(60, (n) => `doc AS c${n}`)} FROM documents
+         UNION ALL SELECT id, ${list(60, () => 'doc')} FROM documents) copies`,
+    ],
+    ['texts', `SELECT cardinality(ARRAY[${list(500, () => 'note')}]) AS n FROM documents`],
+    ['numerics', `SELECT cardinality(ARRAY[${list(100, () => 'amount')}]) AS n FROM documents`],
   ])('too many %s, number %#', (what, rows) =>
-    expect(stack.analyst.query(`SELECT count(*) FROM (${rows}) r WHERE n > 0`)).rejects.toMatchObject({
-      message: expect.stringContaining(`0 ${what} from private rows`),
-    }),
+    expect(stack.analyst.query(`SELECT count(*) FROM (${rows}) r WHERE n > 0`)).rejects.toSatisfy(({ message, hint }) =>
+      `${message} ${hint}`.includes(`0 ${what}`),
+    ),
   );
 });
 

@@ -290,3 +290,29 @@ test.each([
 ])('what took %d microseconds is modelled at a third of that or more: %s', async (measured, expr) => {
   expect(3 * (await costOf(expr))!.perRow).toBeGreaterThanOrEqual(measured);
 });
+
+describe('work that does not shrink with its values', () => {
+  const empty = `left('', id)`;
+  const more = async (expr: string, than: string, from?: string) =>
+    (await costOf(expr, from))!.perRow - (await costOf(than, from))!.perRow;
+
+  // The microseconds that PostgreSQL 15 takes, under the slowest collation.
+  test.each([
+    [`initcap(${empty})`, 4],
+    [`${empty} ILIKE ''`, 0.9],
+    [`repeat(${empty}, 1000)`, 3],
+  ])('%s costs at least %d', async (expr, least) => expect(await more(expr, empty)).toBeGreaterThan(least));
+
+  test('a join pays for the bytes that it carries, even unread', async () => {
+    const carrying = async (bytes: number) =>
+      costOf(
+        'num_nulls(x)',
+        `ordinary LEFT JOIN unnest(ARRAY[repeat('x', ${bytes})]) WITH ORDINALITY u (x, n) ON n = id`,
+      );
+    expect((await carrying(100_000))!.perRow).toBeGreaterThan(200);
+    expect(await carrying(1_000_000)).toBeUndefined();
+  });
+
+  test('a name in an array counts for the 64 bytes that it takes', async () =>
+    expect((await costOf(fromRow(`array_fill(''::name, ARRAY[10000])`)))!.perRow).toBeGreaterThan(640));
+});

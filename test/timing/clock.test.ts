@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { seededRandom } from '../../src/mechanisms/random.js';
 import type { StageTable } from '../../src/rewriter/stages/model.js';
 import { DEFAULT_SETTINGS } from '../../src/settings/definitions.js';
@@ -76,6 +76,20 @@ describe('the bound on a plan', () => {
 
   // In microseconds. A scan of 50,000 rows is put at about 3,600, and a unit's 40 rows in it at about 3.
   const [A_SCAN, A_UNIT] = [2000, 200];
+
+  test('a scan pays for pages that hold no rows', async () => {
+    const rescanned = () => boundFor('people WHERE pay > (SELECT count(*) FROM rates WHERE code > town)');
+    await database.client.query(`CREATE TABLE rates (code int) WITH (fillfactor = 10); INSERT INTO rates VALUES (1)`);
+    const [{ oid }] = (await database.client.query(`SELECT 'rates'::regclass::oid`)).rows;
+    tables.push({ oid, name: 'rates' });
+    onTestFinished(() => void tables.pop());
+    await database.client.query(
+      `INSERT INTO rates SELECT generate_series(2, 44000); DELETE FROM rates WHERE code < 44000`,
+    );
+    await database.client.query('VACUUM ANALYZE rates');
+    // It has one row, and 2,000 pages.
+    expect((await rescanned()).unit).toBeGreaterThan(2000);
+  });
 
   test.for([
     'people JOIN clicks ON person = id',

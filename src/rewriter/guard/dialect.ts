@@ -97,6 +97,10 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
 
     whole(expr) {
       checkCastToText(expr, types);
+      // Postgres looks for a collation's locale only when a row needs it, and the host may lack it.
+      for (const part of isPassedIn(expr) ? partsOf(expr) : [expr])
+        if (part.kind === 'collate' && !/^(C|POSIX|default)$/.test(part.collation.name))
+          constants.add({ sql: `(pg_catalog.lower('a' COLLATE ${quoteQualified(part.collation)}) IS NULL)` });
       if (expr.kind === 'column' && expr.column.collation === MIXED_COLLATION) checkCollations(expr, [expr], types);
       if (!isPassedIn(expr)) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;

@@ -10,7 +10,7 @@ import { CONTAINER_RULES, isComparable } from './containers.js';
 import { NUMBER_RULES } from './numbers.js';
 import { canonical } from './spelling.js';
 import { SERIES_RULES } from './series.js';
-import { short, sized } from './sizes.js';
+import { boundedMembers, short, sized } from './sizes.js';
 import { TEXT_RULES } from './texts.js';
 import { TIME_RULES } from './times.js';
 import { cannotGuard, isPlainScalar, type Site } from './tools.js';
@@ -92,11 +92,10 @@ export function guardOperation(expr: Operation, given: readonly Value[], constan
     case 'array':
     case 'row': {
       unfit((arg) => isPlainScalar(arg.type) && !isType(arg.type, 'bytea'));
-      const members = expr.args.map((arg, index) => {
-        const value = isText(arg.type) ? short(nth(args, index)) : nth(args, index);
-        return expr.form === 'row' ? canonical(value, arg, types) : value;
-      });
-      return asWritten(members);
+      const members = boundedMembers(expr, args);
+      return asWritten(
+        expr.form === 'row' ? members.map((value, index) => canonical(value, nth(expr.args, index), types)) : members,
+      );
     }
     case 'case':
       return oneOf(

@@ -1,4 +1,8 @@
 import type { Type } from '../../catalog/model.js';
+import { sum } from '../../mechanisms/sums.js';
+import { Refusal, SqlState } from '../../sql/refusal.js';
+import { nth } from '../plan/build.js';
+import type { ExprOf } from '../plan/nodes.js';
 import { isCitext, isText, isType } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { MAX_DEPTH, MAX_PRINTED_JSON, MAX_TEXT, MAX_VALUE } from './limits.js';
@@ -27,6 +31,25 @@ export function sized(value: Value, type: Type): Value {
   return bounded((each) => {
     const expanded = type.element === 0 ? `${each} #> '{}'` : `array_cat(${each}, NULL)`;
     return `pg_column_size(${each}) <= ${MAX_VALUE / MAX_COMPRESSION} OR pg_column_size(${expanded}) <= ${MAX_VALUE}`;
+  });
+}
+
+/** The bytes of the longest numeric, and of any value whose type has one size. */
+const [LONGEST_NUMERIC, LONGEST_FIXED] = [74_000, 64];
+
+/** The members of an array or a row, which together are no larger than any other computed value. */
+export function boundedMembers({ args, location }: ExprOf<'form'>, given: readonly Value[]): Value[] {
+  const members = given.map((value, index) => (isMeasuredInBytes(nth(args, index).type) ? short(value) : value));
+  const bytes = members.map(({ max, scale = Infinity }, index) => {
+    const { type } = nth(args, index);
+    if (isMeasuredInBytes(type)) return max;
+    return isType(type, 'numeric') ? Math.min(LONGEST_NUMERIC, scale + Math.log10(max + 1)) : 0;
+  });
+  if (sum(bytes) + LONGEST_FIXED * members.length <= 4 * MAX_VALUE) return members;
+  throw new Refusal('this array or row has too many members that are taken from private rows', {
+    sqlstate: SqlState.programLimitExceeded,
+    hint: 'Use at most 400 texts or 50 numerics, or give them a type with a length.',
+    location,
   });
 }
 

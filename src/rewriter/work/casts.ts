@@ -33,7 +33,7 @@ export function castCost(cast: ExprOf<'cast'>, size: number): Cost {
   // As jsonb, a document has a space after each comma and colon.
   if (isType(from, 'json')) return { size: 2 * size, time: 2 + 0.5 * size };
   if (isFloat(from) && isType(to, 'numeric')) return { size: declared || FLOAT_DIGITS, time: 1 + COPY * declared };
-  const time = isInteger(from) ? 2 * STEP : 0.1 + SCAN * Math.max(declared, size);
+  const time = isInteger(from) && !declared ? 2 * STEP : 0.1 + SCAN * Math.max(declared, size);
   if (hasFixedSize(cast)) return { size: BY_TYPE, time };
   return isType(to, 'numeric', 'bit', 'varbit', 'bytea') || to === from ? { size: declared || size, time } : UNKNOWN;
 }

@@ -1,6 +1,6 @@
 import type { Type } from '../../catalog/model.js';
 import { firstArgument } from '../plan/build.js';
-import { isCitext, isType } from '../plan/types.js';
+import { isCitext, isText, isType } from '../plan/types.js';
 import { type CostRule, costsFor, COPY, made, printingJsonb, SCAN, search, STEP } from './rules.js';
 
 /** Microseconds for each byte of two values that are compared. */
@@ -11,9 +11,14 @@ export function comparing(type: Type, { orders }: { readonly orders: boolean }):
   return isFlat && (!orders || isType(type, 'numeric')) ? COPY : SCAN;
 }
 
+/** What the C library takes to order any two texts, however short. */
+const COLLATING = 0.2;
+
 const comparison: CostRule = ({ call, name, bytes }) => {
-  const each = comparing(firstArgument(call).type, { orders: name !== '=' && name !== '<>' });
-  return { size: 0, time: STEP + (call.operator?.quantifier ? Math.max(SCAN, each) : each) * bytes };
+  const [{ type }, orders] = [firstArgument(call), name !== '=' && name !== '<>'];
+  const each = comparing(type, { orders });
+  const toStart = orders && isText(type) ? COLLATING : STEP;
+  return { size: 0, time: toStart + (call.operator?.quantifier ? Math.max(SCAN, each) : each) * bytes };
 };
 
 /** Each item of an array is compared with each on the other side. An item takes two bytes. */

@@ -14,8 +14,10 @@ const onDigits =
     )
       return undefined;
     if (args.some(({ type }) => isType(type, 'numeric'))) return rule(use, 0.05 + COPY * use.bytes);
-    // A float's guard takes several steps, and a function's several more.
-    const steps = !args.some(({ type }) => isFloat(type)) ? 2 : /^[-+*/]$/.test(use.name) ? 4 : 12;
+    // A float's guard takes several steps, and a function's several more. That of a bigint may compute in numeric.
+    const isArithmetic = /^[-+*/]$/.test(use.name);
+    const onIntegers = isArithmetic && isType(use.call.type, 'int8') ? 10 : 2;
+    const steps = !args.some(({ type }) => isFloat(type)) ? onIntegers : isArithmetic ? 4 : 12;
     return { size: BY_TYPE, time: steps * STEP + COPY * use.bytes };
   };
 

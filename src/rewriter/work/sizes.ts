@@ -43,6 +43,8 @@ const EXPONENT_DIGITS = 1000;
 /** SQL for the size of a public value. That of json covers the same document as jsonb, but for the spaces. */
 export function sizeSql(sql: string, { type }: Typed): string {
   if (isText(type)) return `octet_length(${sql})`;
+  // However short a name is, it takes 64 bytes.
+  if (isType(type, '_name')) return `octet_length(concat(${sql})) + 64 * cardinality(${sql})`;
   // Unlike a cast, concat runs none of the user's code.
   const text = `concat(${sql})`;
   if (!isType(type, 'json')) return `octet_length(${text})`;

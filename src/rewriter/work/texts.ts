@@ -1,13 +1,15 @@
 import { sum } from '../../mechanisms/sums.js';
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from '../guard/limits.js';
 import { firstArgument } from '../plan/build.js';
-import { isText } from '../plan/types.js';
+import { isCitext, isText } from '../plan/types.js';
 import { COPY, type CostRule, costsFor, countIn, made, PAIR, SCAN, search, STEP, type Use } from './rules.js';
 
 /** The bytes of one character. */
 const WIDEST = 4;
 /** In another case, one letter can be three. */
 const CASE_GROWTH = 3;
+/** What ICU takes to change the case of any text, however short. */
+const CHANGING_CASE = 0.5;
 
 const onText =
   (rule: CostRule): CostRule =>
@@ -17,11 +19,16 @@ const onText =
 /** It goes through its arguments once, and the result is no longer than the first. */
 const scan = onText(({ sizes: [a = 0], bytes }) => ({ size: a, time: 2 * STEP + SCAN * bytes }));
 
-const changingCase = (forAByte: number): CostRule =>
+const changingCase = (forAByte: number, toStart: number): CostRule =>
   onText(({ sizes: [a = 0], isPlain }) => {
     const size = isPlain ? a : CASE_GROWTH * a;
-    return { size, time: 2 * STEP + forAByte * size };
+    return { size, time: toStart + forAByte * size };
   });
+
+const ignoringCase: CostRule = ({ sizes: [a = 0, b = 0] }) => ({
+  size: 0,
+  time: 2 * CHANGING_CASE + SCAN * (a + b) + PAIR * a * b,
+});
 
 /** An array of a text's pieces. Each byte can be a piece, which is then quoted and escaped, or NULL. */
 const piecesOf = (text: number): number => 5 * text + 7;
@@ -56,15 +63,16 @@ const locatingPart = locating((text) => text);
 
 export const TEXT_COSTS: Record<string, CostRule> = {
   ...costsFor('length char_length character_length octet_length starts_with ^@ ascii left right reverse substr', scan),
-  ...costsFor('lower upper', changingCase(SCAN)),
+  ...costsFor('lower upper', changingCase(SCAN, CHANGING_CASE)),
   // ICU finds where words begin by rules and dictionaries.
-  initcap: changingCase(10 * SCAN),
-  ...costsFor('~~ !~~ strpos position split_part', onText(search)),
+  initcap: changingCase(10 * SCAN, 10 * CHANGING_CASE),
+  ...costsFor('~~ !~~', (use) => (isCitext(firstArgument(use.call).type) ? ignoringCase(use) : onText(search)(use))),
+  ...costsFor('strpos position split_part', onText(search)),
   ...costsFor('btrim ltrim rtrim', ({ sizes: [a = 0, b = 1] }) => ({
     size: a,
     time: 2 * STEP + 2 * PAIR * (a + 1) * b,
   })),
-  ...costsFor('~~* !~~*', ({ sizes: [a = 0, b = 0] }) => ({ size: 0, time: 2 * STEP + SCAN * (a + b) + PAIR * a * b })),
+  ...costsFor('~~* !~~*', ignoringCase),
   ...costsFor('~ !~ ~* !~* regexp_like', testing),
   ...costsFor('regexp_count regexp_substr', locatingPart),
   substring: (use) => locatingPart(use) ?? scan(use),
@@ -73,7 +81,10 @@ export const TEXT_COSTS: Record<string, CostRule> = {
   regexp_replace: locating((text, { sizes: [, , piece = 0] }) => (text + 1) * (Math.min(piece, MAX_PIECE) + 1)),
   ...costsFor('|| concat format', (use) => made(use, sum(use.sizes))),
   concat_ws: (use) => made(use, sum(use.sizes) + (use.sizes[0] ?? 0) * use.sizes.length),
-  repeat: (use) => made(use, Math.min(use.sizes[0] ?? 0, MAX_PIECE) * countIn(use.call.args[1], MAX_REPEATS)),
+  repeat(use) {
+    const count = countIn(use.call.args[1], MAX_REPEATS);
+    return made(use, Math.min(use.sizes[0] ?? 0, MAX_PIECE) * count, (SCAN / 2) * count);
+  },
   ...costsFor('lpad rpad', (use) => made(use, WIDEST * countIn(use.call.args[1], MAX_REPEATS))),
   replace(use) {
     const [a = 0, b = 0, c = 0] = use.sizes;

@@ -1,4 +1,6 @@
+import { firstArgument } from '../plan/build.js';
 import type { Expr } from '../plan/nodes.js';
+import { isFloat } from '../plan/types.js';
 import { BY_TYPE, COPY, type CostRule, costsFor, SCAN, type Use } from './rules.js';
 
 const isTime = ({ type }: Expr): boolean => type.category === 'D' || type.category === 'T';
@@ -37,7 +39,11 @@ export const TIME_COSTS: Record<string, CostRule> = {
     const perByte = written?.kind === 'literal' && !/tm/i.test(written.text ?? '') ? 0.03 : 1.5;
     return {
       size: 30 + 10 * format,
-      time: timeOf(use) + perByte * format + SCAN * Math.min(value, use.bytes - format),
+      time:
+        timeOf(use) +
+        (isFloat(firstArgument(use.call).type) ? 1 : 0) +
+        perByte * format +
+        SCAN * Math.min(value, use.bytes - format),
     };
   },
 };

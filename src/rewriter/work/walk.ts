@@ -2,14 +2,15 @@ import { sum } from '../../mechanisms/sums.js';
 import { makesList } from '../guard/lists.js';
 import { ref } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, Plan } from '../plan/nodes.js';
-import { columnsOf, columnsRead, isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
+import { columnsOf, isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
 import { isFloat, isType } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
 import { Estimates, timeOf } from './estimates.js';
 import { LONG_FRAME, passesOf } from './frames.js';
 import type { Ask } from './questions.js';
 import { COPY, largest } from './rules.js';
-import { hasFixedSize } from './sizes.js';
+import { hasFixedSize, ORDINARY_BYTES } from './sizes.js';
+import { columnsUsed } from './width.js';
 
 /** The most time that a query's expressions can take, in microseconds, if its private values are of ordinary size. */
 export interface RowCost {
@@ -34,8 +35,12 @@ const SORT_STEP = 0.2;
 const COMPARISONS = 20;
 /** To start the sort that an aggregate has for each group. */
 const NEW_SORT = 3;
+/** To start a function that returns rows. */
+const NEW_LIST = 1;
 /** To prepare one operation, with its guard. */
 const PREPARING = 3;
+/** A row holds only a pointer to any longer stored value. */
+const PAGE_BYTES = 8192;
 
 const sortedBy = (call: AggregateCall): readonly Expr[] => [
   ...call.order.map(({ expr }) => expr),
@@ -57,9 +62,7 @@ export class Walk {
     ask: Ask,
   ) {
     const operators = operatorsOf(measured, 'closed');
-    this.used = new Set(
-      operators.flatMap((plan) => (plan.kind === 'measure' ? [] : ownExprs(plan).flatMap(columnsRead))),
-    );
+    this.used = columnsUsed(operators);
     this.estimates = new Estimates(operators, dialect.copies, ask, (plan) => this.plan(plan));
   }
 
@@ -91,16 +94,18 @@ export class Walk {
         // A limit may stop at the dearest row.
         return plan.rows.length === 1 ? own() : largest(plan.rows.map((row) => this.listed(row)));
       case 'functions':
-        if (plan.calls.every(isConstant)) return 0;
+        if (plan.calls.every(isConstant)) return this.storing(plan.columns);
         for (const list of plan.calls.flatMap(({ args }) => args.slice(0, 1)))
           this.listBytes = Math.max(this.listBytes, estimates.expr(list).size);
-        return own();
+        return NEW_LIST * plan.calls.length + own();
       case 'extend':
         return this.plan(plan.input);
       case 'filter':
         return this.plan(plan.input) + own();
-      case 'join':
-        return this.plan(plan.left) + this.plan(plan.right) + own();
+      case 'join': {
+        const carried = [...columnsOf(plan)].filter((column) => this.used.has(column));
+        return this.plan(plan.left) + this.plan(plan.right) + own() + this.storing(carried);
+      }
       case 'setOperation':
         return sum(
           plan.arms.map(
@@ -146,6 +151,13 @@ export class Walk {
     return sum(
       row.map((expr) => this.estimates.expr(expr)).map(({ time, operations = 0 }) => time + PREPARING * operations),
     );
+  }
+
+  /** To keep long values in a hash table or a list, which may go to disk and back. */
+  private storing(columns: readonly Column[]): number {
+    const bytes = (column: Column): number =>
+      Math.min(this.estimates.column(column).size, this.estimates.isStored(column) ? PAGE_BYTES : Infinity);
+    return 4 * COPY * sum(columns.map((column) => Math.max(0, bytes(column) - 4 * ORDINARY_BYTES)));
   }
 
   /** A row is copied and compared several times. */

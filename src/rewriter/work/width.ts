@@ -1,35 +1,67 @@
 /** Postgres fails on a row that is too wide only when it forms one, so one unit could decide whether it does. */
+import { sum } from '../../mechanisms/sums.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isMeasuredInBytes } from '../guard/sizes.js';
-import { nth, ref } from '../plan/build.js';
+import { picksAmongTies, withoutTies } from '../guard/windows.js';
+import { isRow, nth, ref } from '../plan/build.js';
 import type { Column, Expr, Plan } from '../plan/nodes.js';
-import { columnsRead, isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
+import { columnsOf, columnsRead, isConstant, operatorsOf, ownExprs, partsOf } from '../plan/traverse.js';
+import { hasOneSpelling, isCitext, isText, isType } from '../plan/types.js';
+import { hasFixedSize } from './sizes.js';
 
 /** A row has 1,664 columns at most, and a sort may carry each value twice. */
 const MAX_COLUMNS = 750;
-/** It has a gigabyte at most, and each computed text, array or document can have a few megabytes. */
+/** It has a gigabyte at most, and each computed text can have four megabytes. */
 const MAX_COMPUTED_TEXTS = 200;
-
-const isComputed = (expr: Expr): boolean => expr.kind !== 'column' && !isConstant(expr);
+/** An array or a document can be this many times as large as the text that it was read from. */
+const TEXTS_IN_A_DOCUMENT = 4;
 
 /** Counts over the whole stage, since Postgres merges subqueries and reorders joins. */
 export function checkWidth(measured: Plan): void {
   const operators = operatorsOf(measured, 'closed').filter(({ kind }) => kind !== 'measure');
-  const arms = operators.flatMap((plan) => (plan.kind === 'setOperation' ? plan.arms : []));
-  const read = new Set([...operators.flatMap(ownExprs).flatMap(columnsRead), ...arms.flatMap((arm) => arm.columns)]);
-  const keys = operators.flatMap((plan) => {
-    if (plan.kind === 'aggregate') return plan.keys.map(({ expr }) => expr);
-    return plan.kind === 'window' || plan.kind === 'sort' ? ownExprs(plan) : [];
-  });
-  if (read.size + keys.filter(isComputed).length > MAX_COLUMNS) throw tooWide(`use at most ${MAX_COLUMNS} columns`);
+  const read = columnsUsed(operators);
+  if (read.size + operators.flatMap(keysOf).length > MAX_COLUMNS) throw tooWide(`use at most ${MAX_COLUMNS} columns`);
 
   const stored = storedColumns(operators);
   const exprs = operators.flatMap((plan) => (plan.kind === 'extend' || plan.kind === 'values' ? [] : ownExprs(plan)));
-  const texts = [...[...read].map((column) => ref(column)), ...exprs].filter(
-    (expr) => isMeasuredInBytes(expr.type) && (expr.kind === 'column' ? !stored(expr.column) : isComputed(expr)),
+  const unpacked = operators.flatMap((plan) => unpackedBy(plan, read));
+  const made = [...[...read].map((column) => ref(column)), ...exprs].filter(
+    (expr) => (isMeasuredInBytes(expr.type) || isRow(expr)) && !(expr.kind === 'column' && stored(expr.column)),
   );
-  if (texts.length > MAX_COMPUTED_TEXTS) throw tooWide(`compute at most ${MAX_COMPUTED_TEXTS} columns of text`);
+  if (sum([...made, ...unpacked].map(textsIn)) > MAX_COMPUTED_TEXTS)
+    throw tooWide(`compute at most ${MAX_COMPUTED_TEXTS} columns of text, or a quarter as many arrays and documents,`);
 }
+
+export function columnsUsed(operators: readonly Plan[]): ReadonlySet<Column> {
+  const exprs = operators.flatMap((plan) => (plan.kind === 'measure' ? [] : ownExprs(plan)));
+  const arms = operators.flatMap((plan) => (plan.kind === 'setOperation' ? plan.arms : []));
+  const outputs = exprs.flatMap(partsOf).flatMap((part) => (part.kind === 'subquery' ? part.outputs : []));
+  return new Set([...exprs.flatMap(columnsRead), ...arms.flatMap((arm) => arm.columns), ...outputs]);
+}
+
+/** What may take a column of its own: all that is sorted or aggregated, and each comparison that could be a join's key. */
+function keysOf(plan: Plan): Expr[] {
+  const exprs = ownExprs(plan);
+  const couldJoin = (expr: Expr): boolean =>
+    expr.kind === 'call' &&
+    isType(expr.type, 'bool') &&
+    expr.args.every((arg) => !isConstant(arg)) &&
+    expr.args.some(({ kind }) => kind !== 'column');
+  const sorted = /^(aggregate|window|sort)$/.test(plan.kind) ? exprs.filter(({ kind }) => kind !== 'column') : [];
+  return [...sorted, ...exprs.flatMap(partsOf).filter(couldJoin)];
+}
+
+/** The values that an operator writes out in full, even stored ones, to give equal ones one spelling or one order. */
+function unpackedBy(plan: Plan, read: ReadonlySet<Column>): Expr[] {
+  const breaksTies =
+    (plan.kind === 'sort' && picksAmongTies(plan)) || (plan.kind === 'window' && withoutTies(plan.output));
+  const isGrouped = plan.kind === 'setOperation' && plan.operator !== 'UNION ALL';
+  const columns = breaksTies || isGrouped ? [...columnsOf(plan)].filter((column) => read.has(column)) : [];
+  const values = plan.kind === 'aggregate' ? ownExprs(plan) : columns.map((column) => ref(column));
+  return values.filter((expr) => !hasOneSpelling(expr) && !hasFixedSize(expr) && !isType(expr.type, 'numeric'));
+}
+
+const textsIn = ({ type }: Expr): number => (isText(type) || isCitext(type) ? 1 : TEXTS_IN_A_DOCUMENT);
 
 /** A long stored value, and any copy of it, is only a pointer. */
 function storedColumns(operators: readonly Plan[]): (column: Column) => boolean {
