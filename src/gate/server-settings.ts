@@ -34,6 +34,15 @@ const RESTRICTED = new Map<string, Restriction>([
     { allowed: OFF, detail: MISREAD, hint: 'Leave it off, and write IS NULL.', adminsToo: false },
   ],
   [
+    'search_path',
+    {
+      allowed: /^(?!.*pgtemp)/,
+      detail: 'It would create a temporary schema, whose id shows how many long values others have written.',
+      hint: 'Leave pg_temp out: an analyst has no temporary tables.',
+      adminsToo: false,
+    },
+  ],
+  [
     'client_min_messages',
     {
       allowed: /^(info|notice|warning|error|fatal|panic)$/,
@@ -50,7 +59,7 @@ const FREE = words(`
   constraint_exclusion cursor_tuple_fraction datestyle default_text_search_config effective_cache_size
   escape_string_warning extra_float_digits from_collapse_limit hash_mem_multiplier idle_in_transaction_session_timeout
   idle_session_timeout intervalstyle join_collapse_limit lc_monetary lc_numeric lc_time lock_timeout
-  max_parallel_workers_per_gather plan_cache_mode quote_all_identifiers role row_security search_path
+  max_parallel_workers_per_gather plan_cache_mode quote_all_identifiers role row_security
   session_authorization ssl_renegotiation_limit statement_timeout synchronize_seqscans synchronous_commit timezone
   timezone_abbreviations transaction_timeout work_mem xmlbinary xmloption`);
 

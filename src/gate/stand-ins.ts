@@ -110,9 +110,17 @@ function maskedQuery(relation: Relation, { rows, mask }: Masked, catalog: Catalo
     return `CASE WHEN ${shown} THEN r.${column} ELSE ${masked.value} END AS ${column}`;
   });
   const select = `SELECT ${columns.join(', ')} FROM ${quoteQualified(relation)} r`;
+  if (rows === 'all') return select;
+  // Where the shown rows are stored depends on the sizes of the hidden ones.
+  const labels = relation.columns.flatMap(({ type }, index) =>
+    LABEL_TYPES.test(catalog.types.get(type)?.name ?? '') ? index + 1 : [],
+  );
+  const order = rows === 'none' ? '' : `ORDER BY ${labels.join(', ')} `;
   // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
-  return rows === 'all' ? select : `${select} WHERE ${rowCondition(rows, relation, catalog)} OFFSET 0`;
+  return `${select} WHERE ${rowCondition(rows, relation, catalog)} ${order}OFFSET 0`;
 }
+
+const LABEL_TYPES = /^(name|text|char|oid|int4|bool)$/;
 
 function rowCondition(rows: Exclude<Masked['rows'], 'all'>, { columns }: Relation, catalog: Catalog): string {
   switch (rows) {

@@ -21,6 +21,8 @@ export interface Bound {
   readonly skippableIfNarrow: number;
   /** The most rows of any one step that one unit adds or can switch on behind a broad answer. */
   readonly swayedRows: number;
+  /** The memory that it can have reserved there for rows that never come. */
+  readonly swayedBytes: number;
   /** One unit could decide whether parallel workers start, which shows in the server's process ids. */
   readonly forksLazily: boolean;
   /** Private rows are sorted from an order that the query can arrange, so that one of them could decide how long it takes. */
@@ -81,6 +83,7 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
       (most, load) => Math.max(most, load.evaluates ? (load.skippable ? load.all : load.unit) : 0),
       0,
     ),
+    swayedBytes: covered.swayedBytes,
     forksLazily: narrow.forksLazily,
     sortsAsArranged: covered.sortsAsArranged,
     marksPublicIndex: scansPublicIndex(planned.plan, scale) && covered.loads.some(({ unit }) => unit > 0),

@@ -54,7 +54,7 @@ const BYTES_PER_MS = 500_000;
 const FIRST_ROW_MS = 0.5;
 const ROUND_TRIP_MS = 5;
 const LONGEST_DELAY_MS = 120_000;
-/** Running out of temporary space is an error, so wide rows that one unit decides must stay far below any limit. */
+/** Running out of memory or temporary space is an error, so what one unit decides must stay far below any limit. */
 const MOST_SWAYED_BYTES = 2 ** 30;
 const ORDINARY_ROW_BYTES = 1024;
 
@@ -122,7 +122,8 @@ export class PaddedClock implements Clock {
       const ownMs = (unit + rowCost.once) / 1000;
       const dueMs = deadlineFor(whole + rowCost.once, scale);
       const waitMs = Math.min(meanDelay(unitMs + ownMs + skippable / 1000, this.fee), deadlineMs + dueMs);
-      if (pass.bound.swayedRows * (rowCost.keptBytes - ORDINARY_ROW_BYTES) > MOST_SWAYED_BYTES) throw tooLargeToHide();
+      const sortedBytes = pass.bound.swayedRows * (rowCost.keptBytes - ORDINARY_ROW_BYTES);
+      if (Math.max(sortedBytes, pass.bound.swayedBytes) > MOST_SWAYED_BYTES) throw tooLargeToHide();
       if (!(waitMs <= LONGEST_DELAY_MS)) throw tooSlowToHide();
       this.sentMs += sent / 1000;
       unitMs += ownMs;
@@ -185,7 +186,7 @@ function tooSlowToHide(): Refusal {
 function tooLargeToHide(): Refusal {
   return new Refusal("one individual's rows could make this query use too much space", {
     sqlstate: SqlState.programLimitExceeded,
-    detail: 'It could sort or group over a gigabyte of long values only because of them.',
+    detail: 'It could take over a gigabyte for long values or hash tables, only because of them.',
     hint: 'Group, sort and count shorter values, or move the subquery that does so into FROM.',
   });
 }

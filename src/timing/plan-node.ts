@@ -1,4 +1,4 @@
-/** Reads the shape of a plan from `EXPLAIN (VERBOSE, FORMAT JSON)`, and none of its estimates. */
+/** Reads the shape of a plan from `EXPLAIN (VERBOSE, FORMAT JSON)`, and no estimate of private rows. */
 import { tokensOf, unquoted } from '../sql/printed.js';
 import type { Scanned } from './scale.js';
 
@@ -22,7 +22,7 @@ export interface PlanNode {
   readonly 'Join Filter'?: string;
   readonly Output?: readonly string[];
   readonly 'Function Call'?: string;
-  /** Read only of a VALUES list, and never as less than the stage's longest. */
+  /** Read only of lists and public tables. */
   readonly 'Plan Rows'?: number;
   /** On Citus, the shards that each run the plan below. */
   readonly 'Task Count'?: number;
@@ -188,9 +188,13 @@ function bareColumn([alias, dot, column, more]: readonly string[]): PlanColumn[]
 export const hashKeysOf = (join: PlanNode): (readonly string[])[][] =>
   equalitiesOf({ 'Node Type': '', 'Hash Cond': join['Hash Cond'] ?? '' });
 
-/** The bare columns of its left side on which a hash join matches. */
-export const hashedColumns = (join: PlanNode): PlanColumn[] =>
-  hashKeysOf(join).flatMap(([left = []]) => bareColumn(left));
+/** `(t.a)::text` tells apart all that `t.a` does. */
+const withoutText = (tokens: readonly string[]): readonly string[] =>
+  tokens.slice(4).join('') === ')::text' ? tokens.slice(1, 4) : tokens;
+
+/** The bare columns of one input on which a hash join matches. */
+export const hashedColumns = (join: PlanNode, input: number): PlanColumn[] =>
+  hashKeysOf(join).flatMap((sides) => bareColumn(withoutText(sides[input] ?? [])));
 
 /** Whether a join finds at most one row of its right side before it tests any filter. */
 export function findsOneRow(join: PlanNode): boolean {

@@ -10,12 +10,15 @@ import type { PlanNode } from './plan-node.js';
 import type { Scale } from './scale.js';
 import type { ExpressionCost } from './walker.js';
 
+const HASH_MEM_MULTIPLIER = 2;
+
 const PINNED = {
   plan_cache_mode: 'force_generic_plan',
   // It stops when either side ends, and its cost is worked out from an index's live extremes.
   enable_mergejoin: 'off',
   enable_hashjoin: 'on',
   enable_material: 'on',
+  hash_mem_multiplier: HASH_MEM_MULTIPLIER,
 };
 
 const COSTS = ['seq_page_cost', 'random_page_cost', 'cpu_tuple_cost', 'cpu_index_tuple_cost', 'cpu_operator_cost'];
@@ -96,6 +99,7 @@ export async function planPass(
 ): Promise<Pass> {
   const lengths = statement.parameters.map(lengthOf);
   const values = await valuesOf(snapshot, statement, scale);
+  const hashBytes = HASH_MEM_MULTIPLIER * snapshot.workMemMb * 2 ** 20;
   const allow = meansSwitch(snapshot);
   const attempt = async (name: string, means: Means): Promise<Attempt> => {
     allow(means);
@@ -106,7 +110,7 @@ export async function planPass(
     const plan = snapshot.hasCitus ? withShardPlans(Plan, scale, lengths) : Plan;
     return {
       means,
-      bound: boundOf({ plan, loopsAreForced: !means.enable_nestloop, lengths }, scale, cost),
+      bound: boundOf({ plan, loopsAreForced: !means.enable_nestloop, lengths, hashBytes }, scale, cost),
       run: (onRow) => snapshot.stream(statement, onRow, name),
     };
   };

@@ -17,6 +17,9 @@ export const PER_ROW: Readonly<Record<string, number>> = {
 export const PER_ROW_READ = 0.06;
 /** For a scan to pass a page, if its rows are deleted or few. */
 export const PER_BYTE_READ = 3 / 8192;
+export const PER_BYTE_CLEARED = 0.0006;
+/** To make, write, read and remove a temporary file. */
+export const PER_FILE = 50;
 export const PER_ROW_PASSED = 0.02;
 export const PER_PROBE = 1;
 export const PER_COLLISION = 0.04;

@@ -47,19 +47,17 @@ const READING_LIFETIME_MS = 5000;
 const LIFETIME_PER_MS_READING = 100;
 
 /**
- * Rows are estimated as the planner does, from the last known density and the present length, or else as if every
- * column took four bytes. A foreign table has no length here, and keeps its last estimate.
+ * Rows and keys are those last counted, and a guess for the pages added since. It takes the known density, blended with
+ * that of a megabyte in which every column takes four bytes and every row has its own key. No figure chooses a formula,
+ * for one row could then change the result by more than its share.
  */
 const readTableSql = (roots: string, key: string): string => `
   WITH RECURSIVE tree (oid) AS (SELECT unnest(${roots}) UNION SELECT inhrelid FROM pg_inherits JOIN tree ON inhparent = tree.oid)
   SELECT json_build_object(
     'bytes', COALESCE(sum(bytes + COALESCE(pg_relation_size(NULLIF(reltoastrelid, 0)), 0)), 0),
     'heapBytes', COALESCE(sum(bytes), 0),
-    'rows', COALESCE(sum(estimate.rows), 0),
-    'units', COALESCE(sum((
-      SELECT max(CASE WHEN n_distinct < 0 THEN -n_distinct * estimate.rows ELSE n_distinct END) FROM pg_stats
-      WHERE ${key} <> '{}' AND schemaname = nspname AND tablename = relname AND attname = ANY (${key}::name[]) AND NOT inherited
-    )), 0),
+    'rows', COALESCE(sum(counted.rows + growth * (counted.rows + assumed)), 0),
+    'units', COALESCE(sum(keys + growth * (keys + assumed)), 0),
     'members', COALESCE(json_agg(json_build_object(
       'schema', nspname, 'name', relname, 'isForeign', relkind = 'f', 'indexes', ARRAY(
       SELECT json_build_object('name', i.relname, 'unique', indisunique AND indisvalid AND indpred IS NULL,
@@ -70,11 +68,14 @@ const readTableSql = (roots: string, key: string): string => `
       WHERE indrelid = c.oid AND amname IN ('btree', 'hash')))), '[]'))
   FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace,
     pg_relation_size(c.oid) bytes,
-    LATERAL (SELECT CASE
-      WHEN relkind = 'p' THEN 0
-      WHEN bytes = 0 THEN greatest(reltuples, 0)
-      WHEN relpages > 0 AND reltuples > 0 THEN reltuples / relpages * bytes / current_setting('block_size')::int
-      ELSE bytes / (28 + 4 * relnatts) END AS rows) estimate`;
+    LATERAL (SELECT CASE WHEN relkind = 'p' THEN 0 ELSE greatest(reltuples, 0)::float8 END AS rows,
+      greatest(relpages, 0) * current_setting('block_size')::float8 AS heap) counted,
+    LATERAL (SELECT greatest(bytes - heap, 0) / (heap + ${PAD.heapBytes}) AS growth,
+      ${PAD.heapBytes} / (28 + 4 * relnatts) AS assumed,
+      least(counted.rows, (
+        SELECT max(CASE WHEN n_distinct < 0 THEN -n_distinct * counted.rows ELSE n_distinct END) FROM pg_stats
+        WHERE ${key} <> '{}' AND schemaname = nspname AND tablename = relname AND attname = ANY (${key}::name[])
+          AND NOT inherited)) AS keys) added`;
 
 const READ_TABLE = readTableSql('ARRAY[$1]', '$2');
 
@@ -140,7 +141,7 @@ export class Tables {
     const pad = oneRowEach ? PAD.units : PAD.rows;
     if (kept && Math.abs(Math.log((exact.rows + pad) / kept.rows)) < Math.log(MOST_DRIFT)) return kept;
     const rows = draw(exact.rows, pad);
-    const units = exact.units > 0 ? draw(exact.units, PAD.units) : rows;
+    const units = owner?.kind === 'key' && !owner.unique ? draw(exact.units, PAD.units) : rows;
     const heapBytes = Math.max(0, draw(exact.heapBytes, PAD.heapBytes) - PAD.heapBytes);
     const size = { rows, units, bytes: draw(exact.bytes, PAD.bytes), heapBytes };
     this.draws.set(oid, size);

@@ -24,10 +24,19 @@ export class Uniqueness {
     const [left, right] = inputsOf(join);
     if (!left || !right || join['Join Type'] !== 'Inner') return false;
     const scanned = this.scale.scanned(right.Schema, right['Relation Name']);
-    const matched = join['Node Type'] === 'Nested Loop' && scanned ? probedBy(right, scanned) : hashedColumns(join);
+    const matched = join['Node Type'] === 'Nested Loop' && scanned ? probedBy(right, scanned) : hashedColumns(join, 0);
+    return this.isUnique(left, matched);
+  }
+
+  /** Whether no two rows of one side of a hash join have the same keys. */
+  hasDistinctKeys(side: PlanNode, join: PlanNode): boolean {
+    return this.isUnique(side, hashedColumns(join, inputsOf(join).indexOf(side)));
+  }
+
+  private isUnique(node: PlanNode, matched: readonly PlanColumn[]): boolean {
     const isMatched = ({ alias, column }: PlanColumn): boolean =>
       matched.some((each) => each.alias === alias && each.column === column);
-    return this.keysOf(left).some((key) => key.every(isMatched));
+    return this.keysOf(node).some((key) => key.every(isMatched));
   }
 
   /** Sets of columns on which no two rows of one run agree. */

@@ -21,8 +21,10 @@ import {
   withInputs,
 } from './plan-node.js';
 import {
+  PER_BYTE_CLEARED,
   PER_BYTE_READ,
   PER_COLLISION,
+  PER_FILE,
   PER_PROBE,
   PER_ROW,
   PER_ROW_PASSED,
@@ -30,6 +32,7 @@ import {
   PER_ROW_SHARED,
   PER_TASK,
 } from './rates.js';
+import { type Reserve, Reserves } from './reserves.js';
 import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
 import type { Scale } from './scale.js';
 import { isArranged } from './sorts.js';
@@ -42,6 +45,8 @@ export interface Planned {
   readonly loopsAreForced: boolean;
   /** Of each parameter that is an array; 0 for the others. */
   readonly lengths: readonly number[];
+  /** The most that one hash table may take. */
+  readonly hashBytes: number;
 }
 
 export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair' | 'perDescent'>;
@@ -88,10 +93,13 @@ export class Walker {
   sortsAsArranged = false;
   /** This plan can pair a private row with so many times the public rows that were counted for it. */
   uncounted = 1;
+  /** The memory that is reserved only if one unit asks for it. */
+  swayedBytes = 0;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
   private readonly ctes = new Map<string, Cte>();
   /** The microseconds of one run of each correlated subquery. */
   private readonly perRun = new Map<PlanNode, number>();
+  private readonly reserves: Reserves;
 
   constructor(
     private readonly planned: Planned,
@@ -101,7 +109,9 @@ export class Walker {
     private readonly isSkewed: boolean,
     private readonly uniqueness = new Uniqueness(scale),
     private readonly sources = new Sources(scale, planned.lengths),
-  ) {}
+  ) {
+    this.reserves = new Reserves(scale, sources, uniqueness, (scan) => this.cteOf(scan)?.plan, planned.hashBytes);
+  }
 
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
   rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node], isSwept = false): Rows {
@@ -130,7 +140,10 @@ export class Walker {
       this.note(this.inAll(pairs, context.runs), this.cost.perPair, context, false);
     }
     const [input] = inputsOf(node);
-    if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) this.build(visited, input, context);
+    if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) {
+      this.build(visited, input, context);
+      this.reserve(this.reserves.forGroups(node, visited.all), context);
+    }
     // What a subquery stores is filled only as far as some row asks for it.
     const asked = { ...context, optional: true, skippable: context.skippable || seen.unit > 0 };
     // The lookups of a bitmap scan are nodes below it.
@@ -138,7 +151,7 @@ export class Walker {
       for (const subquery of subqueriesOf(part)) {
         if (runsForEachRow(subquery, part))
           this.correlated(subquery, asked, isArgument(subquery, part) ? context.runs : seen);
-        else this.lazy(subquery, visited, { ...context, runs: times(context.runs, copiesOf(subquery, parts)) });
+        else this.lazy(subquery, visited, context, copiesOf(subquery, parts));
       }
     }
     // A key's subquery runs again at each comparison. EXPLAIN may show it under the join's Hash node.
@@ -258,10 +271,16 @@ export class Walker {
       isTestedLater(side, node, this.planned.plan);
     if (outer.unit === 0 && inner.unit > 0 && meetsMany(left)) this.uncounted *= Math.max(1, outer.all);
     if (inner.unit === 0 && outer.unit > 0 && meetsMany(right)) this.uncounted *= Math.max(1, inner.all);
-    // The fan-out does not count the equal rows of an IN, to whose hash a computed key can be steered.
-    const meetsEquals = /Semi|Anti/.test(type) && computesKeys(node) && !node['Inner Unique'];
+    if (!isLoop) this.reserve(this.reserves.forJoin(right, inner.all), context, 1, plus(outer, inner));
+    if (right['Node Type'] === 'Memoize') this.reserve(this.reserves.forGroups(left, outer.all), context);
+
+    // The fan-out does not count the equal rows of an IN, which a query can put in the bucket of one unit's key.
+    const meetsEquals = (source: PlanNode): boolean =>
+      /Semi|Anti/.test(type) && (!isPublic || context.runs.unit > 0) && !this.uniqueness.hasDistinctKeys(source, node);
     const bucket = (rows: Rows, source: PlanNode): number =>
-      hasManyKeys(node) || (meetsEquals && rows.unit === 0) ? rows.all : this.sources.fullestBucket(rows, source);
+      hasManyKeys(node) || (rows.unit === 0 && meetsEquals(source))
+        ? rows.all
+        : this.sources.fullestBucket(rows, source);
     const compared =
       method === 'Hash Join'
         ? plus(
@@ -303,11 +322,13 @@ export class Walker {
   }
 
   /** A subquery that runs when one of `askers` first needs it. */
-  private lazy(subquery: PlanNode, askers: Rows, context: Context): void {
+  private lazy(subquery: PlanNode, askers: Rows, outside: Context, copies: number): void {
+    const context = { ...outside, runs: times(outside.runs, copies) };
     const inside = { ...context, optional: true, skippable: true };
     const rows = this.rows(subquery, inside);
     if (subquery['Parent Relationship'] !== 'SubPlan') return;
     this.build(rows, subquery, inside);
+    this.reserve(this.reserves.forGroups(subquery, rows.all), inside, copies);
     // A row of several values, one of them NULL, is compared with the whole hash table.
     const isRow = (subquery.Output?.length ?? 0) > 1;
     this.probe(askers, isRow ? rows.all : this.sources.fullestBucket(rows, subquery), context);
@@ -317,6 +338,13 @@ export class Walker {
   private build(rows: Rows, source: PlanNode, context: Context): void {
     const compared = { all: (rows.all * this.sources.fullestBucket(rows, source)) / 2, unit: 0 };
     this.note(this.inAll(compared, context.runs), PER_COLLISION, context, false);
+  }
+
+  /** `spilled` are the rows of one run that could each start a file. */
+  private reserve({ bytes, files }: Reserve, context: Context, copies = 1, spilled = NONE): void {
+    this.note(context.runs, PER_BYTE_CLEARED * bytes, context, false);
+    this.note(this.inAll(least(spilled, files), context.runs), PER_FILE, context, false);
+    if (context.skippable || context.runs.unit > 0) this.swayedBytes += bytes * copies;
   }
 
   /** Of private rows, it is one unit's that the query would send to the full bucket. */

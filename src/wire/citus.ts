@@ -88,6 +88,7 @@ export function onCitus(snapshot: Snapshot, spaceShare: number): Snapshot {
   return {
     signal: snapshot.signal,
     hasCitus: true,
+    workMemMb: snapshot.workMemMb,
     send: (sql) => ((settled = undefined), snapshot.send(sql)),
     prepare: (name, statement) => (statements.set(name, statement), snapshot.prepare(name, forShards(statement))),
     stream: async (statement, onRow, prepared) => {

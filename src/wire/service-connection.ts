@@ -34,6 +34,7 @@ const SERVICE_SETTINGS = {
 export interface ServiceConnection extends Backend {
   readonly upstream: UpstreamConnection;
   readonly link: Link;
+  readonly workMemMb: number;
 }
 
 const TRY_TEMP_FILE_LIMIT = `SELECT set_config('temp_file_limit', '0', true)`;
@@ -63,7 +64,7 @@ export async function connect(target: Target, workMemMb: number): Promise<Servic
   });
   socket.resume();
   try {
-    return { upstream, link, ...(await abortable(survey(link), AbortSignal.timeout(SURVEY_MS))) };
+    return { upstream, link, workMemMb, ...(await abortable(survey(link), AbortSignal.timeout(SURVEY_MS))) };
   } catch (error) {
     socket.destroy();
     throw error instanceof Refusal ? error : upstreamLost();

@@ -132,7 +132,7 @@ export class ServicePool {
 }
 
 async function inTransaction<T>(
-  { link }: ServiceConnection,
+  { link, workMemMb }: ServiceConnection,
   begin: string,
   signal: AbortSignal,
   work: (snapshot: Snapshot) => Promise<T>,
@@ -154,6 +154,7 @@ async function inTransaction<T>(
   try {
     return await work({
       signal,
+      workMemMb,
       send: (sql) => (checkOpen(), exchange.post(serialize.query(sql))),
       prepare: (name, statement) => (checkOpen(), exchange.prepare(name, statement)),
       stream: async (statement, onRow, prepared) => {

@@ -6,6 +6,7 @@ export interface Snapshot extends SqlRunner {
   readonly signal: AbortSignal;
   /** Its tables may then be on other servers, and its plans are explained in another form. */
   readonly hasCitus?: boolean;
+  readonly workMemMb: number;
   /** Sends SQL of our own that reads no table. */
   send(sql: string): void;
   prepare(name: string, statement: Statement): void;

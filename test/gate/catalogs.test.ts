@@ -156,6 +156,12 @@ describe('statistics and activity', () => {
     expect(await gate.rows(quoting)).toEqual([]);
   });
 
+  test('statistics come in an order that owes nothing to where they are stored', async () => {
+    const names = async (order: string) => gate.rows(`SELECT attname FROM pg_stats ${order}`);
+    expect(await names('')).toEqual(await names('ORDER BY 1'));
+    expect((await names('')).length).toBeGreaterThan(1);
+  });
+
   test('no counter view shows a number but identifiers and the size of a public table', async () => {
     const views = [...gate.catalog.relations.values()].filter(({ name }) =>
       /^pg_stat(io)?_(?!activity|ssl|gssapi)/.test(name),

@@ -25,6 +25,7 @@ test.each([
   ['client_min_messages', 'LOG', '0A000'],
   ['transform_null_equals', '1', '0A000'],
   ['array_nulls', 'off', '0A000'],
+  ['search_path', 'missing, PG_TEMP', '0A000'],
 ])('only an admin may set %s to %s', (name, value, sqlstate) => {
   for (const sql of [`SET ${name} = ${value}`, `SELECT set_config('${name.toUpperCase()}', '${value}', false)`]) {
     expect(gate.outcome(sql).slice(0, 5)).toBe(sqlstate);

@@ -17,7 +17,7 @@ const sizes = new Map(
 );
 const scale = scaleOf({ tables, hasArms: false, mostSent: 3, madeUpKeys: false }, [], sizes);
 const bound = (plan: PlanNode, lengths: number[] = []) =>
-  boundOf({ plan: withShardPlans(plan, scale, lengths), loopsAreForced: false, lengths }, scale, {
+  boundOf({ plan: withShardPlans(plan, scale, lengths), loopsAreForced: false, lengths, hashBytes: 2 ** 29 }, scale, {
     perRow: 1,
     perPair: 0,
     perDescent: 0,

@@ -166,6 +166,14 @@ describe('the bound on a plan', () => {
     expect([outgrowsFanOut, unit > A_UNIT]).toEqual([is, is]);
   });
 
+  test.for([
+    ['kind', true],
+    ['code', false],
+  ] as const)('may equal values of %s fill the bucket that a stored key falls in? %s', async ([column, may]) => {
+    const { unit } = await boundFor(`clicks WHERE NOT EXISTS (SELECT FROM products WHERE ${column} = at)`);
+    expect(unit > A_UNIT).toBe(may);
+  });
+
   test('a row with a NULL in it goes through a whole hash table', async () => {
     const sql = 'clicks WHERE (NULLIF(page, 1), at) NOT IN (SELECT code, kind FROM products)';
     expect((await boundFor(sql)).unit).toBeGreaterThan(A_SCAN);
@@ -208,7 +216,7 @@ describe('the bound on a plan', () => {
       new Tables(seededRandom('sweep')).read(tables, snapshot),
     );
     const scale = scaleOf({ tables, hasArms: false, madeUpKeys: false }, fanOuts(), sizes);
-    const { whole, unit } = boundOf({ plan, loopsAreForced: false, lengths: [] }, scale, FREE);
+    const { whole, unit } = boundOf({ plan, loopsAreForced: false, lengths: [], hashBytes: 2 ** 29 }, scale, FREE);
     expect(whole).toBeGreaterThan(2000 * unit);
   });
 
@@ -445,6 +453,23 @@ describe('the padded clock', () => {
     expect(await planFor(1, { admin: true })).toContain('Merge Join');
     expect(await planFor(4999)).toBe(await planFor(1));
     expect(await planFor(1)).not.toContain('Merge Join');
+  });
+
+  test.for([
+    ['an empty table', ''],
+    ['a purged one', 'INSERT INTO few SELECT n FROM generate_series(1, 100000) n; DELETE FROM few'],
+  ])('one row barely moves the sizes of %s', async ([, history]) => {
+    const sizesWith = async (rows: number) => {
+      await database.client.query(`DROP TABLE IF EXISTS few; CREATE TABLE few (id int) WITH (autovacuum_enabled = off);
+        ${history}; INSERT INTO few SELECT generate_series(1, ${rows})`);
+      await database.client.query('ANALYZE few');
+      const [{ oid }] = (await database.client.query(`SELECT 'few'::regclass::oid`)).rows;
+      const few: StageTable = { oid, name: 'few', owner: { kind: 'key', columns: ['id'], unique: false } };
+      const sizes = new Tables(seededRandom('same'));
+      return (await pool.withSnapshot(analyst, never, (snapshot) => sizes.read([few], snapshot))).get(oid)!;
+    };
+    const [absent, present] = [await sizesWith(0), await sizesWith(1)];
+    for (const size of ['rows', 'units', 'bytes'] as const) expect(present[size] / absent[size]).toBeCloseTo(1, 2);
   });
 
   test('sizes of private tables are noised once, and those of public ones are exact', async () => {

@@ -252,6 +252,13 @@ describe('the wait covers', () => {
   const ifHim = (condition: string) => `people WHERE CASE WHEN ${HIM} THEN ${condition} ELSE true END`;
   const marks = (count: number) => `repeat(U&'\\0F71', ${count})`;
 
+  // The planner expects ten rows of each.
+  const ALIASES = [...'abcdefg'];
+  const LISTS = ALIASES.map((alias) => `unnest(ARRAY[1]) ${alias}(x)`).join();
+  const listed = (column: string) => ALIASES.map((alias) => `${alias}.${column}`).join(' # ');
+  const inflated = (value: string) =>
+    `(SELECT count(*) FROM unnest(ARRAY[1]) z WHERE z NOT IN (SELECT ${listed('x')} FROM ${LISTS} WHERE a.x <> ${value})) >= 0`;
+
   // Each figure is the least wait, in milliseconds, that leaves room for what a right guess takes.
   test.for([
     [
@@ -386,6 +393,13 @@ describe('the wait covers', () => {
       `people WHERE (CASE WHEN ${HIM} THEN 0 ELSE 1 END,
         CASE WHEN ${HIM} THEN joined + ascii(${DEAR}) * interval '1 s' ELSE '1970-01-02' END) IN (SELECT maker, added FROM goods)`,
     ],
+    ['a hash table that is sized for rows which never come', 10_000, ifHim(inflated('pay'))],
+    [
+      'a join that expects to spill',
+      2000,
+      `people, LATERAL (SELECT id AS k, ${listed('x')} AS n FROM ${LISTS}) a
+        FULL JOIN LATERAL (SELECT id AS k, ${listed('x')} AS n FROM ${LISTS}) b USING (k, n)`,
+    ],
     ['a loop that tests an equality which cannot be hashed', 100, `people JOIN prices ON price = fee`],
   ] as const)('%s', async ([, work, from]) => {
     expect(await waitFor(from)).toBeGreaterThan(work);
@@ -401,6 +415,11 @@ describe('the wait covers', () => {
     await expect(stack.analyst.query(`SELECT count(*) FROM ${ifHim(`pay < (${long})`)}`)).rejects.toMatchObject({
       message: expect.stringContaining('too much space'),
     });
+  });
+
+  test('nor hash tables that could run out of memory', async () => {
+    const copies = [1, 2, 3, 4].map((n) => `pay NOT IN (SELECT ${listed('x')} + ${n} FROM ${LISTS})`).join(' AND ');
+    await expect(stack.analyst.query(`SELECT count(*) FROM ${ifHim(copies)}`)).rejects.toThrow('too much space');
   });
 
   test('a subquery that each partition hashes for itself', async () => {

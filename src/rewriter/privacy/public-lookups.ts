@@ -4,7 +4,7 @@ import type { Definition, Expr, ExprOf, Plan, PlanOf } from '../plan/nodes.js';
 import { mapOwnExprs, operatorsOf, outerColumns, readsPrivateRows, rewrite } from '../plan/traverse.js';
 import { hasOneSpelling, isBuiltIn, isNumber } from '../plan/types.js';
 import { type Decorrelated, splitCorrelation } from './correlation.js';
-import { valuesTested } from './key-sets.js';
+import { distinctOf, valuesTested } from './key-sets.js';
 
 /**
  * A subquery over public rows that is correlated by equalities would go through them again for each private row.
@@ -16,15 +16,15 @@ export function withPublicLookupsJoined(operator: PlanOf<'filter' | 'extend' | '
     input = extend({ kind: 'join', type: 'left', left: input, right: aggregate, on: conditions }, definitions);
   };
   const joined = new Map<Plan, Expr | undefined>();
-  const result = mapOwnExprs(operator, (expr) =>
-    rewrite(expr, (part) => {
-      if (part.kind !== 'subquery' || outerColumns(part.plan).length === 0 || readsPrivateRows(part.plan))
-        return undefined;
-      if (operatorsOf(part.plan).some(({ kind }) => kind === 'measure')) return undefined;
-      if (!joined.has(part.plan)) joined.set(part.plan, (part.test === 'exists' ? asMatch : asCell)(part, join));
-      return joined.get(part.plan);
-    }),
-  );
+  const restate = (part: Expr): Expr | undefined => {
+    if (part.kind !== 'subquery' || readsPrivateRows(part.plan)) return undefined;
+    if (operatorsOf(part.plan).some(({ kind }) => kind === 'measure')) return undefined;
+    if (outerColumns(part.plan).length === 0)
+      return asSet({ ...part, args: part.args.map((arg) => rewrite(arg, restate)) });
+    if (!joined.has(part.plan)) joined.set(part.plan, (part.test === 'exists' ? asMatch : asCell)(part, join));
+    return joined.get(part.plan);
+  };
+  const result = mapOwnExprs(operator, (expr) => rewrite(expr, restate));
   return { ...result, input };
 }
 
@@ -33,6 +33,18 @@ type Join = (lookup: Decorrelated, definitions: readonly Definition[]) => void;
 function canGroup(lookup: Decorrelated | undefined): lookup is Decorrelated {
   const keys = lookup?.aggregate.keys ?? [];
   return keys.length > 0 && keys.every(({ column }) => hasOneSpelling(column) || isNumber(column.type));
+}
+
+/** Equal rows of an IN would fill one bucket of a hash join, which the reply would have to wait for. */
+function asSet(subquery: ExprOf<'subquery'>): Expr {
+  const { test, plan, outputs, comparison } = subquery;
+  if (test !== 'ANY' || comparison?.operator?.name !== '=' || hasAtMostOneRow(plan, outputs)) return subquery;
+  const aggregate = distinctOf(
+    plan,
+    outputs.map((column) => ref(column)),
+  );
+  if (!canGroup({ aggregate, conditions: [] })) return subquery;
+  return { ...subquery, plan: aggregate, outputs: aggregate.keys.map(({ column }) => column) };
 }
 
 function asMatch(subquery: ExprOf<'subquery'>, join: Join): Expr | undefined {
