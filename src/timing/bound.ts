@@ -6,7 +6,8 @@ import { allNodes, type PlanNode } from './plan-node.js';
 import { PER_ROW_SENT } from './rates.js';
 import type { Rows } from './rows.js';
 import type { Scale } from './scale.js';
-import { AT_THE_TOP, type ExpressionCost, type Load, type Planned, Walker } from './walker.js';
+import { AT_THE_TOP, type ExpressionCost, type Planned, Walker } from './walker.js';
+import type { Load } from './workload.js';
 
 /** In microseconds on an idle server. */
 export interface Bound {
@@ -71,22 +72,22 @@ export function boundOf(planned: Planned, sizes: Scale, cost: ExpressionCost): B
     );
   const covered = new Walker(planned, scale, cost, false);
   const sent = covered.rows(planned.plan, AT_THE_TOP);
-  const [{ loads }, narrow] = [worst(false), worst(true)];
+  const [{ loads }, narrow] = [worst(false).work, worst(true)];
   const whole = time(loads, 'all');
   return {
     whole,
-    unit: time(covered.loads, 'unit'),
+    unit: time(covered.work.loads, 'unit'),
     sent: Math.min(sent.unit, scale.mostSent) * PER_ROW_SENT,
     skippable: skippableOf(loads),
-    skippableIfNarrow: covered.isRemote ? whole : skippableOf(narrow.loads),
-    swayedRows: [...covered.loads, ...loads].reduce(
+    skippableIfNarrow: covered.isRemote ? whole : skippableOf(narrow.work.loads),
+    swayedRows: [...covered.work.loads, ...loads].reduce(
       (most, load) => Math.max(most, load.evaluates ? (load.skippable ? load.all : load.unit) : 0),
       0,
     ),
-    swayedBytes: covered.swayedBytes,
+    swayedBytes: covered.work.swayedBytes,
     forksLazily: narrow.forksLazily,
     sortsAsArranged: covered.sortsAsArranged,
-    marksPublicIndex: scansPublicIndex(planned.plan, scale) && covered.loads.some(({ unit }) => unit > 0),
+    marksPublicIndex: scansPublicIndex(planned.plan, scale) && covered.work.loads.some(({ unit }) => unit > 0),
     rescans: covered.rescans,
     outgrowsFanOut: survey.uncounted > 1,
     isRemote: covered.isRemote,

@@ -20,24 +20,14 @@ import {
   testsEquality,
   withInputs,
 } from './plan-node.js';
-import {
-  PER_BYTE_CLEARED,
-  PER_BYTE_READ,
-  PER_COLLISION,
-  PER_FILE,
-  PER_PROBE,
-  PER_ROW,
-  PER_ROW_PASSED,
-  PER_ROW_READ,
-  PER_ROW_SHARED,
-  PER_TASK,
-} from './rates.js';
-import { type Reserve, Reserves } from './reserves.js';
+import { PER_BYTE_READ, PER_PROBE, PER_ROW, PER_ROW_PASSED, PER_ROW_READ, PER_ROW_SHARED, PER_TASK } from './rates.js';
+import { Reserves } from './reserves.js';
 import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
 import type { Scale } from './scale.js';
 import { isArranged } from './sorts.js';
 import { Sources } from './sources.js';
 import { Uniqueness } from './uniqueness.js';
+import { type Context, Workload } from './workload.js';
 
 export interface Planned {
   readonly plan: PlanNode;
@@ -50,16 +40,6 @@ export interface Planned {
 }
 
 export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair' | 'perDescent'>;
-
-/** How the executor comes to a node. */
-interface Context {
-  /** How often it is run. */
-  readonly runs: Rows;
-  /** It may have few rows or none, however broad the answer is. */
-  readonly optional: boolean;
-  /** Whether it runs at all, or to its end, may turn on one unit. */
-  readonly skippable: boolean;
-}
 
 /** The rows of one run of a node. */
 interface Step {
@@ -74,27 +54,18 @@ interface Cte {
   rows?: Rows;
 }
 
-export interface Load extends Rows {
-  readonly perRow: number;
-  /** The analyst's expressions may be worked out on these rows. */
-  readonly evaluates: boolean;
-  readonly skippable: boolean;
-}
-
 export const AT_THE_TOP: Context = { runs: ONE, optional: false, skippable: false };
 /** Nodes that keep their rows, so that going through them again reads no table. */
 const STORES = /^(Materialize|Function Scan|Values Scan|CTE Scan)$/;
 
 export class Walker {
-  readonly loads: Load[] = [];
+  readonly work: Workload;
   rescans = false;
   isRemote = false;
   forksLazily = false;
   sortsAsArranged = false;
   /** This plan can pair a private row with so many times the public rows that were counted for it. */
   uncounted = 1;
-  /** The memory that is reserved only if one unit asks for it. */
-  swayedBytes = 0;
   /** By the name that EXPLAIN gives them. Each is walked where it is first read, as it is run. */
   private readonly ctes = new Map<string, Cte>();
   /** The microseconds of one run of each correlated subquery. */
@@ -110,6 +81,7 @@ export class Walker {
     private readonly uniqueness = new Uniqueness(scale),
     private readonly sources = new Sources(scale, planned.lengths),
   ) {
+    this.work = new Workload(scale, sources);
     this.reserves = new Reserves(scale, sources, uniqueness, (scan) => this.cteOf(scan)?.plan, planned.hashBytes);
   }
 
@@ -124,25 +96,25 @@ export class Walker {
       yielded = visited,
       compared = NONE,
     }: Step = isScan ? { visited: this.scan(parts, context, isSwept) } : this.own(node, context);
-    const seen = this.inAll(visited, context.runs);
-    this.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
+    const seen = this.work.inAll(visited, context.runs);
+    this.work.note(seen, PER_ROW[node['Node Type']] ?? (isScan ? PER_ROW_READ : PER_ROW_PASSED), context, true);
     if (
       visited.unit > 0 &&
       context.runs.unit === 0 &&
       isArranged(node, this.sources, (scan) => this.cteOf(scan)?.plan)
     ) {
       this.sortsAsArranged = true;
-      this.note({ all: seen.all, unit: 0 }, PER_ROW.Sort!, { ...context, skippable: true }, true);
+      this.work.note({ all: seen.all, unit: 0 }, PER_ROW.Sort!, { ...context, skippable: true }, true);
     }
     if (node['Node Type'] === 'WindowAgg') {
       // A partition is one unit's rows, or any number of public ones.
       const pairs = times(visited, visited.unit || visited.all);
-      this.note(this.inAll(pairs, context.runs), this.cost.perPair, context, false);
+      this.work.note(this.work.inAll(pairs, context.runs), this.cost.perPair, context, false);
     }
     const [input] = inputsOf(node);
     if (input && /^(Hashed|Mixed)$/.test(node.Strategy ?? '')) {
-      this.build(visited, input, context);
-      this.reserve(this.reserves.forGroups(node, visited.all), context);
+      this.work.build(visited, input, context);
+      this.work.reserve(this.reserves.forGroups(node, visited.all), context);
     }
     // What a subquery stores is filled only as far as some row asks for it.
     const asked = { ...context, optional: true, skippable: context.skippable || seen.unit > 0 };
@@ -156,7 +128,7 @@ export class Walker {
     }
     // A key's subquery runs again at each comparison. EXPLAIN may show it under the join's Hash node.
     for (const [subquery, perRun] of compared.all > 0 ? this.perRun : []) {
-      if (isInHashKey(subquery, node)) this.note(compared, perRun, { ...context, skippable: false }, false);
+      if (isInHashKey(subquery, node)) this.work.note(compared, perRun, { ...context, skippable: false }, false);
     }
     return yielded;
   }
@@ -180,7 +152,7 @@ export class Walker {
     const inputs = this.sources.wholeInputs(node);
     const tasks = node['Task Count'] ?? 0;
     if (tasks > 0)
-      this.note(
+      this.work.note(
         { all: tasks, unit: 0 },
         PER_TASK + this.sources.publicRowsIn(node) * PER_ROW_SHARED,
         AT_THE_TOP,
@@ -197,10 +169,11 @@ export class Walker {
     };
     const input = inputs.reduce((sum, parts) => plus(sum, this.rows(parts[0], inside, parts)), NONE);
     // Without a set operation, several inputs of private rows are slices of the units.
-    if (!hasArms && inputs.length > 1 && this.sources.readsPrivateRows(node)) return { visited: this.capped(input) };
+    if (!hasArms && inputs.length > 1 && this.sources.readsPrivateRows(node))
+      return { visited: this.work.capped(input) };
     if (type === 'ProjectSet') {
       const rows = times(input, this.sources.listLength(node));
-      return { visited: this.sources.givenLength(node) > 0 ? rows : this.capped(rows) };
+      return { visited: this.sources.givenLength(node) > 0 ? rows : this.work.capped(rows) };
     }
     return { visited: input, yielded: type === 'Aggregate' && node.Strategy === 'Plain' ? least(input, 1) : input };
   }
@@ -219,11 +192,16 @@ export class Walker {
       };
     });
     const descents = sumOf(parts.flatMap(withInputs), (part) => descentsOf(part, this.planned.lengths));
-    this.note(context.runs, PER_PROBE * descents, context, false);
+    this.work.note(context.runs, PER_PROBE * descents, context, false);
     const [{ rows, bytes, probed } = { rows: NONE, bytes: 0, probed: 0 }] = found;
     // Every value that public rows look for may have the letters of one unit's key, and yet not equal it.
     if (rows.unit > 0 && context.runs.unit === 0 && parts.flatMap(withInputs).some((part) => part['Index Cond']))
-      this.note({ all: context.runs.all, unit: context.runs.all }, this.cost.perDescent * descents, context, false);
+      this.work.note(
+        { all: context.runs.all, unit: context.runs.all },
+        this.cost.perDescent * descents,
+        context,
+        false,
+      );
     if (!isSwept && probed !== undefined && found.every((part) => part.probed === probed)) {
       const skewed = this.isSkewed && probed > 1 ? rows.all / Math.max(1, context.runs.all) : 0;
       // Each row that is found belongs to a pair that the joins yield.
@@ -233,7 +211,7 @@ export class Walker {
       return { all: Math.max(most, skewed), unit: Math.min(probed, rows.unit) };
     }
     this.rescans ||= context.runs.all > 1;
-    this.note(context.runs, Math.max(0, PER_BYTE_READ * bytes - PER_ROW_READ * rows.all), context, false);
+    this.work.note(context.runs, Math.max(0, PER_BYTE_READ * bytes - PER_ROW_READ * rows.all), context, false);
     return rows;
   }
 
@@ -251,7 +229,7 @@ export class Walker {
     const outer = this.rows(left, side(right, /^(Right|Right Anti|Full)$/.test(type)));
     const beside = side(left, /^(Left|Anti|Full)$/.test(type));
     if (isLoop && outer.unit === 0 && this.uniqueness.keepsRight(node)) {
-      this.note(this.inAll(outer, context.runs), PER_PROBE, context, false);
+      this.work.note(this.work.inAll(outer, context.runs), PER_PROBE, context, false);
       const swept = this.rows(right, beside, [right], true);
       return { visited: swept, yielded: swept };
     }
@@ -259,7 +237,7 @@ export class Walker {
     const isPublic = !this.sources.mayReadPrivateRows(node) && outer.unit === 0;
     const isFannedOut = this.planned.loopsAreForced && !testsEquality(node) && !isPublic;
     const isCapped = isFannedOut && outer.unit === 0 && this.sources.readsPrivateRows(right);
-    const passes = this.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
+    const passes = this.work.inAll(isCapped ? least(outer, fanOut) : outer, context.runs);
     // A loop starts its inner side only if the outer has a row, and may leave it at the first match.
     const mayNotStart = context.optional && this.sources.mayReadPrivateRows(left);
     const mayStop = keepsLeft(node) && this.sources.mayReadPrivateRows(node);
@@ -271,8 +249,8 @@ export class Walker {
       isTestedLater(side, node, this.planned.plan);
     if (outer.unit === 0 && inner.unit > 0 && meetsMany(left)) this.uncounted *= Math.max(1, outer.all);
     if (inner.unit === 0 && outer.unit > 0 && meetsMany(right)) this.uncounted *= Math.max(1, inner.all);
-    if (!isLoop) this.reserve(this.reserves.forJoin(right, inner.all), context, 1, plus(outer, inner));
-    if (right['Node Type'] === 'Memoize') this.reserve(this.reserves.forGroups(left, outer.all), context);
+    if (!isLoop) this.work.reserve(this.reserves.forJoin(right, inner.all), context, 1, plus(outer, inner));
+    if (right['Node Type'] === 'Memoize') this.work.reserve(this.reserves.forGroups(left, outer.all), context);
 
     // The fan-out does not count the equal rows of an IN, which a query can put in the bucket of one unit's key.
     const meetsEquals = (source: PlanNode): boolean =>
@@ -284,8 +262,8 @@ export class Walker {
     const compared =
       method === 'Hash Join'
         ? plus(
-            this.probe(inner, bucket(outer, left), side(right, false), computesKeys(node)),
-            this.probe(outer, bucket(inner, right), side(left, false), computesKeys(node)),
+            this.work.probe(inner, bucket(outer, left), side(right, false), computesKeys(node)),
+            this.work.probe(outer, bucket(inner, right), side(left, false), computesKeys(node)),
           )
         : NONE;
 
@@ -313,9 +291,9 @@ export class Walker {
   }
 
   private correlated(subquery: PlanNode, context: Context, runs: Rows): void {
-    const first = this.loads.length;
+    const first = this.work.loads.length;
     this.rescanned(subquery, context, runs);
-    const time = this.loads
+    const time = this.work.loads
       .slice(first)
       .reduce((sum, { all, perRow, evaluates }) => sum + all * (perRow + (evaluates ? this.cost.perRow : 0)), 0);
     this.perRun.set(subquery, time / Math.max(1, runs.all));
@@ -327,32 +305,11 @@ export class Walker {
     const inside = { ...context, optional: true, skippable: true };
     const rows = this.rows(subquery, inside);
     if (subquery['Parent Relationship'] !== 'SubPlan') return;
-    this.build(rows, subquery, inside);
-    this.reserve(this.reserves.forGroups(subquery, rows.all), inside, copies);
+    this.work.build(rows, subquery, inside);
+    this.work.reserve(this.reserves.forGroups(subquery, rows.all), inside, copies);
     // A row of several values, one of them NULL, is compared with the whole hash table.
     const isRow = (subquery.Output?.length ?? 0) > 1;
-    this.probe(askers, isRow ? rows.all : this.sources.fullestBucket(rows, subquery), context);
-  }
-
-  /** A hash table of distinct values compares each new one with those in its bucket. */
-  private build(rows: Rows, source: PlanNode, context: Context): void {
-    const compared = { all: (rows.all * this.sources.fullestBucket(rows, source)) / 2, unit: 0 };
-    this.note(this.inAll(compared, context.runs), PER_COLLISION, context, false);
-  }
-
-  /** `spilled` are the rows of one run that could each start a file. */
-  private reserve({ bytes, files }: Reserve, context: Context, copies = 1, spilled = NONE): void {
-    this.note(context.runs, PER_BYTE_CLEARED * bytes, context, false);
-    this.note(this.inAll(least(spilled, files), context.runs), PER_FILE, context, false);
-    if (context.skippable || context.runs.unit > 0) this.swayedBytes += bytes * copies;
-  }
-
-  /** Of private rows, it is one unit's that the query would send to the full bucket. */
-  private probe(rows: Rows, bucket: number, context: Context, evaluates = false): Rows {
-    const { all, unit } = this.inAll(rows, context.runs);
-    const compared = { all: (unit || all) * bucket, unit: unit * bucket };
-    this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, evaluates);
-    return compared;
+    this.work.probe(askers, isRow ? rows.all : this.sources.fullestBucket(rows, subquery), context);
   }
 
   /** A node that is run `runs` times in all, where its parent is run as `context` says. */
@@ -365,23 +322,9 @@ export class Walker {
     if (!isStored) return this.rows(node, { ...context, runs, optional: context.optional || runs.all > 1 });
     const rows = this.rows(node, { ...context, optional: true });
     const isBounded = isFannedOut || (type === 'Function Scan' && this.sources.givenLength(node) === 0);
-    const reread = this.inAll(rows, runs);
+    const reread = this.work.inAll(rows, runs);
     this.rescans ||= !isBounded && rows.all > 1 && runs.all > 1;
-    this.note(isBounded ? this.capped(reread) : reread, PER_ROW_READ, { ...context, skippable: false }, true);
+    this.work.note(isBounded ? this.work.capped(reread) : reread, PER_ROW_READ, { ...context, skippable: false }, true);
     return rows;
-  }
-
-  /** The rows of all runs together. A run that one unit causes is wholly on its account. */
-  private inAll(rows: Rows, runs: Rows): Rows {
-    const met = Math.min(runs.all * rows.unit, Math.max(rows.unit, this.scale.joined.unit));
-    return { all: runs.all * rows.all, unit: runs.unit > 0 ? runs.unit * rows.all : met };
-  }
-
-  private capped({ all, unit }: Rows): Rows {
-    return { all: Math.min(all, this.scale.joined.all), unit: Math.min(unit, this.scale.joined.unit) };
-  }
-
-  private note(rows: Rows, perRow: number, { runs, skippable }: Context, evaluates: boolean): void {
-    this.loads.push({ ...rows, perRow, evaluates, skippable: skippable && runs.unit === 0 });
   }
 }

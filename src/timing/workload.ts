@@ -1,0 +1,70 @@
+/** The work that a walk through a plan has noted. */
+import type { PlanNode } from './plan-node.js';
+import { PER_BYTE_CLEARED, PER_COLLISION, PER_FILE } from './rates.js';
+import type { Reserve } from './reserves.js';
+import { least, NONE, type Rows } from './rows.js';
+import type { Scale } from './scale.js';
+import type { Sources } from './sources.js';
+
+/** How the executor comes to a node. */
+export interface Context {
+  /** How often it is run. */
+  readonly runs: Rows;
+  /** It may have few rows or none, however broad the answer is. */
+  readonly optional: boolean;
+  /** Whether it runs at all, or to its end, may turn on one unit. */
+  readonly skippable: boolean;
+}
+
+export interface Load extends Rows {
+  readonly perRow: number;
+  /** The analyst's expressions may be worked out on these rows. */
+  readonly evaluates: boolean;
+  readonly skippable: boolean;
+}
+
+export class Workload {
+  readonly loads: Load[] = [];
+  /** The memory that is reserved only if one unit asks for it. */
+  swayedBytes = 0;
+
+  constructor(
+    private readonly scale: Scale,
+    private readonly sources: Sources,
+  ) {}
+
+  /** A hash table of distinct values compares each new one with those in its bucket. */
+  build(rows: Rows, source: PlanNode, context: Context): void {
+    const compared = { all: (rows.all * this.sources.fullestBucket(rows, source)) / 2, unit: 0 };
+    this.note(this.inAll(compared, context.runs), PER_COLLISION, context, false);
+  }
+
+  /** `spilled` are the rows of one run that could each start a file. */
+  reserve({ bytes, files }: Reserve, context: Context, copies = 1, spilled = NONE): void {
+    this.note(context.runs, PER_BYTE_CLEARED * bytes, context, false);
+    this.note(this.inAll(least(spilled, files), context.runs), PER_FILE, context, false);
+    if (context.skippable || context.runs.unit > 0) this.swayedBytes += bytes * copies;
+  }
+
+  /** Of private rows, it is one unit's that the query would send to the full bucket. */
+  probe(rows: Rows, bucket: number, context: Context, evaluates = false): Rows {
+    const { all, unit } = this.inAll(rows, context.runs);
+    const compared = { all: (unit || all) * bucket, unit: unit * bucket };
+    this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, evaluates);
+    return compared;
+  }
+
+  /** The rows of all runs together. A run that one unit causes is wholly on its account. */
+  inAll(rows: Rows, runs: Rows): Rows {
+    const met = Math.min(runs.all * rows.unit, Math.max(rows.unit, this.scale.joined.unit));
+    return { all: runs.all * rows.all, unit: runs.unit > 0 ? runs.unit * rows.all : met };
+  }
+
+  capped({ all, unit }: Rows): Rows {
+    return { all: Math.min(all, this.scale.joined.all), unit: Math.min(unit, this.scale.joined.unit) };
+  }
+
+  note(rows: Rows, perRow: number, { runs, skippable }: Context, evaluates: boolean): void {
+    this.loads.push({ ...rows, perRow, evaluates, skippable: skippable && runs.unit === 0 });
+  }
+}
