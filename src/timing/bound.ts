@@ -32,7 +32,7 @@ export interface Bound {
   readonly marksPublicIndex: boolean;
   /** Some loop goes through a whole input again for each row. */
   readonly rescans: boolean;
-  /** Some join pairs a private row with public ones that it only later finds not to match. */
+  /** Some join pairs a private row with others that it only later finds not to match. */
   readonly outgrowsFanOut: boolean;
   /** Another server does some of the work, so the bound is a guess. */
   readonly isRemote: boolean;

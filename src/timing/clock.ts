@@ -11,7 +11,8 @@ import type { Snapshot } from '../wire/service-pool.js';
 import { chooseFee, feesFor, meanDelay } from './delay.js';
 import { doubledPast, type Overruns } from './overruns.js';
 import { explainBlindly, isExplain, pinPartitions, planPass } from './planner.js';
-import { PER_PROBE } from './rates.js';
+import { ORDINARY_ROW_BYTES, PER_PROBE } from './rates.js';
+import type { HashMemory } from './reserves.js';
 import { type Scale, scaleOf } from './scale.js';
 import type { Tables } from './tables.js';
 
@@ -56,7 +57,6 @@ const ROUND_TRIP_MS = 5;
 const LONGEST_DELAY_MS = 120_000;
 /** Running out of memory or temporary space is an error, so what one unit decides must stay far below any limit. */
 const MOST_SWAYED_BYTES = 2 ** 30;
-const ORDINARY_ROW_BYTES = 1024;
 
 const deadlineFor = (microseconds: number, { bytes }: Scale): number =>
   STARTING_MS + (GENEROSITY * microseconds) / 1000 + bytes / BYTES_PER_MS;
@@ -73,7 +73,7 @@ interface Finished {
 export class PaddedClock implements Clock {
   private readonly finished: Finished[] = [];
   private readonly forecast = { unitMs: 0, holdMs: 0 };
-  /** What one unit can add in the proxy, which no hold covers. */
+  /** What one unit can add in the proxy, which may go on after its stage. */
   private sentMs = 0;
   private fee: number;
 
@@ -82,6 +82,7 @@ export class PaddedClock implements Clock {
     private readonly tables: Tables,
     private readonly overruns: Overruns,
     private readonly terms: Terms,
+    private readonly memory: HashMemory,
   ) {
     [this.fee] = feesFor(0, terms.budget);
   }
@@ -108,14 +109,15 @@ export class PaddedClock implements Clock {
     const { session } = this.terms;
     const scale = scaleOf(extent, fanOuts, await this.tables.read(extent.tables, snapshot), rowCost.listBytes);
     pinPartitions(snapshot, scale);
-    let [deadlineMs, spentMs, busyMs, unitMs] = [0, 0, 0, 0];
+    let [deadlineMs, spentMs, busyMs, unitMs, preparingMs] = [0, 0, 0, 0, 0];
     /** What one unit can add or switch off, behind each kind of answer. */
     const swayMs = { broad: 0, narrow: 0 };
     let bytes: number | undefined = scale.bytes;
     let rehearsedMs: number | undefined;
     const stream: SqlRunner['stream'] = async (statement, onRow) => {
       if (isExplain(statement)) return explainBlindly(snapshot, statement, scale, onRow);
-      const pass = await planPass(snapshot, statement, scale, rowCost);
+      const planning = performance.now();
+      const pass = await planPass(snapshot, statement, scale, rowCost, this.memory);
       const { whole, unit, skippable, skippableIfNarrow, sent } = pass.bound;
       if (unit === 0) return pass.run(onRow);
       if (pass.bound.marksPublicIndex) throw wouldMarkIndex();
@@ -135,24 +137,26 @@ export class PaddedClock implements Clock {
       deadlineMs += dueMs + GENEROSITY * rehearsedMs;
       if (pass.bound.isRemote) bytes = undefined;
       const [start, loop] = [performance.now(), performance.eventLoopUtilization()];
+      preparingMs += start - planning;
       await pass.run(onRow).finally(() => {
         spentMs += performance.now() - start;
         busyMs += performance.eventLoopUtilization(loop).active;
       });
     };
 
+    const began = performance.now();
     const [outcome] = await Promise.allSettled([measure({ stream })]);
     if (outcome.status === 'rejected' && outcome.reason instanceof MeasureFault) throw outcome.reason;
     const { slack, isAlwaysHeld } = overruns.standingOf(session.loginRole);
-    const judging = performance.now();
     await overruns.judge(session.loginRole, { deadlineMs, spentMs, busyMs, bytes }, snapshot);
-    if (spentMs > deadlineMs) spentMs += performance.now() - judging;
+    // A hold covers what the proxy does with a pass's rows too, which may go on after the pass.
+    const workedMs = performance.now() - began - preparingMs;
 
     const isHeld = outcome.status === 'rejected' || isAlwaysHeld || session.settings.privacy_hold;
     this.finished.push({
       swayMs: isHeld ? Infinity : facts.isNarrow() ? swayMs.narrow : swayMs.broad,
       deadlineMs,
-      leftMs: doubledPast(spentMs, deadlineMs * slack) - spentMs,
+      leftMs: deadlineMs > 0 ? doubledPast(workedMs, deadlineMs * slack) - workedMs : 0,
     });
     if (outcome.status === 'rejected') throw outcome.reason;
     this.foresee(facts, scale);

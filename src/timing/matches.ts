@@ -8,7 +8,7 @@ import { allNodes, equalitiesOf, hashKeysOf, type PlanNode } from './plan-node.j
 type Tokens = readonly string[];
 
 /** EXPLAIN adds a number to the alias of each partition. */
-const tableOf = (alias: string): string => alias.replace(/(_\d+)+$/, '');
+export const tableOf = (alias: string): string => alias.replace(/(_\d+)+$/, '');
 
 function columnsIn(tokens: Tokens): (readonly [table: string, column: string])[] {
   return tokens.flatMap((token, at) => (token === '.' ? [[tableOf(tokens[at - 1] ?? ''), tokens[at + 1] ?? '']] : []));

@@ -41,9 +41,9 @@ export class Padding {
     return this.snapshots.withSnapshot(session, terms.signal, async (snapshot) => {
       if (session.admin || !session.settings.privacy_timing) return work(unpadded(snapshot));
       const { signal } = snapshot;
-      pinPlanner(snapshot, this.random);
+      const memory = pinPlanner(snapshot, this.random);
       lockPublicTables(snapshot, tables);
-      const clock = new PaddedClock(snapshot, this.tables, this.overruns, terms);
+      const clock = new PaddedClock(snapshot, this.tables, this.overruns, terms, memory);
       const [outcome] = await Promise.allSettled([abortable(work(clock), signal)]);
       // The alarm cannot wait: lateness would show the fault before it had rung.
       if (outcome.status === 'rejected' && outcome.reason instanceof MeasureFault) throw outcome.reason;

@@ -1,4 +1,4 @@
-/** Reads the shape of a plan from `EXPLAIN (VERBOSE, FORMAT JSON)`, and no estimate of private rows. */
+/** Reads the shape of a plan from `EXPLAIN (VERBOSE, FORMAT JSON)`, and no estimate of private rows but whether they fit a hash table. */
 import { tokensOf, unquoted } from '../sql/printed.js';
 import type { Scanned } from './scale.js';
 
@@ -22,8 +22,8 @@ export interface PlanNode {
   readonly 'Join Filter'?: string;
   readonly Output?: readonly string[];
   readonly 'Function Call'?: string;
-  /** Read only of lists and public tables. */
   readonly 'Plan Rows'?: number;
+  readonly 'Plan Width'?: number;
   /** On Citus, the shards that each run the plan below. */
   readonly 'Task Count'?: number;
   readonly Plans?: readonly PlanNode[];
@@ -195,6 +195,10 @@ const withoutText = (tokens: readonly string[]): readonly string[] =>
 /** The bare columns of one input on which a hash join matches. */
 export const hashedColumns = (join: PlanNode, input: number): PlanColumn[] =>
   hashKeysOf(join).flatMap((sides) => bareColumn(withoutText(sides[input] ?? [])));
+
+/** The pairs of bare columns that a node's rows must agree on. */
+export const columnsEquated = (node: PlanNode): PlanColumn[][] =>
+  equalitiesOf(node).map((sides) => sides.flatMap((side) => bareColumn(withoutText(side))));
 
 /** Whether a join finds at most one row of its right side before it tests any filter. */
 export function findsOneRow(join: PlanNode): boolean {

@@ -7,6 +7,7 @@ import type { Snapshot } from '../wire/service-pool.js';
 import { type Bound, boundOf } from './bound.js';
 import { withShardPlans } from './citus.js';
 import type { PlanNode } from './plan-node.js';
+import type { HashMemory } from './reserves.js';
 import type { Scale } from './scale.js';
 import type { ExpressionCost } from './walker.js';
 
@@ -24,12 +25,14 @@ const PINNED = {
 const COSTS = ['seq_page_cost', 'random_page_cost', 'cpu_tuple_cost', 'cpu_index_tuple_cost', 'cpu_operator_cost'];
 const COST_LOG_SPREAD = 0.05;
 const LEAST_SHARE_OF_MEMORY = 0.75;
+/** A join keeps some of its memory for common values, and rounds its sizes up. */
+const SHARE_FOR_ROWS = 0.8;
 
 /**
  * A plan still follows the tables' statistics, and a hash table spills at some size. A query could be tuned until one
  * unit decides either, so the costs and the memory are different for every statement.
  */
-export function pinPlanner(snapshot: Snapshot, random: RandomSource): void {
+export function pinPlanner(snapshot: Snapshot, random: RandomSource): HashMemory {
   const memory = LEAST_SHARE_OF_MEMORY + (1 - LEAST_SHARE_OF_MEMORY) * uniform(random);
   const values = [
     ...Object.entries(PINNED).map(([name, value]) => [name, `'${value}'`]),
@@ -40,6 +43,8 @@ export function pinPlanner(snapshot: Snapshot, random: RandomSource): void {
     ['work_mem', `ceil(pg_size_bytes(current_setting('work_mem')) / 1024 * ${memory})`],
   ];
   snapshot.send(`SELECT ${values.map(([name, value]) => `set_config('${name}', (${value})::text, true)`).join(', ')}`);
+  const most = HASH_MEM_MULTIPLIER * snapshot.workMemMb * 2 ** 20;
+  return { most, fits: SHARE_FOR_ROWS * memory * most };
 }
 
 const PARTITIONWISE = ['enable_partitionwise_join', 'enable_partitionwise_aggregate'];
@@ -96,10 +101,10 @@ export async function planPass(
   statement: Statement,
   scale: Scale,
   cost: ExpressionCost,
+  memory: HashMemory,
 ): Promise<Pass> {
   const lengths = statement.parameters.map(lengthOf);
   const values = await valuesOf(snapshot, statement, scale);
-  const hashBytes = HASH_MEM_MULTIPLIER * snapshot.workMemMb * 2 ** 20;
   const allow = meansSwitch(snapshot);
   const attempt = async (name: string, means: Means): Promise<Attempt> => {
     allow(means);
@@ -110,7 +115,7 @@ export async function planPass(
     const plan = snapshot.hasCitus ? withShardPlans(Plan, scale, lengths) : Plan;
     return {
       means,
-      bound: boundOf({ plan, loopsAreForced: !means.enable_nestloop, lengths, hashBytes }, scale, cost),
+      bound: boundOf({ plan, loopsAreForced: !means.enable_nestloop, lengths, memory }, scale, cost),
       run: (onRow) => snapshot.stream(statement, onRow, name),
     };
   };

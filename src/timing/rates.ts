@@ -20,6 +20,9 @@ export const PER_BYTE_READ = 3 / 8192;
 export const PER_BYTE_CLEARED = 0.0006;
 /** To make, write, read and remove a temporary file. */
 export const PER_FILE = 50;
+export const PER_ROW_SPILLED = 0.2;
+/** The rates for rows cover this much of each. */
+export const ORDINARY_ROW_BYTES = 1024;
 export const PER_ROW_PASSED = 0.02;
 export const PER_PROBE = 1;
 export const PER_COLLISION = 0.04;

@@ -4,6 +4,7 @@
  */
 import { sumOf } from '../mechanisms/sums.js';
 import { inputsOf, keepsLeft, type PlanNode, rowsProbed } from './plan-node.js';
+import type { Rows } from './rows.js';
 import type { Scale } from './scale.js';
 import type { Sources } from './sources.js';
 import type { Uniqueness } from './uniqueness.js';
@@ -15,9 +16,18 @@ export interface Reserve {
   readonly files: number;
 }
 
+/** The bytes that one hash table may take. */
+export interface HashMemory {
+  readonly most: number;
+  /** A table of this size still fits under this statement's `work_mem`, which is secret. */
+  readonly fits: number;
+}
+
 /** A table's length is rounded up to a power of two. */
 const [BYTES_PER_GROUP, BYTES_PER_BUCKET] = [54, 16];
 const BYTES_PER_JOINED_ROW = 100;
+/** Beside its values, for a hashed row's headers and bucket. */
+const ROW_OVERHEAD = 48;
 
 export class Reserves {
   private readonly estimates = new Map<PlanNode, number>();
@@ -27,21 +37,32 @@ export class Reserves {
     private readonly sources: Sources,
     private readonly uniqueness: Uniqueness,
     private readonly cte: (scan: PlanNode) => PlanNode | undefined,
-    /** The most that one hash table may take. */
-    private readonly hashBytes: number,
+    private readonly memory: HashMemory,
   ) {}
 
   /** For the distinct rows of `source`, of which `counted` are paid for as rows. */
   forGroups(source: PlanNode, counted: number): Reserve {
-    return { bytes: Math.min(BYTES_PER_GROUP * this.excess(source, counted), 2 * this.hashBytes), files: 0 };
+    return { bytes: Math.min(BYTES_PER_GROUP * this.excess(source, counted), 2 * this.memory.most), files: 0 };
   }
 
   forJoin(source: PlanNode, counted: number): Reserve {
     const excess = this.excess(source, counted);
-    const batches = Math.min(Math.floor((BYTES_PER_JOINED_ROW * excess) / this.hashBytes), this.hashBytes);
+    const batches = Math.min(Math.floor((BYTES_PER_JOINED_ROW * excess) / this.memory.most), this.memory.most);
     const bytes =
-      Math.min(BYTES_PER_BUCKET * excess, this.hashBytes / 4) + Math.min(BYTES_PER_BUCKET * batches, this.hashBytes);
+      Math.min(BYTES_PER_BUCKET * excess, this.memory.most / 4) +
+      Math.min(BYTES_PER_BUCKET * batches, this.memory.most);
     return { bytes, files: 2 * batches };
+  }
+
+  /**
+   * Whether a join may split its rows into batches. It skips a batch that one side has no row for, so one unit can
+   * switch that on. The estimate decides it in PostgreSQL too. Rows that the query multiplies or widens can outgrow it.
+   */
+  maySpill(hash: PlanNode, counted: Rows, longBytes: number): boolean {
+    const { 'Plan Rows': planned = 0, 'Plan Width': width = 0 } = hash;
+    const rowBytes = ROW_OVERHEAD + width;
+    const isChosen = counted.unit === 0 || this.scale.fanOut > 1;
+    return Math.max(planned * rowBytes, counted.all * (longBytes + (isChosen ? rowBytes : 0))) > this.memory.fits;
   }
 
   private excess(source: PlanNode, counted: number): number {

@@ -15,7 +15,10 @@ export interface Scanned {
 }
 
 /** The numbers, all public or noised, from which a stage's work is bounded. */
-export interface Scale extends Pick<Extent, 'hasArms' | 'madeUpKeys' | 'longestValues'> {
+export interface Scale extends Pick<
+  Extent,
+  'hasArms' | 'madeUpKeys' | 'mayCrossUnits' | 'hasChosenKeys' | 'longestValues'
+> {
   /** What any join yields. */
   readonly joined: Rows;
   /** The most public or released rows that one private row is paired with. */

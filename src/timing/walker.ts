@@ -20,12 +20,22 @@ import {
   testsEquality,
   withInputs,
 } from './plan-node.js';
-import { PER_BYTE_READ, PER_PROBE, PER_ROW, PER_ROW_PASSED, PER_ROW_READ, PER_ROW_SHARED, PER_TASK } from './rates.js';
-import { Reserves } from './reserves.js';
+import {
+  ORDINARY_ROW_BYTES,
+  PER_BYTE_READ,
+  PER_PROBE,
+  PER_ROW,
+  PER_ROW_PASSED,
+  PER_ROW_READ,
+  PER_ROW_SHARED,
+  PER_TASK,
+} from './rates.js';
+import { type HashMemory, Reserves } from './reserves.js';
 import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
 import type { Scale } from './scale.js';
 import { isArranged } from './sorts.js';
 import { Sources } from './sources.js';
+import { isTied, meetsNullKeys } from './ties.js';
 import { Uniqueness } from './uniqueness.js';
 import { type Context, Workload } from './workload.js';
 
@@ -35,11 +45,10 @@ export interface Planned {
   readonly loopsAreForced: boolean;
   /** Of each parameter that is an array; 0 for the others. */
   readonly lengths: readonly number[];
-  /** The most that one hash table may take. */
-  readonly hashBytes: number;
+  readonly memory: HashMemory;
 }
 
-export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair' | 'perDescent'>;
+export type ExpressionCost = Pick<RowCost, 'perRow' | 'perPair' | 'perDescent' | 'keptBytes'>;
 
 /** The rows of one run of a node. */
 interface Step {
@@ -47,6 +56,13 @@ interface Step {
   readonly yielded?: Rows;
   /** The pairs of one hash that all runs of a join compare. */
   readonly compared?: Rows;
+}
+
+/** One input of a hash join. */
+interface Side {
+  readonly node: PlanNode;
+  readonly rows: Rows;
+  readonly context: Context;
 }
 
 interface Cte {
@@ -82,7 +98,7 @@ export class Walker {
     private readonly sources = new Sources(scale, planned.lengths),
   ) {
     this.work = new Workload(scale, sources);
-    this.reserves = new Reserves(scale, sources, uniqueness, (scan) => this.cteOf(scan)?.plan, planned.hashBytes);
+    this.reserves = new Reserves(scale, sources, uniqueness, (scan) => this.cteOf(scan)?.plan, planned.memory);
   }
 
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
@@ -249,25 +265,22 @@ export class Walker {
       isTestedLater(side, node, this.planned.plan);
     if (outer.unit === 0 && inner.unit > 0 && meetsMany(left)) this.uncounted *= Math.max(1, outer.all);
     if (inner.unit === 0 && outer.unit > 0 && meetsMany(right)) this.uncounted *= Math.max(1, inner.all);
-    if (!isLoop) this.work.reserve(this.reserves.forJoin(right, inner.all), context, 1, plus(outer, inner));
     if (right['Node Type'] === 'Memoize') this.work.reserve(this.reserves.forGroups(left, outer.all), context);
-
-    // The fan-out does not count the equal rows of an IN, which a query can put in the bucket of one unit's key.
-    const meetsEquals = (source: PlanNode): boolean =>
-      /Semi|Anti/.test(type) && (!isPublic || context.runs.unit > 0) && !this.uniqueness.hasDistinctKeys(source, node);
-    const bucket = (rows: Rows, source: PlanNode): number =>
-      hasManyKeys(node) || (rows.unit === 0 && meetsEquals(source))
-        ? rows.all
-        : this.sources.fullestBucket(rows, source);
     const compared =
       method === 'Hash Join'
-        ? plus(
-            this.work.probe(inner, bucket(outer, left), side(right, false), computesKeys(node)),
-            this.work.probe(outer, bucket(inner, right), side(left, false), computesKeys(node)),
+        ? this.hashed(
+            node,
+            { node: left, rows: outer, context: side(right, false) },
+            { node: right, rows: inner, context: side(left, false) },
+            context,
           )
         : NONE;
 
-    const unit = outer.unit && inner.unit ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
+    const isPrivate = outer.unit > 0 && inner.unit > 0;
+    const crossesUnits = isPrivate && !isLoop && this.scale.mayCrossUnits && !isTied(node, this.sources);
+    if (crossesUnits) this.uncounted *= Math.max(outer.all, inner.all);
+    const own = isPrivate ? outer.unit * inner.unit : (outer.unit + inner.unit) * fanOut;
+    const unit = crossesUnits ? outer.unit * inner.all + inner.unit * outer.all : own;
     // The fan-out says only how many public rows meet a private one, not how many meet each other first.
     const mostPairs = isPublic ? Infinity : joined.all;
     const pairs = {
@@ -275,19 +288,41 @@ export class Walker {
       unit: Math.max(outer.unit, inner.unit, Math.min(unit, joined.unit)),
     };
     if (!isLoop && this.uniqueness.keepsRight(node)) {
-      const matched = { all: inner.all, unit: inner.unit || pairs.unit };
+      const matched = { all: inner.all, unit: crossesUnits ? pairs.unit : inner.unit || pairs.unit };
       return {
         visited: { all: Math.max(outer.all, inner.all), unit: Math.max(outer.unit, matched.unit) },
         yielded: matched,
         compared,
       };
     }
-    const kept = { all: outer.all, unit: outer.unit || pairs.unit };
+    const kept = { all: outer.all, unit: crossesUnits ? pairs.unit : outer.unit || pairs.unit };
     return {
       visited: findsOneRow(node) && keepsLeft(node) ? kept : pairs,
       yielded: keepsLeft(node) ? kept : pairs,
       compared,
     };
+  }
+
+  /** Notes the work of a join's hash table, and gives the pairs of one hash that it compares. */
+  private hashed(join: PlanNode, outer: Side, inner: Side, context: Context): Rows {
+    const both = plus(outer.rows, inner.rows);
+    this.work.reserve(this.reserves.forJoin(inner.node, inner.rows.all), context, 1, both);
+    const longBytes = Math.max(0, this.cost.keptBytes - ORDINARY_ROW_BYTES);
+    if (both.unit > 0 && this.reserves.maySpill(inner.node, inner.rows, longBytes))
+      this.work.spill(both, longBytes, context);
+
+    // The fan-out does not count the equal rows of an IN, which a query can put in the bucket of one unit's key.
+    const testsMembership = /Semi|Anti/.test(join['Join Type'] ?? '') && (both.unit > 0 || context.runs.unit > 0);
+    const isOneBucket = (side: Side): boolean =>
+      side.rows.unit === 0
+        ? testsMembership && !this.uniqueness.hasDistinctKeys(side.node, join)
+        : side === inner && outer.rows.unit > 0 && meetsNullKeys(join, this.scale.hasChosenKeys);
+    const probe = (from: Side, into: Side): Rows => {
+      const isFull = hasManyKeys(join) || isOneBucket(into);
+      const bucket = isFull ? into.rows.all : this.sources.fullestBucket(into.rows, into.node);
+      return this.work.probe(from.rows, bucket, into.context, computesKeys(join));
+    };
+    return plus(probe(inner, outer), probe(outer, inner));
   }
 
   private correlated(subquery: PlanNode, context: Context, runs: Rows): void {

@@ -1,6 +1,6 @@
 /** The work that a walk through a plan has noted. */
 import type { PlanNode } from './plan-node.js';
-import { PER_BYTE_CLEARED, PER_COLLISION, PER_FILE } from './rates.js';
+import { PER_BYTE_CLEARED, PER_COLLISION, PER_FILE, PER_ROW_SPILLED } from './rates.js';
 import type { Reserve } from './reserves.js';
 import { least, NONE, type Rows } from './rows.js';
 import type { Scale } from './scale.js';
@@ -44,6 +44,14 @@ export class Workload {
     this.note(context.runs, PER_BYTE_CLEARED * bytes, context, false);
     this.note(this.inAll(least(spilled, files), context.runs), PER_FILE, context, false);
     if (context.skippable || context.runs.unit > 0) this.swayedBytes += bytes * copies;
+  }
+
+  /** Any batch may be read back only for one unit, and each of that unit's rows may start a file. */
+  spill(rows: Rows, longBytes: number, context: Context): void {
+    const { all, unit } = this.inAll(rows, context.runs);
+    const perRow = PER_ROW_SPILLED + PER_BYTE_CLEARED * longBytes;
+    this.note({ all, unit: context.runs.unit > 0 ? unit : 0 }, perRow, { ...context, skippable: true }, false);
+    this.note({ all: unit, unit }, PER_FILE, context, false);
   }
 
   /** Of private rows, it is one unit's that the query would send to the full bucket. */

@@ -17,11 +17,21 @@ const sizes = new Map(
 );
 const scale = scaleOf({ tables, hasArms: false, mostSent: 3, madeUpKeys: false }, [], sizes);
 const bound = (plan: PlanNode, lengths: number[] = []) =>
-  boundOf({ plan: withShardPlans(plan, scale, lengths), loopsAreForced: false, lengths, hashBytes: 2 ** 29 }, scale, {
-    perRow: 1,
-    perPair: 0,
-    perDescent: 0,
-  });
+  boundOf(
+    {
+      plan: withShardPlans(plan, scale, lengths),
+      loopsAreForced: false,
+      lengths,
+      memory: { most: 2 ** 29, fits: 2 ** 28 },
+    },
+    scale,
+    {
+      perRow: 1,
+      perPair: 0,
+      perDescent: 0,
+      keptBytes: 0,
+    },
+  );
 
 const scan = (name: string) => ({ 'Node Type': 'Seq Scan', Schema: 'public', 'Relation Name': name });
 const call = (text: string) => ({ 'Node Type': 'Function Scan', 'Function Call': text });

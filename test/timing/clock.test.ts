@@ -62,6 +62,7 @@ const session = { loginRole: 'analyst', admin: false, settings: DEFAULT_SETTINGS
 const analyst = { ...session, locale: { search_path: 'public' } } as unknown as SessionState;
 const int = (value: number) => textParameter(TypeOid.int4, String(value));
 const FREE = { perRow: 0, perPair: 0, perDescent: 0, listBytes: 0, keptBytes: 0, once: 0 };
+const MEMORY = { most: 2 ** 29, fits: 2 ** 28 };
 const fanOuts = () => [{ rowsOf: tables[1]!.oid, perParent: false }];
 
 describe('the bound on a plan', () => {
@@ -71,7 +72,7 @@ describe('the bound on a plan', () => {
       pinPlanner(snapshot, random);
       const extent = { tables, hasArms: sql.includes('UNION'), mostSent: 3, madeUpKeys: false };
       const scale = scaleOf(extent, fanOuts(), await new Tables(random).read(tables, snapshot));
-      return (await planPass(snapshot, { sql: `SELECT count(*) FROM ${sql}`, parameters }, scale, cost)).bound;
+      return (await planPass(snapshot, { sql: `SELECT count(*) FROM ${sql}`, parameters }, scale, cost, MEMORY)).bound;
     });
 
   // In microseconds. A scan of 50,000 rows is put at about 3,600, and a unit's 40 rows in it at about 3.
@@ -216,7 +217,7 @@ describe('the bound on a plan', () => {
       new Tables(seededRandom('sweep')).read(tables, snapshot),
     );
     const scale = scaleOf({ tables, hasArms: false, madeUpKeys: false }, fanOuts(), sizes);
-    const { whole, unit } = boundOf({ plan, loopsAreForced: false, lengths: [], hashBytes: 2 ** 29 }, scale, FREE);
+    const { whole, unit } = boundOf({ plan, loopsAreForced: false, lengths: [], memory: MEMORY }, scale, FREE);
     expect(whole).toBeGreaterThan(2000 * unit);
   });
 
@@ -243,7 +244,7 @@ describe('the bound on a plan', () => {
       snapshot.send('SET LOCAL parallel_setup_cost = 0; SET LOCAL min_parallel_table_scan_size = 0');
       const extent = { tables, hasArms: false, madeUpKeys: false, longestValues: 0 };
       const scale = scaleOf(extent, fanOuts(), await new Tables(seededRandom('forks')).read(tables, snapshot));
-      const pass = await planPass(snapshot, { sql, parameters: [] }, scale, FREE);
+      const pass = await planPass(snapshot, { sql, parameters: [] }, scale, FREE, MEMORY);
       const [chosen, rehearsed] = [
         await hasLazyWorkers(snapshot, 'EXECUTE pacsql_free'),
         await hasLazyWorkers(snapshot, sql),
@@ -305,6 +306,7 @@ describe('the bound on a plan', () => {
         { sql: `SELECT count(page) FROM ${sql}`, parameters: [int(7)] },
         scale,
         FREE,
+        MEMORY,
       );
       const before = await count();
       await pass.run(() => undefined);

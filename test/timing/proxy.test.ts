@@ -394,12 +394,6 @@ describe('the wait covers', () => {
         CASE WHEN ${HIM} THEN joined + ascii(${DEAR}) * interval '1 s' ELSE '1970-01-02' END) IN (SELECT maker, added FROM goods)`,
     ],
     ['a hash table that is sized for rows which never come', 10_000, ifHim(inflated('pay'))],
-    [
-      'a join that expects to spill',
-      2000,
-      `people, LATERAL (SELECT id AS k, ${listed('x')} AS n FROM ${LISTS}) a
-        FULL JOIN LATERAL (SELECT id AS k, ${listed('x')} AS n FROM ${LISTS}) b USING (k, n)`,
-    ],
     ['a loop that tests an equality which cannot be hashed', 100, `people JOIN prices ON price = fee`],
   ] as const)('%s', async ([, work, from]) => {
     expect(await waitFor(from)).toBeGreaterThan(work);

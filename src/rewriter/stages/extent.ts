@@ -21,9 +21,11 @@ export function extentOf(measured: Plan, catalog: Catalog): Pick<Extent, 'tables
 const SENT_FOR_ONE_GROUP = { totals: 3, search: 64 };
 
 export function mostSent(measurement: Measurement): number | undefined {
-  if (overlaps(measurement)) return undefined;
-  const searches = measurement.aggregates.some(({ kind }) => kind === 'quantile' || kind === 'countDistinct');
-  return SENT_FOR_ONE_GROUP[searches && !measurement.unit.oneRowEach ? 'search' : 'totals'];
+  const spreads = (kind: string): boolean =>
+    !measurement.unit.oneRowEach && measurement.aggregates.some((aggregate) => aggregate.kind === kind);
+  // The proxy draws noise for each distinct value that a unit makes heavy enough.
+  if (overlaps(measurement) || spreads('countDistinct')) return undefined;
+  return SENT_FOR_ONE_GROUP[spreads('quantile') ? 'search' : 'totals'];
 }
 
 /** A table, and those on its path to the unit's. */

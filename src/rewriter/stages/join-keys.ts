@@ -12,12 +12,13 @@ import {
   readsPrivateRows,
 } from '../plan/traverse.js';
 import { withoutLosslessCasts } from '../plan/types.js';
+import type { Extent } from './model.js';
 
 export interface JoinKeys {
   /** Equalities on which a join would pair one unit's row with other units' rows. */
   readonly acrossUnits: ReadonlySet<Expr>;
-  /** Public rows are matched on values that the query makes up, and could make to have one hash. */
-  readonly areMadeUp: boolean;
+  /** What the others leave for the padding to look out for. */
+  readonly risks: Pick<Extent, 'madeUpKeys' | 'mayCrossUnits' | 'hasChosenKeys'>;
 }
 
 /** Where the values of one side of an equality come from. */
@@ -26,6 +27,8 @@ interface Source {
   readonly isPrivate: boolean;
   /** An anchor is part of a key, a link or a unique key of a private table. A lookup finds one shared row. */
   readonly kind: 'anchor' | 'lookup' | 'stored' | 'computed';
+  /** An anchor that names a unit only with other columns. */
+  readonly isPartial?: boolean;
 }
 
 /**
@@ -38,12 +41,15 @@ export function joinKeysOf(measured: Plan): JoinKeys {
   const hasDetours = operators.filter((plan) => plan.kind === 'scan' && readsPrivateRows(plan)).length > 2;
   const classes = new Map<string, Source[]>();
   const acrossUnits = new Set<Expr>();
-  let areMadeUp = operators.flatMap(hashedColumns).some((column) => isMadeUp(sourceOf(column)));
+  const optional = new Set(operators.flatMap(optionalConditions).flatMap(partsOf));
+  const meetPublicRows = new Set<string>();
+  let [hasPartialKeys, hasChosenKeys] = [false, false];
+  let madeUpKeys = operators.flatMap(hashedColumns).some((column) => isMadeUp(sourceOf(column)));
   // A measure's expressions run in its own stage.
   const exprs = operators.filter(({ kind }) => kind !== 'measure').flatMap(ownExprs);
   for (const expr of exprs.flatMap(partsOf)) {
     const isMembership = expr.kind === 'subquery' && expr.comparison !== undefined;
-    if (isMembership) areMadeUp ||= expr.outputs.some((column) => isMadeUp(sourceOf(column)));
+    if (isMembership) madeUpKeys ||= expr.outputs.some((column) => isMadeUp(sourceOf(column)));
     if (expr.kind !== 'call' || expr.operator?.name !== '=' || expr.operator.quantifier) continue;
     if (expr.args.some(isConstant)) continue;
     const sides = expr.args.map(sourceOf);
@@ -55,9 +61,21 @@ export function joinKeysOf(measured: Plan): JoinKeys {
       continue;
     }
     for (const { name } of equal) classes.set(name, equal);
-    areMadeUp ||= sides.some(isMadeUp);
+    madeUpKeys ||= sides.some(isMadeUp);
+    hasPartialKeys ||= kinds.length > 1 && sides.some(({ isPartial }) => isPartial);
+    hasChosenKeys ||= optional.has(expr) && sides.some(({ kind }) => kind !== 'anchor');
+    const [own, other] = sides.filter(({ isPrivate }) => isPrivate);
+    if (own && !other) meetPublicRows.add(own.name);
   }
-  return { acrossUnits, areMadeUp };
+  const mayCrossUnits = hasDetours && (hasPartialKeys || meetPublicRows.size > 1);
+  return { acrossUnits, risks: { madeUpKeys, mayCrossUnits, hasChosenKeys } };
+}
+
+/** Those of what may become an outer join or an anti-join of two private sides. */
+function optionalConditions(plan: Plan): readonly Expr[] {
+  if (plan.kind === 'join' && plan.type !== 'inner')
+    return [plan.left, plan.right].every(readsPrivateRows) ? plan.on : [];
+  return readsPrivateRows(plan) && outerColumns(plan).length > 0 ? ownExprs(plan) : [];
 }
 
 function hashedColumns(plan: Plan): readonly Column[] {
@@ -76,6 +94,7 @@ function tracer(operators: readonly Plan[]): (value: Expr | Column) => Source {
     name,
     isPrivate: sources.some(({ isPrivate }) => isPrivate),
     kind: sources.every(({ kind }) => kind === 'anchor') ? 'anchor' : 'computed',
+    isPartial: sources.some(({ isPartial }) => isPartial),
   });
 
   const ofExpr = (written: Expr): Source => {
@@ -99,7 +118,11 @@ function tracer(operators: readonly Plan[]): (value: Expr | Column) => Source {
     }
     const isPrivate = readsPrivateRows(origin) || outerColumns(origin).some((outer) => ofColumn(outer).isPrivate);
     if (origin.kind === 'scan' && isLookup(column, origin)) return { name, isPrivate, kind: 'lookup' };
-    if (origin.kind === 'scan') return { name, isPrivate, kind: isAnchor(column, origin) ? 'anchor' : 'stored' };
+    if (origin.kind === 'scan') {
+      const keys = keysWith(column, origin);
+      if (keys.length === 0) return { name, isPrivate, kind: 'stored' };
+      return { name, isPrivate, kind: 'anchor', isPartial: keys.every((key) => key.length > 1) };
+    }
     // The plan's shape shows a public list for what it is.
     const isList = !isPrivate && ['values', 'functions', 'measure'].includes(origin.kind);
     return { name, isPrivate, kind: isList ? 'stored' : 'computed' };
@@ -118,8 +141,7 @@ function isLookup({ name }: Column, { relation: { exposure, uniqueKeys } }: Scan
   return owner?.kind === 'link' && owner.shared && uniqueKeys.some((key) => key.length === 1 && key[0] === name);
 }
 
-function isAnchor({ name }: Column, { relation: { exposure, uniqueKeys } }: Scan): boolean {
-  return (
-    exposure.kind === 'private' && [exposure.policy.owner.columns, ...uniqueKeys].some((key) => key.includes(name))
-  );
+function keysWith({ name }: Column, { relation: { exposure, uniqueKeys } }: Scan): (readonly string[])[] {
+  const keys = exposure.kind === 'private' ? [exposure.policy.owner.columns, ...uniqueKeys] : [];
+  return keys.filter((key) => key.includes(name));
 }

@@ -38,6 +38,10 @@ export interface Extent {
   readonly mostSent?: number | undefined;
   /** Public rows are matched on values that the query makes up, and could make to have one hash. */
   readonly madeUpKeys: boolean;
+  /** Two private tables could be joined through a public one, or on part of a key, before a third ties them. */
+  readonly mayCrossUnits: boolean;
+  /** An outer join or a subquery matches private rows on more than their keys and links. */
+  readonly hasChosenKeys: boolean;
 }
 
 export interface Stage {

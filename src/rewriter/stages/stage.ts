@@ -126,7 +126,7 @@ export function printStage(
     places,
     fanOuts: fanOuts.map(spelled),
     work: workOf({ ...measured, input: shuffled }, dialect, hasBytewiseKeys),
-    extent: { ...extentOf(measured, types.catalog), mostSent: mostSent(measurement), madeUpKeys: joinKeys.areMadeUp },
+    extent: { ...extentOf(measured, types.catalog), mostSent: mostSent(measurement), ...joinKeys.risks },
   };
 }
 

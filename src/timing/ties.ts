@@ -1,0 +1,46 @@
+/** Two private tables may be tied only through a third, so a plan can join them on values that many units share. */
+import { tableOf } from './matches.js';
+import {
+  columnsEquated,
+  hashedColumns,
+  hashKeysOf,
+  inputsOf,
+  type PlanColumn,
+  type PlanNode,
+  withInputs,
+} from './plan-node.js';
+import type { Sources } from './sources.js';
+
+const nameOf = ({ alias, column }: PlanColumn): string => JSON.stringify([tableOf(alias), column]);
+
+/** Whether a hash join matches each side on a whole key or link, so that a row meets the rows of one unit only. */
+export function isTied(join: PlanNode, sources: Sources): boolean {
+  return inputsOf(join).every((side, index) => {
+    const nodes = withInputs(side);
+    const matched = new Set(hashedColumns(join, index).map(nameOf));
+    const equalities = nodes.flatMap(columnsEquated).map((pair) => pair.map(nameOf));
+    for (const name of matched) {
+      for (const equal of equalities.filter((pair) => pair.includes(name)).flat()) matched.add(equal);
+    }
+    return nodes.some((node) => {
+      const { table, indexes = [] } = sources.scanned(node) ?? {};
+      const keys = table?.owner ? [table.owner, ...indexes.filter(({ unique }) => unique)] : [];
+      return keys.some(({ columns }) =>
+        columns.every((column) => column !== null && matched.has(nameOf({ alias: node.Alias ?? '', column }))),
+      );
+    });
+  });
+}
+
+const hasOuterJoin = (node: PlanNode): boolean =>
+  withInputs(node).some((each) => /^(Left|Right|Full)$/.test(each['Join Type'] ?? ''));
+
+/**
+ * A join that keeps its unmatched hashed rows keeps those whose key is NULL too, all in one bucket. A row gets there
+ * by a second key that the query chooses, or in a full join by having its own key blanked.
+ */
+export function meetsNullKeys(join: PlanNode, hasChosenKeys: boolean): boolean {
+  const type = join['Join Type'] ?? '';
+  if (!/^(Right|Right Anti|Full)$/.test(type)) return false;
+  return (hasChosenKeys && hashKeysOf(join).length > 1) || (type === 'Full' && inputsOf(join).some(hasOuterJoin));
+}

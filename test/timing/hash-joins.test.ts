@@ -1,0 +1,127 @@
+import { beforeAll, afterAll, describe, expect, test } from 'vitest';
+import { loadCatalog } from '../../src/catalog/load.js';
+import type { Catalog } from '../../src/catalog/model.js';
+import type { Extent, StageTable } from '../../src/rewriter/stages/model.js';
+import { boundOf } from '../../src/timing/bound.js';
+import type { PlanNode } from '../../src/timing/plan-node.js';
+import { scaleOf } from '../../src/timing/scale.js';
+import { programOf } from '../queries/compiled.js';
+import { type Stack, startStack } from '../support/stack.js';
+
+/** The plans are written out, since it takes tuning to have PostgreSQL choose them. */
+
+const ROWS = 100_000;
+const tables: StageTable[] = [
+  { oid: 1, name: 'people', owner: { kind: 'key', columns: ['id'], unique: true } },
+  { oid: 2, name: 'orders', owner: { kind: 'link', columns: ['person'], parent: 1, unitTable: 1 } },
+  { oid: 3, name: 'items' },
+];
+const sizes = new Map(
+  tables.map(({ oid, name }) => {
+    const members = [{ schema: 'public', name, isForeign: false, indexes: [{ name, unique: true, columns: ['id'] }] }];
+    return [oid, { rows: ROWS, units: ROWS, bytes: 0, heapBytes: 0, members }];
+  }),
+);
+
+function bound(plan: PlanNode, risks: Partial<Extent> = {}) {
+  const scale = scaleOf({ tables, ...risks } as Extent, [{ rowsOf: 2, perParent: false }], sizes);
+  const memory = { most: 2 ** 29, fits: 2 ** 28 };
+  const cost = { perRow: 0, perPair: 0, perDescent: 0, keptBytes: 0 };
+  return boundOf({ plan, loopsAreForced: false, lengths: [], memory }, scale, cost);
+}
+
+const scan = (table: string, Alias: string) => ({
+  'Node Type': 'Seq Scan',
+  Schema: 'public',
+  'Relation Name': table,
+  Alias,
+});
+const join = (type: string, condition: string, outer: PlanNode, inner: PlanNode, width = 8): PlanNode => ({
+  'Node Type': 'Hash Join',
+  'Join Type': type,
+  'Hash Cond': condition,
+  'Inner Unique': true,
+  Plans: [outer, { 'Node Type': 'Hash', 'Plan Rows': ROWS, 'Plan Width': width, Plans: [inner] }],
+});
+const [people, orders, items] = [scan('people', 'p'), scan('orders', 'o_1'), scan('items', 'i')];
+
+/** In microseconds, to go through one table's rows. */
+const A_TABLE = ROWS * 0.04;
+
+test.for([
+  ['(p.id = o.person)', false],
+  ['(i.id = o.person)', false],
+  ['(i.price = o.person)', true],
+  ['(p.id = o.item)', true],
+] as const)("does a row meet other units' rows on %s? %s", ([condition, does]) => {
+  const plan = join('Inner', condition, join('Inner', '(p.id = i.id)', people, items), orders);
+  const { unit, outgrowsFanOut } = bound(plan, { mayCrossUnits: true });
+  expect([unit >= A_TABLE, outgrowsFanOut]).toEqual([does, does]);
+});
+
+const blanked = join('Left', '(a.id = p.id)', scan('people', 'a'), people);
+test.for([
+  ['Right', '((o.person = p.id) AND (o.item = p.pay))', true],
+  ['Left', '((o.person = p.id) AND (o.item = p.pay))', false],
+  ['Right', '(o.person = p.id)', false],
+  ['Full', '(o.person = p.id)', true],
+] as const)('can a row be sent to the NULL keys of a %s join on %s? %s', ([type, condition, can]) => {
+  expect(bound(join(type, condition, orders, blanked), { hasChosenKeys: true }).unit >= A_TABLE).toBe(can);
+});
+
+test.for([
+  [8, false],
+  [4000, true],
+] as const)('can one unit decide whether a batch of rows %s bytes wide is read? %s', ([width, can]) => {
+  expect(bound(join('Inner', '(o.item = i.id)', orders, items, width)).skippable >= A_TABLE).toBe(can);
+  expect(bound(join('Inner', '(p.id = o.person)', people, orders, width)).skippable >= A_TABLE).toBe(can);
+});
+
+test('a join that expects far too many rows starts a file for each', () => {
+  const list = { 'Node Type': 'Function Scan', 'Function Call': 'unnest(p.tags)' };
+  const listed = (planned: number) => ({
+    'Node Type': 'Nested Loop',
+    'Join Type': 'Inner',
+    Plans: [people, { ...list, 'Plan Rows': planned }],
+  });
+  const [usual, inflated] = [1, 1e9].map((planned) =>
+    bound(join('Inner', '(o.person = p.id)', orders, listed(planned))),
+  );
+  expect(inflated!.unit - usual!.unit).toBeGreaterThan(16 * 50);
+});
+
+describe('what the rewriter warns the padding of', () => {
+  let stack: Stack;
+  let catalog: Catalog;
+  beforeAll(async () => {
+    stack = await startStack({
+      setup: `CREATE TABLE people (id int PRIMARY KEY, pay int);
+        CREATE TABLE orders (id int PRIMARY KEY, person int NOT NULL REFERENCES people, item int);
+        CREATE TABLE lines (ord int NOT NULL REFERENCES orders, place int, item int, PRIMARY KEY (ord, place));
+        CREATE TABLE items (id int PRIMARY KEY, price int)`,
+      policy: `ALTER TABLE people ADD PRIVACY_KEY (id), SET PU;
+        ALTER TABLE orders ADD PRIVACY_LINK (person) REFERENCES people;
+        ALTER TABLE lines ADD PRIVACY_LINK (ord) REFERENCES orders (id)`,
+    });
+    catalog = await loadCatalog(stack.direct);
+  });
+  afterAll(() => stack.close());
+
+  const CHAIN = 'people p JOIN orders o ON person = p.id JOIN lines l ON ord = o.id';
+  test.for([
+    [`${CHAIN} JOIN items i ON i.id = l.item`, false, false],
+    [`${CHAIN} JOIN items i ON i.id = l.item AND price = pay`, true, false],
+    [`${CHAIN} AND place = p.id`, true, false],
+    ['people p LEFT JOIN orders ON person = p.id', false, false],
+    ['people p LEFT JOIN orders ON person = p.id AND item = pay', false, true],
+    ['people p WHERE NOT EXISTS (SELECT FROM orders WHERE person = p.id AND item = pay)', false, true],
+  ] as const)('%s', ([from, mayCrossUnits, hasChosenKeys]) => {
+    const [stage] = programOf(`SELECT count(*) FROM ${from}`, catalog, true).stages;
+    expect(stage!.extent).toMatchObject({ mayCrossUnits, hasChosenKeys });
+  });
+
+  test("no number of rows is too many for a unit's distinct values to change", () => {
+    const [stage] = programOf('SELECT count(DISTINCT item) FROM orders', catalog, true).stages;
+    expect(stage!.extent.mostSent).toBeUndefined();
+  });
+});
