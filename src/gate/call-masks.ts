@@ -5,19 +5,39 @@ import { nameParts } from '../sql/walk.js';
 import { EQUALS, isColumnGranted, isDefinitionClass, isGranted, isOwnSession, isPublic } from './conditions.js';
 import { callExtent } from './extents.js';
 import type { Mask } from './model.js';
+import { shownId } from './process-ids.js';
 import { referencesOf } from './references.js';
 import { FROZEN, isTransactionId } from './transaction-ids.js';
+
+const blank = (name: string, type: string): [string, string] => [name, `SELECT NULL::pg_catalog.${type} AS ${name}`];
+
+/** Built-in functions without arguments, and the queries that answer for them. */
+const REPLACED = new Map([
+  blank('txid_current', 'int8'),
+  blank('txid_current_if_assigned', 'int8'),
+  blank('pg_current_xact_id', 'xid8'),
+  blank('pg_current_xact_id_if_assigned', 'xid8'),
+  blank('pg_export_snapshot', 'text'),
+  blank('inet_client_port', 'int4'),
+  ['pg_backend_pid', shownId()],
+]);
+
+export function replaceCall(name: string, call: FuncCall): Mask | undefined {
+  const query = REPLACED.get(name);
+  if (!query || call.args || call.over || call.agg_filter || call.agg_within_group) return undefined;
+  return { hides: `${name}()`, edits: (tokens) => [{ ...callExtent(tokens, call), text: ` (${query})` }] };
+}
 
 /** The SQL to put before and after an argument. */
 type Wrapper = (catalog: Catalog) => readonly [string, string];
 
 /**
- * Turns the argument to NULL unless it is the `column` of one of the `rows`. It is looked up where it stands, since in
- * a subquery a window function or a set would mean something else.
+ * Turns the argument into the `column` of the one of the `rows` that has it as its `key`, or else to NULL. It is looked
+ * up where it stands, since in a subquery a window function or a set would mean something else.
  */
-function onlyAmong(column: string, rows: string, types: readonly string[]): readonly [string, string] {
+function onlyAmong(column: string, rows: string, types: readonly string[], key = column): readonly [string, string] {
   const casts = types.map((type) => `::pg_catalog.${type}`);
-  const allowed = `(SELECT pg_catalog.jsonb_object_agg(${column}, ${column}) FROM ${rows})`;
+  const allowed = `(SELECT pg_catalog.jsonb_object_agg(${key}, ${column}) FROM ${rows})`;
   return [
     `(${allowed} OPERATOR(pg_catalog.->>) (`,
     `)${casts.join('')}::pg_catalog.text)${casts.toReversed().join('')}`,
@@ -28,7 +48,7 @@ const CLASSES = 'pg_catalog.pg_class c';
 const publicRelation: Wrapper = (catalog) =>
   onlyAmong('c.oid', `${CLASSES} WHERE ${isPublic('c.oid', catalog)}`, ['regclass', 'oid']);
 const ownSession: Wrapper = () =>
-  onlyAmong('s.pid', `pg_catalog.pg_stat_activity s WHERE ${isOwnSession('s.pid')}`, ['int4']);
+  onlyAmong('s.pid', `pg_catalog.pg_stat_activity s WHERE ${isOwnSession('s.pid')}`, ['int4'], `(${shownId('s.pid')})`);
 const definitionClass: Wrapper = () => onlyAmong('c.oid', `${CLASSES} WHERE ${isDefinitionClass('c.oid')}`, ['oid']);
 const frozen: Wrapper = () => ['CASE WHEN false THEN (', `)::pg_catalog.xid ELSE ${FROZEN} END`];
 const noRelation: Wrapper = () => ['CASE WHEN false THEN (', ')::pg_catalog.regclass END'];

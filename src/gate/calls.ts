@@ -3,11 +3,10 @@ import type { FuncCall } from '@pgsql/types';
 import type { Routine } from '../catalog/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
-import { assumeSelect, guardArgument, guardsArgument } from './call-masks.js';
+import { assumeSelect, guardArgument, guardsArgument, replaceCall } from './call-masks.js';
 import { amended, isBuiltIn, NEEDS_SCHEMAS, visible, type Mask, type Vetting } from './model.js';
 import { isAllowed, isHarmless, refuseRoutine } from './routines.js';
 import { maskSettingCall } from './setting-calls.js';
-import { blankCall } from './transaction-ids.js';
 import { checkRoutineTypes, checkTypeName } from './types.js';
 
 export function takes(routine: Routine, count: number): boolean {
@@ -32,8 +31,8 @@ export function vetCall(call: FuncCall, inFrom: boolean, vetting: Vetting): Mask
     });
   }
 
-  const blanked = !inFrom && named.every(isBuiltIn) && blankCall(name, call);
-  if (blanked) return blanked;
+  const replaced = !inFrom && named.every(isBuiltIn) && replaceCall(name, call);
+  if (replaced) return replaced;
 
   const count = (call.args?.length ?? 0) + (call.agg_within_group ? (call.agg_order?.length ?? 0) : 0);
   const fitting = named.filter((routine) => takes(routine, count));

@@ -4,6 +4,7 @@ import { groupBy } from '../catalog/rows.js';
 import { quoteLiteral } from '../sql/quote.js';
 import type { Oid } from '../sql/values.js';
 import { perCatalog } from './model.js';
+import { OWN_PID } from './process-ids.js';
 import { treatmentOf } from './system-relations.js';
 
 /** Spliced SQL runs under the client's search path, so it qualifies every name, operators included. */
@@ -68,9 +69,12 @@ export function isPublic(oid: string, catalog: Catalog): string {
   return `(${table} ${EQUALS} ANY (${publicOids(catalog)}) AND pg_catalog.has_any_column_privilege(${table}, 'SELECT'))`;
 }
 
-/** SQL for: this backend is a session of the same login. */
+/** SQL for: this backend is a session of the same login. One whose start is hidden has its type hidden too. */
 export function isOwnSession(pid: string): string {
-  return `${pid} ${EQUALS} ANY (SELECT a.pid FROM pg_catalog.pg_stat_activity a WHERE a.usename ${EQUALS} SESSION_USER)`;
+  return (
+    `${pid} ${EQUALS} ANY (SELECT a.pid FROM pg_catalog.pg_stat_activity a WHERE a.usename ${EQUALS} SESSION_USER ` +
+    `AND (a.backend_type ${EQUALS} 'client backend' OR a.pid ${EQUALS} ${OWN_PID}))`
+  );
 }
 
 /** SQL for: this class of objects is not that of large objects, which are data, often one for each person. */

@@ -27,8 +27,8 @@ const ALLOWED = words(`
   ts_debug ts_headline ts_parse ts_token_type websearch_to_tsquery
 
   current_database current_query current_schema current_schemas current_setting current_user session_user system_user
-  getdatabaseencoding getpgusername inet_client_addr inet_client_port inet_server_addr inet_server_port version
-  pg_advisory_unlock_all pg_backend_pid pg_client_encoding pg_conf_load_time pg_is_in_recovery pg_is_other_temp_schema
+  getdatabaseencoding getpgusername inet_client_addr inet_server_addr inet_server_port version
+  pg_advisory_unlock_all pg_client_encoding pg_conf_load_time pg_is_in_recovery pg_is_other_temp_schema
   pg_jit_available pg_listening_channels pg_my_temp_schema pg_postmaster_start_time pg_show_all_settings
   pg_settings_get_flags pg_trigger_depth pg_is_wal_replay_paused pg_get_wal_replay_pause_state
 

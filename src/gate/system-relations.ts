@@ -1,6 +1,7 @@
 import type { Relation } from '../catalog/model.js';
 import { isSystem } from '../catalog/names.js';
 import { words } from './model.js';
+import { shownId } from './process-ids.js';
 
 /** What an analyst gets of a relation that the server itself fills. */
 export type Treatment =
@@ -19,7 +20,7 @@ export interface Masked {
 }
 
 export interface ColumnMask {
-  /** The literal shown in the value's place. */
+  /** The SQL shown in the value's place. The row is `r`. */
   readonly value: string;
   /** Where the row is about a public table the true value is shown. This column says which table. */
   readonly unlessPublic?: string;
@@ -45,6 +46,7 @@ const LABELS = words(`
 const NULL: ColumnMask = { value: 'NULL' };
 const ZERO: ColumnMask = { value: "'0'" };
 const NO_PAGES: ColumnMask = { value: '0', unlessPublic: 'oid' };
+const SESSION_ID: ColumnMask = { value: `(${shownId('r.pid')})` };
 
 function masked(rows: Masked['rows'], columns: Readonly<Record<string, ColumnMask>> = {}): Masked {
   const masks = new Map(Object.entries(columns));
@@ -80,9 +82,17 @@ const MASKED: readonly (readonly [RegExp, Masked])[] = [
   [/^pg_stats(_ext|_ext_exprs)?$/, masked('publicTables')],
   [
     /^pg_stat_activity$/,
-    masked('ownSessions', { backend_xid: NULL, backend_xmin: NULL, wait_event: NULL, wait_event_type: NULL }),
+    masked('ownSessions', {
+      pid: SESSION_ID,
+      leader_pid: NULL,
+      client_port: NULL,
+      backend_xid: NULL,
+      backend_xmin: NULL,
+      wait_event: NULL,
+      wait_event_type: NULL,
+    }),
   ],
-  [/^pg_stat_(ssl|gssapi)$/, masked('ownSessions')],
+  [/^pg_stat_(ssl|gssapi)$/, masked('ownSessions', { pid: SESSION_ID })],
   [/^pg_stat(io|_xact)?_(all|sys|user)_(tables|indexes|sequences)$/, COUNTERS],
   [/^pg_stat_(archiver|bgwriter|checkpointer|database|database_conflicts|io|recovery_prefetch|slru|wal)$/, COUNTERS],
   // In the rest, that a row exists already tells of activity.

@@ -2,32 +2,16 @@
  * Transaction ids count writes to private tables. Tools ask for them to learn what has changed since they last looked,
  * so they are told that there is no current id, as on a standby, and that every catalog row is frozen.
  */
-import type { FuncCall, Node } from '@pgsql/types';
+import type { Node } from '@pgsql/types';
 import { nameParts } from '../sql/walk.js';
-import { callExtent, skipName, tokenIndex } from './extents.js';
+import { skipName, tokenIndex } from './extents.js';
 import { isBuiltIn, words, type Mask } from './model.js';
 import type { References } from './references.js';
 import type { Read } from './relations.js';
 
 export const FROZEN = "'2'::pg_catalog.xid";
 
-/** Built-in functions without arguments that yield NULL, and their types. */
-const BLANKED = new Map([
-  ['txid_current', 'int8'],
-  ['txid_current_if_assigned', 'int8'],
-  ['pg_current_xact_id', 'xid8'],
-  ['pg_current_xact_id_if_assigned', 'xid8'],
-  ['pg_export_snapshot', 'text'],
-]);
-
 const XID_COLUMNS = words('xmin transactionid backend_xid backend_xmin relfrozenxid datfrozenxid');
-
-export function blankCall(name: string, call: FuncCall): Mask | undefined {
-  const type = BLANKED.get(name);
-  if (!type || call.args || call.over || call.agg_filter || call.agg_within_group) return undefined;
-  const text = ` (SELECT NULL::pg_catalog.${type} AS ${name})`;
-  return { hides: `${name}()`, edits: (tokens) => [{ ...callExtent(tokens, call), text }] };
-}
 
 /** Whether it is evidently a transaction id. The gate infers no types. */
 export function isTransactionId(argument: Node | undefined): boolean {

@@ -35,8 +35,8 @@ const LEAST_SPARE_SOCKETS = 100;
 /** Every client of one proxy, from its first byte to its last. */
 export class Clients {
   private readonly sockets = new Set<Duplex>();
-  /** By upstream process. */
-  private readonly sessions = new Map<number, { readonly key: CancelKey; readonly session: Session }>();
+  /** Two analysts' keys may have the same id. */
+  private readonly sessions = new Set<{ readonly key: CancelKey; readonly session: Session }>();
   /** Work that outlives its client. */
   private readonly settling = new Set<Promise<void>>();
   private readonly tally = { accepted: 0, rejected: 0 };
@@ -91,22 +91,24 @@ export class Clients {
   }
 
   async cancel({ processId, secret }: CancelKey): Promise<void> {
-    const client = this.sessions.get(processId);
-    const matches = client?.key.secret.length === secret.length && timingSafeEqual(client.key.secret, secret);
-    if (matches) await client.session.cancel();
+    const client = [...this.sessions].find(
+      ({ key }) =>
+        key.processId === processId && key.secret.length === secret.length && timingSafeEqual(key.secret, secret),
+    );
+    await client?.session.cancel();
   }
 
   /** Lets each client finish its transaction, and ends those that have not after `graceMs`. */
   async close(graceMs: number): Promise<void> {
     const empty = new Promise<void>((resolve) => (this.onEmpty = resolve));
     const timer = setTimeout(() => {
-      for (const { session } of this.sessions.values()) session.end(shuttingDown());
+      for (const { session } of this.sessions) session.end(shuttingDown());
       for (const socket of this.sockets) hangUp(socket);
     }, graceMs);
-    for (const { session } of this.sessions.values()) session.shutDown();
+    for (const { session } of this.sessions) session.shutDown();
     if (this.sockets.size > 0) await empty;
     clearTimeout(timer);
-    await Promise.all([...this.settling, ...[...this.sessions.values()].map(({ session }) => session.settled())]);
+    await Promise.all([...this.settling, ...[...this.sessions].map(({ session }) => session.settled())]);
   }
 
   private async serve(handshake: Handshake, origin: Peer, signal: AbortSignal): Promise<void> {
@@ -128,15 +130,15 @@ export class Clients {
       throw shuttingDown();
     }
 
-    const { role, key } = login;
-    const logger = this.services.logger.child({ peer: peer.address, user: role.name, pid: key.processId });
+    const { role, key, upstream } = login;
+    const logger = this.services.logger.child({ peer: peer.address, user: role.name, pid: upstream.processId });
     const entry = { key, session: attach(client, login, this.services, logger) };
     this.tally.accepted++;
     if (client.socket.destroyed) return;
-    this.sessions.set(key.processId, entry);
+    this.sessions.add(entry);
     logger.info({ tls: handshake.encrypted }, 'session started');
     client.socket.once('close', () => {
-      if (this.sessions.get(key.processId) === entry) this.sessions.delete(key.processId);
+      this.sessions.delete(entry);
       const settled = entry.session.settled().finally(() => this.settling.delete(settled));
       this.settling.add(settled);
       logger.info('session closed');

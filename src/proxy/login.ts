@@ -1,6 +1,7 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomInt } from 'node:crypto';
 import { serialize } from 'pg-protocol';
 import type { Role } from '../catalog/model.js';
+import { shownId } from '../gate/process-ids.js';
 import { Refusal } from '../sql/refusal.js';
 import { decodeParameterStatus, encodeAuthentication, encodeBackendKey, encodeNegotiation } from '../wire/backend.js';
 import { UpstreamConnection } from '../wire/connection.js';
@@ -65,7 +66,14 @@ export async function logIn(
   }
   const settings = 'settings' in checked ? checked.settings : {};
   const authenticator = clientAuthenticator(client, peer, user);
-  const upstream = await UpstreamConnection.open(target, { user: user + userSuffix, settings, authenticator, signal });
+  const question = 'role' in checked && !checked.role.admin ? shownId() : undefined;
+  const upstream = await UpstreamConnection.open(target, {
+    user: user + userSuffix,
+    settings,
+    question,
+    authenticator,
+    signal,
+  });
   const accepted = encodeAuthentication(Authentication.ok);
   if (!isSessionOf(user, upstream)) checked = { objection: wrongSession(user) };
   if ('objection' in checked) {
@@ -75,8 +83,10 @@ export async function logIn(
     if (catalog.roles.has(user)) await logRefusedLogin(services, user, checked.objection);
     throw checked.objection;
   }
+  // Some tools give this id to pg_cancel_backend. A short statement_timeout can leave it unknown.
+  const processId = checked.role.admin ? upstream.processId : Number(upstream.answer ?? randomInt(2, 2 ** 31));
   // Protocol 3.0 has room for four bytes of secret.
-  const key = { processId: upstream.processId, secret: randomBytes(minorVersion >= 2 ? 32 : 4) };
+  const key = { processId, secret: randomBytes(minorVersion >= 2 ? 32 : 4) };
   const ready = message(Backend.readyForQuery, [Buffer.of(TransactionStatus.idle)]);
   return {
     role: checked.role,

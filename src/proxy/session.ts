@@ -2,7 +2,7 @@ import { serialize } from 'pg-protocol';
 import type { Logger } from 'pino';
 import type { Role } from '../catalog/model.js';
 import { Refusal } from '../sql/refusal.js';
-import { decodeParameterStatus, encodeError } from '../wire/backend.js';
+import { decodeParameterStatus, encodeError, withoutProcessIds } from '../wire/backend.js';
 import { MessageReader, Outbox } from '../wire/framing.js';
 import { Link } from '../wire/link.js';
 import {
@@ -90,6 +90,7 @@ export class Session {
         write: (bytes) => ports.toUpstream(bytes),
         pass: (bytes) => client.add(bytes),
         observe: (message) => this.observe(message),
+        censor: role.admin ? undefined : withoutProcessIds,
       },
       fromUpstream,
     );

@@ -33,6 +33,20 @@ export function isFatal(report: Report): boolean {
   return report.V === 'FATAL' || report.V === 'PANIC';
 }
 
+/** The routines whose reports name processes. Their wording depends on the server's language. */
+const NAMES_PROCESSES = /^(pg_signal_backend|pg_wait_until_termination|DeadLockReport)$/;
+const TEMPORARY_FILE = /(?<=pgsql_tmp)\d+/g;
+
+/** Process ids count the server's forks, which tell how far a private query has got. */
+export function withoutProcessIds(errorOrNotice: Buffer): Buffer {
+  const report = decodeReport(errorOrNotice);
+  const ids = NAMES_PROCESSES.test(report.R ?? '') ? /\d+/g : TEMPORARY_FILE;
+  const [M, D] = [report.M, report.D].map((text) => text?.replace(ids, '?'));
+  return M === report.M && D === report.D
+    ? errorOrNotice
+    : encodeReport(errorOrNotice.readUInt8(0), { ...report, M, D });
+}
+
 /** `position` counts characters from 1. What Postgres said of where it was is left out: that is SQL the proxy wrote. */
 export function encodeError(error: Refusal, severity: 'ERROR' | 'FATAL', position?: number): Buffer {
   const { sqlstate, detail, hint } = error.fields;

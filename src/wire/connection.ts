@@ -2,7 +2,7 @@ import type { Duplex } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 import { serialize } from 'pg-protocol';
 import { quoteLiteral } from '../sql/quote.js';
-import { UpstreamError, decodeAuthentication, decodeBackendKey, decodeReport } from './backend.js';
+import { UpstreamError, decodeAuthentication, decodeBackendKey, decodeReport, isFatal } from './backend.js';
 import { DataRowReader } from './data-row.js';
 import { guarded, openSocket, unreachableServer } from './dial.js';
 import type { MessageReader } from './framing.js';
@@ -24,6 +24,8 @@ export interface UpstreamLogin {
   readonly settings: Settings;
   /** Settings made once logged in, which RESET would undo. A pooler refuses most settings in a startup packet. */
   readonly laterSettings?: Settings;
+  /** A query for one value, run once logged in. The login outlives its failure. */
+  readonly question?: string;
   readonly authenticator: Authenticator;
   readonly signal?: AbortSignal;
 }
@@ -37,6 +39,8 @@ export class UpstreamConnection {
     readonly reader: MessageReader,
     /** The parameter statuses and notices that the server sent at login. */
     readonly greeting: readonly Buffer[],
+    /** To the login's question. */
+    readonly answer: string | undefined,
   ) {}
 
   /** Every connection that pacsql makes to a server begins here, so that the target's options bind them all. */
@@ -55,7 +59,8 @@ export class UpstreamConnection {
           const { key, greeting } = await logIn(dialogue, target, login, watch);
           await checkServerKind(dialogue, target);
           await applySettings(dialogue, login.laterSettings ?? {});
-          return new UpstreamConnection(target, key, socket, reader, greeting);
+          const answer = login.question && (await tryAsking(dialogue, login.question));
+          return new UpstreamConnection(target, key, socket, reader, greeting, answer);
         });
       } catch (error) {
         // pg_hba.conf may admit only the other kind of connection.
@@ -151,6 +156,16 @@ async function ask(dialogue: Dialogue, sql: string): Promise<(string | undefined
         .read(message)
         .fields()
         .map((value) => value?.toString());
+  }
+}
+
+async function tryAsking(dialogue: Dialogue, sql: string): Promise<string | undefined> {
+  try {
+    return (await ask(dialogue, sql))[0];
+  } catch (error) {
+    if (!(error instanceof UpstreamError) || isFatal(error.report)) throw error;
+    while ((await nextMessage(dialogue))[0] !== Backend.readyForQuery);
+    return undefined;
   }
 }
 

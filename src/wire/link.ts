@@ -25,6 +25,8 @@ export interface LinkPorts {
   pass(bytes: Buffer): void;
   /** Sees each ReadyForQuery and ParameterStatus before it is handled. */
   observe?(message: Buffer): void;
+  /** Rewrites each error and notice before it is handled. */
+  readonly censor?: (report: Buffer) => Buffer;
 }
 
 interface Expected {
@@ -78,6 +80,13 @@ export class Link {
 
   get idle(): boolean {
     return this.head === undefined;
+  }
+
+  /** An Execute is still to be answered. */
+  get executing(): boolean {
+    let expected = this.head;
+    while (expected && expected.request !== Frontend.execute) expected = expected.next;
+    return expected !== undefined;
   }
 
   /** Part of a row has been passed on, so nothing else can be said to the client just now. */
@@ -157,9 +166,9 @@ export class Link {
     const { head } = this;
     switch (type) {
       case Backend.errorResponse:
-        return this.onError(message);
+        return this.onError(this.ports.censor?.(message) ?? message);
       case Backend.noticeResponse:
-        return this.deliver(message, head?.reply.onNotice);
+        return this.deliver(this.ports.censor?.(message) ?? message, head?.reply.onNotice);
       case Backend.notificationResponse:
         return this.ports.pass(message);
       case Backend.parameterStatus:

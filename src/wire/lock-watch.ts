@@ -32,7 +32,10 @@ export class LockWatch {
   private async poll(): Promise<void> {
     const { signal } = this.closing;
     let connection: ServiceConnection | undefined;
-    const drop = (): void => void (connection && disconnect(connection), (connection = undefined));
+    const drop = (): void => {
+      if (connection) disconnect(connection);
+      connection = undefined;
+    };
     do {
       try {
         await sleep(INTERVAL_MS, undefined, { signal });

@@ -3,6 +3,7 @@ import { serialize } from 'pg-protocol';
 import { Refusal } from '../sql/refusal.js';
 import { allRows, type Field } from '../sql/values.js';
 import { abortable } from './abortable.js';
+import { withoutProcessIds } from './backend.js';
 import { UpstreamConnection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { Link, SWALLOW } from './link.js';
@@ -14,8 +15,7 @@ import type { Target } from './target.js';
 /** After this much of a result, other clients get a turn. */
 const YIELD_AFTER_BYTES = 16 * 1024;
 const SURVEY_MS = 10_000;
-const CANCEL_ATTEMPTS = 20;
-export const CANCEL_INTERVAL_MS = 100;
+const CANCEL_INTERVAL_MS = 100;
 
 const SERVICE_SETTINGS = {
   application_name: 'pacsql measure',
@@ -49,7 +49,10 @@ export async function connect(target: Target, workMemMb: number): Promise<Servic
   const upstream = await UpstreamConnection.openOwn(target, { ...SERVICE_SETTINGS, work_mem: `${workMemMb}MB` });
   const { socket, reader } = upstream;
   // Notices can quote rows, so nothing is passed on.
-  const link = new Link({ write: (bytes) => socket.write(bytes), pass: () => undefined }, reader);
+  const link = new Link(
+    { write: (bytes) => socket.write(bytes), pass: () => undefined, censor: withoutProcessIds },
+    reader,
+  );
   socket.on('close', () => link.close());
   socket.on('data', (chunk: Buffer) => {
     try {
@@ -91,12 +94,15 @@ export function queryAlone(link: Link, sql: string): Promise<Field[][]> {
   return rows;
 }
 
-export async function disconnect({ upstream, link }: ServiceConnection): Promise<void> {
+/** Stops its work and closes it. The server forks for each cancel, so as many are sent whether or not it is at work. */
+export async function abandon(connection: ServiceConnection): Promise<void> {
   // A cancel that arrives between two statements is ignored, so one may not be enough.
-  for (let attempt = 0; attempt < CANCEL_ATTEMPTS && !link.idle; attempt++) {
-    await upstream.cancel();
-    await Promise.race([link.drain(), sleep(CANCEL_INTERVAL_MS)]);
-  }
+  await Promise.all([connection.upstream.cancel(), sleep(CANCEL_INTERVAL_MS)]);
+  await connection.upstream.cancel();
+  disconnect(connection);
+}
+
+export function disconnect({ upstream, link }: ServiceConnection): void {
   if (upstream.socket.writable) upstream.socket.write(serialize.end());
   link.close();
   hangUp(upstream.socket);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { serialize } from 'pg-protocol';
 import { Pool } from 'tarn';
 import { Refusal, SqlState } from '../sql/refusal.js';
@@ -10,7 +9,7 @@ import { FairQueue } from './fair-queue.js';
 import { LockWatch } from './lock-watch.js';
 import { withoutRowData } from './measure-fault.js';
 import { ConnectionState, Frontend } from './protocol.js';
-import { CANCEL_INTERVAL_MS, connect, disconnect, type ServiceConnection } from './service-connection.js';
+import { abandon, connect, disconnect, type ServiceConnection } from './service-connection.js';
 import { beginSql, type QueryLimits, type SnapshotSession, spaceShare, timeLimit } from './service-limits.js';
 import type { Snapshot } from './snapshot.js';
 import { parseTarget } from './target.js';
@@ -118,14 +117,14 @@ export class ServicePool {
 
   private async release(connection: ServiceConnection, aborted: boolean): Promise<void> {
     const { link } = connection;
-    if (link.idle && !aborted) {
+    if (!aborted && !link.executing) {
       link.send(serialize.sync());
       link.send(serialize.query('ROLLBACK'));
       link.flush();
     } else {
       // It is never used again, so that a late cancel cannot strike someone else's query. Nor does its fate, or
       // the moment at which its place is free, tell whether it was still at work.
-      await Promise.all([disconnect(connection), sleep(CANCEL_INTERVAL_MS)]);
+      await abandon(connection);
     }
     this.pool.release(connection);
   }

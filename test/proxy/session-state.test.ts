@@ -190,7 +190,7 @@ describe('stopping a query', () => {
     await context.untilMeasuring(0);
     client.send(query(BY_TOWN));
     await lock.waiting();
-    await context.stack.direct.query('SELECT pg_cancel_backend($1)', [client.key.processId]);
+    await context.stack.direct.query('SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE usename = $1', [user]);
     lock.release();
     expect(await client.until('Ready')).toContain('Complete SELECT 3');
   });

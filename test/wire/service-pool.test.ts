@@ -17,6 +17,7 @@ afterEach(() => pool.close());
 afterAll(() => database.close());
 
 const session = { locale: {}, statementTimeout: 0 };
+const CANCEL_REQUEST_BYTES = 16;
 const never = new AbortController().signal;
 const first = async (runner: SqlRunner, sql: string) =>
   String((await allRows(runner, { sql, parameters: [] }))[0]?.[0]);
@@ -161,7 +162,8 @@ test('a query gives way to a migration', async () => {
   expect((await reading).message).toContain('waiting to lock one of its tables');
 });
 
-test('a query ends when its proxy dies, and a connection that has gone silent is replaced', async () => {
+/** A way to the server that keeps both ends of each connection. */
+async function openRelay() {
   const sockets: Socket[] = [];
   const { hostname: host, port } = new URL(database.url);
   const relay = createServer((near) => {
@@ -173,7 +175,41 @@ test('a query ends when its proxy dies, and a connection that has gone silent is
   await new Promise<void>((resolve) => relay.listen(0, '127.0.0.1', resolve));
   onTestFinished(() => void (sockets.forEach((socket) => socket.destroy()), relay.close()));
   const url = changeUrl(database.url, { host: '127.0.0.1', port: (relay.address() as AddressInfo).port });
+  return { sockets, url };
+}
 
+test('an aborted snapshot sends as many cancels whether or not it was at work', async () => {
+  const cancels = async (sql: string, sleepers: number) => {
+    const { sockets, url } = await openRelay();
+    const other = new ServicePool(url);
+    const stop = new AbortController();
+    const aborted = other.withSnapshot(session, stop.signal, async (runner) => {
+      await first(runner, 'SELECT 1');
+      const running = first(runner, sql);
+      await (sleepers ? untilSleeping(sleepers) : running);
+      stop.abort(new Error('enough'));
+      await running;
+    });
+    await aborted.catch(() => undefined);
+    await other.close();
+    await untilSleeping(0);
+    return sockets.filter((socket) => socket.bytesRead === CANCEL_REQUEST_BYTES).length;
+  };
+  expect([await cancels('SELECT 1', 0), await cancels('SELECT pg_sleep(600)', 1)]).toEqual([2, 2]);
+});
+
+test('a connection is kept when its snapshot ends with a setting', async () => {
+  const pid = 'SELECT pg_backend_pid()::text';
+  const before = await pool.withSnapshot(session, never, async (snapshot) => {
+    const own = await first(snapshot, pid);
+    snapshot.send('SET LOCAL enable_sort = off');
+    return own;
+  });
+  expect([await ask(pid), await ask('SHOW enable_sort')]).toEqual([before, 'on']);
+});
+
+test('a query ends when its proxy dies, and a connection that has gone silent is replaced', async () => {
+  const { sockets, url } = await openRelay();
   const orphan = poolWith({}, url)('SELECT pg_sleep(600)').catch((caught) => caught);
   await untilSleeping(1);
   for (const socket of sockets.splice(0)) socket.destroy();
