@@ -3,22 +3,27 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { denied, words } from './model.js';
 
 interface Restriction {
-  /** Matched against the value's letters and digits. */
-  readonly allowed: RegExp;
+  readonly allows: (value: string) => boolean;
   readonly detail: string;
   readonly hint: string;
   readonly adminsToo: boolean;
 }
 
-const ON = /^(on|1|t|tr|tru|true|y|ye|yes)$/;
-const OFF = /^(of|off|0|f|fa|fal|fals|false|n|no)$/;
+/** Matches the value's letters and digits. */
+const spelled =
+  (pattern: RegExp) =>
+  (value: string): boolean =>
+    pattern.test(value.toLowerCase().replace(/[^a-z0-9]/g, ''));
+
+const ON = spelled(/^(on|1|t|tr|tru|true|y|ye|yes)$/);
+const OFF = spelled(/^(of|off|0|f|fa|fal|fals|false|n|no)$/);
 const MISREAD = 'The proxy and Postgres could then read one statement in two ways.';
 
 const RESTRICTED = new Map<string, Restriction>([
   [
     'client_encoding',
     {
-      allowed: /^(utf8|unicode|sqlascii)$/,
+      allows: spelled(/^(utf8|unicode|sqlascii)$/),
       detail: MISREAD,
       hint: 'Use UTF8, or choose a single-byte encoding as you connect, with PGCLIENTENCODING.',
       adminsToo: true,
@@ -26,18 +31,19 @@ const RESTRICTED = new Map<string, Restriction>([
   ],
   [
     'standard_conforming_strings',
-    { allowed: ON, detail: MISREAD, hint: "Leave it on, and write E'...' for backslash escapes.", adminsToo: true },
+    { allows: ON, detail: MISREAD, hint: "Leave it on, and write E'...' for backslash escapes.", adminsToo: true },
   ],
-  ['array_nulls', { allowed: ON, detail: MISREAD, hint: 'Leave it on.', adminsToo: false }],
+  ['array_nulls', { allows: ON, detail: MISREAD, hint: 'Leave it on.', adminsToo: false }],
   [
     'transform_null_equals',
-    { allowed: OFF, detail: MISREAD, hint: 'Leave it off, and write IS NULL.', adminsToo: false },
+    { allows: OFF, detail: MISREAD, hint: 'Leave it off, and write IS NULL.', adminsToo: false },
   ],
   [
     'search_path',
     {
-      allowed: /^(?!.*pgtemp)/,
-      detail: 'It would create a temporary schema, whose id shows how many long values others have written.',
+      // It is created if no schema before it exists.
+      allows: (path) => !/pg_temp/i.test(path) || /^pg_catalog, ?pg_temp$/.test(path),
+      detail: 'It could create a temporary schema, whose id shows how many long values others have written.',
       hint: 'Leave pg_temp out: an analyst has no temporary tables.',
       adminsToo: false,
     },
@@ -45,7 +51,7 @@ const RESTRICTED = new Map<string, Restriction>([
   [
     'client_min_messages',
     {
-      allowed: /^(info|notice|warning|error|fatal|panic)$/,
+      allows: spelled(/^(info|notice|warning|error|fatal|panic)$/),
       detail: 'Log and debug messages can carry plans and statistics.',
       hint: 'Use notice, warning or error.',
       adminsToo: false,
@@ -79,9 +85,9 @@ export function checkServerSetting(name: string, value: string | undefined, role
   const setting = name.toLowerCase();
   const restriction = RESTRICTED.get(setting);
   if (restriction) {
-    const { allowed, detail, hint } = restriction;
+    const { allows, detail, hint } = restriction;
     if (value === undefined || !restrictsValue(setting, role)) return;
-    if (allowed.test(value.toLowerCase().replace(/[^a-z0-9]/g, ''))) return;
+    if (allows(value)) return;
     throw new Refusal(`${setting} cannot be set to "${value}"`, {
       sqlstate: SqlState.featureNotSupported,
       detail,

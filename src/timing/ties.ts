@@ -36,11 +36,12 @@ const hasOuterJoin = (node: PlanNode): boolean =>
   withInputs(node).some((each) => /^(Left|Right|Full)$/.test(each['Join Type'] ?? ''));
 
 /**
- * A join that keeps its unmatched hashed rows keeps those whose key is NULL too, all in one bucket. A row gets there
- * by a second key that the query chooses, or in a full join by having its own key blanked.
+ * A join that keeps one side's unmatched rows hashes those whose key is NULL too, all alike. A row of the other side
+ * can be given that hash by a second key that the query chooses, or in a full join by having its own key blanked.
  */
-export function meetsNullKeys(join: PlanNode, hasChosenKeys: boolean): boolean {
+export function hasNullKeysInReach(side: PlanNode, join: PlanNode, hasChosenKeys: boolean): boolean {
   const type = join['Join Type'] ?? '';
-  if (!/^(Right|Right Anti|Full)$/.test(type)) return false;
-  return (hasChosenKeys && hashKeysOf(join).length > 1) || (type === 'Full' && inputsOf(join).some(hasOuterJoin));
+  const isKept = (side === inputsOf(join)[0] ? /^(Left|Anti|Full)$/ : /^(Right|Right Anti|Full)$/).test(type);
+  const isSteered = hasChosenKeys && hashKeysOf(join).length > 1;
+  return isKept && (isSteered || (type === 'Full' && inputsOf(join).some(hasOuterJoin)));
 }

@@ -35,7 +35,7 @@ import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
 import type { Scale } from './scale.js';
 import { isArranged } from './sorts.js';
 import { Sources } from './sources.js';
-import { isTied, meetsNullKeys } from './ties.js';
+import { hasNullKeysInReach, isTied } from './ties.js';
 import { Uniqueness } from './uniqueness.js';
 import { type Context, Workload } from './workload.js';
 
@@ -316,7 +316,7 @@ export class Walker {
     const isOneBucket = (side: Side): boolean =>
       side.rows.unit === 0
         ? testsMembership && !this.uniqueness.hasDistinctKeys(side.node, join)
-        : side === inner && outer.rows.unit > 0 && meetsNullKeys(join, this.scale.hasChosenKeys);
+        : outer.rows.unit * inner.rows.unit > 0 && hasNullKeysInReach(side.node, join, this.scale.hasChosenKeys);
     const probe = (from: Side, into: Side): Rows => {
       const isFull = hasManyKeys(join) || isOneBucket(into);
       const bucket = isFull ? into.rows.all : this.sources.fullestBucket(into.rows, into.node);

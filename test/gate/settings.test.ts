@@ -7,6 +7,7 @@ test.each(
   lines(`
     SET TIME ZONE INTERVAL '+01:00' HOUR TO MINUTE
     SET LOCAL "Search_Path" TO a, b
+    SET search_path = pg_catalog, pg_temp
     SET NAMES 'utf-8'
     SET standard_conforming_strings = true
     SET enable_seqscan = off
@@ -26,6 +27,7 @@ test.each([
   ['transform_null_equals', '1', '0A000'],
   ['array_nulls', 'off', '0A000'],
   ['search_path', 'missing, PG_TEMP', '0A000'],
+  ['search_path', 'pg_catalog_, pg_temp', '0A000'],
 ])('only an admin may set %s to %s', (name, value, sqlstate) => {
   for (const sql of [`SET ${name} = ${value}`, `SELECT set_config('${name.toUpperCase()}', '${value}', false)`]) {
     expect(gate.outcome(sql).slice(0, 5)).toBe(sqlstate);

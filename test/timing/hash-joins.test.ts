@@ -62,7 +62,8 @@ test.for([
 const blanked = join('Left', '(a.id = p.id)', scan('people', 'a'), people);
 test.for([
   ['Right', '((o.person = p.id) AND (o.item = p.pay))', true],
-  ['Left', '((o.person = p.id) AND (o.item = p.pay))', false],
+  ['Left', '((o.person = p.id) AND (o.item = p.pay))', true],
+  ['Inner', '((o.person = p.id) AND (o.item = p.pay))', false],
   ['Right', '(o.person = p.id)', false],
   ['Full', '(o.person = p.id)', true],
 ] as const)('can a row be sent to the NULL keys of a %s join on %s? %s', ([type, condition, can]) => {
@@ -113,7 +114,13 @@ describe('what the rewriter warns the padding of', () => {
     [`${CHAIN} JOIN items i ON i.id = l.item AND price = pay`, true, false],
     [`${CHAIN} AND place = p.id`, true, false],
     ['people p LEFT JOIN orders ON person = p.id', false, false],
-    ['people p LEFT JOIN orders ON person = p.id AND item = pay', false, true],
+    ['people p LEFT JOIN orders ON person = p.id AND item = pay', false, false],
+    [
+      `people a LEFT JOIN people p ON p.id = a.id AND a.id < 0 JOIN items i ON i.id = 1
+        LEFT JOIN orders ON person = p.id AND item = price`,
+      false,
+      true,
+    ],
     ['people p WHERE NOT EXISTS (SELECT FROM orders WHERE person = p.id AND item = pay)', false, true],
   ] as const)('%s', ([from, mayCrossUnits, hasChosenKeys]) => {
     const [stage] = programOf(`SELECT count(*) FROM ${from}`, catalog, true).stages;

@@ -1,5 +1,7 @@
 /** Which of a stage's equalities the planner may join on. */
+import { sidesOfEquality } from '../plan/join-block.js';
 import type { Column, Expr, Plan, Scan } from '../plan/nodes.js';
+import { isNeverNull } from '../plan/nullability.js';
 import {
   columnsOf,
   columnsRead,
@@ -41,7 +43,7 @@ export function joinKeysOf(measured: Plan): JoinKeys {
   const hasDetours = operators.filter((plan) => plan.kind === 'scan' && readsPrivateRows(plan)).length > 2;
   const classes = new Map<string, Source[]>();
   const acrossUnits = new Set<Expr>();
-  const optional = new Set(operators.flatMap(optionalConditions).flatMap(partsOf));
+  const optional = new Set(operators.flatMap((plan) => nullableConditions(plan, sourceOf)).flatMap(partsOf));
   const meetPublicRows = new Set<string>();
   let [hasPartialKeys, hasChosenKeys] = [false, false];
   let madeUpKeys = operators.flatMap(hashedColumns).some((column) => isMadeUp(sourceOf(column)));
@@ -71,11 +73,18 @@ export function joinKeysOf(measured: Plan): JoinKeys {
   return { acrossUnits, risks: { madeUpKeys, mayCrossUnits, hasChosenKeys } };
 }
 
-/** Those of what may become an outer join or an anti-join of two private sides. */
-function optionalConditions(plan: Plan): readonly Expr[] {
-  if (plan.kind === 'join' && plan.type !== 'inner')
-    return [plan.left, plan.right].every(readsPrivateRows) ? plan.on : [];
-  return readsPrivateRows(plan) && outerColumns(plan).length > 0 ? ownExprs(plan) : [];
+/** Those of what may become an outer join or an anti-join of two private sides, unless every kept row has its anchor. */
+function nullableConditions(plan: Plan, sourceOf: (value: Expr) => Source): readonly Expr[] {
+  if (plan.kind !== 'join' || plan.type === 'inner')
+    return readsPrivateRows(plan) && outerColumns(plan).length > 0 ? ownExprs(plan) : [];
+  const isAnchor = ({ kind, isPartial }: Source): boolean => kind === 'anchor' && !isPartial;
+  const isKept = (side: Expr): boolean => columnsRead(side).every((column) => columnsOf(plan.left).has(column));
+  const isSure = (sides: readonly Expr[] = []): boolean =>
+    sides.map(sourceOf).every(isAnchor) &&
+    !sides.every(isKept) &&
+    sides.some((side) => isKept(side) && isNeverNull(side, plan.left));
+  if (plan.type === 'left' && plan.on.map(sidesOfEquality).some(isSure)) return [];
+  return [plan.left, plan.right].every(readsPrivateRows) ? plan.on : [];
 }
 
 function hashedColumns(plan: Plan): readonly Column[] {

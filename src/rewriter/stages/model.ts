@@ -40,7 +40,7 @@ export interface Extent {
   readonly madeUpKeys: boolean;
   /** Two private tables could be joined through a public one, or on part of a key, before a third ties them. */
   readonly mayCrossUnits: boolean;
-  /** An outer join or a subquery matches private rows on more than their keys and links. */
+  /** An outer join or a subquery matches private rows on more than their keys and links, which may be NULL. */
   readonly hasChosenKeys: boolean;
 }
 
