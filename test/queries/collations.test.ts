@@ -1,5 +1,10 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { loadCatalog } from '../../src/catalog/load.js';
+import { constantsSql } from '../../src/rewriter/guard/constants.js';
+import { DEFAULT_COLLATION } from '../../src/rewriter/plan/build.js';
+import { regexCost } from '../../src/rewriter/work/regex.js';
 import { type Stack, startStack } from '../support/stack.js';
+import { programOf } from './compiled.js';
 import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
 
 /** The guards go by the collation that the plan gives a value, so PostgreSQL must give it the same. */
@@ -81,4 +86,97 @@ test('a long citext in an array is NULL, as a long text is', () => {
   return expect(stack.analyst.query(`EXPLAIN ${sql}`).then(({ rows }) => JSON.stringify(rows))).resolves.toContain(
     '<= 10000',
   );
+});
+
+describe('regular expressions', () => {
+  const CLASSES = 'alpha alnum digit lower upper space punct graph print word'.replace(/(\w+) ?/g, '[[:$1:]]');
+  const ICU = 'COLLATE "und-x-icu"';
+
+  test.for([
+    `(letter ${ICU}) ~ '?'`,
+    `word !~* '?'`,
+    `word::name ~ ('?' || '')`,
+    `word ~ ANY (ARRAY['', '?'])`,
+    `word ~ ALL (ARRAY['x', '?'])`,
+    `word SIMILAR TO '?'`,
+    `substring(word FROM '?') = ''`,
+    `regexp_replace(word, '?', '', 'gi') = ''`,
+  ])('it is tried, warmed up and run under one collation: %s', async (condition) => {
+    // A pattern that only this collation cannot compile would take many seconds to fail.
+    const sql = `SELECT count(*) FROM people WHERE ${condition.replace('?', 'a')}`;
+    const { constants, stages } = programOf(sql, await loadCatalog(stack.direct));
+    const { work, measurement } = stages[0]!;
+    const pinned = /COLLATE \S*"und-x-icu"/;
+    expect(constants.find((each) => each.sql.includes("''::") && pinned.test(each.sql))).toBeDefined();
+    expect(work.questions.find((question) => question.includes('VALUES'))).toMatch(pinned);
+    expect(measurement.source).toMatch(pinned);
+  });
+
+  test.for([`~ ANY (ARRAY['', '('])`, `~* ALL (ARRAY['x', '('])`])('all of a list is tried: %s', async (test) => {
+    const { constants } = programOf(`SELECT count(*) FROM people WHERE word ${test}`, await loadCatalog(stack.direct));
+    await expect(stack.direct.query(constantsSql(constants))).rejects.toMatchObject({ code: '2201B' });
+  });
+
+  test.for([
+    `accent ~* 'É'`,
+    `(accent ${ICU}) ~* 'É'`,
+    `accent ~* ('É' ${ICU})`,
+    `(accent || word) ~* ANY (ARRAY['x', 'É'])`,
+    `(accent COLLATE "default" || word) ~* 'É'`,
+    `(accent || word)::name ~* 'É'`,
+    `regexp_replace(accent || word, 'É', '', 'i') = 'b'`,
+    `regexp_replace(letter, 'x', '') < word`,
+    `regexp_replace(letter, 'x', '') < (word ${ICU})`,
+    `(regexp_match(letter, '.'))[1] < word`,
+    `substring(letter COLLATE "default" FROM '.') < word`,
+    `letter::name < word`,
+    `lower('B')::name > (letter || left(word, 0))`,
+    `(letter COLLATE "default") < 'b'::name::text`,
+  ])('%s is as in PostgreSQL', async (condition) => {
+    const sql = `SELECT count(*) FROM (SELECT *, 'é' || left(letter, 0) AS accent FROM people) p WHERE ${condition}`;
+    expectSameResult(await resultOf(stack.admin, sql), await resultOf(stack.direct, sql));
+  });
+
+  test('colours multiply the cost of compiling', () => {
+    const limit = 250_000;
+    for (const rest of ['(?:[^a]?){30}', '[^a]{200}', String.raw`\y[^a]?\y`])
+      expect(regexCost(CLASSES + rest).compile).toBeGreaterThan(limit);
+    for (const ordinary of [
+      String.raw`^[\w.+-]+@[\w-]+\.\w{2,}$`,
+      String.raw`\y\d{1,5}\s+\w{1,30}\y`,
+      '^[[:upper:]][[:lower:]]{1,40}[[:space:]][[:alpha:][:digit:][:punct:]]{0,20}$',
+    ])
+      expect(regexCost(ordinary).compile).toBeLessThan(limit / 2);
+  });
+});
+
+test.for([
+  'letter::name',
+  'letter::name::text',
+  'word::name',
+  'length(letter)::name',
+  'ARRAY[letter]::text::name',
+  `string_to_array(left(code, 0), ',')::int[]::text`,
+  `letter || 'a'::name`,
+  `letter || current_user`,
+  `letter || lower('a')::name`,
+  `COALESCE(letter::name, lower('a')::name)`,
+  `letter || (ARRAY['a'::name]::text[])[length(letter)]`,
+  `letter || (ARRAY['a']::name[])[length(letter)]`,
+  `letter || (string_to_array('a', ',')::name[])[length(letter)]`,
+  `letter || (ARRAY[lower('a')::name])[length(letter)]`,
+])('%s has the same collation in the plan, in its SQL and in PostgreSQL', async (expr) => {
+  const catalog = await loadCatalog(stack.direct);
+  const collationIn = async (from: string): Promise<number> =>
+    (await stack.direct.query(`SELECT pg_collation_for(k)::regcollation::oid AS oid FROM (${from}) t(k) LIMIT 1`))
+      .rows[0].oid;
+  const wanted = await collationIn(`SELECT ${expr} FROM people`);
+  // "POSIX" conflicts with any collation but the default one.
+  const compare = () => programOf(`SELECT count(*) FROM people WHERE ${expr} < tag`, catalog);
+  if (wanted === DEFAULT_COLLATION) expect(compare).not.toThrow();
+  else expect(compare).toThrow('a mix of two collations');
+
+  const program = programOf(`SELECT count(*) FROM people WHERE (${expr}) IS NULL`, catalog);
+  const [, printed] = /WHERE \((.*) IS NULL\)/s.exec(program.stages[0]!.measurement.source)!;
+  expect(await collationIn(`SELECT ${printed!.replace(/\$\d+/g, 'NULL')} FROM people t1`)).toBe(wanted);
 });

@@ -2,11 +2,15 @@ import type { Type } from '../../catalog/model.js';
 import { quoteQualified } from '../../sql/quote.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import {
+  C_COLLATION,
   collationOf,
   DEFAULT_COLLATION,
+  explicitCollation,
+  isCollatable,
   isRow,
   mergeCollations,
   MIXED_COLLATION,
+  naturalCollation,
   nth,
   plain,
   ref,
@@ -17,7 +21,7 @@ import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { Copies } from '../print/copies.js';
 import type { Dialect, SpellCall } from '../print/dialect.js';
-import { castSql, spell, withCollation } from '../print/spell.js';
+import { castSql, collateSql, spell, withCollation } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
 import { checkCastToText } from './casts.js';
@@ -52,6 +56,24 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
   const copies: Dialect['copies'] = { args: new Copies(), keys: new Copies() };
   const asKey = (key: Expr, value: Value, spellKey: (value: Value) => Value): Value =>
     copies.keys.counting(key, [value], (standIns) => spellKey(nth(standIns, 0)));
+  /** A parameter has only its type's collation. It gets the constant's, and by COLLATE only if the constant did. */
+  const passedIn = (expr: Expr): string => {
+    const as = (type: Type): string => parameter(constants.value(expr), type);
+    const explicit = explicitCollation(expr);
+    if (explicit) return collateSql(castSql(as(expr.type), expr), explicit, types.catalog);
+    const collation = collationOf(expr) || DEFAULT_COLLATION;
+    if (!isCollatable(expr.type) || collation === naturalCollation(expr.type)) return castSql(as(expr.type), expr);
+    // Without COLLATE, "C" can come only from a name, and a name's default collation only from a text.
+    const isList = expr.type.element !== 0;
+    if (collation === C_COLLATION) {
+      const noName = castSql('NULL', plain(types.named(isList ? '_name' : 'name')));
+      return `COALESCE(${castSql(as(expr.type), expr)}, ${castSql(noName, expr)})`;
+    }
+    // A list would be converted again for each row.
+    if (isList) return collateSql(castSql(as(expr.type), expr), collation, types.catalog);
+    const text = types.named('text');
+    return castSql(castSql(as(text), plain(text)), expr);
+  };
   return {
     qualifiesOperators: false,
     patterns,
@@ -105,12 +127,8 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       if (!isPassedIn(expr)) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;
       if (inline) return inline;
-      const sql = castSql(parameter(constants.value(expr), expr.type), expr);
-      // A parameter has no collation of its own.
-      const isCollated = partsOf(expr).some(({ kind }) => kind === 'collate');
-      if (isCollated) checkCollations(expr, [expr], types);
-      const collation = isCollated && types.catalog.collations.get(collationOf(expr));
-      const value = typedValue(collation ? `(${sql} COLLATE ${quoteQualified(collation)})` : sql, expr);
+      checkCollations(expr, [expr], types);
+      const value = typedValue(passedIn(expr), expr);
       return isMeasuredInBytes(expr.type) ? { ...value, max: Math.min(value.max, maxBytesOf(expr.type)) } : value;
     },
 

@@ -144,7 +144,8 @@ function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Cons
         condition,
         `on private rows, argument ${position + 1} of ${name} ${requirement}`,
       ),
-    requireConstant(...positions) {
+    requireConstant: (...positions) => site.requireTrial(positions, (sampled) => sampled),
+    requireTrial(positions, trial) {
       const varying = positions.find((position) => !isConstant(nth(call.args, position)));
       if (varying !== undefined) {
         throw cannotGuard(
@@ -153,11 +154,11 @@ function guardCall(call: ExprOf<'call'>, args: readonly Value[], constants: Cons
           'Pass a constant or a parameter there.',
         );
       }
-      const trial = {
+      const sampled = {
         ...call,
         args: call.args.map((arg, position) => (positions.includes(position) ? constants.checked(arg) : sampleOf(arg))),
       };
-      constants.add({ sql: `(${constants.sqlOf(trial)} IS NULL)` });
+      constants.add({ sql: `(${constants.sqlOf(trial(sampled))} IS NULL)` });
     },
   };
   if (call.routine.schema === 'pacsql' && name === 'under') return site.spell(args.map((arg) => short(arg)));

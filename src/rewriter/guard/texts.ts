@@ -1,11 +1,12 @@
-import { nth } from '../plan/build.js';
-import type { ExprOf } from '../plan/nodes.js';
+import { nth, plain } from '../plan/build.js';
 import { isConstant } from '../plan/traverse.js';
 import { isCitext, isInteger, isText, isType } from '../plan/types.js';
+import { castSql, collateSql } from '../print/spell.js';
 import type { Value } from '../print/value.js';
 import { MAX_PIECE, MAX_REPEATS, MAX_TEXT } from './limits.js';
 import { integerBetween } from './numbers.js';
 import { patternSql } from './patterns.js';
+import { pinnedSubject, regexCollation, trialOf } from './regex.js';
 import { short } from './sizes.js';
 import { printable } from './times.js';
 import { isPlainScalar, type Rule, rulesFor, type Site, typeAt, where } from './tools.js';
@@ -72,15 +73,10 @@ function eachElement(site: Site, condition: (element: string) => string): string
 /** Back-references and lookarounds, which can make matching very slow. A question mark is escaped, being the placeholder. */
 const BACKTRACKS = patternSql(String.raw`\\[1-9]|[(]\u003f<{0,1}[=!]`);
 
-/** Its second argument is then the pattern. */
-export function isRegexCall({ operator, routine, args: [, pattern] }: ExprOf<'call'>): boolean {
-  const name = operator?.name ?? routine.name;
-  return pattern !== undefined && !isInteger(pattern.type) && /^(!?~\*?|regexp_.*|substring)$/.test(name);
-}
-
-function requireRegex(site: Site): void {
+/** Gives the arguments, with the subject under the collation in which the pattern was tried. */
+function requireRegex(site: Site, subject: Value): Value[] {
   const isLinear = (pattern: string): string =>
-    `length(${pattern}) <= ${MAX_PATTERN} AND ${pattern} !~ ${BACKTRACKS} AND ('' ~ ${pattern}) IS NOT NULL`;
+    `length(${pattern}) <= ${MAX_PATTERN} AND ${pattern} !~ ${BACKTRACKS} AND ${pattern} IS NOT NULL`;
   site.requireThat(
     1,
     eachElement(site, isLinear),
@@ -92,18 +88,20 @@ function requireRegex(site: Site): void {
   );
   if (flags >= 0)
     site.requireThat(flags, `? ~ '^[cgimnpstw]*$'`, 'may hold only the flags c, g, i, m, n, p, s, t and w');
-  site.requireConstant(...site.args.map((_, position) => position).slice(1));
+  const { call, types } = site;
+  const blank = plain(typeAt(site, 0));
+  const sample = collateSql(castSql("''", blank), regexCollation(call), types.catalog);
+  site.requireTrial(site.args.map((_, position) => position).slice(1), (checked) =>
+    trialOf(checked, { ...blank, kind: 'template', parts: [sample], args: [] }),
+  );
+  return site.args.with(0, { ...subject, sql: pinnedSubject(call, subject.sql, types) });
 }
 
-const regexTest = onText((site) => {
-  requireRegex(site);
-  return site.spell(site.args);
-});
+const regexTest = onText((site, text) => site.spell(requireRegex(site, text)));
 
 /** Finding where a match lies takes time in the square of the text's length. */
 const regexSearch = onText((site, text) => {
-  requireRegex(site);
-  const args = site.args.with(0, short(text));
+  const args = requireRegex(site, short(text));
   return isText(site.call.type) ? { ...site.spell(args), max: nth(args, 0).max } : site.spell(args);
 });
 
@@ -174,8 +172,8 @@ export const TEXT_RULES: Record<string, Rule> = {
     return grown(site.spell([source, sought(site), piece]), source.max * Math.max(1, piece.max));
   }),
   regexp_replace: onText((site, text) => {
-    requireRegex(site);
-    return grown(site.spell(site.args.with(0, short(text)).with(2, short(nth(site.args, 2), MAX_PIECE))), Infinity);
+    const args = requireRegex(site, short(text));
+    return grown(site.spell(args.with(2, short(nth(site.args, 2), MAX_PIECE))), Infinity);
   }),
   string_to_array: onText((site, text) => site.spell([short(text), sought(site), ...site.args.slice(2)])),
 };

@@ -16,6 +16,8 @@ export interface Site {
   spell(args: readonly (Value | string)[]): Value;
   /** Demands that these arguments are constants which the call accepts, whatever rows there are. */
   requireConstant(...positions: number[]): void;
+  /** The same, where `trial` makes what is tried from the call on those constants and samples of the rest. */
+  requireTrial(positions: readonly number[], trial: (call: ExprOf<'call'>) => Expr): void;
   /** Demands that a constant argument meets a condition, in which `?` stands for it. */
   requireThat(position: number, condition: string, requirement: string): void;
 }

@@ -1,7 +1,7 @@
 import type { Relation, Type } from '../../catalog/model.js';
 import type { Oid } from '../../sql/values.js';
 import type { Column, Definition, Expr, Form, Plan, Scan, Typed } from './nodes.js';
-import { isType, type Types } from './types.js';
+import { isBuiltIn, isCitext, isText, isType, type Types } from './types.js';
 
 export const DEFAULT_COLLATION = 100;
 export const C_COLLATION = 950;
@@ -59,15 +59,36 @@ export function mergeCollations(collations: readonly Oid[]): Oid {
 /** That of a parameter, or of a value made from nothing collatable. */
 export const naturalCollation = (type: Type): Oid => (isType(type, 'name', '_name') ? C_COLLATION : DEFAULT_COLLATION);
 
+export const isCollatable = (type: Type): boolean =>
+  isText(type) || isCitext(type) || /^_(text|varchar|bpchar|name|citext)$/.test(type.name);
+
+/** A user's array may hold a domain over text. */
+const mayBeCollatable = (type: Type): boolean => isCollatable(type) || (!isBuiltIn(type) && /[SA]/.test(type.category));
+
+/** A `name` is in "C" only if no part has a collation to pass on, not even the default one. */
 export function derivedCollation(type: Type, parts: readonly Expr[]): Oid {
-  if (type.category !== 'S' && type.category !== 'A') return 0;
-  return mergeCollations(parts.map(collationOf)) || (isType(type, 'name', '_name') ? C_COLLATION : 0);
+  if (!mayBeCollatable(type)) return 0;
+  const collations = parts.map(collationOf);
+  const inherits = collations.some((oid) => oid !== 0) || parts.some((part) => isCollatable(part.type));
+  return mergeCollations(inherits ? collations : [naturalCollation(type)]);
 }
 
+/** A guard's subquery can weaken a COLLATE clause, so here one overrides no other collation beside it. */
 export function collationOf(expr: Expr): Oid {
   if (expr.kind === 'column') return expr.column.collation;
   if (expr.kind === 'collate') return expr.collation.oid;
+  // Each element of an array is converted apart, and so becomes a name in "C".
+  if (expr.kind === 'cast' && isType(expr.type, '_name')) {
+    const list = firstArgument(expr);
+    if (list.type.element !== 0 && list.type !== expr.type) return mergeCollations([collationOf(list), C_COLLATION]);
+  }
   return derivedCollation(expr.type, expr.kind === 'subquery' ? expr.outputs.map((column) => ref(column)) : expr.args);
+}
+
+/** That of a COLLATE clause whose force reaches the value. */
+export function explicitCollation(expr: Expr): Oid | undefined {
+  if (expr.kind === 'collate') return expr.collation.oid;
+  return mayBeCollatable(expr.type) ? expr.args.map(explicitCollation).find(Boolean) : undefined;
 }
 
 /** The protected column whose values an expression shows. Whether one is NULL, or has a match, is not its value. */

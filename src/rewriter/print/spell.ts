@@ -11,6 +11,12 @@ export type Operation = ExprOf<'literal' | 'call' | 'cast' | 'collate' | 'form' 
 
 export const castSql = (sql: string, typed: Typed): string => `${sql}::${typeSql(typed)}`;
 
+export function collateSql(sql: string, oid: Oid, { collations }: Catalog): string {
+  const collation = collations.get(oid);
+  if (!collation) throw new Error(`collation ${oid} is not in the catalog`);
+  return `(${sql} COLLATE ${quoteQualified(collation)})`;
+}
+
 /** A value that is passed in has only its type's collation. Guards rely on the plan's, so it is given that. */
 export function withCollation(sql: string, type: Type, oid: Oid, { collations }: Catalog): string {
   const wanted = oid || DEFAULT_COLLATION;

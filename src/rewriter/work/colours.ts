@@ -15,9 +15,14 @@ export class Colours {
   private readonly classes = new Set<string>();
   private rows = 1;
 
+  /** Each can be a colour of its own, for which a wide atom needs an arc. */
+  get cells(): number {
+    return this.rows * 2 ** this.classes.size;
+  }
+
   /** Microseconds. */
   get cost(): number {
-    return PER_PAIR_OF_CELLS * (this.rows * 2 ** this.classes.size) ** 2;
+    return PER_PAIR_OF_CELLS * this.cells ** 2;
   }
 
   addClass(name: string): void {

@@ -1,7 +1,7 @@
 import { sum } from '../../mechanisms/sums.js';
 import { isPassedIn, isShortList } from '../guard/constants.js';
 import { MAX_REPEATS, SHORT_LIST } from '../guard/limits.js';
-import { isRegexCall } from '../guard/texts.js';
+import { isRegexCall } from '../guard/regex.js';
 import { C_COLLATION, isRow, nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Plan, Typed } from '../plan/nodes.js';
 import { columnsOf, columnsRead, isConstant, partsOf } from '../plan/traverse.js';

@@ -38,14 +38,16 @@ interface Parts {
   readonly wide: number;
   /** Parts that can be skipped. Compiling is cubic in them. */
   readonly optional: number;
+  /** Choices of path. The arcs that end each can be copied to every part that can be skipped. */
+  readonly forks: number;
   /** Anchors that can meet. Compiling is exponential in them. */
   readonly anchors: number;
   /** Characters in ranges, each of which is visited where case is ignored. */
   readonly ranged: number;
 }
 
-const NONE: Parts = { atoms: 0, wide: 0, optional: 0, anchors: 0, ranged: 0 };
-const MOST: Parts = { atoms: 1000, wide: 1000, optional: 100, anchors: 8, ranged: 100_000 };
+const NONE: Parts = { atoms: 0, wide: 0, optional: 0, forks: 0, anchors: 0, ranged: 0 };
+const MOST: Parts = { atoms: 1000, wide: 1000, optional: 100, forks: Infinity, anchors: 8, ranged: 100_000 };
 const NAMES = Object.keys(NONE) as (keyof Parts)[];
 
 const OPTIONS = /^\(\?[cimnpstw]+\)/;
@@ -62,20 +64,23 @@ export function regexCost(pattern: string): RegexCost {
   const reader = new Reader(pattern.replace(OPTIONS, ''));
   const parts = reader.alternatives();
   if (!reader.isDone || NAMES.some((name) => parts[name] > MOST[name])) return TOO_DEAR;
-  const { atoms, wide, optional, anchors, ranged } = parts;
+  const { atoms, wide, optional, forks, anchors, ranged } = parts;
   // A wide atom has an arc for each character that the pattern tells apart.
   const arcs = 1 + (wide > 0 ? new Set(pattern).size / 4 : 0);
-  const building = arcs * (atoms + optional ** 2 / 2 + optional ** 3 / 200);
+  // Outside the C locale it has one for each further colour too, and the edge of a word has one for each pair.
+  const { colours, hasEdges } = reader;
+  const coloured = wide > 0 ? (colours.cells - 1) * (2 * wide + (forks * optional) / 2) : 0;
+  const edges = hasEdges ? colours.cells ** 2 * (1 + optional + (forks * optional) / 20) : 0;
+  const building = arcs * (atoms + optional ** 2 / 2 + optional ** 3 / 200) + coloured + edges;
   // Each part that can be skipped has an arc to all those after it, and in both cases.
   const skips = (arcs + 1) * optional ** 2;
   const { captures, groups, lazy, varying, backtracks } = reader;
   // Each side of a group, or of a repeat that prefers the shorter match, can get an automaton of its own.
   const pieces = captures + lazy > 0 ? 2 * (groups + lazy) : 0;
   return {
-    compile:
-      100 + reader.colours.cost + 50 * anchors + 0.2 * ranged + building * (1 + 2 ** anchors / 8) * (1 + pieces / 4),
-    step: 0.008 + 0.01 * wide + 0.0001 * (atoms + skips),
-    forAState: 0.05 + 0.004 * atoms + 0.002 * skips,
+    compile: 100 + colours.cost + 50 * anchors + 0.2 * ranged + building * (1 + 2 ** anchors / 8) * (1 + pieces / 4),
+    step: 0.008 + 0.01 * wide + 0.0001 * (atoms + skips) + 0.0002 * coloured,
+    forAState: 0.05 + 0.004 * atoms + 0.002 * skips + 0.0005 * coloured,
     states: (atoms + 2) * 2 ** Math.min(wide + optional, 30),
     atoms,
     captures,
@@ -109,6 +114,7 @@ class Reader {
   /** Repeats and alternatives, through which a part can match texts of several lengths. */
   varying = 0;
   backtracks = false;
+  hasEdges = false;
   readonly colours = new Colours();
   private isKnown = true;
 
@@ -123,7 +129,7 @@ class Reader {
     while (this.take(/^\|/)) {
       const [before, next] = [all, this.branch()];
       all = combine((name) => (name === 'anchors' ? Math.max(before[name], next[name]) : before[name] + next[name]));
-      all = { ...all, wide: all.wide + 1 };
+      all = { ...all, wide: all.wide + 1, forks: all.forks + 1 };
       this.varying++;
     }
     return all;
@@ -152,12 +158,16 @@ class Reader {
     this.varying += Number(most > least);
     this.lazy += Number(symbol.length > 1 && symbol.endsWith('?'));
     const copies = combine((name) => atom[name] * Math.max(1, most));
-    return { ...copies, optional: copies.optional + Math.max(0, most - least) };
+    const spare = Math.max(0, most - least);
+    return { ...copies, optional: copies.optional + spare, forks: copies.forks + Math.sign(spare) };
   }
 
   private atom(): Parts {
     const [anchor] = this.take(ANCHOR) ?? [];
-    if (anchor && /[mMyY<>]/.test(anchor)) this.colours.addClass('\\w');
+    if (anchor && /[mMyY<>]/.test(anchor)) {
+      this.hasEdges = true;
+      this.colours.addClass('\\w');
+    }
     if (anchor) return { ...NONE, anchors: 1 };
     if (this.takeClass(CLASS) || this.take(/^\./)) return { ...NONE, atoms: 1, wide: 1 };
     if (this.take(/^\[\^?/)) return this.bracket();

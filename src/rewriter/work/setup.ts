@@ -1,7 +1,8 @@
 import { sum } from '../../mechanisms/sums.js';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { isShortList } from '../guard/constants.js';
-import { collationOf, literal, mergeCollations, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
+import { regexCollation, trialOf } from '../guard/regex.js';
+import { DEFAULT_COLLATION, extend, literal, newColumn, nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { Expr, ExprOf, Plan } from '../plan/nodes.js';
 import { identityOf, memoized } from '../plan/traverse.js';
 import { isText } from '../plan/types.js';
@@ -59,11 +60,7 @@ export class Setup {
         ? [pattern.text]
         : [JSON.parse(this.ask('json', SINGLE_ROW, pattern) || 'null') as unknown];
     const patterns = texts.flat(6).filter((text) => typeof text === 'string');
-    const use = [
-      call.routine.oid,
-      mergeCollations(call.args.map(collationOf)),
-      ...call.args.slice(2).map(identityOf),
-    ].join();
+    const use = [call.routine.oid, regexCollation(call), ...call.args.slice(2).map(identityOf)].join();
     const costs = patterns.map(regexCost);
     const locates = !call.operator && call.routine.name !== 'regexp_like';
     if (locates && costs.some(({ backtracks }) => backtracks)) throw repeatedCapture(call);
@@ -82,12 +79,17 @@ const repeatedCapture = ({ routine, location }: ExprOf<'call'>): Refusal =>
     location,
   });
 
+const DEFAULT = { oid: DEFAULT_COLLATION, schema: 'pg_catalog', name: 'default' };
+
 const onNoText = memoized((call: ExprOf<'call'>): readonly [Plan, Expr] => {
   const subject = nth(call.args, 0);
-  const column = newColumn('subject', subject);
-  const text = literal(subject.type, '');
-  return [
-    { kind: 'values', columns: [column], rows: [[text]] },
-    { ...call, args: call.args.with(0, ref(column)) },
-  ];
+  const blank = newColumn('blank', subject);
+  const column = newColumn('subject', subject, { collation: regexCollation(call) });
+  const row: Plan = { kind: 'values', columns: [blank], rows: [[literal(subject.type, '')]] };
+  // A column's default collation would yield to a pattern's.
+  const collated: Expr =
+    column.collation === DEFAULT_COLLATION
+      ? { kind: 'collate', collation: DEFAULT, type: column.type, typmod: column.typmod, args: [ref(column)] }
+      : ref(column);
+  return [extend(row, [{ column, expr: ref(blank) }]), trialOf(call, collated)];
 });
