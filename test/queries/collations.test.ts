@@ -81,6 +81,15 @@ test('a collation whose locale is missing fails whether or not a row needs it', 
   ).rejects.toThrow('could not create locale');
 });
 
+test('ANY and ALL look through an array of a domain', async () => {
+  await stack.admin.query(`CREATE DOMAIN mark AS numeric(3, 1); CREATE DOMAIN label AS text COLLATE "und-x-icu";
+    CREATE TABLE pupils AS SELECT n, ARRAY[n % 3, 7]::mark[] AS marks, '{B}'::label[] AS labels
+      FROM generate_series(1, 600) n;
+    ALTER TABLE pupils ADD PRIVACY_KEY (n), SET PU`);
+  const sql = `SELECT count(*) FROM pupils WHERE 1 = ANY (marks) AND 'a' <> ALL (labels)`;
+  expectSameResult(await resultOf(stack.admin, sql), await resultOf(stack.direct, sql));
+});
+
 test('a long citext in an array is NULL, as a long text is', () => {
   const sql = 'SELECT count(*) FROM members WHERE cardinality(ARRAY[name]) = 1';
   return expect(stack.analyst.query(`EXPLAIN ${sql}`).then(({ rows }) => JSON.stringify(rows))).resolves.toContain(

@@ -112,7 +112,9 @@ function quantified(name: readonly string[], quantifier: 'ANY' | 'ALL', left: Ex
   const { binder } = site.scope;
   const { location } = site;
   const element = isUnknown(array.type) ? array.type : binder.types.elementOf(array.type);
-  const call = element && resolveOperator(name, [left, literal(element, null)], binder, location);
+  const call =
+    element &&
+    resolveOperator(name, [left, literal(binder.types.throughDomains(element.oid).type, null)], binder, location);
   const arrayType = call && binder.types.arrayOf(nth(call.args, 1).type);
   if (!call?.operator || !arrayType || call.type !== binder.types.bool) {
     throw new Refusal('op ANY/ALL (array) requires an array on the right and an operator that yields boolean', {

@@ -78,7 +78,8 @@ function castValue(value: Value, from: Type, target: Typed, types: Types): Value
   const widens =
     fromElement && toElement && isInteger(fromElement) && isType(toElement, 'int8', 'numeric', 'float8', 'text');
   if (widens && target.typmod === -1) return plain(fewElements(value));
-  const [source, result] = fromElement && toElement ? [fromElement, toElement] : [from, to];
+  const [source, result] =
+    fromElement && toElement ? [types.throughDomains(fromElement.oid).type, toElement] : [from, to];
   const keepsBytes = source === result || types.cast(source, result)?.method === 'b';
   return keepsBytes && target.typmod === -1 && isComparable(to, types) ? plain(value) : undefined;
 }
