@@ -88,7 +88,7 @@ function judgeQuery(statement: Node, vetting: Vetting): Outcome {
   const references = referencesOf(statement);
   const [other] = references.others;
   if (other) throw refuseNode(other);
-  if ('ExecuteStmt' in statement) refuseSettingArguments(references);
+  if ('ExecuteStmt' in innermost(statement)) refuseSettingArguments(references);
   const reads = resolveReads(references, vetting);
   return protectedKind(reads) ?? [...vetQuery(references, reads, vetting), ...maskOncePrivate(statement, vetting)];
 }

@@ -47,7 +47,7 @@ const INERT = words(`
   A_ArrayExpr A_Const A_Indices A_Star Alias BitString BoolExpr Boolean BooleanTest CaseWhen CoalesceExpr CollateClause
   ColumnDef CommonTableExpr CopyStmt CTESearchClause DeclareCursorStmt DefElem ExecuteStmt ExplainStmt Float GroupingFunc
   GroupingSet Integer List MinMaxExpr NamedArgExpr NullTest ParamRef PrepareStmt RangeTableFuncCol
-  RangeTableSample RowExpr SelectStmt SQLValueFunction String TypeCast WindowDef XmlExpr XmlSerialize`);
+  RangeTableSample RowExpr SQLValueFunction String TypeCast WindowDef XmlExpr XmlSerialize`);
 
 const SQL_JSON = words(`
   JsonAggConstructor JsonArgument JsonArrayAgg JsonArrayConstructor JsonArrayQueryConstructor JsonBehavior JsonFormat
@@ -121,6 +121,10 @@ function note({ kind, node }: Tagged, scope: Scope | undefined, found: Reference
       found.sources.push({ ...aliased(node.alias, node.relname), relation: isCte ? undefined : node });
       break;
     }
+    case 'SelectStmt':
+      // Its ORDER BY can use this name.
+      if (node.valuesLists && node.sortClause) found.sources.push(aliased(undefined, '*VALUES*'));
+      break;
     case 'RangeSubselect':
       found.sources.push(aliased(node.alias));
       break;

@@ -12,8 +12,8 @@ import type { Command } from '../release/command.js';
 import { translateReleaseStatement } from '../release/statements.js';
 import { parseStatements } from '../sql/parse.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { tokenize } from '../sql/tokens.js';
 import { frameOf, type Frame } from './frame.js';
+import { checkNames } from './server-names.js';
 
 export type Judgement = ReturnType<typeof judge> | { readonly kind: 'refused'; readonly refusal: Refusal };
 
@@ -36,8 +36,6 @@ export type Reading =
   | SqlReading;
 
 export type CommandReader = (text: string, context: TranslationContext) => Command | undefined;
-
-const MAX_NAME_BYTES = 63;
 
 /** `text` is one statement. Throws a Refusal if it cannot be understood. */
 export function interpret(text: string, context: TranslationContext, commandOf: CommandReader): Reading {
@@ -78,18 +76,4 @@ export function judgementOf(...statement: Parameters<typeof judge>): Judgement {
     if (error instanceof Refusal) return { kind: 'refused', refusal: error };
     throw error;
   }
-}
-
-/** In other encodings Postgres folds and shortens names outside ASCII by other rules than the parser's. */
-function checkNames(text: string, serverEncoding: string): void {
-  const doubtful = tokenize(text).find(({ kind, text: name }) => {
-    const mayBeShortened = kind === 'quotedName' && Buffer.byteLength(name) > MAX_NAME_BYTES + '""'.length;
-    return (kind === 'word' || mayBeShortened) && /\P{ASCII}|\\/u.test(name);
-  });
-  if (!doubtful) return;
-  throw new Refusal(`this name could be misread in a database whose encoding is ${serverEncoding}`, {
-    sqlstate: SqlState.featureNotSupported,
-    hint: `Write names outside ASCII in double quotes, and in at most ${MAX_NAME_BYTES} bytes of UTF-8.`,
-    location: doubtful.start,
-  });
 }

@@ -143,10 +143,16 @@ describe('what shadows a built-in', () => {
     expect(gate.outcome("SELECT lower('A')")).toBe('unchanged');
   });
 
+  test('a list of values cannot call one by the name that PostgreSQL gives it', () => {
+    const sql = 'SELECT (VALUES (1) ORDER BY "*VALUES*".label) FROM (SELECT 1) "*VALUES*"(label)';
+    expect(gate.outcome(sql)).toMatch(/^42501 function public.label/);
+  });
+
   test('the arguments of EXECUTE cannot put one on the search path', () => {
     expect(gate.outcome("EXECUTE p (upper(set_config('search_path', 'other, pg_catalog', false)))")).toBe(
       '42501 set_config is not allowed in the arguments of EXECUTE',
     );
+    expect(gate.outcome("EXPLAIN EXECUTE p (set_config('search_path', 'other', true))")).toMatch(/^42501 set_config/);
     expect(gate.outcome("EXECUTE p (current_setting('search_path'))")).toBe('unchanged');
   });
 

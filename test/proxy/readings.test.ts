@@ -55,6 +55,19 @@ test('in a database that is not UTF8, names outside ASCII must be quoted and sho
   expect(read(`SELECT 1 AS "${'É'.repeat(32)}"`)).toThrow('could be misread');
 });
 
+test.for([
+  ['EUC_JP', `"${'é'.repeat(21)}a"`, `"${'é'.repeat(21)}"`],
+  ['EUC_TW', `"${'乂'.repeat(16)}"`, `"${'乂'.repeat(15)}"`],
+  ['EUC_JP', '"¦"', '"￤"'],
+  ['LATIN1', `U&"${'!00e9'.repeat(32)}" UESCAPE '!'`, '"¦"'],
+])('in %s, %s could be taken for another name', ([serverEncoding, doubtful, sure]) => {
+  const role = { name: 'dba', admin: true, revocations: [], defaults: new Map() };
+  const read = (name?: string) =>
+    interpret(`SELECT 1 AS ${name}`, { catalog: { serverEncoding } as Catalog, role }, () => undefined);
+  expect(() => read(doubtful)).toThrow('could be misread');
+  expect(read(sure)).toMatchObject({ kind: 'sql' });
+});
+
 test('in a database that is not UTF8, statements and portals need ASCII names', () => {
   const registry = (serverEncoding: string) => new Registry({ batch: 0 }, { maxBytes: 1e6, serverEncoding }, () => 0);
   const name = `${'é'.repeat(31)}ab`;
