@@ -102,7 +102,8 @@ export class Walker {
   }
 
   /** Notes the work of a node and of all below it, and gives the rows of one run. */
-  rows(node: PlanNode, context: Context, parts: readonly PlanNode[] = [node], isSwept = false): Rows {
+  rows(node: PlanNode, given: Context, parts: readonly PlanNode[] = [node], isSwept = false): Rows {
+    const context = given.skippable && given.runs.unit === 0 ? { ...given, isSwitched: true } : given;
     for (const plan of ctesOf(node)) this.ctes.set(plan['Subplan Name'] as string, { plan });
     this.isRemote ||= parts.some((part) => /^(Custom|Foreign) Scan$/.test(part['Node Type']));
     this.forksLazily ||= node['Node Type'].startsWith('Gather') && (context.skippable || context.runs.unit > 0);

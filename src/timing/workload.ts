@@ -14,6 +14,8 @@ export interface Context {
   readonly optional: boolean;
   /** Whether it runs at all, or to its end, may turn on one unit. */
   readonly skippable: boolean;
+  /** One unit may decide whether a node above runs, and with it what every other unit's rows would cause here. */
+  readonly isSwitched?: boolean;
 }
 
 export interface Load extends Rows {
@@ -54,10 +56,10 @@ export class Workload {
     this.note({ all: unit, unit }, PER_FILE, context, false);
   }
 
-  /** Of private rows, it is one unit's that the query would send to the full bucket. */
+  /** A query gains by sending one unit's rows to the full bucket, or else everybody's where one unit can switch that on. */
   probe(rows: Rows, bucket: number, context: Context, evaluates = false): Rows {
     const { all, unit } = this.inAll(rows, context.runs);
-    const compared = { all: (unit || all) * bucket, unit: unit * bucket };
+    const compared = { all: (context.isSwitched ? all : unit || all) * bucket, unit: unit * bucket };
     this.note(compared, PER_COLLISION, unit > 0 ? { ...context, skippable: false } : context, evaluates);
     return compared;
   }
@@ -72,7 +74,7 @@ export class Workload {
     return { all: Math.min(all, this.scale.joined.all), unit: Math.min(unit, this.scale.joined.unit) };
   }
 
-  note(rows: Rows, perRow: number, { runs, skippable }: Context, evaluates: boolean): void {
-    this.loads.push({ ...rows, perRow, evaluates, skippable: skippable && runs.unit === 0 });
+  note(rows: Rows, perRow: number, { runs, skippable, isSwitched = false }: Context, evaluates: boolean): void {
+    this.loads.push({ ...rows, perRow, evaluates, skippable: isSwitched || (skippable && runs.unit === 0) });
   }
 }

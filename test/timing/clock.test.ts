@@ -175,6 +175,11 @@ describe('the bound on a plan', () => {
     expect(unit > A_UNIT).toBe(may);
   });
 
+  test("one unit can switch on the subqueries of all other units' rows", async () => {
+    const each = 'SELECT id FROM people q WHERE pay > (SELECT count(*) FROM clicks WHERE person = q.id)';
+    expect((await boundFor(`people WHERE pay <> 7 OR id IN (${each})`)).skippable).toBeGreaterThan(1000 * A_SCAN);
+  });
+
   test('a row with a NULL in it goes through a whole hash table', async () => {
     const sql = 'clicks WHERE (NULLIF(page, 1), at) NOT IN (SELECT code, kind FROM products)';
     expect((await boundFor(sql)).unit).toBeGreaterThan(A_SCAN);

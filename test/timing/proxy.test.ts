@@ -394,9 +394,31 @@ describe('the wait covers', () => {
         CASE WHEN ${HIM} THEN joined + ascii(${DEAR}) * interval '1 s' ELSE '1970-01-02' END) IN (SELECT maker, added FROM goods)`,
     ],
     ['a hash table that is sized for rows which never come', 10_000, ifHim(inflated('pay'))],
+    [
+      "everybody's rows sent to one bucket, inside a lazy subquery",
+      10_000,
+      ifHim(`id IN (SELECT q.id FROM people q JOIN clicks ON person = q.id
+        WHERE (page + 5000) * 4294967297 NOT IN (SELECT g * 4294967297 FROM generate_series(1, 2000) g))`),
+    ],
+    [
+      'a long value that is compared with many empty ones',
+      500,
+      ifHim(`greatest(pay::text::char(10000) COLLATE "C"${", ''".repeat(300)}) IS NOT NULL`),
+    ],
     ['a loop that tests an equality which cannot be hashed', 100, `people JOIN prices ON price = fee`],
   ] as const)('%s', async ([, work, from]) => {
     expect(await waitFor(from)).toBeGreaterThan(work);
+  });
+
+  test('many empty arguments', async () => {
+    const lazy = (count: number) =>
+      waitFor(
+        ifHim(
+          `id IN (SELECT q.id FROM people q JOIN clicks ON person = q.id WHERE concat(page > 0${", ''".repeat(count)}) <> 'x')`,
+        ),
+      );
+    // Each takes about 0.03 µs, for each of 200,000 clicks.
+    expect((await lazy(99)) - (await lazy(1))).toBeGreaterThan(4 * 600);
   });
 
   test('a long list in a public row', async () => {

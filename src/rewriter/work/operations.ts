@@ -54,12 +54,15 @@ function uncapped(expr: Operation, operands: Operands): Cost {
   }
 }
 
+/** Even an empty one is fetched, and may have its type looked up. */
+const PER_ARGUMENT = 0.05;
+
 function callCost(call: ExprOf<'call'>, operands: Operands): Cost {
   const name = call.operator?.name ?? call.routine.name;
   const use = { ...operands, call, name, bytes: bytesIn(call, operands.sizes) };
   for (const rules of COSTS) {
     const cost = Object.hasOwn(rules, name) ? rules[name]?.(use) : undefined;
-    if (cost) return cost;
+    if (cost) return { ...cost, time: cost.time + PER_ARGUMENT * Math.max(0, call.args.length - 2) };
   }
   return UNKNOWN;
 }
@@ -81,7 +84,10 @@ function formCost(expr: ExprOf<'form'>, sizes: readonly number[]): Cost {
     case 'nullif':
     case 'is distinct from': {
       const orders = expr.form === 'greatest' || expr.form === 'least';
-      return { size: largest(sizes), time: steps + comparing(nth(expr.args, 0).type, { orders }) * bytes };
+      // The value that leads is read again for each further argument.
+      const further = Math.max(0, sizes.length - 2);
+      const read = bytes + (bytes > 0 ? further * (largest(sizes) + ORDINARY_BYTES) : 0);
+      return { size: largest(sizes), time: steps + comparing(nth(expr.args, 0).type, { orders }) * read };
     }
     case 'subscript':
     case 'slice':
