@@ -252,6 +252,39 @@ test.each([
   expect(await picked(`(${b}), (${a})`, odd)).toEqual(expected);
 });
 
+describe('equal values that are spelled apart', () => {
+  const ORDINARY = [
+    [`interval '137 years 00:00:00.000007'`, `interval '49320 days 00:00:00.000007'`],
+    [`interval '1 mon -1 hour'`, `interval '719 hours'`],
+    [`interval '-900 years 0.000001 sec'`, `interval '-7775999:59:59.999999'`],
+    [`1.0`, `1.00`],
+    [`float8 '0'`, `float8 '-0'`],
+    [`bpchar 'a'`, `bpchar 'a '`],
+  ];
+  const rowsOf = (values: string) => `SELECT id, v, B'1' FROM people, (VALUES ${values}) c(v) WHERE id < 9`;
+
+  test.each([...ORDINARY, [`interval '0'`, `interval '1000 years -360000 days'`]])(
+    'whether %s or %s comes first does not change what INTERSECT or EXCEPT keeps',
+    async (a, b) => {
+      for (const operator of ['INTERSECT', 'INTERSECT ALL', 'EXCEPT', 'EXCEPT ALL']) {
+        const other = `${rowsOf(`(${a})`)} AND id > 4`;
+        const kept = (values: string) => {
+          const sql = `SELECT count(*) FROM (${rowsOf(values)} ${operator} ${other}) s GROUP BY v`;
+          return imagesOf(stack.direct, sourceOf(sql, catalog).source);
+        };
+        const expected = await kept(`(${a}), (${b})`);
+        expect(expected).not.toEqual([]);
+        expect(await kept(`(${b}), (${a})`)).toEqual(expected);
+      }
+    },
+  );
+
+  test.each(ORDINARY)('%s and %s make one group', async (a, b) => {
+    const sql = `SELECT count(*)::int, v = ${a} FROM people, (VALUES (${a}), (${b})) c(v) GROUP BY v`;
+    expect((await resultOf(stack.admin, sql)).rows).toEqual((await resultOf(stack.direct, sql)).rows);
+  });
+});
+
 describe('rows with no owner', () => {
   const placesIn = async (table: string, key = 'place') =>
     (await resultOf(stack.analyst, `SELECT ${key} FROM ${table} GROUP BY 1`)).rows.flat();

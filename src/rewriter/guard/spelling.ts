@@ -3,7 +3,7 @@ import { hasOneSpelling, isCitext, isFloat, isType, type Types } from '../plan/t
 import type { Typed } from '../plan/nodes.js';
 import { castSql } from '../print/spell.js';
 import type { Value } from '../print/value.js';
-import { boundedTime } from './times.js';
+import { isOrdinarySpan } from './times.js';
 import { cannotGuard, reusing } from './tools.js';
 
 /** An interval's length with a month of 30 days, which is how Postgres compares them. */
@@ -16,12 +16,16 @@ export function justified(interval: string, { inMonths }: Pick<Value, 'inMonths'
   return `${inMonths ? 'justify_interval' : 'justify_hours'}(${interval})`;
 }
 
+const withoutMonths = (span: string): string =>
+  `${span} + (12 * date_part('year', ${span}) + date_part('month', ${span})) * interval '-1 month +30 days'`;
+
 /** Equal exactly where the values are. Older versions of citext have no seeded hash, as text has. */
 export const citextAsText = (sql: string): string => `lower(${sql}::text COLLATE "default")`;
 
 /**
  * Spells equal values alike. Wherever one value stands for several, Postgres keeps the one it met first, and which
- * that is can depend on anyone's rows.
+ * that is can depend on anyone's rows. Apply it before Postgres chooses: equal results are identical, but an extreme
+ * value may become NULL where an equal one does not.
  */
 export function canonical(value: Value, typed: Typed & { readonly location?: number }, types: Types): Value {
   const { type, typmod, location } = typed;
@@ -39,8 +43,10 @@ export function canonical(value: Value, typed: Typed & { readonly location?: num
   }
   if (isCitext(type)) return as(castSql(citextAsText(value.sql), typed));
   if (isType(type, 'bpchar')) return as(`${value.sql}::text::bpchar`);
-  if (isType(type, 'interval'))
-    return as(justified(`${secondsOf(boundedTime(value, type))} * interval '1 second'`, value));
+  if (isType(type, 'interval')) {
+    const restated = (span: string): string => justified(value.inMonths ? span : withoutMonths(span), value);
+    return as(reusing([value], (span) => `CASE WHEN ${isOrdinarySpan(span)} THEN ${restated(span)} END`));
+  }
   if (!isFloat(type)) {
     throw cannotGuard(
       `grouping or picking values of type ${type.display}`,

@@ -28,6 +28,8 @@ function spanOf(interval: string): string {
   return `(${fields.join(' + ')} + abs(date_part('epoch', ${interval})))`;
 }
 
+export const isOrdinarySpan = (interval: string): string => `${spanOf(interval)} < ${MAX_SPAN_SECONDS}`;
+
 /** PostgreSQL 14 fails to take any field of an interval whose hours do not fit in an int4, or to print it. */
 const withoutHours = (interval: string): string => `CAST(${interval} AS interval day)`;
 const MAX_PRINTED_SECONDS = 2 ** 31 * 3600 - 1;
@@ -42,7 +44,7 @@ export function printable(value: Value, type: Type, types: Types): Value {
 
 /** Infinite and extreme values become NULL. */
 export function boundedTime(value: Value, type: Type): Value {
-  if (isType(type, 'interval')) return where(value, (interval) => `${spanOf(interval)} < ${MAX_SPAN_SECONDS}`);
+  if (isType(type, 'interval')) return where(value, isOrdinarySpan);
   return isMomentType(type) ? { ...value, sql: between(value, type.name, EARLIEST, LATEST) } : value;
 }
 
@@ -113,7 +115,7 @@ const scaling: Rule = (site) => {
   const operands = [nth(site.args, at), site.name === '/' ? { ...factor, sql: `NULLIF(${factor.sql}, 0)` } : factor];
   const sql = reusing(operands, (interval, by) => {
     const fits = `${spanOf(interval)} ${site.name} abs(${by}) < ${MAX_SPAN_SECONDS}`;
-    return `CASE WHEN ${spanOf(interval)} < ${MAX_SPAN_SECONDS} THEN CASE WHEN ${fits} THEN ${interval} ${site.name} ${by} END END`;
+    return `CASE WHEN ${isOrdinarySpan(interval)} THEN CASE WHEN ${fits} THEN ${interval} ${site.name} ${by} END END`;
   });
   return { sql, max: Infinity, finite: false };
 };

@@ -209,14 +209,17 @@ export class Printer {
           ),
         ] as const,
     );
-    const block = overItem(`(${selects.map(({ sql }) => `(${sql})`).join(` ${operator} `)})`, this.alias(), merged);
-    if (operator === 'UNION ALL') return block;
+    const sides = selects.map(({ sql }) => (operator === 'UNION ALL' ? sql : this.represented(sql, merged, outer)));
+    return overItem(`(${sides.map((sql) => `(${sql})`).join(` ${operator} `)})`, this.alias(), merged);
+  }
+
+  /** INTERSECT and EXCEPT keep any one of equal rows, so those must be identical before they meet. */
+  private represented(select: string, columns: readonly (readonly [Column, Value])[], outer: Values): string {
+    const block = overItem(`(${select})`, this.alias(), columns);
     const row = this.row(block, outer);
-    return {
-      ...block,
-      values: new Map(columns.map((column) => [column, row.representative(ref(column))])),
-      computes: true,
-    };
+    const values = columns.map(([column]) => row.representative(ref(column)));
+    const isSame = columns.every(([column], index) => nth(values, index).sql === valueOf(column, block.values).sql);
+    return isSame ? select : render(block, numbered(values));
   }
 
   private join(join: Join, wanted: Needed, outer: Values): Block {

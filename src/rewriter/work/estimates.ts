@@ -154,7 +154,8 @@ export class Estimates {
       case 'setOperation': {
         const arms = origin.arms.map((arm) => this.column(nth(arm.columns, origin.columns.indexOf(column))));
         const { size, run, time } = widest(arms, largest(arms.map((arm) => arm.time)));
-        return { size, run, time: time + (origin.operator === 'UNION ALL' ? 0 : restating(column, size)) };
+        if (origin.operator === 'UNION ALL') return { size, run, time };
+        return { size, run, time: repeatsOf(column) * time + restating(column, size) };
       }
       case 'window':
         return this.aggregated(column, origin.output.call);
@@ -287,6 +288,9 @@ function restating(typed: Typed, size: number): number {
   if (hasOneSpelling(typed)) return 0;
   return isType(typed.type, 'interval') ? 4 * RESTATING : 0.05 + (isCitext(typed.type) ? SCAN : COPY) * size;
 }
+
+/** The most times that the SQL which restates a value, or makes it a number, writes it out. */
+export const repeatsOf = ({ type }: Typed): number => (isType(type, 'interval') ? 10 : isFloat(type) ? 2 : 1);
 
 /** Each item takes a byte and a comma. */
 const itemsIn = (list: Expr, size: number): number =>

@@ -5,7 +5,7 @@ import type { AggregateCall, Column, Expr, Plan } from '../plan/nodes.js';
 import { columnsOf, isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
 import { isFloat, isType } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
-import { Estimates, timeOf } from './estimates.js';
+import { Estimates, repeatsOf, timeOf } from './estimates.js';
 import { LONG_FRAME, passesOf } from './frames.js';
 import type { Ask } from './questions.js';
 import { COPY, largest } from './rules.js';
@@ -111,7 +111,7 @@ export class Walk {
           plan.arms.map(
             (arm) =>
               this.plan(arm.plan) +
-              timeOf(arm.columns.map((column) => estimates.column(column))) +
+              timeOf((plan.operator === 'UNION ALL' ? arm : plan).columns.map((column) => estimates.column(column))) +
               (plan.operator === 'UNION ALL' ? 0 : sorted(arm.columns.map((column) => ref(column)))),
           ),
         );
@@ -174,8 +174,9 @@ export class Walk {
   private taken(expr: Expr, copies: number): number {
     const { size, time } = this.estimates.expr(expr);
     this.keptBytes += size;
-    if (isType(expr.type, 'interval')) return Math.max(10, copies) * (time + 0.2);
-    if (isFloat(expr.type)) return Math.max(2, copies) * time + 0.1;
+    const repeats = Math.max(repeatsOf(expr), copies);
+    if (isType(expr.type, 'interval')) return repeats * (time + 0.2);
+    if (isFloat(expr.type)) return repeats * time + 0.1;
     return copies * time + (hasFixedSize(expr) ? 0 : COPY * size);
   }
 
