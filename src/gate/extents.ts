@@ -59,7 +59,7 @@ export function callExtent(tokens: readonly Token[], call: FuncCall): Extent & {
   const open = skipName(tokens, first, call.funcname?.length ?? 1);
   if (!isWord(tokens[open], '(')) throw otherSyntax(tokens[first]);
   const args: Extent[] = [];
-  for (let at = open + 1, from = at, depth = 0; ; at++) {
+  for (let at = open + (isWord(tokens[open + 1], 'all') ? 2 : 1), from = at, depth = 0; ; at++) {
     const { text, end } = tokens[at]!;
     if (depth === 0 && (text === ',' || text === ')')) {
       args.push({ start: tokens[from]!.start, end: tokens[at]!.start });

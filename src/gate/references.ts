@@ -33,6 +33,8 @@ export interface Source {
   readonly relation?: RangeVar;
   /** A function's result may be a bare value rather than a row. */
   readonly scalar?: boolean;
+  /** Its row holds the columns of other sources. */
+  readonly isJoin?: boolean;
 }
 
 export interface OperatorUse {
@@ -139,7 +141,8 @@ function note({ kind, node }: Tagged, scope: Scope | undefined, found: Reference
       noteTableFunction(node, found);
       break;
     case 'JoinExpr':
-      for (const alias of [node.alias, node.join_using_alias]) if (alias) found.sources.push(aliased(alias));
+      for (const alias of [node.alias, node.join_using_alias])
+        if (alias) found.sources.push({ ...aliased(alias), isJoin: true });
       if (node.isNatural || node.usingClause) imply('=');
       for (const name of node.isNatural ? ['*'] : nameParts(node.usingClause)) found.joinColumns.push(name);
       break;

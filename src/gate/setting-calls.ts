@@ -20,7 +20,7 @@ export function maskSettingCall(call: FuncCall, inFrom: boolean, context: GateCo
     if (setting === undefined || !isPrivacySetting(setting) || inFrom) return undefined;
     const show = translatePrivacyStatement(`SHOW ${settingNamed(setting)}`, context)!.statements.at(-1);
     // Anything but a constant as second argument may need masks of its own.
-    if (call.args!.slice(1).some((argument) => !('A_Const' in argument))) return undefined;
+    if (call.args!.length > 2 || call.args!.slice(1).some((argument) => !('A_Const' in argument))) return undefined;
     const text = `(SELECT (${show}) AS current_setting)`;
     return { edits: (tokens) => [{ ...callExtent(tokens, call), text }] };
   }

@@ -55,7 +55,7 @@ function standInFor(
   if (access.kind === 'listing' && definition !== undefined) return { query: vetting.expand(definition) };
   if (access.kind === 'grants') return { query: withGrants(relation, catalog) };
   if (access.kind !== 'masked') return undefined;
-  if (access.rows === 'all' && !mayReadMasked(relation, access, references, catalog)) return undefined;
+  if (access.rows === 'all' && !mayReadMasked(relation, access, references)) return undefined;
   return { hides: relation.name, query: maskedQuery(relation, access, catalog) };
 }
 
@@ -81,21 +81,26 @@ function dropSchema({ fields = [], location: start = 0 }: ColumnRef): Mask {
 }
 
 /**
- * A column is reached by its name, a star, a list of aliases, a natural join, or the whole row (`c`, or `c.to_json`).
- * A statement with none of these keeps the real relation, and with it its key, which GROUP BY may rely on.
+ * A column is reached by its name, a star, a list of aliases, a natural join, or the whole row. That is `c`, and any
+ * `c.f` that is not a column, which Postgres takes for a call or a cast. A statement with none of these keeps the real
+ * relation, and with it its key, which GROUP BY may rely on.
  */
-function mayReadMasked(relation: Relation, { mask }: Masked, references: References, catalog: Catalog): boolean {
+function mayReadMasked(relation: Relation, { mask }: Masked, references: References): boolean {
   const { sources, columns, joinColumns } = references;
   const own = new Set(relation.columns.map(({ name }) => name));
   const sourceNames = new Set(sources.map(({ name }) => name));
+  const holders = new Set(
+    sources.filter((source) => source.isJoin || source.relation?.relname === relation.name).map(({ name }) => name),
+  );
   const isMasked = (name: string): boolean => name === '*' || (own.has(name) && mask(name) !== undefined);
+  const isColumn = (name: string): boolean => own.has(name) || (name === 'tableoid' && relation.kind !== 'view');
   return (
     sources.some((source) => source.columns.length > 0 && !source.scalar) ||
     joinColumns.some(isMasked) ||
     columns.some(({ fields = [] }) => {
-      const name = nameParts(fields).at(-1)!;
-      const mayBeCall = fields.length > 1 && !own.has(name) && catalog.functionsByName.has(name);
-      return isMasked(name) || sourceNames.has(name) || mayBeCall;
+      const [name = '', qualifier] = nameParts(fields).reverse();
+      const mayBeRow = sourceNames.has(name) || (holders.has(qualifier) && !isColumn(name));
+      return isMasked(name) || mayBeRow;
     })
   );
 }

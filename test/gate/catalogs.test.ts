@@ -84,6 +84,8 @@ describe('row counts', () => {
       SELECT to_json(pg_class) FROM pg_class
       SELECT c.row_to_json FROM pg_class c
       SELECT j FROM (pg_class CROSS JOIN (SELECT) s) j
+      SELECT to_json(j.record) FROM (pg_class CROSS JOIN (SELECT) s) j
+      SELECT j.record FROM ((pg_class c CROSS JOIN (SELECT) s) i CROSS JOIN (SELECT) t) j
       SELECT k FROM pg_class c (a, b, c1, d, e, f, g, h, i, j, k)
       SELECT k FROM (pg_class CROSS JOIN (SELECT) s) c (a, b, c1, d, e, f, g, h, i, j, k)
       SELECT 777 FROM pg_class NATURAL JOIN (SELECT 777 AS reltuples) s
@@ -119,7 +121,7 @@ describe('sizes', () => {
     expect(
       await gate.rows(`
         SELECT pg_relation_size((ARRAY[s.value, i])[1] -- )
-          , 'main') > 0, pg_relation_size(U&'nation') > 0, (SELECT * FROM pg_table_size(i)),
+          , 'main') > 0, pg_relation_size(ALL U&'nation') > 0, (SELECT * FROM pg_table_size(i)),
           pg_relation_size(CASE WHEN pg_relation_size(i) > 0 THEN s.value END)
         FROM (SELECT 'nation'::regclass AS value, 'customer'::regclass AS i) s`),
     ).toEqual([[true, true, null, null]]);
