@@ -215,6 +215,7 @@ export interface Type {
   readonly base: Oid;
   readonly baseTypmod: number;
   readonly rangeSubtype: Oid;
+  readonly collation: Oid;
   /** A user domain's CHECK expressions. */
   readonly checks?: readonly string[];
   /** Attribute types of a user composite type or row type. */

@@ -118,7 +118,7 @@ const TYPES = `
     typcategory AS category, typispreferred AS preferred,
     -- int2vector and oidvector have elements too, but rules of their own.
     coalesce((SELECT e.oid::int8 FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid), 0) AS element,
-    typarray::int8 AS array, typbasetype::int8 AS base,
+    typarray::int8 AS array, typbasetype::int8 AS base, typcollation::int8 AS collation,
     CASE WHEN typtype = 'd' THEN typtypmod ELSE 0 END AS "baseTypmod",
     coalesce((SELECT rngsubtype::int8 FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)), 0) AS "rangeSubtype",
     CASE WHEN typtype = 'd' AND t.oid >= ${FIRST_USER_OID} THEN ARRAY(

@@ -90,6 +90,36 @@ test('ANY and ALL look through an array of a domain', async () => {
   expectSameResult(await resultOf(stack.admin, sql), await resultOf(stack.direct, sql));
 });
 
+test.for([
+  'people WHERE concat(letter::name) > tag',
+  'people WHERE (ARRAY[letter::name])[1] > tag',
+  'people WHERE ARRAY[letter::name]::text > tag',
+  'people WHERE letter::name < word',
+  `people WHERE word::name ~ 'a'`,
+  `people, unnest(ARRAY[('a' COLLATE "POSIX")::name]) a (x) WHERE x < tag`,
+  'people, (SELECT letter::name COLLATE "default" AS x FROM people GROUP BY 1) a WHERE x < tag',
+  `people WHERE lower('B')::name > letter`,
+  `pupils WHERE (labels COLLATE "POSIX")::text[] > '{a}'`,
+])('a value whose guard would bring in the collation of its type is refused: %s', (rest) =>
+  expect(stack.analyst.query(`SELECT count(*) FROM ${rest}`)).rejects.toThrow('in another collation than'),
+);
+
+test.for(['sum(1::money) FROM people', 'count(price::text) FROM sales', 'count(prices::text) FROM sales'])(
+  'the symbols of lc_monetary are loaded before any row is read: %s',
+  async (rest) => {
+    await stack.admin.query(`DROP TABLE IF EXISTS sales; CREATE TABLE sales (id int, price money, prices money[]);
+      ALTER TABLE sales ADD PRIVACY_KEY (id), SET PU`);
+    const { constants } = programOf(`SELECT ${rest}`, await loadCatalog(stack.direct));
+    expect(constantsSql(constants)).toContain('0::pg_catalog.money');
+  },
+);
+
+test('a "char", which has no collation, can be a key', async () => {
+  await stack.admin.query(`CREATE TABLE tickets AS SELECT n, 'a'::"char" AS grade FROM generate_series(1, 600) n;
+    ALTER TABLE tickets ADD PRIVACY_KEY (n), SET PU`);
+  expect((await stack.admin.query('SELECT grade FROM tickets GROUP BY 1')).rows).toEqual([{ grade: 'a' }]);
+});
+
 test('a long citext in an array is NULL, as a long text is', () => {
   const sql = 'SELECT count(*) FROM members WHERE cardinality(ARRAY[name]) = 1';
   return expect(stack.analyst.query(`EXPLAIN ${sql}`).then(({ rows }) => JSON.stringify(rows))).resolves.toContain(
@@ -104,7 +134,6 @@ describe('regular expressions', () => {
   test.for([
     `(letter ${ICU}) ~ '?'`,
     `word !~* '?'`,
-    `word::name ~ ('?' || '')`,
     `word ~ ANY (ARRAY['', '?'])`,
     `word ~ ALL (ARRAY['x', '?'])`,
     `word SIMILAR TO '?'`,
@@ -132,14 +161,11 @@ describe('regular expressions', () => {
     `accent ~* ('É' ${ICU})`,
     `(accent || word) ~* ANY (ARRAY['x', 'É'])`,
     `(accent COLLATE "default" || word) ~* 'É'`,
-    `(accent || word)::name ~* 'É'`,
     `regexp_replace(accent || word, 'É', '', 'i') = 'b'`,
     `regexp_replace(letter, 'x', '') < word`,
     `regexp_replace(letter, 'x', '') < (word ${ICU})`,
     `(regexp_match(letter, '.'))[1] < word`,
     `substring(letter COLLATE "default" FROM '.') < word`,
-    `letter::name < word`,
-    `lower('B')::name > (letter || left(word, 0))`,
     `(letter COLLATE "default") < 'b'::name::text`,
   ])('%s is as in PostgreSQL', async (condition) => {
     const sql = `SELECT count(*) FROM (SELECT *, 'é' || left(letter, 0) AS accent FROM people) p WHERE ${condition}`;
@@ -160,20 +186,15 @@ describe('regular expressions', () => {
 });
 
 test.for([
-  'letter::name',
   'letter::name::text',
-  'word::name',
   'length(letter)::name',
-  'ARRAY[letter]::text::name',
   `string_to_array(left(code, 0), ',')::int[]::text`,
   `letter || 'a'::name`,
   `letter || current_user`,
   `letter || lower('a')::name`,
-  `COALESCE(letter::name, lower('a')::name)`,
   `letter || (ARRAY['a'::name]::text[])[length(letter)]`,
   `letter || (ARRAY['a']::name[])[length(letter)]`,
   `letter || (string_to_array('a', ',')::name[])[length(letter)]`,
-  `letter || (ARRAY[lower('a')::name])[length(letter)]`,
 ])('%s has the same collation in the plan, in its SQL and in PostgreSQL', async (expr) => {
   const catalog = await loadCatalog(stack.direct);
   const collationIn = async (from: string): Promise<number> =>

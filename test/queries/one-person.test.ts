@@ -64,10 +64,6 @@ test.each([
      FROM (VALUES (1)) m (x)) IS NULL`,
   `people WHERE ((CASE WHEN id = 42 THEN 1e-326 ELSE 0 END)::numeric(330, 330)${factors(4, '1e99')})::int IS NOT NULL`,
   `people WHERE ((id = 42)::int${factors(11, `0.${'0'.repeat(29)}1`)}${factors(12, `1${'0'.repeat(29)}`)})::int IS NOT NULL`,
-  `people, unnest(ARRAY[('a' COLLATE "POSIX")::name]) a (x), (VALUES ('b' COLLATE "POSIX"), ('c')) b (y)
-     WHERE CASE WHEN id = 42 THEN x < y ELSE true END`,
-  `people, (SELECT age::name COLLATE "default" AS x FROM people GROUP BY 1) a, (VALUES ('b' COLLATE "POSIX"), ('c')) b (y)
-     WHERE CASE WHEN id = 42 THEN x < y ELSE true END`,
   `people WHERE (CASE WHEN id = 42 THEN '1073741823'::float4 END)::int * 2 IS NULL`,
   `people WHERE extract(timezone FROM (CASE WHEN id = 42 THEN timetz '10:00Z' END) AT TIME ZONE interval '500000 hours')::int * 2 IS NULL`,
   `people WHERE reverse((CASE WHEN id = 42 THEN (-16)::"char" END)::bpchar) IS NULL`,

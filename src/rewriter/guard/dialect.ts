@@ -42,6 +42,8 @@ import { picksAmongTies, withoutTies } from './windows.js';
 /** The most rows that a function with constant arguments may yield in FROM. */
 const MAX_SERIES = 100_000;
 
+const MONEY_TRIAL = '(0::pg_catalog.money IS NULL)';
+
 export interface GuardContext {
   readonly types: Types;
   readonly constants: Constants;
@@ -63,16 +65,10 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     if (explicit) return collateSql(castSql(as(expr.type), expr), explicit, types.catalog);
     const collation = collationOf(expr) || DEFAULT_COLLATION;
     if (!isCollatable(expr.type) || collation === naturalCollation(expr.type)) return castSql(as(expr.type), expr);
-    // Without COLLATE, "C" can come only from a name, and a name's default collation only from a text.
-    const isList = expr.type.element !== 0;
-    if (collation === C_COLLATION) {
-      const noName = castSql('NULL', plain(types.named(isList ? '_name' : 'name')));
-      return `COALESCE(${castSql(as(expr.type), expr)}, ${castSql(noName, expr)})`;
-    }
-    // A list would be converted again for each row.
-    if (isList) return collateSql(castSql(as(expr.type), expr), collation, types.catalog);
-    const text = types.named('text');
-    return castSql(castSql(as(text), plain(text)), expr);
+    if (collation !== C_COLLATION) return collateSql(castSql(as(expr.type), expr), collation, types.catalog);
+    // Without COLLATE, "C" can come only from a name.
+    const noName = castSql('NULL', plain(types.named(expr.type.element !== 0 ? '_name' : 'name')));
+    return `COALESCE(${castSql(as(expr.type), expr)}, ${castSql(noName, expr)})`;
   };
   return {
     qualifiesOperators: false,
@@ -123,6 +119,8 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       for (const part of isPassedIn(expr) ? partsOf(expr) : [expr])
         if (part.kind === 'collate' && !/^(C|POSIX|default)$/.test(part.collation.name))
           constants.add({ sql: `(pg_catalog.lower('a' COLLATE ${quoteQualified(part.collation)}) IS NULL)` });
+      // So it does for the symbols of `lc_monetary`, which the database's encoding may lack.
+      if (isType(types.elementOf(expr.type) ?? expr.type, 'money')) constants.add({ sql: MONEY_TRIAL });
       if (expr.kind === 'column' && expr.column.collation === MIXED_COLLATION) checkCollations(expr, [expr], types);
       if (!isPassedIn(expr)) return undefined;
       const inline = expr.kind === 'literal' ? inlineLiteral(expr) : undefined;

@@ -1,4 +1,14 @@
-import { literal, MIXED_COLLATION, collationOf, mergeCollations, nth, plain } from '../plan/build.js';
+import {
+  collationOf,
+  DEFAULT_COLLATION,
+  firstArgument,
+  literal,
+  mergeCollations,
+  MIXED_COLLATION,
+  naturalCollation,
+  nth,
+  plain,
+} from '../plan/build.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
 import { isBuiltIn, isCitext, isCitextJoin, isNumber, isText, isType, type Types } from '../plan/types.js';
@@ -68,7 +78,7 @@ export function guardOperation(expr: Operation, given: readonly Value[], constan
       return asWritten();
     case 'cast':
       // Its guard may match the text against a pattern.
-      if (!isText(expr.type)) checkCollations(expr, expr.args, types);
+      if (!isText(expr.type) || firstArgument(expr).type.element !== 0) checkCollations(expr, expr.args, types);
       return guardCast(expr, nth(args, 0), types);
     case 'call':
       checkCollations(expr, expr.args, types);
@@ -120,6 +130,12 @@ export function checkCollations(at: { readonly location?: number }, args: readon
   if (collation === MIXED_COLLATION || types.catalog.nondeterministicCollations.has(collation)) {
     const what = collation === MIXED_COLLATION ? 'a mix of two collations' : 'a nondeterministic collation';
     throw cannotGuard(what, at.location, 'Add COLLATE "C" to each column.');
+  }
+  // The NULL that a guard puts in a value's place has the collation of its type.
+  const restyled = args.find((arg) => ![DEFAULT_COLLATION, collationOf(arg)].includes(naturalCollation(arg.type)));
+  if (restyled) {
+    const what = `a value of type ${restyled.type.display} in another collation than that type's`;
+    throw cannotGuard(what, at.location, 'Use text instead.');
   }
 }
 

@@ -57,7 +57,7 @@ export function mergeCollations(collations: readonly Oid[]): Oid {
 }
 
 /** That of a parameter, or of a value made from nothing collatable. */
-export const naturalCollation = (type: Type): Oid => (isType(type, 'name', '_name') ? C_COLLATION : DEFAULT_COLLATION);
+export const naturalCollation = (type: Type): Oid => type.collation || DEFAULT_COLLATION;
 
 export const isCollatable = (type: Type): boolean =>
   isText(type) || isCitext(type) || /^_(text|varchar|bpchar|name|citext)$/.test(type.name);

@@ -63,7 +63,7 @@ export function printStage(
       if (key.type.element !== 0)
         throw cannotGuard('grouping by an array', key.location, 'Use array_to_string, or unnest it.');
       const { sql } = row.releasedKey(key);
-      const grouped = hasBytewiseKeys && key.type.category === 'S' ? `((${sql}) COLLATE "C")` : sql;
+      const grouped = hasBytewiseKeys && key.type.collation !== 0 ? `((${sql}) COLLATE "C")` : sql;
       return { sql: carrierOf(key.type, types).pack(grouped), name: `k${index + 1}` };
     });
 
