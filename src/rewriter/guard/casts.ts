@@ -1,7 +1,7 @@
 import type { Type } from '../../catalog/model.js';
 import { firstArgument } from '../plan/build.js';
 import type { Expr, ExprOf, Typed } from '../plan/nodes.js';
-import { isBuiltIn, isFloat, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
+import { isBuiltIn, isFloat, isInteger, isLosslessCast, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import { castSql } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
@@ -16,6 +16,7 @@ import { between, cannotGuard, where } from './tools.js';
 
 /** A cast in which a value that does not fit becomes NULL. */
 export function guardCast(cast: ExprOf<'cast'>, value: Value, types: Types): Value {
+  if (isLosslessCast(cast)) return { ...value, sql: castSql(value.sql, cast) };
   const source = firstArgument(cast);
   const from = source.type;
   if (isMomentType(from) && isMomentType(cast.type))

@@ -11,7 +11,16 @@ import {
 } from '../plan/build.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
-import { isBuiltIn, isCitext, isCitextJoin, isNumber, isText, isType, type Types } from '../plan/types.js';
+import {
+  isBuiltIn,
+  isCitext,
+  isCitextJoin,
+  isLoweredCitext,
+  isNumber,
+  isText,
+  isType,
+  type Types,
+} from '../plan/types.js';
 import { type Operation, spell } from '../print/spell.js';
 import { oneOf, typedValue, type Value } from '../print/value.js';
 import { guardCast } from './casts.js';
@@ -54,7 +63,8 @@ const TAKES_ANY_SIZE =
 function takesAnySize(expr: Operation, types: Types): boolean {
   const [first] = expr.args;
   if (!first || isType(first.type, 'json')) return expr.kind === 'form';
-  if (expr.kind === 'call') return TAKES_ANY_SIZE.test(expr.operator?.name ?? expr.routine.name);
+  if (expr.kind === 'call')
+    return isLoweredCitext(expr) || TAKES_ANY_SIZE.test(expr.operator?.name ?? expr.routine.name);
   if (expr.kind === 'cast') return first.type === expr.type || types.cast(first.type, expr.type)?.method === 'b';
   return expr.kind === 'form' ? !/^(array|row|subscript|slice)$/.test(expr.form) : expr.kind !== 'template';
 }

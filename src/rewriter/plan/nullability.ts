@@ -2,7 +2,7 @@ import { firstArgument, nth } from './build.js';
 import { isSeries } from './join-block.js';
 import type { Column, Expr, Plan } from './nodes.js';
 import { identityOf, memoized } from './traverse.js';
-import { withoutLosslessCasts } from './types.js';
+import { isLostInGroups, withoutLosslessCasts } from './types.js';
 
 /** Columns that hold no NULL. Computed values are left out, since a guard may turn any of them into one. */
 const nonNullColumns: (plan: Plan) => ReadonlySet<Column> = memoized((plan: Plan) => new Set(derive(plan)));
@@ -33,14 +33,18 @@ function derive(plan: Plan): Iterable<Column> {
         ...plan.definitions.filter(({ expr }) => isNeverNull(expr, plan.input)).map(({ column }) => column),
       ];
     case 'aggregate':
-      return plan.keys.filter(({ expr }) => isNeverNull(expr, plan.input)).map(({ column }) => column);
+      return plan.keys
+        .filter(({ expr }) => !isLostInGroups(expr) && isNeverNull(expr, plan.input))
+        .map(({ column }) => column);
     case 'join':
       if (plan.type === 'full') return [];
       if (plan.type === 'left') return nonNullColumns(plan.left);
       return [...nonNullColumns(plan.left), ...nonNullColumns(plan.right), ...plan.on.flatMap(requiredBy)];
     case 'setOperation':
-      return plan.columns.filter((_, index) =>
-        plan.arms.every((arm) => nonNullColumns(arm.plan).has(arm.columns[index] as Column)),
+      return plan.columns.filter(
+        (column, index) =>
+          !isLostInGroups(column) &&
+          plan.arms.every((arm) => nonNullColumns(arm.plan).has(arm.columns[index] as Column)),
       );
     case 'window':
     case 'sort':

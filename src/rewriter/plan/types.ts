@@ -22,6 +22,13 @@ export function isCitextJoin(expr: Expr): boolean {
   return isEquality && expr.routine.extension === 'citext' && expr.args.every(({ kind }) => kind === 'column');
 }
 
+/** Stands for a citext where it is compared. Proofs about the citext must hold of it too, so no guard may touch it. */
+export function isLoweredCitext(expr: Expr): boolean {
+  if (expr.kind !== 'call' || expr.routine.name !== 'lower' || !isBuiltIn(expr.routine)) return false;
+  const [text] = expr.args[0]?.kind === 'collate' ? expr.args[0].args : expr.args;
+  return text?.kind === 'cast' && text.args.every(({ kind, type }) => kind === 'column' && isCitext(type));
+}
+
 /** Equal values of other types, such as 1.0 and 1.00, can still be told apart. */
 export function hasOneSpelling({ type, typmod }: Typed): boolean {
   if (isType(type, 'numeric', 'bpchar')) return typmod !== -1;
@@ -34,16 +41,24 @@ export function hasOneSpelling({ type, typmod }: Typed): boolean {
   );
 }
 
-/** Looks through casts under which two values are equal exactly when they were before. */
-export function withoutLosslessCasts(expr: Expr): Expr {
+/** Grouping turns its extreme values into NULL, so it can neither name a unit nor be known to hold no NULL. */
+export const isLostInGroups = ({ type }: Typed): boolean => isType(type, 'interval');
+
+/** Two values are equal after it exactly when they were before. Proofs rest on that, so no guard may touch it. */
+export function isLosslessCast(expr: Expr): boolean {
   const [inner] = expr.args;
-  if (expr.kind !== 'cast' || !inner || expr.typmod !== -1) return expr;
-  const lossless =
+  if (expr.kind !== 'cast' || !inner || expr.typmod !== -1) return false;
+  return (
     expr.type === inner.type ||
     (isType(expr.type, 'text', 'varchar') && isType(inner.type, 'text', 'varchar')) ||
     (isInteger(inner.type) && isType(expr.type, 'int8', 'numeric')) ||
-    (isType(inner.type, 'int2') && isType(expr.type, 'int4'));
-  return lossless ? withoutLosslessCasts(inner) : expr;
+    (isType(inner.type, 'int2') && isType(expr.type, 'int4'))
+  );
+}
+
+export function withoutLosslessCasts(expr: Expr): Expr {
+  const [inner] = expr.args;
+  return inner && isLosslessCast(expr) ? withoutLosslessCasts(inner) : expr;
 }
 
 /** The catalog's types, looked up the ways the rewriter needs. */

@@ -80,7 +80,7 @@ function visitFullJoin(original: Join, join: Join, left: Owned, right: Owned, pa
   const { binder } = pass;
   const sides = [left, right].map(({ plan, own }) => locate(plan, own, binder));
   if (sides.some(({ isUnlabelled }) => isUnlabelled)) pass.poolings++;
-  const [fromLeft, fromRight] = sides.map(({ unit }) => sharedForm(unit, binder)) as [Expr[], Expr[]];
+  const [fromLeft, fromRight] = sides.map(({ unit }) => sharedForm(unit, sides, binder)) as [Expr[], Expr[]];
   const unit = fromLeft.map((value, index) =>
     define('unit', form('coalesce', value.type, [value, nth(fromRight, index)])),
   );

@@ -115,13 +115,15 @@ export function locate(input: Plan, own: Ownership, binder: Binder): Located {
   return { plan: result.plan, unit, hasOneStray: label.kind === 'literal', isUnlabelled };
 }
 
-/** A unit's key and stray label in types that every path to it shares, so that two sides can be put together. */
-export function sharedForm({ key, stray }: UnitColumns, binder: Binder): Expr[] {
+/** A unit's key and stray label in types that all the sides share, so that they can be put together. */
+export function sharedForm({ key, stray }: UnitColumns, sides: readonly Located[], binder: Binder): Expr[] {
   const { types } = binder;
-  const widest = (type: Type): Type =>
-    isInteger(type) ? types.named('int8') : isType(type, 'varchar') ? types.named('text') : type;
+  const widest = (type: Type, index: number): Type => {
+    if (sides.some(({ unit }) => isType(nth(unit.key, index).type, 'numeric'))) return types.named('numeric');
+    return isInteger(type) ? types.named('int8') : isType(type, 'varchar') ? types.named('text') : type;
+  };
   return [
-    ...key.map((column) => convert(ref(column), widest(column.type), binder)),
+    ...key.map((column, index) => convert(ref(column), widest(column.type, index), binder)),
     stray ? ref(stray) : literal(types.named('text'), null),
   ];
 }

@@ -1,9 +1,10 @@
 import type { Catalog, Link, Relation, TablePolicy } from '../../catalog/model.js';
+import { Refusal, SqlState } from '../../sql/refusal.js';
 import { columnNamed, nth, ref } from '../plan/build.js';
 import { dependenciesIn } from '../plan/join-block.js';
 import type { Column, Definition, Expr, Plan, Scan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
-import { type Types, withoutLosslessCasts } from '../plan/types.js';
+import { isLostInGroups, type Types, withoutLosslessCasts } from '../plan/types.js';
 import { strayLabel } from './strays.js';
 
 /** Private rows that are known to be one unit's. A row made of two strands may mix two units. */
@@ -107,6 +108,14 @@ export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
   const table = relationOf(catalog, declaredOn);
   const identity = table.primaryKey && table.uniqueKeys.length > 0 ? table.primaryKey.toSorted() : ['tableoid', 'ctid'];
   const named = (names: readonly string[]): Column[] => names.map((name) => columnNamed(scan, name));
+  const unfit = named(owner.columns).find(isLostInGroups);
+  if (unfit) {
+    throw new Refusal(`column "${unfit.name}" of ${table.display} is an interval, which cannot identify a unit`, {
+      sqlstate: SqlState.featureNotSupported,
+      hint: 'Ask a DBA to use another column for the privacy key or link.',
+      location: scan.location,
+    });
+  }
   const stray = strayLabel(table, named(identity), types);
   return canonical(
     {
@@ -138,7 +147,8 @@ export function ownershipOfScan(scan: Scan, types: Types): Ownership {
     const total = columns.every((column) => isNeverNull(ref(column), scan));
     return canonical({ strand, table, references, columns, total, enforced: true, beside: owner.beside }, catalog);
   });
-  return { strands: [strand], anchors: [owner, ...keys], equalities: [] };
+  const usable = keys.filter(({ columns }) => !columns.some(isLostInGroups));
+  return { strands: [strand], anchors: [owner, ...usable], equalities: [] };
 }
 
 /** For a strand of rows that several units may point at, and that has not yet been joined to one of them. */

@@ -63,10 +63,10 @@ export function visitSetOperation(original: SetOperation, outer: Knowledge, pass
     return { plan: operation, own: { strands: [strand], anchors, equalities: [] } };
   }
 
-  const located = arms.map(({ plan, own, columns }) => {
-    const { plan: withUnit, unit, isUnlabelled } = locate(plan, own, pass.binder);
+  const sides = arms.map(({ plan, own, columns }) => ({ ...locate(plan, own, pass.binder), columns }));
+  const located = sides.map(({ plan, unit, isUnlabelled, columns }) => {
     if (isUnlabelled) pass.poolings++;
-    return project(withUnit, [...columns.map((column) => ref(column)), ...sharedForm(unit, pass.binder)]);
+    return project(plan, [...columns.map((column) => ref(column)), ...sharedForm(unit, sides, pass.binder)]);
   });
   const units = located.map(({ columns }) => columns.slice(operation.columns.length));
   const unit = nth(units, 0).map(({ type }, index) =>
