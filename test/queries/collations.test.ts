@@ -1,17 +1,24 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, inject, test } from 'vitest';
 import { loadCatalog } from '../../src/catalog/load.js';
 import { constantsSql } from '../../src/rewriter/guard/constants.js';
 import { DEFAULT_COLLATION } from '../../src/rewriter/plan/build.js';
 import { regexCost } from '../../src/rewriter/work/regex.js';
+import { withClient } from '../../src/scratch/connect.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { programOf } from './compiled.js';
 import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
 
 /** The guards go by the collation that the plan gives a value, so PostgreSQL must give it the same. */
 
+const hasIcu = await withClient(inject('serverUrl'), (server) =>
+  server.query(`SELECT FROM pg_collation WHERE collname = 'und-x-icu'`).then(({ rowCount }) => rowCount === 1),
+);
+beforeEach(({ skip }) => skip(!hasIcu, 'this build of PostgreSQL has no ICU'));
+
 let stack: Stack;
 let hasVirtualColumns: boolean;
 beforeAll(async () => {
+  if (!hasIcu) return;
   stack = await startStack({
     async setup(client) {
       await client.query(`CREATE EXTENSION citext VERSION '1.4';
@@ -33,7 +40,7 @@ beforeAll(async () => {
       ALTER TABLE texts ADD PRIVACY_LINK (id) REFERENCES people; ${NOISE_FREE}`,
   });
 });
-afterAll(() => stack.close());
+afterAll(() => stack?.close());
 
 test('COLLATE in a subquery overrides nothing outside it', async () => {
   const sql = 'SELECT count(*) FROM (SELECT letter COLLATE "default" AS plain, word FROM people) p WHERE plain < word';
@@ -113,12 +120,6 @@ test.for(['sum(1::money) FROM people', 'count(price::text) FROM sales', 'count(p
     expect(constantsSql(constants)).toContain('0::pg_catalog.money');
   },
 );
-
-test('a "char", which has no collation, can be a key', async () => {
-  await stack.admin.query(`CREATE TABLE tickets AS SELECT n, 'a'::"char" AS grade FROM generate_series(1, 600) n;
-    ALTER TABLE tickets ADD PRIVACY_KEY (n), SET PU`);
-  expect((await stack.admin.query('SELECT grade FROM tickets GROUP BY 1')).rows).toEqual([{ grade: 'a' }]);
-});
 
 test('a long citext in an array is NULL, as a long text is', () => {
   const sql = 'SELECT count(*) FROM members WHERE cardinality(ARRAY[name]) = 1';

@@ -55,3 +55,9 @@ test.for([
 ])('an integer key and its copy as a numeric name one unit in %s', (rows) =>
   expectAsInPostgres(`SELECT count(*) FROM ${rows}`),
 );
+
+test('a "char", which has no collation, can be a key', async () => {
+  await stack.admin.query(`CREATE TABLE tickets AS SELECT n, 'a'::"char" AS grade FROM generate_series(1, 600) n;
+    ALTER TABLE tickets ADD PRIVACY_KEY (n), SET PU`);
+  expect((await stack.admin.query('SELECT grade FROM tickets GROUP BY 1')).rows).toEqual([{ grade: 'a' }]);
+});
