@@ -66,7 +66,9 @@ test('nor does a FETCH of a FETCH', async () => {
   await client.ask(query(`PREPARE p AS ${SHADOWED}; BEGIN`));
   const portals = [parse('EXECUTE p'), bind({ portal: 'c' }), parse('FETCH c'), bind({ portal: 'outer_c' })];
   await client.ask(...portals, run(SHADOW), sync);
-  expect(await client.ask(query('FETCH outer_c'))).toEqual(['ERROR 0A000', 'Ready E']);
+  // PostgreSQL 18 also reports the search path.
+  const replies = (await client.ask(query('FETCH outer_c'))).filter((reply) => !reply.startsWith('Status'));
+  expect(replies).toEqual(['ERROR 0A000', 'Ready E']);
 });
 
 describe('a table that gains a private column shows no rows', () => {
