@@ -102,6 +102,8 @@ test.for([
   'people WHERE (ARRAY[letter::name])[1] > tag',
   'people WHERE ARRAY[letter::name]::text > tag',
   'people WHERE letter::name < word',
+  'people WHERE handle::name::text < tag',
+  `people, LATERAL CAST(tag AS name) x WHERE x::varchar < 'a'`,
   `people WHERE word::name ~ 'a'`,
   `people, unnest(ARRAY[('a' COLLATE "POSIX")::name]) a (x) WHERE x < tag`,
   'people, (SELECT letter::name COLLATE "default" AS x FROM people GROUP BY 1) a WHERE x < tag',
@@ -187,7 +189,6 @@ describe('regular expressions', () => {
 });
 
 test.for([
-  'letter::name::text',
   'length(letter)::name',
   `string_to_array(left(code, 0), ',')::int[]::text`,
   `letter || 'a'::name`,

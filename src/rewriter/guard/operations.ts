@@ -1,7 +1,6 @@
 import {
   collationOf,
   DEFAULT_COLLATION,
-  firstArgument,
   literal,
   mergeCollations,
   MIXED_COLLATION,
@@ -71,6 +70,7 @@ function takesAnySize(expr: Operation, types: Types): boolean {
 
 /** Spells one operation so that no value of its arguments can make it fail. */
 export function guardOperation(expr: Operation, given: readonly Value[], constants: Constants, types: Types): Value {
+  if (expr.kind !== 'collate') checkTypeCollations(expr, expr.args);
   const args = takesAnySize(expr, types)
     ? given
     : given.map((value, index) => sized(value, nth(expr.args, index).type));
@@ -88,7 +88,7 @@ export function guardOperation(expr: Operation, given: readonly Value[], constan
       return asWritten();
     case 'cast':
       // Its guard may match the text against a pattern.
-      if (!isText(expr.type) || firstArgument(expr).type.element !== 0) checkCollations(expr, expr.args, types);
+      if (!isText(expr.type)) checkCollations(expr, expr.args, types);
       return guardCast(expr, nth(args, 0), types);
     case 'call':
       checkCollations(expr, expr.args, types);
@@ -141,7 +141,11 @@ export function checkCollations(at: { readonly location?: number }, args: readon
     const what = collation === MIXED_COLLATION ? 'a mix of two collations' : 'a nondeterministic collation';
     throw cannotGuard(what, at.location, 'Add COLLATE "C" to each column.');
   }
-  // The NULL that a guard puts in a value's place has the collation of its type.
+  checkTypeCollations(at, args);
+}
+
+/** The NULL that a guard puts in a value's place has the collation of its type. */
+function checkTypeCollations(at: { readonly location?: number }, args: readonly Expr[]): void {
   const restyled = args.find((arg) => ![DEFAULT_COLLATION, collationOf(arg)].includes(naturalCollation(arg.type)));
   if (restyled) {
     const what = `a value of type ${restyled.type.display} in another collation than that type's`;
