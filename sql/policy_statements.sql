@@ -24,6 +24,17 @@ BEGIN
   CALL pacsql.remember(true);
 END $$;
 
+-- A planner's errors and choices show statistics, which may still hold the values of rows that were private.
+-- It runs as the admin's own login, since it takes the table's owner.
+CREATE OR REPLACE PROCEDURE pacsql.renew_statistics(target regclass)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF EXISTS (SELECT FROM pacsql.once_private JOIN pg_class c ON c.oid = relation
+      WHERE relation = target AND relkind IN ('r', 'p', 'm')) THEN
+    EXECUTE format('ANALYZE %s', target);
+  END IF;
+END $$;
+
 -- The table's declaration, made if need be. The table takes its name over from any other that once had it.
 CREATE OR REPLACE FUNCTION pacsql.declaration_of(target regclass, as_public boolean DEFAULT false) RETURNS integer
 LANGUAGE plpgsql AS $$

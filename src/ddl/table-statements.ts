@@ -45,6 +45,7 @@ function calls(table: QualifiedName, ifExists: boolean, action: Action): string[
     `CALL pacsql.alter_table(${target}, '${name}', ${own}, ${linked}${nullsOwnUnit ? ', true' : ''})`,
     // Apart, since it reads rows, which only the admin's own login may.
     ...(name === 'add privacy_link' ? [`CALL pacsql.mention_ownerless_rows(${target}, ${own}, ${nullsOwnUnit})`] : []),
+    ...(name === 'set public' ? [`CALL pacsql.renew_statistics(${target})`] : []),
   ];
 }
 
@@ -168,6 +169,7 @@ export function translateDropPrivacy(cursor: TokenCursor, role: Role): Translati
       : `${printColumns([table.schema])}::pg_catalog.name[]`;
   return policyChange(role, 'DROP PRIVACY', [
     `CALL pacsql.drop_privacy(${regclass(table, true)}, ${schemas}, ${quoteLiteral(table.name)})`,
+    `CALL pacsql.renew_statistics(${regclass(table, true)})`,
   ]);
 }
 

@@ -91,13 +91,13 @@ export function guardArgument(name: string, call: FuncCall, catalog: Catalog): M
   }
   const takesId = name === 'age' && isTransactionId(call.args?.[0]);
   return {
-    // A DBA's view that takes the age of a date is common, and one that holds a transaction id is refused elsewhere.
+    // A DBA's view that takes the age of a date is common, so `mayAgeTransactionId` looks at what it reads.
     hides: name === 'age' && !takesId ? undefined : `${name}()`,
     edits(tokens) {
       const { start, end } = callExtent(tokens, call).args[0]!;
       const [before, after] = (takesId ? frozen : GUARDED_ARGUMENTS.get(name)!)(catalog);
       return [
-        { start, end: start, text: before },
+        { start, end: start, text: ` ${before}` },
         { start: end, end, text: after },
       ];
     },

@@ -1,9 +1,8 @@
 import type { ColumnRef } from '@pgsql/types';
 import type { Catalog, Relation } from '../catalog/model.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
-import { unreachable } from '../sql/refusal.js';
 import { nameParts } from '../sql/walk.js';
-import { EQUALS, isColumnGranted, isDefinitionClass, isGranted, isOwnSession, isPublic } from './conditions.js';
+import { EQUALS, isColumnGranted, isGranted, isOwnSession, isPublic } from './conditions.js';
 import { relationExtent, skipName, tokenIndex } from './extents.js';
 import type { Mask, Vetting } from './model.js';
 import type { References } from './references.js';
@@ -116,34 +115,16 @@ function maskedQuery(relation: Relation, { rows, mask }: Masked, catalog: Catalo
   });
   const select = `SELECT ${columns.join(', ')} FROM ${quoteQualified(relation)} r`;
   if (rows === 'all') return select;
-  // Where the shown rows are stored depends on the sizes of the hidden ones.
+  // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
+  if (rows === 'none') return `${select} WHERE false OFFSET 0`;
+  // Where the shown rows are stored depends on the hidden ones.
   const labels = relation.columns.flatMap(({ type }, index) =>
     LABEL_TYPES.test(catalog.types.get(type)?.name ?? '') ? index + 1 : [],
   );
-  const order = rows === 'none' ? '' : `ORDER BY ${labels.join(', ')} `;
-  // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
-  return `${select} WHERE ${rowCondition(rows, relation, catalog)} ${order}OFFSET 0`;
+  return `${select} WHERE ${isOwnSession('r.pid')} ORDER BY ${labels.join(', ')} OFFSET 0`;
 }
 
 const LABEL_TYPES = /^(name|text|char|oid|int4|bool)$/;
-
-function rowCondition(rows: Exclude<Masked['rows'], 'all'>, { columns }: Relation, catalog: Catalog): string {
-  switch (rows) {
-    case 'none':
-      return 'false';
-    case 'ownSessions':
-      return isOwnSession('r.pid');
-    case 'notLargeObjects':
-      return isDefinitionClass(columns.some(({ name }) => name === 'classid') ? 'r.classid' : 'r.classoid');
-    case 'publicTables':
-      return (
-        `EXISTS (SELECT FROM ${CLASSES} WHERE n.nspname ${EQUALS} r.schemaname AND c.relname ${EQUALS} r.tablename ` +
-        `AND ${isPublic('c.oid', catalog)})`
-      );
-    default:
-      return unreachable(rows);
-  }
-}
 
 const CLASSES = `pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid ${EQUALS} c.relnamespace`;
 

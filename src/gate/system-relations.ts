@@ -14,7 +14,7 @@ export type Treatment =
 
 export interface Masked {
   readonly kind: 'masked';
-  readonly rows: 'all' | 'none' | 'ownSessions' | 'publicTables' | 'notLargeObjects';
+  readonly rows: 'all' | 'none' | 'ownSessions';
   /** Undefined for a column that is shown. */
   mask(column: string): ColumnMask | undefined;
 }
@@ -78,8 +78,8 @@ const MASKED: readonly (readonly [RegExp, Masked])[] = [
   ],
   [/^pg_database$/, masked('all', { datfrozenxid: ZERO, datminmxid: ZERO })],
   [/^pg_sequences$/, masked('all', { last_value: NULL })],
-  [/^pg_(shdepend|seclabels)$/, masked('notLargeObjects')],
-  [/^pg_stats(_ext|_ext_exprs)?$/, masked('publicTables')],
+  // Some rows could be shown, but the order in which conditions run tells how many others the planner expects.
+  [/^pg_(shdepend|seclabels|stats|stats_ext|stats_ext_exprs)$/, masked('none')],
   [
     /^pg_stat_activity$/,
     masked('ownSessions', {

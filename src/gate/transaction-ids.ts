@@ -3,6 +3,7 @@
  * so they are told that there is no current id, as on a standby, and that every catalog row is frozen.
  */
 import type { Node } from '@pgsql/types';
+import type { Catalog } from '../catalog/model.js';
 import { nameParts } from '../sql/walk.js';
 import { skipName, tokenIndex } from './extents.js';
 import { isBuiltIn, words, type Mask } from './model.js';
@@ -18,6 +19,19 @@ export function isTransactionId(argument: Node | undefined): boolean {
   if (argument && 'TypeCast' in argument) return nameParts(argument.TypeCast.typeName?.names).at(-1) === 'xid';
   return (
     argument !== undefined && 'ColumnRef' in argument && XID_COLUMNS.has(nameParts(argument.ColumnRef.fields).at(-1)!)
+  );
+}
+
+/** For stored SQL, where no mask can keep `age` from a transaction id. */
+export function mayAgeTransactionId({ calls, types }: References, reads: readonly Read[], catalog: Catalog): boolean {
+  const holdsId = (oid: number): boolean => {
+    const { name, base, element, fields = [] } = catalog.types.get(oid)!;
+    return /^xid8?$/.test(name) || [base, element, ...fields].some((part) => part !== 0 && holdsId(part));
+  };
+  return (
+    calls.some(({ funcname, args = [] }) => nameParts(funcname).at(-1) === 'age' && args.length === 1) &&
+    (types.some(({ names }) => /^xid8?$/.test(nameParts(names).at(-1)!)) ||
+      reads.some(({ relations }) => relations.some(({ columns }) => columns.some(({ type }) => holdsId(type)))))
   );
 }
 

@@ -14,7 +14,7 @@ import { referencesOf, type References } from './references.js';
 import { resolveRead, type Read } from './relations.js';
 import { maskRelations } from './stand-ins.js';
 import { refuseNode } from './statement-kinds.js';
-import { catalogVersions, freezeColumn } from './transaction-ids.js';
+import { catalogVersions, mayAgeTransactionId, freezeColumn } from './transaction-ids.js';
 import { checkAmbientCasts, checkType, checkTypeName, typesRunCode } from './types.js';
 
 export const MAX_SOURCES = 1000;
@@ -130,5 +130,7 @@ function vetStored(query: Node, vetting: Vetting, bound: boolean): Mask[] {
   refuseUnreadable(reads);
   const guarded = reads.find(({ access }) => access.kind === 'private' || access.kind === 'release');
   if (guarded) throw denied(`"${guarded.reference.relname}" is read, which is not public`, 'Its rows are protected.');
+  if (mayAgeTransactionId(references, reads, vetting.catalog))
+    throw denied('age() may be given a transaction id', 'Transaction ids count writes to private tables.');
   return vetQuery(references, reads, vetting, bound);
 }

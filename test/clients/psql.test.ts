@@ -86,7 +86,7 @@ describe('backslash commands', () => {
       d+ calendar_day, d+ purchases_id_seq, d+ pair, d pg_class, dt, di, dv, dm, ds, dE, dtS pg_c*, dP, dPi, dPt, dPn
       daS sum, dA+, dAc+ btree int4, dAf+ btree, dAo+ btree bool_ops, dAp+ btree bool_ops, db, dcS+ utf8*, dC+ int4, dd
       dD+, ddp, des+, det+, deu+, dew+, df+, dfS lower, dfn, dft, dfa, dfw, dfp, dF+ english, dFd+ simple, dFp+, dFt+
-      dg+ pacsql_analyst, du+ pacsql_admin, dL+, dn+, doS+ || text, dOS+ C, dp, z people, drds none, dRp, dRp+, dRs
+      dg+ pacsql_analyst, du+ pg_monitor, dL+, dn+, doS+ || text, dOS+ C, dp, z people, drds none, dRp, dRp+, dRs
       dT+, dTS+ int*, dx, dx+, dX, dy+, dl, l template0, sf touch, sv+ adults, dconfig+ work_mem, encoding`);
     const direct = new URL(shop.analystUrl);
     direct.port = new URL(shop.directUrl).port;

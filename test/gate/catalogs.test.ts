@@ -121,7 +121,7 @@ describe('sizes', () => {
     expect(
       await gate.rows(`
         SELECT pg_relation_size((ARRAY[s.value, i])[1] -- )
-          , 'main') > 0, pg_relation_size(ALL U&'nation') > 0, (SELECT * FROM pg_table_size(i)),
+          , 'main') > 0, pg_relation_size(ALL"lower"(U&'nation')) > 0, (SELECT * FROM pg_table_size(i)),
           pg_relation_size(CASE WHEN pg_relation_size(i) > 0 THEN s.value END)
         FROM (SELECT 'nation'::regclass AS value, 'customer'::regclass AS i) s`),
     ).toEqual([[true, true, null, null]]);
@@ -150,19 +150,22 @@ describe('sizes', () => {
 });
 
 describe('statistics and activity', () => {
-  test('sampled values are shown for public tables only, even to a condition that fails', async () => {
-    expect(await gate.rows('SELECT DISTINCT tablename FROM pg_stats')).toEqual([['nation']]);
+  test('sampled values are not shown, even to a condition that fails', async () => {
+    expect(await gate.rows('SELECT DISTINCT tablename FROM pg_stats')).toEqual([]);
     const quoting =
       "SELECT 1 FROM pg_stats WHERE (CASE WHEN tablename = 'emails' THEN histogram_bounds::text END)::int = 1";
     await expect(gate.analyst.query(quoting)).rejects.toThrow('secret');
     expect(await gate.rows(quoting)).toEqual([]);
   });
 
-  test('statistics come in an order that owes nothing to where they are stored', async () => {
-    const names = async (order: string) => gate.rows(`SELECT attname FROM pg_stats ${order}`);
-    expect(await names('')).toEqual(await names('ORDER BY 1'));
-    expect((await names('')).length).toBeGreaterThan(1);
-  });
+  test.each(['pg_stats', 'pg_stats_ext', 'pg_shdepend', 'pg_seclabels'])(
+    'the rows of %s count for nothing when the planner orders conditions',
+    (name) =>
+      expect(
+        gate.rows(`SELECT FROM (VALUES (0), (0)) v (z)
+          WHERE (SELECT ('x' || count(*) * z)::int FROM generate_series(1, 9)) > 0 AND (SELECT count(*) / z FROM ${name}) > 0`),
+      ).rejects.toMatchObject({ code: '22012' }),
+  );
 
   test('no counter view shows a number but identifiers and the size of a public table', async () => {
     const views = [...gate.catalog.relations.values()].filter(({ name }) =>

@@ -15,6 +15,8 @@ const gate = useGate(`
   CREATE VIEW plain AS SELECT upper(name) AS name, age(now()), id AS xmin FROM nation;
   CREATE VIEW on_plain AS SELECT p.age, xmin FROM plain p;
   CREATE VIEW table_names AS SELECT relname FROM pg_class UNION SELECT table_name FROM information_schema.tables;
+  CREATE TABLE loads (txn xid);
+  CREATE VIEW load_ages AS SELECT age(txn) FROM loads;
   CREATE VIEW peeking AS SELECT peek();
   CREATE VIEW on_peeking AS WITH p AS (TABLE peeking) TABLE p;
   CREATE VIEW estimates AS SELECT reltuples FROM pg_class;
@@ -127,7 +129,9 @@ describe('public views', () => {
   });
 
   test.each(
-    'peeking on_peeking estimates counters sizes samples as_xml loosening locking lockers ouroboros tail'.split(' '),
+    'load_ages peeking on_peeking estimates counters sizes samples as_xml loosening locking lockers ouroboros tail'.split(
+      ' ',
+    ),
   )('%s is refused', (view) => {
     expect(gate.outcome(`TABLE ${view}`)).toBe(`42501 cannot read "${view}"`);
     expect(gate.outcome(`COPY (SELECT 1 FROM public.${view}) TO STDOUT`)).toBe(`42501 cannot read "${view}"`);

@@ -69,6 +69,6 @@ test.each([
   await early.query('COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ');
   expect((await early.query(`TABLE ${name}`)).rows).toEqual([{ id: 1, name: 'name1' }]);
   await early.query('COMMIT');
-  const analysed = `SELECT DISTINCT tablename FROM pg_stats WHERE tablename IN ('${name}', 'accounts', 'firms')`;
-  expect(await rowsOf(analysed)).toEqual([{ tablename: 'firms' }]);
+  const sampled = `SELECT histogram_bounds::text FROM pg_stats WHERE tablename = '${name}' AND attname = 'name'`;
+  expect((await stack.direct.query(sampled)).rows).toEqual([{ histogram_bounds: null }]);
 });
