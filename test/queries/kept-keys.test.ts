@@ -12,7 +12,7 @@ const KEYS = [...Object.keys(VALUES), 'citext'].map((type) => [type, type]).conc
 let stack: Stack;
 beforeAll(async () => {
   stack = await startStack({
-    setup: `CREATE EXTENSION citext; CREATE TABLE people AS SELECT generate_series(1, 99) AS id;
+    setup: `CREATE EXTENSION citext SCHEMA pg_catalog; CREATE TABLE people AS SELECT generate_series(1, 99) AS id;
       CREATE TABLE users AS SELECT 'a'::citext AS email; ALTER TABLE users ADD PRIMARY KEY (email);
       CREATE TABLE signups (email citext NOT NULL); INSERT INTO signups VALUES ('b'), (repeat('c', 1100000));
       CREATE TABLE spans (span interval PRIMARY KEY)`,
@@ -61,3 +61,17 @@ test('a "char", which has no collation, can be a key', async () => {
     ALTER TABLE tickets ADD PRIVACY_KEY (n), SET PU`);
   expect((await stack.admin.query('SELECT grade FROM tickets GROUP BY 1')).rows).toEqual([{ grade: 'a' }]);
 });
+
+test('equal keys of any length get one hash, and so stay one group', async () => {
+  await stack.admin
+    .query(`CREATE TABLE notes AS SELECT 1 AS who, 'hi' || repeat(' ', n) AS note FROM unnest('{0,1100000}'::int[]) n;
+    ALTER TABLE notes ADD PRIVACY_LINK (who) REFERENCES people`);
+  await expectAsInPostgres(
+    'SELECT count(*), sum(n) FROM (SELECT count(DISTINCT note) AS n FROM notes GROUP BY who, note::bpchar) s',
+  );
+});
+
+test('a row that starts with a citext is not compared without case throughout', () =>
+  expect(
+    stack.admin.query(`SELECT count(*) FROM users WHERE (email, 'A'::text) IN (SELECT email, email::text FROM users)`),
+  ).rejects.toThrow('this row comparison'));

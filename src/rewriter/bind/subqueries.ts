@@ -43,7 +43,8 @@ export function bindSubquery(link: SubLink, scope: Scope): Expr {
       const tests = left.map((value, index) =>
         resolveOperator(name, [value, ref(nth(outputs, index))], binder, location),
       );
-      if (new Set(tests.map((test) => test.operator?.schema)).size > 1) {
+      // The first field's operator stands for all.
+      if (new Set(tests.map(({ operator, routine }) => `${operator?.schema} ${routine.extension}`)).size > 1) {
         throw unsupported('this row comparison', 'Cast the fields to built-in types.', location);
       }
       const compared = project(

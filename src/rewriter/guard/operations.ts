@@ -60,12 +60,14 @@ const TAKES_ANY_SIZE =
   /^(=|<>|[<>]=?|!?~~|\^@|starts_with|(char_|character_|octet_)?length|md5|ascii|num_(non)?nulls|->>|#>>|\?|jsonb_typeof|cardinality|array_(length|lower|upper|ndims))$/;
 
 function takesAnySize(expr: Operation, types: Types): boolean {
+  // The rewriter's own SQL hashes, matches and labels keys, which must stay as they are.
+  if (expr.kind === 'template') return true;
   const [first] = expr.args;
   if (!first || isType(first.type, 'json')) return expr.kind === 'form';
   if (expr.kind === 'call')
     return isLoweredCitext(expr) || TAKES_ANY_SIZE.test(expr.operator?.name ?? expr.routine.name);
   if (expr.kind === 'cast') return first.type === expr.type || types.cast(first.type, expr.type)?.method === 'b';
-  return expr.kind === 'form' ? !/^(array|row|subscript|slice)$/.test(expr.form) : expr.kind !== 'template';
+  return expr.kind !== 'form' || !/^(array|row|subscript|slice)$/.test(expr.form);
 }
 
 /** Spells one operation so that no value of its arguments can make it fail. */
