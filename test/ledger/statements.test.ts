@@ -192,7 +192,10 @@ describe('changing a budget', () => {
     const exported = await exportBudgets(books.database.client);
     expect(exported).toContain(`${alter} PRIVACY BUDGET 0.5 NATS REFILL EVERY '1 mon';`);
     await books.run(exported.join('\n'));
-    expect(await books.run('SHOW PRIVACY BUDGET')).toEqual(before);
+    const after = await books.run('SHOW PRIVACY BUDGET');
+    // Other tests add and drop roles on the same server.
+    const alsoIn = (others) => (row) => row.role === user || others.some(({ role }) => role === row.role);
+    expect(after.filter(alsoIn(before))).toEqual(before.filter(alsoIn(after)));
   });
 });
 
