@@ -61,7 +61,7 @@ function judgeStatement(statement: Node, vetting: Vetting): Outcome {
       return judgeCopy(node, vetting);
     case 'TransactionStmt':
       if (node.kind?.includes('PREPARE')) throw refuseCommand('two-phase commit');
-      return [];
+      return judgeModes(node.options, vetting);
     case 'VariableShowStmt':
       refusePrivacySetting(node.name ?? '');
       return [];
@@ -171,10 +171,20 @@ function refuseReleaseSource({ selectStmt, withClause }: InsertStmt, vetting: Ve
   });
 }
 
-function judgeSet({ kind, name = '', args = [] }: VariableSetStmt, { role }: Vetting): Outcome {
+/** The modes of BEGIN, SET TRANSACTION and SET SESSION CHARACTERISTICS are settings. */
+function judgeModes(modes: readonly Node[] = [], { role }: Vetting): Outcome {
+  for (const mode of modes) {
+    const { defname, arg } = 'DefElem' in mode ? mode.DefElem : {};
+    if (defname && arg) checkServerSetting(defname, constantText(arg), role);
+  }
+  return [];
+}
+
+function judgeSet({ kind, name = '', args = [] }: VariableSetStmt, vetting: Vetting): Outcome {
+  const { role } = vetting;
   if (kind === 'VAR_SET_MULTI') {
     if (name === 'TRANSACTION SNAPSHOT' && !role.admin) throw refuseCommand('SET TRANSACTION SNAPSHOT');
-    return [];
+    return judgeModes(args, vetting);
   }
   if (kind === 'VAR_RESET_ALL') return [];
   refusePrivacySetting(name);

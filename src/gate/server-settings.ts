@@ -19,7 +19,16 @@ const ON = spelled(/^(on|1|t|tr|tru|true|y|ye|yes)$/);
 const OFF = spelled(/^(of|off|0|f|fa|fal|fals|false|n|no)$/);
 const MISREAD = 'The proxy and Postgres could then read one statement in two ways.';
 
+const ISOLATION: Restriction = {
+  allows: spelled(/^(readcommitted|readuncommitted|repeatableread)$/),
+  detail: 'A serializable transaction fails or waits when others have written private rows.',
+  hint: 'Use REPEATABLE READ, which also reads from one snapshot.',
+  adminsToo: false,
+};
+
 const RESTRICTED = new Map<string, Restriction>([
+  ['transaction_isolation', ISOLATION],
+  ['default_transaction_isolation', ISOLATION],
   [
     'client_encoding',
     {
@@ -69,7 +78,7 @@ const FREE = words(`
   session_authorization ssl_renegotiation_limit statement_timeout synchronize_seqscans synchronous_commit timezone
   timezone_abbreviations transaction_timeout work_mem xmlbinary xmloption`);
 
-const FREE_FAMILIES = /^(enable_|geqo|tcp_|jit$|(default_)?transaction_(isolation|read_only|deferrable)$)|_cost$/;
+const FREE_FAMILIES = /^(enable_|geqo|tcp_|jit$|(default_)?transaction_(read_only|deferrable)$)|_cost$/;
 
 /** Whether `checkServerSetting` must see the value to decide. */
 export function restrictsValue(name: string, role: Role): boolean {

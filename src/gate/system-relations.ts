@@ -31,7 +31,7 @@ const OPEN = words(`
   pg_aggregate pg_am pg_amop pg_amproc pg_attrdef pg_attribute pg_auth_members pg_available_extension_versions
   pg_available_extensions pg_cast pg_collation pg_constraint pg_conversion pg_cursors pg_db_role_setting pg_default_acl
   pg_depend pg_description pg_enum pg_event_trigger pg_extension pg_foreign_data_wrapper pg_foreign_server
-  pg_foreign_table pg_group pg_index pg_indexes pg_inherits pg_init_privs pg_language pg_matviews pg_namespace pg_opclass
+  pg_foreign_table pg_group pg_indexes pg_inherits pg_init_privs pg_language pg_matviews pg_namespace pg_opclass
   pg_operator pg_opfamily pg_parameter_acl pg_partitioned_table pg_policies pg_policy pg_prepared_statements pg_proc
   pg_publication pg_publication_namespace pg_publication_rel pg_publication_tables pg_range pg_replication_origin
   pg_rewrite pg_roles pg_rules pg_seclabel pg_sequence pg_settings pg_shdescription pg_shseclabel
@@ -77,6 +77,8 @@ const MASKED: readonly (readonly [RegExp, Masked])[] = [
     }),
   ],
   [/^pg_database$/, masked('all', { datfrozenxid: ZERO, datminmxid: ZERO })],
+  // It is set if a row was updated shortly before the index was built.
+  [/^pg_index$/, masked('all', { indcheckxmin: { value: 'false' } })],
   [/^pg_sequences$/, masked('all', { last_value: NULL })],
   // Some rows could be shown, but the order in which conditions run tells how many others the planner expects.
   [/^pg_(shdepend|seclabels|stats|stats_ext|stats_ext_exprs)$/, masked('none')],

@@ -282,3 +282,19 @@ test.each([
 ])('a masked function cannot be called as %s', (call) =>
   expect(gate.outcome(`SELECT ${call}`)).toBe('0A000 a masked function cannot be called with this syntax'),
 );
+
+test('an index does not show that a row was updated just before it was built', async () => {
+  await gate.change(`UPDATE pg_index SET indcheckxmin = true WHERE indexrelid = 'nation_pkey'::regclass`);
+  expect(await gate.rows('SELECT FROM pg_index WHERE indcheckxmin')).toEqual([]);
+});
+
+test.each([
+  'BEGIN ISOLATION LEVEL SERIALIZABLE',
+  'START TRANSACTION READ ONLY, ISOLATION LEVEL SERIALIZABLE, DEFERRABLE',
+  'SET TRANSACTION ISOLATION LEVEL SERIALIZABLE',
+  'SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE',
+  `SET default_transaction_isolation = 'Serializable'`,
+  `SELECT set_config('default_transaction_isolation', 'serializable', false)`,
+])('%s, which would conflict with private writes, is refused', (sql) =>
+  expect(gate.outcome(sql)).toMatch(/^0A000 .*isolation cannot be set/),
+);

@@ -105,7 +105,7 @@ test('others are served while a worker is busy, and a cancel stops it', async ()
 
 test('statement_timeout stops a worker, and leaves SET TRANSACTION possible', async () => {
   const client = await context.connect();
-  const block = `BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT length('${'x'.repeat(100_000)}'); COMMIT`;
+  const block = `BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT length('${'x'.repeat(100_000)}'); COMMIT`;
   expect(await client.ask(query(block))).toContain('Row 100000');
   await client.ask(query("SET statement_timeout = '300ms'"));
   const jobs = watchJobs();
