@@ -150,6 +150,7 @@ export function callShapes(catalog: Catalog): Shape[][] {
 export function formShape({ pick }: Chance): Shape {
   const [type, other] = [pick(TYPES), pick(TYPES)];
   const array = pick(['_text', '_int4', '_numeric', '_jsonb']);
+  const moment = pick(['timestamp', 'timestamptz', 'interval', 'time']);
   const cast = (to: string, gives: string, from = type): Shape => ({
     takes: [from],
     gives,
@@ -168,6 +169,13 @@ export function formShape({ pick }: Chance): Shape {
     cast(pick(['_int8', '_numeric', '_float8', '_text']), 'none', '_int4'),
     cast('jsonb', 'jsonb', 'json'),
     cast(pick(MODIFIED), 'none'),
+    // A cast that only drops a modifier has no guard.
+    {
+      takes: ['bool'],
+      gives: moment,
+      write: ([test]) =>
+        `(CASE WHEN ${test} THEN ${pick(valuesOf(moment))}::${moment}(6) ELSE NULL::${moment}(6) END)::${moment}`,
+    },
     { takes: ['bool', type, type], gives: type, write: ([test, x, y]) => `CASE WHEN ${test} THEN ${x} ELSE ${y} END` },
     {
       takes: [type, type],

@@ -60,6 +60,10 @@ const factors = (times: number, factor: string) => ` * ${factor}`.repeat(times);
 
 test.each([
   `people WHERE ${truncated} IS NULL`,
+  ...['timestamp', 'timestamptz'].map(
+    (type) => `people WHERE date_trunc('millennium',
+      (CASE WHEN id = 42 THEN '4713-01-01 BC'::${type}(3) ELSE '2000-01-01'::${type}(3) END)::${type}) IS NULL`,
+  ),
   `people p WHERE (SELECT (SELECT sum(m.x + s.z) FROM (SELECT 0 AS z FROM generate_series(1, 2) WHERE p.id = 42) s)
      FROM (VALUES (1)) m (x)) IS NULL`,
   `people WHERE ((CASE WHEN id = 42 THEN 1e-326 ELSE 0 END)::numeric(330, 330)${factors(4, '1e99')})::int IS NOT NULL`,

@@ -2,7 +2,7 @@ import type { Type } from '../../catalog/model.js';
 import { nth } from '../plan/build.js';
 import type { Expr } from '../plan/nodes.js';
 import { isConstant } from '../plan/traverse.js';
-import { isInteger, isNumber, isType, type Types } from '../plan/types.js';
+import { isInteger, isNumber, isType, type Types, withoutLosslessCasts } from '../plan/types.js';
 import type { Value } from '../print/value.js';
 import { bounded, boundedFloat, integerBetween } from './numbers.js';
 import { MAX_ITEM } from './limits.js';
@@ -60,7 +60,9 @@ const DRIFT = { cast: 1, truncation: 1001, shift: 2750 };
 const MOST_DRIFT = 3000;
 
 /** Undefined if the value is not known to be within `MOST_DRIFT` years of the ordinary range. */
-function driftOf(expr: Expr): number | undefined {
+function driftOf(written: Expr): number | undefined {
+  // These have no guard.
+  const expr = withoutLosslessCasts(written);
   const name = expr.kind === 'call' ? (expr.operator?.name ?? expr.routine.name) : '';
   const after = (step: number, position: number): number => step + (driftOf(nth(expr.args, position)) ?? 0);
   const drift = /^(timezone|[+-])$/.test(name)
