@@ -72,6 +72,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
   };
   return {
     qualifiesOperators: false,
+    wrapsValues: true,
     patterns,
     copies,
     breaksTiesIn: picksAmongTies,

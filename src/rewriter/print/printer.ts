@@ -24,7 +24,8 @@ export class Printer {
   select(plan: Plan, exprs: readonly Expr[], items: (row: RowPrinter) => readonly Item[]): string {
     const needed = new Set(exprs.flatMap(columnsRead));
     const whole = this.block(plan, needed, new Map());
-    const block = exprs.every((expr) => expr.kind === 'column') ? whole : this.open(whole, needed);
+    const isPlain = !this.dialect.wrapsValues && exprs.every((expr) => expr.kind === 'column');
+    const block = isPlain ? whole : this.open(whole, needed);
     return render(block, items(this.row(block, new Map())));
   }
 
