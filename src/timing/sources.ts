@@ -1,5 +1,5 @@
 /** What the part of a plan below a node reads: whose tables, and how long its lists are. */
-import { inputsOf, onlyUnnestsParameters, parametersOf, type PlanNode } from './plan-node.js';
+import { inputsOf, onlyUnnestsParameters, parametersOf, type PlanNode, withInputs } from './plan-node.js';
 import { NONE, type Rows } from './rows.js';
 import type { Scale, Scanned } from './scale.js';
 
@@ -30,12 +30,22 @@ export class Sources {
   /** Public values that a query chooses can all have one hash. */
   fullestBucket(rows: Rows, source: PlanNode): number {
     if (rows.unit > 0) return 0;
-    return this.scale.madeUpKeys ? rows.all : this.longestList(source);
+    if (this.scale.madeUpKeys) return rows.all;
+    // The hashes of several keys are combined, so lists that are joined multiply their collisions.
+    const lists = this.listsIn(source);
+    return lists.length === 0
+      ? 0
+      : Math.min(
+          rows.all,
+          lists.reduce((product, length) => product * length),
+        );
   }
 
-  private longestList(node: PlanNode): number {
-    const own = /^(Function Scan|Values Scan|ProjectSet)$/.test(node['Node Type']) ? this.listLength(node) : 0;
-    return inputsOf(node).reduce((most, input) => Math.max(most, this.longestList(input)), own);
+  listsIn(source: PlanNode): number[] {
+    const isList = (node: PlanNode): boolean => /^(Function Scan|Values Scan|ProjectSet)$/.test(node['Node Type']);
+    return withInputs(source)
+      .filter(isList)
+      .map((node) => Math.max(1, this.listLength(node)));
   }
 
   givenLength(node: PlanNode): number {

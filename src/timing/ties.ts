@@ -32,6 +32,23 @@ export function isTied(join: PlanNode, sources: Sources): boolean {
   });
 }
 
+/**
+ * Whether a query could send all the rows of one side to one bucket, by choosing a key for each. Among public rows that
+ * takes a list. Among private ones it takes a second key, beside the one that ties them to the other side.
+ */
+export function isSteerable(side: PlanNode, join: PlanNode, sources: Sources): boolean {
+  const isPrivate = sources.readsPrivateRows(side);
+  const keys = hashKeysOf(join).length;
+  if (isPrivate ? keys < 2 : sources.listsIn(side).length === 0) return false;
+  const tables = withInputs(side).filter((node) => {
+    const table = sources.scanned(node)?.table;
+    return table && (!isPrivate || table.owner);
+  });
+  const isStored = ({ alias }: PlanColumn): boolean =>
+    tables.some(({ Alias = '' }) => tableOf(Alias) === tableOf(alias));
+  return hashedColumns(join, inputsOf(join).indexOf(side)).filter(isStored).length < keys;
+}
+
 const hasOuterJoin = (node: PlanNode): boolean =>
   withInputs(node).some((each) => /^(Left|Right|Full)$/.test(each['Join Type'] ?? ''));
 

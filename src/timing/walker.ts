@@ -35,7 +35,7 @@ import { least, NONE, ONE, plus, type Rows, times } from './rows.js';
 import type { Scale } from './scale.js';
 import { isArranged } from './sorts.js';
 import { Sources } from './sources.js';
-import { hasNullKeysInReach, isTied } from './ties.js';
+import { hasNullKeysInReach, isSteerable, isTied } from './ties.js';
 import { Uniqueness } from './uniqueness.js';
 import { type Context, Workload } from './workload.js';
 
@@ -319,7 +319,8 @@ export class Walker {
         ? testsMembership && !this.uniqueness.hasDistinctKeys(side.node, join)
         : outer.rows.unit * inner.rows.unit > 0 && hasNullKeysInReach(side.node, join, this.scale.hasChosenKeys);
     const probe = (from: Side, into: Side): Rows => {
-      const isFull = hasManyKeys(join) || isOneBucket(into);
+      const isChosen = (into.rows.unit === 0 || from.rows.unit > 0) && isSteerable(into.node, join, this.sources);
+      const isFull = hasManyKeys(join) || isOneBucket(into) || isChosen;
       const bucket = isFull ? into.rows.all : this.sources.fullestBucket(into.rows, into.node);
       return this.work.probe(from.rows, bucket, into.context, computesKeys(join));
     };

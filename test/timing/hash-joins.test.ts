@@ -70,6 +70,24 @@ test.for([
   expect(bound(join(type, condition, orders, blanked), { hasChosenKeys: true }).unit >= A_TABLE).toBe(can);
 });
 
+const list = (Alias: string) => ({ 'Node Type': 'Values Scan', Alias, 'Plan Rows': 300 });
+const pairs = (outer: PlanNode, inner: PlanNode) => ({
+  ...join('Inner', '(x.z = y.z)', outer, inner),
+  'Inner Unique': false,
+});
+test.for([
+  ['((o.person = p.id) AND (o.item = p.pay))', pairs(people, list('x')), false],
+  ['((o.person = p.id) AND (o.item = x.k))', pairs(people, list('x')), true],
+  ['((o.person = p.id) AND (o.item = i.id))', pairs(people, items), true],
+  ['((o.person = p.id) AND (o.item = ($1)[p.id]))', people, true],
+  ['((o.person = x.a) AND (o.item = y.b))', pairs(list('x'), list('y')), true],
+  ['((o.person = x.a) AND (o.item = i.id))', pairs(list('x'), items), true],
+  ['(o.item = i.id)', pairs(items, list('x')), false],
+] as const)('can all rows be steered to the bucket of one key, on %s?', ([condition, side, can]) => {
+  const plan = join('Inner', condition, orders, side);
+  expect(bound(plan, { longestValues: 300 }).unit >= A_TABLE).toBe(can);
+});
+
 test.for([
   [8, false],
   [4000, true],
