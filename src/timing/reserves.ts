@@ -3,7 +3,7 @@
  * inflate that estimate at will. An estimate of private rows follows their statistics, so it is bounded here instead.
  */
 import { sumOf } from '../mechanisms/sums.js';
-import { inputsOf, keepsLeft, type PlanNode, rowsProbed } from './plan-node.js';
+import { inputsOf, keepsLeft, type PlanNode, rowsProbed, withInputs } from './plan-node.js';
 import type { Rows } from './rows.js';
 import type { Scale } from './scale.js';
 import type { Sources } from './sources.js';
@@ -61,7 +61,11 @@ export class Reserves {
   maySpill(hash: PlanNode, counted: Rows, longBytes: number): boolean {
     const { 'Plan Rows': planned = 0, 'Plan Width': width = 0 } = hash;
     const rowBytes = ROW_OVERHEAD + width;
-    const isChosen = counted.unit === 0 || this.scale.fanOut > 1;
+    const stored = withInputs(hash).reduce(
+      (most, node) => Math.max(most, this.sources.scanned(node)?.rows.all ?? 0),
+      0,
+    );
+    const isChosen = counted.unit === 0 || (this.scale.fanOut > 1 && counted.all > stored);
     return Math.max(planned * rowBytes, counted.all * (longBytes + (isChosen ? rowBytes : 0))) > this.memory.fits;
   }
 

@@ -307,10 +307,10 @@ export class Walker {
   /** Notes the work of a join's hash table, and gives the pairs of one hash that it compares. */
   private hashed(join: PlanNode, outer: Side, inner: Side, context: Context): Rows {
     const both = plus(outer.rows, inner.rows);
-    this.work.reserve(this.reserves.forJoin(inner.node, inner.rows.all), context, 1, both);
     const longBytes = Math.max(0, this.cost.keptBytes - ORDINARY_ROW_BYTES);
-    if (both.unit > 0 && this.reserves.maySpill(inner.node, inner.rows, longBytes))
-      this.work.spill(both, longBytes, context);
+    const maySpill = this.reserves.maySpill(inner.node, inner.rows, longBytes);
+    this.work.reserve(this.reserves.forJoin(inner.node, inner.rows.all), context, 1, maySpill ? both : NONE);
+    if (both.unit > 0 && maySpill) this.work.spill(both, longBytes, context);
 
     // The fan-out does not count the equal rows of an IN, which a query can put in the bucket of one unit's key.
     const testsMembership = /Semi|Anti/.test(join['Join Type'] ?? '') && (both.unit > 0 || context.runs.unit > 0);

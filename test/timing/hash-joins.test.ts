@@ -103,10 +103,13 @@ test('a join that expects far too many rows starts a file for each', () => {
     'Join Type': 'Inner',
     Plans: [people, { ...list, 'Plan Rows': planned }],
   });
-  const [usual, inflated] = [1, 1e9].map((planned) =>
-    bound(join('Inner', '(o.person = p.id)', orders, listed(planned))),
-  );
-  expect(inflated!.unit - usual!.unit).toBeGreaterThan(16 * 50);
+  const unitWork = (listLength: number, expected: number) => {
+    const plan = join('Inner', '(o.person = p.id)', orders, listed(listLength));
+    return bound({ ...plan, Plans: [orders, { ...plan.Plans![1]!, 'Plan Rows': expected }] }).unit;
+  };
+  expect(unitWork(1e9, 1e9 * ROWS) - unitWork(1, ROWS)).toBeGreaterThan(16 * 50);
+  // What it could have expected starts none.
+  expect(unitWork(1e9, ROWS)).toBe(unitWork(1, ROWS));
 });
 
 describe('what the rewriter warns the padding of', () => {
