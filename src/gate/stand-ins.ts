@@ -91,7 +91,9 @@ function mayReadMasked(relation: Relation, { mask }: Masked, references: Referen
   const holders = new Set(
     sources.filter((source) => source.isJoin || source.relation?.relname === relation.name).map(({ name }) => name),
   );
-  const isMasked = (name: string): boolean => name === '*' || (own.has(name) && mask(name) !== undefined);
+  // A row's address shows that a masked column was written.
+  const isMasked = (name: string): boolean =>
+    name === '*' || name === 'ctid' || (own.has(name) && mask(name) !== undefined);
   const isColumn = (name: string): boolean => own.has(name) || (name === 'tableoid' && relation.kind !== 'view');
   return (
     sources.some((source) => source.columns.length > 0 && !source.scalar) ||

@@ -7,10 +7,10 @@ import { SqlState } from '../sql/refusal.js';
 import { characterPosition } from '../sql/text.js';
 import type { Oid } from '../sql/values.js';
 import { decodeReport, encodeCommandComplete, encodeError, encodeNotice, encodeReport } from '../wire/backend.js';
-import { Exchange, RESERVED } from '../wire/exchange.js';
+import { bindRequests, CLOSE_RESERVED_PORTAL, Exchange, EXECUTE_RESERVED, RESERVED } from '../wire/exchange.js';
 import type { Outbox } from '../wire/framing.js';
 import { decodeSql, encodeParse, type RawSql } from '../wire/frontend.js';
-import { PASS, type Link, type Reply } from '../wire/link.js';
+import { PASS, SWALLOW, type Link, type Reply } from '../wire/link.js';
 import { Backend, TransactionStatus } from '../wire/protocol.js';
 import { admit } from './admission.js';
 import { OpenChanges } from './changes.js';
@@ -31,6 +31,11 @@ const isFetchable = (portal: Portal | undefined): boolean =>
 
 /** Fails after parsing, so that in a transaction that has already failed Postgres says that instead. */
 const FAILING_PARSE = encodeParse(RESERVED, 'SELECT "statement refused by pacsql"', []);
+const DISCARD_PLANS = [
+  ...bindRequests({ sql: 'DISCARD PLANS', parameters: [] }, RESERVED, []),
+  EXECUTE_RESERVED,
+  CLOSE_RESERVED_PORTAL,
+];
 const IN_FAILED_TRANSACTION = '25P02';
 const OID_BYTES = 8;
 
@@ -121,6 +126,14 @@ export class Channel {
     await this.exchange.ask(encodeParse(RESERVED, query, []));
     this.lastLock = { query, batch: this.link.batch, runs: this.link.runs };
     this.noteArrival(performance.now());
+  }
+
+  /**
+   * A constant that holds a private table's id makes Postgres parse and plan a prepared statement again whenever that
+   * table's statistics change, and the client can tell. After this it always does.
+   */
+  discardPlans(): void {
+    for (const request of DISCARD_PLANS) this.link.send(request, SWALLOW);
   }
 
   /** Nothing has been sent since that could take long, or let go of a lock. */

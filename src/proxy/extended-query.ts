@@ -70,12 +70,13 @@ export function onBind(channel: Channel, message: Buffer): Outcome {
 const startsAtBind = (chosen?: Route): chosen is Forward => chosen?.kind === 'forward' && !chosen.startsLate;
 
 function sendBind(
-  { link, portals, services }: Channel,
+  channel: Channel,
   bind: Buffer,
   name: string,
   statement: Prepared | undefined,
   chosen: Route | undefined,
 ): undefined {
+  const { link, portals, services } = channel;
   let portal: Portal | undefined;
   if (startsAtBind(chosen)) {
     services.counters.statements.public++;
@@ -85,7 +86,9 @@ function sendBind(
     portal = { kind: 'deferred', statement, bind: Buffer.from(bind) };
   }
   const nothingToNote = portal === undefined && portals.knows(name) && portals.get(name) === undefined;
-  link.send(bind, nothingToNote ? PASS : { onEnd: portals.change(name, portal) });
+  const reply = nothingToNote ? PASS : { onEnd: portals.change(name, portal) };
+  if (statement?.isNeverCached) channel.discardPlans();
+  link.send(bind, reply);
 }
 
 export function onExecute(channel: Channel, message: Buffer): Outcome {
@@ -132,9 +135,12 @@ async function firstExecute(
   if (step.effect.kind === 'copyIn') await channel.link.drain();
 }
 
-export function onDescribe(channel: Channel, message: Buffer): undefined {
+export function onDescribe(channel: Channel, message: Buffer): Outcome {
   const { type, name } = decodeSubject(message);
+  if (type === 'S' && !channel.statements.knows(name))
+    return { run: async (turn) => resume(turn, onDescribe(channel, message)) };
   const statement = type === 'S' ? channel.statements.get(name) : undefined;
+  if (statement?.isNeverCached) channel.discardPlans();
   channel.link.send(message, statement?.substitute === undefined ? PASS : channel.relay());
 }
 

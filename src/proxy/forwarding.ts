@@ -14,7 +14,9 @@ import { NO_EFFECT, type Effect, type Forward, type QuickRoute } from './route.j
 
 export function forwardOf(node: Node, text: string, sql: string, role: Role): Forward {
   const startsLate = 'CopyStmt' in node || 'DeclareCursorStmt' in node || 'ExplainStmt' in node;
-  return { kind: 'forward', masked: sql === text ? undefined : sql, effect: effectOf(node, role), startsLate };
+  const isNeverCached = !role.admin && (startsLate || 'SelectStmt' in node);
+  const masked = sql === text ? undefined : sql;
+  return { kind: 'forward', masked, effect: effectOf(node, role), startsLate, isNeverCached };
 }
 
 /** An admin's COPY of a whole table is never noised. Any table of that name counts, whatever the search path. */

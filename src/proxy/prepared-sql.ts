@@ -68,6 +68,7 @@ export function routeExecute(scope: Scope, { node, frame }: SqlReading, sql: str
       return { statement: { sql: hiddenPlan(explain), parameters: [] }, effect: NO_EFFECT };
     channel.count(route);
     await logExactRead(channel, route);
+    if (statement.isNeverCached) channel.discardPlans();
     if (route.kind === 'forward') return { statement: asTyped, effect: 'ExecuteStmt' in node ? route.effect : effect };
     if (!('ExecuteStmt' in node)) {
       throw notSupported('a private prepared statement can only be run by a plain EXECUTE', 'Write its query instead.');

@@ -29,6 +29,8 @@ export interface Forward {
   readonly effect: Effect;
   /** Postgres takes its snapshot, or looks its names up, only at Execute. So it is routed again then. */
   readonly startsLate?: boolean;
+  /** An analyst's query, of which Postgres must reuse no plan. */
+  readonly isNeverCached?: boolean;
 }
 
 /** The route of a whole query string, which holds in any state of the session. */
@@ -72,6 +74,7 @@ export interface Prepared {
   readonly kind: Route['kind'];
   /** What Postgres holds under the statement's name, if that is not the client's text. */
   readonly substitute?: string;
+  readonly isNeverCached?: boolean;
 }
 
 export function substituteOf(route: Route): string | undefined {
@@ -80,7 +83,8 @@ export function substituteOf(route: Route): string | undefined {
 
 export function toPrepared(sql: RawSql, declaredTypes: readonly Oid[], route: Route): Prepared {
   const parameterTypes = route.kind === 'forward' ? declaredTypes : route.parameterTypes;
-  return { sql, parameterTypes, kind: route.kind, substitute: substituteOf(route) };
+  const isNeverCached = route.kind === 'forward' && route.isNeverCached;
+  return { sql, parameterTypes, kind: route.kind, substitute: substituteOf(route), isNeverCached };
 }
 
 /** Whether what Postgres holds for the statement is what `route` would have it hold. */

@@ -286,6 +286,7 @@ test.each([
 test('an index does not show that a row was updated just before it was built', async () => {
   await gate.change(`UPDATE pg_index SET indcheckxmin = true WHERE indexrelid = 'nation_pkey'::regclass`);
   expect(await gate.rows('SELECT FROM pg_index WHERE indcheckxmin')).toEqual([]);
+  await expect(gate.rows('SELECT ctid FROM pg_index')).rejects.toMatchObject({ code: '42703' });
 });
 
 test.each([

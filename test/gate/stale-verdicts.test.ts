@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { eventually, SETUP, useStack } from '../proxy/fixture.js';
-import { bind, closePortal, execute, parse, query, run, sync } from '../proxy/wire-client.js';
+import { bind, closePortal, describeStatement, execute, parse, query, run, sync } from '../proxy/wire-client.js';
 
 const proxy = useStack({
   setup: `${SETUP}
@@ -130,4 +130,28 @@ describe('a table that gains a private column shows no rows', () => {
       expect(lines).toEqual(['ERROR 42501', 'Ready E']);
     },
   );
+});
+
+describe("a prepared statement is parsed again each time, so no table's changing statistics show", () => {
+  const DAY = `SELECT extract(day FROM date '01/02/2020')`;
+  const [DAY_FIRST, MONTH_FIRST] = [query('SET DateStyle = DMY'), query('SET DateStyle = MDY')];
+
+  test.for([
+    ['Bind', [bind({ statement: 'p' }), execute(), sync]],
+    ['EXECUTE', [query('EXECUTE p')]],
+  ] as const)('by %s', async ([, messages]) => {
+    const client = await proxy.connect();
+    await client.ask(parse(DAY, 'p'), sync);
+    expect(await client.ask(...messages)).toContain('Row 2');
+    await client.ask(DAY_FIRST);
+    expect(await client.ask(...messages)).toContain('Row 1');
+  });
+
+  test.for([describeStatement('p'), bind({ statement: 'p' })])('even if it is not run', async (message) => {
+    const client = await proxy.connect();
+    await client.ask(DAY_FIRST);
+    await client.ask(parse(`EXPLAIN SELECT date '13/01/2020'`, 'p'), sync);
+    await client.ask(MONTH_FIRST);
+    expect(await client.ask(message, sync)).toContain('ERROR 22008');
+  });
 });
