@@ -78,6 +78,16 @@ test.each([
   expect((await stack.analyst.query(`SELECT count(*) FROM ${rows}`)).rows).toHaveLength(1),
 );
 
+test('an interval that was rounded up to the limit is not rounded again for one row', async ({ skip }) => {
+  const longest = `'2562047788:00:54.77575'::interval(4)`;
+  await stack.direct.query(`SELECT ${longest}`).catch(() => skip('PostgreSQL 14 cannot read so many hours'));
+  await stack.admin.query(`CREATE DOMAIN span AS interval(4);
+    CREATE TABLE waits AS SELECT id, (CASE WHEN id = 42 THEN '2562047788:00:54.77575' END)::span AS span FROM generate_series(1, 99) id;
+    ALTER TABLE waits ADD PRIVACY_LINK (id) REFERENCES people`);
+  for (const value of ['span', `CASE WHEN id = 42 THEN ${longest} END`])
+    expect((await stack.analyst.query(`SELECT count(*) FROM waits WHERE (${value}) IS NULL`)).rows).toHaveLength(1);
+});
+
 test.each([`(CASE WHEN id = 42 THEN '{1}' END)::int2vector`, 'ARRAY[nullif(id, 42)]::int2vector::text'])(
   '%s is refused, as it is no ordinary array',
   (value) =>

@@ -21,7 +21,7 @@ import { isConstant, partsOf } from '../plan/traverse.js';
 import { isBuiltIn, isInteger, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { Copies } from '../print/copies.js';
 import type { Dialect, SpellCall } from '../print/dialect.js';
-import { castSql, collateSql, spell, withCollation } from '../print/spell.js';
+import { castSql, collateSql, retypedSql, spell, withCollation } from '../print/spell.js';
 import { integerLimit, typedValue, type Value } from '../print/value.js';
 import { guardAggregate } from './aggregates.js';
 import { checkCastToText } from './casts.js';
@@ -60,15 +60,15 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
     copies.keys.counting(key, [value], (standIns) => spellKey(nth(standIns, 0)));
   /** A parameter has only its type's collation. It gets the constant's, and by COLLATE only if the constant did. */
   const passedIn = (expr: Expr): string => {
-    const as = (type: Type): string => parameter(constants.value(expr), type);
+    const sql = retypedSql(parameter(constants.value(expr), expr.type), expr);
     const explicit = explicitCollation(expr);
-    if (explicit) return collateSql(castSql(as(expr.type), expr), explicit, types.catalog);
+    if (explicit) return collateSql(sql, explicit, types.catalog);
     const collation = collationOf(expr) || DEFAULT_COLLATION;
-    if (!isCollatable(expr.type) || collation === naturalCollation(expr.type)) return castSql(as(expr.type), expr);
-    if (collation !== C_COLLATION) return collateSql(castSql(as(expr.type), expr), collation, types.catalog);
+    if (!isCollatable(expr.type) || collation === naturalCollation(expr.type)) return sql;
+    if (collation !== C_COLLATION) return collateSql(sql, collation, types.catalog);
     // Without COLLATE, "C" can come only from a name.
     const noName = castSql('NULL', plain(types.named(expr.type.element !== 0 ? '_name' : 'name')));
-    return `COALESCE(${castSql(as(expr.type), expr)}, ${castSql(noName, expr)})`;
+    return `COALESCE(${sql}, ${castSql(noName, expr)})`;
   };
   return {
     qualifiesOperators: false,

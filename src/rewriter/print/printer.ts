@@ -6,7 +6,7 @@ import { columnsOf, columnsRead, outerColumns, ownExprs, partsOf } from '../plan
 import { type Block, type Item, numbered, overItem, render, valueOf } from './block.js';
 import type { Dialect } from './dialect.js';
 import { RowPrinter } from './expressions.js';
-import { castSql } from './spell.js';
+import { retypedSql } from './spell.js';
 import { oneOf, typedValue, type Value, type Values } from './value.js';
 
 /** Longer expressions get a column of their own, so that using them twice does not double the text. */
@@ -132,7 +132,7 @@ export class Printer {
     const value = (column: Column): Value => {
       const sql = `${alias}.${quoteName(column.name)}`;
       const declared = scan.relation.columns[scan.columns.indexOf(column)];
-      return typedValue(declared && declared.type !== column.type.oid ? castSql(sql, column) : sql, column);
+      return typedValue(declared && declared.type !== column.type.oid ? retypedSql(sql, column) : sql, column);
     };
     return {
       from: `${scan.only ? 'ONLY ' : ''}${scan.relation.schema ? quoteQualified(scan.relation) : scan.relation.name} ${alias}`,

@@ -1,15 +1,20 @@
 import type { Catalog, Type } from '../../catalog/model.js';
 import { quoteLiteral, quoteName, quoteQualified } from '../../sql/quote.js';
 import type { Oid } from '../../sql/values.js';
-import { DEFAULT_COLLATION, naturalCollation, nth } from '../plan/build.js';
+import { DEFAULT_COLLATION, naturalCollation, nth, plain } from '../plan/build.js';
 import type { Call, Expr, ExprOf, Typed } from '../plan/nodes.js';
-import { isBuiltIn } from '../plan/types.js';
+import { isBuiltIn, isType } from '../plan/types.js';
 import { typeSql } from '../plan/typmod.js';
 
 /** Expressions that are spelled from their arguments alone. */
 export type Operation = ExprOf<'literal' | 'call' | 'cast' | 'collate' | 'form' | 'template'>;
 
 export const castSql = (sql: string, typed: Typed): string => `${sql}::${typeSql(typed)}`;
+
+/** For a value that has the modifier already. Rounding an interval a second time can overflow. */
+export function retypedSql(sql: string, typed: Typed): string {
+  return castSql(sql, isType(typed.type, 'interval', '_interval') ? plain(typed.type) : typed);
+}
 
 export function collateSql(sql: string, oid: Oid, { collations }: Catalog): string {
   const collation = collations.get(oid);

@@ -43,9 +43,12 @@ export function asNumber(value: Value, type: Type): NumberInput | undefined {
   return isType(type, 'interval') ? float(secondsOf({ ...value, sql })) : undefined;
 }
 
+/** Money counts a currency's smallest unit in an int8, and `lc_monetary` says how small that is. */
+const MOST_MONEY = '(SELECT 9e18::float8 / 10::float8 ^ scale(1::money::numeric))';
+
 /** The way back: a released float8 as a value of the aggregate's own type, kept inside that type's range. */
 export function fromNumber(cell: string, type: Type, { scale, inMonths }: Pick<Value, 'scale' | 'inMonths'>): Value {
-  const within = (low: number, high: number): string =>
+  const within = (low: number | string, high: number | string): string =>
     `CASE WHEN ${cell} < ${low} THEN ${low} WHEN ${cell} > ${high} THEN ${high} ELSE ${cell} END`;
   const seconds = (low: number, high: number): string => `${within(low, high)} * interval '1 second'`;
   const typed = (sql: string): Value => ({
@@ -62,7 +65,7 @@ export function fromNumber(cell: string, type: Type, { scale, inMonths }: Pick<V
     case 'float4':
       return typed(`${within(-3e38, 3e38)} + 1e-20 - 1e-20`);
     case 'money':
-      return typed(`(${within(-9e16, 9e16)})::numeric`);
+      return typed(`(${within(`-${MOST_MONEY}`, MOST_MONEY)})::numeric`);
     case 'date':
       return typed(`date '2000-01-01' + (${within(-2e6, 1e8)})::int4`);
     case 'timestamp':
