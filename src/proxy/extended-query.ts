@@ -115,6 +115,7 @@ async function firstExecute(
 ): Promise<void> {
   const { channel } = turn;
   const text = decodeSql(statement.sql);
+  if (statement.isNeverCached) channel.discardPlans();
   // Describing it proves that the portal is still there.
   const described = describe(channel, { type: 'P', name });
   const [description, chosen] = await Promise.all([described, route(turn, text, statement.parameterTypes)]);
@@ -137,10 +138,12 @@ async function firstExecute(
 
 export function onDescribe(channel: Channel, message: Buffer): Outcome {
   const { type, name } = decodeSubject(message);
-  if (type === 'S' && !channel.statements.knows(name))
-    return { run: async (turn) => resume(turn, onDescribe(channel, message)) };
+  const registry = type === 'S' ? channel.statements : channel.portals;
+  if (!registry.knows(name)) return { run: async (turn) => resume(turn, onDescribe(channel, message)) };
   const statement = type === 'S' ? channel.statements.get(name) : undefined;
-  if (statement?.isNeverCached) channel.discardPlans();
+  // Describing the portal of an EXECUTE looks at its prepared statement again.
+  const portal = type === 'P' ? channel.portals.get(name) : undefined;
+  if ((portal?.kind === 'deferred' ? portal.statement : statement)?.isNeverCached) channel.discardPlans();
   channel.link.send(message, statement?.substitute === undefined ? PASS : channel.relay());
 }
 

@@ -84,7 +84,7 @@ export function routeExecute(scope: Scope, { node, frame }: SqlReading, sql: str
     const parameters = types.length > 0 ? await evaluateArguments(scope, sql.slice(frame.opening.length), types) : [];
     return within(undefined, () => route.run(parameters));
   }
-  return { kind: 'handled', standIn: sql, parameterTypes: [], indirect: true, run };
+  return { kind: 'handled', standIn: sql, parameterTypes: [], indirect: true, isNeverCached: !scope.role.admin, run };
 }
 
 /** Has Postgres evaluate and convert the arguments, by giving them to a statement that returns its parameters. */

@@ -51,6 +51,7 @@ export interface Handled {
   readonly needsBlock?: boolean;
   /** It runs another prepared statement. */
   readonly indirect?: boolean;
+  readonly isNeverCached?: boolean;
   run(parameters: readonly Parameter[]): Promise<Step>;
 }
 
@@ -83,8 +84,7 @@ export function substituteOf(route: Route): string | undefined {
 
 export function toPrepared(sql: RawSql, declaredTypes: readonly Oid[], route: Route): Prepared {
   const parameterTypes = route.kind === 'forward' ? declaredTypes : route.parameterTypes;
-  const isNeverCached = route.kind === 'forward' && route.isNeverCached;
-  return { sql, parameterTypes, kind: route.kind, substitute: substituteOf(route), isNeverCached };
+  return { sql, parameterTypes, kind: route.kind, substitute: substituteOf(route), isNeverCached: route.isNeverCached };
 }
 
 /** Whether what Postgres holds for the statement is what `route` would have it hold. */

@@ -1,6 +1,16 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { eventually, SETUP, useStack } from '../proxy/fixture.js';
-import { bind, closePortal, describeStatement, execute, parse, query, run, sync } from '../proxy/wire-client.js';
+import {
+  bind,
+  closePortal,
+  describePortal,
+  describeStatement,
+  execute,
+  parse,
+  query,
+  run,
+  sync,
+} from '../proxy/wire-client.js';
 
 const proxy = useStack({
   setup: `${SETUP}
@@ -154,4 +164,16 @@ describe("a prepared statement is parsed again each time, so no table's changing
     await client.ask(MONTH_FIRST);
     expect(await client.ask(message, sync)).toContain('ERROR 22008');
   });
+
+  test.for([describeStatement('e'), describePortal('c'), execute('c')])(
+    'or is reached by an EXECUTE',
+    async (message) => {
+      const client = await proxy.connect();
+      await client.ask(DAY_FIRST);
+      await client.ask(query(`PREPARE p AS SELECT date '13/01/2020'; BEGIN`));
+      await client.ask(parse('EXECUTE p', 'e'), bind({ statement: 'e', portal: 'c' }), describePortal('c'), sync);
+      await client.ask(MONTH_FIRST);
+      expect(await client.ask(message, sync)).toContain('ERROR 22008');
+    },
+  );
 });
