@@ -64,7 +64,9 @@ const FLOAT_STEPS = 2 ** 36;
 const USUAL_FLOATS = [2 ** -4, 2 ** 26] as const;
 
 function twoTierSum(value: string, isQuick: string, steps: number, sum: Sum): string {
-  const quick = `${sum(`(${value}${steps === 1 ? '' : ` * ${steps}::float8`})::int8`, isQuick)}::float8 / ${steps}::float8`;
+  // Under a FILTER, the planner would cast a constant even if it did not fit.
+  const onGrid = `CASE WHEN ${isQuick} THEN (${value}${steps === 1 ? '' : ` * ${steps}::float8`})::int8 END`;
+  const quick = `${sum(onGrid)}::float8 / ${steps}::float8`;
   const slow = sum(`(${value})::numeric`, `NOT (${isQuick})`);
   return `CASE WHEN ${slow} IS NULL THEN ${quick} ELSE coalesce(${quick}, 0) + ${slow}::float8 END`;
 }
