@@ -7,7 +7,7 @@ import { runOfText, timeToCompare } from '../../src/rewriter/work/runs.js';
 import { Refusal } from '../../src/sql/refusal.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { Admission } from './admission.js';
-import { programOf, withConstants } from './compiled.js';
+import { programOf, sourceOf, withConstants } from './compiled.js';
 import { callShapes, chanceFrom } from './expressions.js';
 import { fromRow, ORDINARY_TABLE, sqlOf, type Term, termMaker } from './ordinary.js';
 
@@ -315,4 +315,24 @@ describe('work that does not shrink with its values', () => {
 
   test('a name in an array counts for the 64 bytes that it takes', async () =>
     expect((await costOf(fromRow(`array_fill(''::name, ARRAY[10000])`)))!.perRow).toBeGreaterThan(640));
+});
+
+describe('what the planner copies', () => {
+  const dear = `(repeat(id::text, 100) LIKE '%' || repeat('1', 50) || 'b')::int`;
+
+  test('an aggregate that holds a subquery is computed once, however often a condition names it', async () => {
+    const sql = `SELECT count(*) FROM (SELECT max((SELECT ${dear})) AS m FROM ordinary GROUP BY id) s
+      WHERE greatest(m, m, m, m) > 0`;
+    const { rows } = await stack.direct.query(`EXPLAIN (VERBOSE) ${sourceOf(sql, catalog).source}`);
+    expect(rows.filter((row) => /^\s*SubPlan/.test(row['QUERY PLAN']))).toHaveLength(1);
+  });
+
+  test.for([
+    `(SELECT count(*) FROM (VALUES (1), (2)) v (x) WHERE x <= id AND x = ${dear} CHAIN)`,
+    `(SELECT count(*) FROM (SELECT x, ${dear} AS y FROM (VALUES (1), (2)) v (x)) s WHERE x <= id AND NOT x <> y CHAIN)`,
+  ])('a value of the outer row is paid for in each equality of a chain: %s', async (subquery) => {
+    const chain = Array.from({ length: 20 }, (_, n) => `AND x = greatest(x, -${n})`).join(' ');
+    const [alone, chained] = [await costOf(dear), await costOf(subquery.replace('CHAIN', chain))];
+    expect(chained!.perRow).toBeGreaterThan(15 * alone!.perRow);
+  });
 });

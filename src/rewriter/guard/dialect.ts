@@ -72,7 +72,7 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
   };
   return {
     qualifiesOperators: false,
-    wrapsValues: true,
+    isGuarded: true,
     patterns,
     copies,
     breaksTiesIn: picksAmongTies,

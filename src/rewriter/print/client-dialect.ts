@@ -7,7 +7,7 @@ import { typedValue } from './value.js';
 export function clientDialect(released: Dialect['released']): Dialect {
   return {
     qualifiesOperators: true,
-    wrapsValues: false,
+    isGuarded: false,
     patterns: new Set(),
     copies: { args: new Copies(), keys: new Copies() },
     breaksTiesIn: () => false,

@@ -34,8 +34,8 @@ export interface SpellCall {
 /** What differs between SQL for the client's own connection and SQL that reads private rows. */
 export interface Dialect {
   readonly qualifiesOperators: boolean;
-  /** It may move a value into a subquery, where a window or an aggregate would mean something else. */
-  readonly wrapsValues: boolean;
+  /** It reads private rows. */
+  readonly isGuarded: boolean;
   /** What has been printed so far. The copies of an aggregate's values are followed by those of its clauses. */
   readonly copies: { readonly args: Copies<Expr | AggregateCall>; readonly keys: Copies<Expr> };
   /** Names each pattern that a guard has added so far, once for each collation. */

@@ -24,7 +24,8 @@ export class Printer {
   select(plan: Plan, exprs: readonly Expr[], items: (row: RowPrinter) => readonly Item[]): string {
     const needed = new Set(exprs.flatMap(columnsRead));
     const whole = this.block(plan, needed, new Map());
-    const isPlain = !this.dialect.wrapsValues && exprs.every((expr) => expr.kind === 'column');
+    // A guard may move a value into a subquery, where a window or an aggregate would mean something else.
+    const isPlain = !this.dialect.isGuarded && exprs.every((expr) => expr.kind === 'column');
     const block = isPlain ? whole : this.open(whole, needed);
     return render(block, items(this.row(block, new Map())));
   }
@@ -107,7 +108,10 @@ export class Printer {
         const keys = plan.keys.map(({ column, expr }) => [column, row.representative(expr)] as const);
         const outputs = plan.outputs.map(({ column, call }) => [column, row.aggregate(call)] as const);
         const isImplied = keys.length === 0 && plan.outputs.some(({ column }) => wanted.has(column));
-        const tail = isImplied ? undefined : `GROUP BY ${keys.map(([, { sql }]) => sql).join(', ') || '()'}`;
+        const grouping = isImplied ? [] : [`GROUP BY ${keys.map(([, { sql }]) => sql).join(', ') || '()'}`];
+        // Moved into HAVING, a condition would compute an aggregate that holds a subquery again for each mention.
+        const isFenced = this.dialect.isGuarded && outputs.some(([, { sql }]) => sql.includes('(SELECT '));
+        const tail = [...grouping, ...(isFenced ? ['OFFSET 0'] : [])].join(' ');
         return { ...input, values: new Map([...keys, ...outputs]), tail, closed: true };
       }
       case 'window': {

@@ -2,7 +2,7 @@ import { sum } from '../../mechanisms/sums.js';
 import { makesList } from '../guard/lists.js';
 import { ref } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, Plan } from '../plan/nodes.js';
-import { columnsOf, isConstant, operatorsOf, ownExprs } from '../plan/traverse.js';
+import { columnsOf, isConstant, operatorsOf, outerColumns, ownExprs, partsOf } from '../plan/traverse.js';
 import { isFloat, isType } from '../plan/types.js';
 import type { Dialect } from '../print/dialect.js';
 import { Estimates, repeatsOf, timeOf } from './estimates.js';
@@ -47,6 +47,12 @@ const sortedBy = (call: AggregateCall): readonly Expr[] => [
   ...(call.distinct || makesList(call) ? call.args : []),
 ];
 
+/** The sides of what the planner may take for equalities, as it does `NOT (a <> b)`. */
+function equated(expr: Expr): readonly Expr[] {
+  if (expr.kind === 'subquery') return expr.comparison ? [...expr.args, ...expr.outputs.map((each) => ref(each))] : [];
+  return expr.kind === 'call' && /^(=|<>)$/.test(expr.operator?.name ?? '') ? expr.args : [];
+}
+
 /** Adds up what each of a stage's operators does with one row. */
 export class Walk {
   private readonly used: ReadonlySet<Column>;
@@ -63,7 +69,7 @@ export class Walk {
   ) {
     const operators = operatorsOf(measured, 'closed');
     this.used = columnsUsed(operators);
-    this.estimates = new Estimates(operators, dialect.copies, ask, (plan) => this.plan(plan));
+    this.estimates = new Estimates(operators, dialect.copies, ask, (plan) => this.plan(plan) + this.inferred(plan));
   }
 
   total(): RowCost {
@@ -104,7 +110,7 @@ export class Walk {
         return this.plan(plan.input) + own();
       case 'join': {
         const carried = [...columnsOf(plan)].filter((column) => this.used.has(column));
-        return this.plan(plan.left) + this.plan(plan.right) + own() + this.storing(carried);
+        return this.plan(plan.left) + this.plan(plan.right) + this.inferred(plan.right) + own() + this.storing(carried);
       }
       case 'setOperation':
         return sum(
@@ -144,6 +150,19 @@ export class Walk {
       case 'sort':
         return this.plan(plan.input) + this.sorting(plan.input) + sorted() + own();
     }
+  }
+
+  /**
+   * To the planner, a value of the outer row is a constant. It restates every equality of a chain as one with that
+   * value, and works the value out again for each.
+   */
+  private inferred(inner: Plan): number {
+    if (outerColumns(inner).length === 0) return 0;
+    const sides = operatorsOf(inner, 'closed')
+      .flatMap((plan) => (plan.kind === 'measure' ? [] : ownExprs(plan)))
+      .flatMap(partsOf)
+      .flatMap(equated);
+    return (sides.length / 2) * largest(sides.map((side) => this.estimates.expr(side).time));
   }
 
   /** Postgres prepares the expressions in a row of a VALUES list each time that it reads it. */
