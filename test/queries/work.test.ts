@@ -133,7 +133,10 @@ describe('runs of symbols', () => {
     const result = printed && (await stack.direct.query(`SELECT x1 FROM (${printed.source}) s`).catch(() => undefined));
     const runs = result?.rows.flatMap(({ x1 }) => x1?.split(/[a-zA-Z]/) ?? []);
     return (
-      runs && { real: Math.max(0, ...runs.map(runOfText).map(timeToCompare)), modelled: admitted!.cost.perDescent }
+      runs && {
+        real: runs.reduce((most, run) => Math.max(most, timeToCompare(runOfText(run))), 0),
+        modelled: admitted!.cost.perDescent,
+      }
     );
   }
   const isCovered = ({ real, modelled }: { real: number; modelled: number }) => real <= 2 * modelled + 2;
