@@ -6,18 +6,16 @@ const ROWS_EACH = 15;
 const TARGET = 1_000_000;
 const TARGET_PAY = 1e9;
 
-/** `click` has no index on its link, and `visit` has one. `town` is public, and has none. */
+/** `click` has no index on its link, and `visit` has one. */
 export const TABLES = `
-  CREATE TABLE person (id int PRIMARY KEY, pay int NOT NULL, town int NOT NULL) WITH (autovacuum_enabled = off);
+  CREATE TABLE person (id int PRIMARY KEY, pay int NOT NULL) WITH (autovacuum_enabled = off);
   CREATE TABLE click (person int NOT NULL, page int NOT NULL) WITH (autovacuum_enabled = off);
   CREATE TABLE visit (person int NOT NULL, page int NOT NULL) WITH (autovacuum_enabled = off);
-  CREATE TABLE town AS SELECT code FROM generate_series(1, 2000) code;
-  INSERT INTO person SELECT id, id, 2000 - id % 1000 FROM generate_series(1, ${PEOPLE}) id;
+  INSERT INTO person SELECT id, id FROM generate_series(1, ${PEOPLE}) id;
   INSERT INTO click SELECT id, page FROM person, generate_series(1, ${ROWS_EACH}) page ORDER BY id;
   INSERT INTO visit TABLE click;
   CREATE INDEX ON person (pay);
-  CREATE INDEX ON visit (person);
-  GRANT SELECT ON town TO pacsql_analyst`;
+  CREATE INDEX ON visit (person)`;
 
 export const POLICY = `
   ALTER TABLE person ADD PRIVACY_KEY (id);
@@ -26,7 +24,7 @@ export const POLICY = `
   ALTER TABLE visit ADD PRIVACY_LINK (person) REFERENCES person (id)`;
 
 export const addTarget = ({ visits = ROWS_EACH }: Strategy): string => `
-  INSERT INTO person VALUES (${TARGET}, ${TARGET_PAY}, 1);
+  INSERT INTO person VALUES (${TARGET}, ${TARGET_PAY});
   INSERT INTO visit SELECT ${TARGET}, page FROM generate_series(1, ${visits}) page`;
 
 export const REMOVE_TARGET = `DELETE FROM person WHERE id = ${TARGET}; DELETE FROM visit WHERE person = ${TARGET}`;
@@ -85,7 +83,7 @@ export const STRATEGIES: readonly Strategy[] = [
   {
     name: 'a tipped plan',
     sql: `SELECT count(*) FROM person WHERE (pay > 1000000 OR (id + 0 = id AND id * 1 = id AND id <= 1000))
-      AND town IN (SELECT code FROM town)`,
+      AND EXISTS (SELECT FROM click WHERE person = id)`,
     together: 1,
   },
   {
