@@ -117,12 +117,12 @@ function maskedQuery(relation: Relation, { rows, mask }: Masked, catalog: Catalo
   });
   const select = `SELECT ${columns.join(', ')} FROM ${quoteQualified(relation)} r`;
   if (rows === 'all') return select;
-  // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
   if (rows === 'none') return `${select} WHERE false OFFSET 0`;
   // Where the shown rows are stored depends on the hidden ones.
   const labels = relation.columns.flatMap(({ type }, index) =>
     LABEL_TYPES.test(catalog.types.get(type)?.name ?? '') ? index + 1 : [],
   );
+  // OFFSET keeps the client's conditions, whose errors could quote a value, from running before this one.
   return `${select} WHERE ${isOwnSession('r.pid')} ORDER BY ${labels.join(', ')} OFFSET 0`;
 }
 

@@ -9,9 +9,11 @@ import { skipName, tokenIndex } from './extents.js';
 import { isBuiltIn, words, type Mask } from './model.js';
 import type { References } from './references.js';
 import type { Read } from './relations.js';
+import { partsOf } from './types.js';
 
 export const FROZEN = "'2'::pg_catalog.xid";
 
+const ID_TYPES = /^xid8?$/;
 const XID_COLUMNS = words('xmin transactionid backend_xid backend_xmin relfrozenxid datfrozenxid');
 
 /** Whether it is evidently a transaction id. The gate infers no types. */
@@ -24,13 +26,10 @@ export function isTransactionId(argument: Node | undefined): boolean {
 
 /** For stored SQL, where no mask can keep `age` from a transaction id. */
 export function mayAgeTransactionId({ calls, types }: References, reads: readonly Read[], catalog: Catalog): boolean {
-  const holdsId = (oid: number): boolean => {
-    const { name, base, element, fields = [] } = catalog.types.get(oid)!;
-    return /^xid8?$/.test(name) || [base, element, ...fields].some((part) => part !== 0 && holdsId(part));
-  };
+  const holdsId = (oid: number): boolean => partsOf(oid, catalog).some(({ name }) => ID_TYPES.test(name));
   return (
     calls.some(({ funcname, args = [] }) => nameParts(funcname).at(-1) === 'age' && args.length === 1) &&
-    (types.some(({ names }) => /^xid8?$/.test(nameParts(names).at(-1)!)) ||
+    (types.some(({ names }) => ID_TYPES.test(nameParts(names).at(-1)!)) ||
       reads.some(({ relations }) => relations.some(({ columns }) => columns.some(({ type }) => holdsId(type)))))
   );
 }

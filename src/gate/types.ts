@@ -74,7 +74,7 @@ function checkCast({ source, target, routine }: UserCast, vetting: Vetting): voi
 }
 
 /** The type, its array type and everything it is made of. */
-function partsOf(oid: Oid, catalog: Catalog): Type[] {
+export function partsOf(oid: Oid, catalog: Catalog): Type[] {
   const parts: Type[] = [];
   const queue = new Set([oid]);
   for (const next of queue) {

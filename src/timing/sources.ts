@@ -33,12 +33,9 @@ export class Sources {
     if (this.scale.madeUpKeys) return rows.all;
     // The hashes of several keys are combined, so lists that are joined multiply their collisions.
     const lists = this.listsIn(source);
-    return lists.length === 0
-      ? 0
-      : Math.min(
-          rows.all,
-          lists.reduce((product, length) => product * length),
-        );
+    if (lists.length === 0) return 0;
+    const combinations = lists.reduce((product, length) => product * length);
+    return Math.min(rows.all, combinations);
   }
 
   listsIn(source: PlanNode): number[] {

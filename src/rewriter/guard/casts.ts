@@ -4,7 +4,7 @@ import type { Expr, ExprOf, Typed } from '../plan/nodes.js';
 import { isBuiltIn, isFloat, isInteger, isLosslessCast, isNumber, isText, isType, type Types } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import { castSql } from '../print/spell.js';
-import { integerLimit, typedValue, type Value } from '../print/value.js';
+import { typedValue, type Value } from '../print/value.js';
 import { fewElements, isComparable, printableArray, readableJson } from './containers.js';
 import { MAX_TEXT } from './limits.js';
 import { boundedNumeric, toFloat4, toInteger } from './numbers.js';
@@ -97,10 +97,7 @@ function withReadableNumbers(json: Value): Value {
 function castNumber(value: Value, from: Type, target: Typed): Value {
   const to = target.type;
   const kept = { ...value, sql: castSql(value.sql, target) };
-  if (isInteger(to)) {
-    if (isInteger(from) && integerLimit({ type: from }) <= integerLimit(target)) return kept;
-    return toInteger(value, isFloat(from) ? 'float8' : from.name, to);
-  }
+  if (isInteger(to)) return toInteger(value, isFloat(from) ? 'float8' : from.name, to);
   if (isFloat(to)) {
     // A numeric too small for float8 is an error, not a zero.
     const sized = isType(from, 'numeric') ? boundedNumeric(value, 1e300) : value;

@@ -148,7 +148,10 @@ export function checkCollations(at: { readonly location?: number }, args: readon
 
 /** The NULL that a guard puts in a value's place has the collation of its type. */
 function checkTypeCollations(at: { readonly location?: number }, args: readonly Expr[]): void {
-  const restyled = args.find((arg) => ![DEFAULT_COLLATION, collationOf(arg)].includes(naturalCollation(arg.type)));
+  const restyled = args.find((arg) => {
+    const natural = naturalCollation(arg.type);
+    return natural !== DEFAULT_COLLATION && natural !== collationOf(arg);
+  });
   if (restyled) {
     const what = `a value of type ${restyled.type.display} in another collation than that type's`;
     throw cannotGuard(what, at.location, 'Use text instead.');
