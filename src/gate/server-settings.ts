@@ -1,4 +1,5 @@
 import type { Role } from '../catalog/model.js';
+import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
 import { denied, words } from './model.js';
 
@@ -7,6 +8,8 @@ interface Restriction {
   readonly detail: string;
   readonly hint: string;
   readonly adminsToo: boolean;
+  /** What to use if the server's default is not allowed either. Such a default bars an analyst's login. */
+  readonly usual?: string;
 }
 
 /** Matches the value's letters and digits. */
@@ -28,7 +31,7 @@ const ISOLATION: Restriction = {
 
 const RESTRICTED = new Map<string, Restriction>([
   ['transaction_isolation', ISOLATION],
-  ['default_transaction_isolation', ISOLATION],
+  ['default_transaction_isolation', { ...ISOLATION, usual: 'repeatable read' }],
   [
     'client_encoding',
     {
@@ -42,10 +45,10 @@ const RESTRICTED = new Map<string, Restriction>([
     'standard_conforming_strings',
     { allows: ON, detail: MISREAD, hint: "Leave it on, and write E'...' for backslash escapes.", adminsToo: true },
   ],
-  ['array_nulls', { allows: ON, detail: MISREAD, hint: 'Leave it on.', adminsToo: false }],
+  ['array_nulls', { allows: ON, detail: MISREAD, hint: 'Leave it on.', adminsToo: false, usual: 'on' }],
   [
     'transform_null_equals',
-    { allows: OFF, detail: MISREAD, hint: 'Leave it off, and write IS NULL.', adminsToo: false },
+    { allows: OFF, detail: MISREAD, hint: 'Leave it off, and write IS NULL.', adminsToo: false, usual: 'off' },
   ],
   [
     'search_path',
@@ -64,6 +67,7 @@ const RESTRICTED = new Map<string, Restriction>([
       detail: 'Log and debug messages can carry plans and statistics.',
       hint: 'Use notice, warning or error.',
       adminsToo: false,
+      usual: 'notice',
     },
   ],
 ]);
@@ -111,4 +115,23 @@ export function checkServerSetting(name: string, value: string | undefined, role
     'Analysts may change only settings that shape, plan or limit their own statements.',
     'Check its spelling with SHOW ALL. If it exists, a DBA can set it for your role.',
   );
+}
+
+const DEFAULTED = [...RESTRICTED].flatMap(([name, { usual, ...rest }]) => (usual ? [{ name, usual, ...rest }] : []));
+
+/** Run at login, it gives the values that RESET goes back to. */
+export const DEFAULTS_QUERY = `SELECT ${DEFAULTED.map(({ name }) => `pg_catalog.current_setting('${name}')`).join(', ')}`;
+
+/** An analyst must not get by default a value that SET would refuse. */
+export function objectionToDefaults(values: readonly (string | undefined)[], user: string): Refusal | undefined {
+  for (const [index, { name, usual, allows, detail }] of DEFAULTED.entries()) {
+    const value = values[index] ?? 'unknown';
+    if (allows(value)) continue;
+    return new Refusal(`an analyst's session cannot start with ${name} set to "${value}"`, {
+      sqlstate: SqlState.featureNotSupported,
+      detail,
+      hint: `Ask the DBA to run: ALTER ROLE ${quoteName(user)} SET ${name} = ${quoteLiteral(usual)};`,
+    });
+  }
+  return undefined;
 }

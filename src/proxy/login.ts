@@ -2,6 +2,7 @@ import { randomBytes, randomInt } from 'node:crypto';
 import { serialize } from 'pg-protocol';
 import type { Role } from '../catalog/model.js';
 import { shownId } from '../gate/process-ids.js';
+import { DEFAULTS_QUERY, objectionToDefaults } from '../gate/server-settings.js';
 import { Refusal } from '../sql/refusal.js';
 import { decodeParameterStatus, encodeAuthentication, encodeBackendKey, encodeNegotiation } from '../wire/backend.js';
 import { UpstreamConnection } from '../wire/connection.js';
@@ -66,16 +67,18 @@ export async function logIn(
   }
   const settings = 'settings' in checked ? checked.settings : {};
   const authenticator = clientAuthenticator(client, peer, user);
-  const question = 'role' in checked && !checked.role.admin ? shownId() : undefined;
+  const questions = 'role' in checked && !checked.role.admin ? [shownId(), DEFAULTS_QUERY] : [];
   const upstream = await UpstreamConnection.open(target, {
     user: user + userSuffix,
     settings,
-    question,
+    questions,
     authenticator,
     signal,
   });
   const accepted = encodeAuthentication(Authentication.ok);
-  if (!isSessionOf(user, upstream)) checked = { objection: wrongSession(user) };
+  const [[shownProcessId] = [], defaults] = upstream.answers;
+  const objection = isSessionOf(user, upstream) ? defaults && objectionToDefaults(defaults, user) : wrongSession(user);
+  if (objection) checked = { objection };
   if ('objection' in checked) {
     upstream.socket.write(serialize.end());
     hangUp(upstream.socket);
@@ -83,8 +86,8 @@ export async function logIn(
     if (catalog.roles.has(user)) await logRefusedLogin(services, user, checked.objection);
     throw checked.objection;
   }
-  // Some tools give this id to pg_cancel_backend. A short statement_timeout can leave it unknown.
-  const processId = checked.role.admin ? upstream.processId : Number(upstream.answer ?? randomInt(2, 2 ** 31));
+  // Some tools give this id to pg_cancel_backend.
+  const processId = checked.role.admin ? upstream.processId : Number(shownProcessId ?? randomInt(2, 2 ** 31));
   // Protocol 3.0 has room for four bytes of secret.
   const key = { processId, secret: randomBytes(minorVersion >= 2 ? 32 : 4) };
   const ready = message(Backend.readyForQuery, [Buffer.of(TransactionStatus.idle)]);

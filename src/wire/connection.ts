@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 import { serialize } from 'pg-protocol';
 import { quoteLiteral } from '../sql/quote.js';
+import { SqlState } from '../sql/refusal.js';
 import { UpstreamError, decodeAuthentication, decodeBackendKey, decodeReport, isFatal } from './backend.js';
 import { DataRowReader } from './data-row.js';
 import { guarded, openSocket, unreachableServer } from './dial.js';
@@ -17,6 +18,7 @@ import type { TlsOptions } from './tls-options.js';
 export const MAX_LOGIN_MESSAGE_BYTES = 65_535;
 
 type Settings = Readonly<Record<string, string>>;
+type TextRow = readonly (string | undefined)[];
 
 export interface UpstreamLogin {
   readonly user: string;
@@ -24,8 +26,8 @@ export interface UpstreamLogin {
   readonly settings: Settings;
   /** Settings made once logged in, which RESET would undo. A pooler refuses most settings in a startup packet. */
   readonly laterSettings?: Settings;
-  /** A query for one value, run once logged in. The login outlives its failure. */
-  readonly question?: string;
+  /** Queries for one row each, run once logged in. The login outlives their failure. */
+  readonly questions?: readonly string[];
   readonly authenticator: Authenticator;
   readonly signal?: AbortSignal;
 }
@@ -39,8 +41,8 @@ export class UpstreamConnection {
     readonly reader: MessageReader,
     /** The parameter statuses and notices that the server sent at login. */
     readonly greeting: readonly Buffer[],
-    /** To the login's question. */
-    readonly answer: string | undefined,
+    /** To the login's questions. One that failed has no values. */
+    readonly answers: readonly TextRow[],
   ) {}
 
   /** Every connection that pacsql makes to a server begins here, so that the target's options bind them all. */
@@ -59,8 +61,9 @@ export class UpstreamConnection {
           const { key, greeting } = await logIn(dialogue, target, login, watch);
           await checkServerKind(dialogue, target);
           await applySettings(dialogue, login.laterSettings ?? {});
-          const answer = login.question && (await tryAsking(dialogue, login.question));
-          return new UpstreamConnection(target, key, socket, reader, greeting, answer);
+          const answers: TextRow[] = [];
+          for (const question of login.questions ?? []) answers.push(await tryAsking(dialogue, question));
+          return new UpstreamConnection(target, key, socket, reader, greeting, answers);
         });
       } catch (error) {
         // pg_hba.conf may admit only the other kind of connection.
@@ -145,9 +148,9 @@ async function logIn(
 }
 
 /** The first row of a query, as text. */
-async function ask(dialogue: Dialogue, sql: string): Promise<(string | undefined)[]> {
+async function ask(dialogue: Dialogue, sql: string): Promise<TextRow> {
   dialogue.socket.write(serialize.query(sql));
-  let row: (string | undefined)[] | undefined;
+  let row: TextRow | undefined;
   for (;;) {
     const message = await nextMessage(dialogue);
     if (message[0] === Backend.readyForQuery) return row ?? [];
@@ -159,13 +162,14 @@ async function ask(dialogue: Dialogue, sql: string): Promise<(string | undefined
   }
 }
 
-async function tryAsking(dialogue: Dialogue, sql: string): Promise<string | undefined> {
+/** The client's own statement_timeout is lifted, and can only strike before that. */
+async function tryAsking(dialogue: Dialogue, sql: string): Promise<TextRow> {
   try {
-    return (await ask(dialogue, sql))[0];
+    return await ask(dialogue, `SET LOCAL statement_timeout = 0; ${sql}`);
   } catch (error) {
     if (!(error instanceof UpstreamError) || isFatal(error.report)) throw error;
     while ((await nextMessage(dialogue))[0] !== Backend.readyForQuery);
-    return undefined;
+    return error.report.C === SqlState.queryCanceled ? tryAsking(dialogue, sql) : [];
   }
 }
 

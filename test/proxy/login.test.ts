@@ -39,6 +39,21 @@ describe('login', () => {
     }
   });
 
+  test.each([
+    ['default_transaction_isolation', 'serializable'],
+    ['client_min_messages', 'log'],
+    ['transform_null_equals', 'on'],
+    ['array_nulls', 'off'],
+  ])('an analyst whose default %s is %s is told the ALTER ROLE', async (name, value) => {
+    const { user, url } = await context.stack.database.createLogin(name.slice(0, 12), 'IN ROLE pacsql_analyst');
+    await context.stack.direct.query(`ALTER ROLE ${user} SET ${name} = ${value}`);
+    const client = context.open();
+    expect(await client.logIn(url, { statement_timeout: '1' })).toContain('FATAL 0A000');
+    expect(client.error.M).toContain(`${name} set to "${value}"`);
+    await context.stack.direct.query(client.error.H!.replace(/^.*?: /, ''));
+    expect(await context.open().logIn(url)).toEqual(WELCOME);
+  });
+
   test('an analyst with a grant on a private table is told the REVOKE', async () => {
     const { user, url } = await context.stack.database.createLogin('granted', 'IN ROLE pacsql_analyst');
     await context.stack.direct.query(`GRANT SELECT ON people TO ${user}`);

@@ -67,7 +67,7 @@ test('after SET ROLE a session still finds its own row', async () => {
   expect(await rows(client, 'SELECT pid, pg_backend_pid() FROM pg_stat_activity')).toEqual(['1|1']);
 });
 
-test('a login outlives a timeout that is too short to learn its id', async () => {
+test('a login outlives the shortest timeout', async () => {
   const { url, user } = await newLogin();
   const client = await context.connect(url, { statement_timeout: '1' });
   expect(await realIds(user)).not.toContain(client.key.processId);
