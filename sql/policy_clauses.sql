@@ -45,7 +45,8 @@ LANGUAGE sql STABLE AS $$
   SELECT '42804', format('column %I of %s has type %s, which cannot identify a unit', name, target::regclass, type),
     'Use a column of a scalar type that Postgres can hash, such as bigint, text or uuid.'
   FROM pacsql.column_types(target, columns) c JOIN pg_type t ON t.oid = c.type
-  WHERE t.typtype <> 'e' AND NOT EXISTS (
+  -- Equal intervals can be spelled apart, and the guard that gives them one spelling is not exact.
+  WHERE c.type = 'interval'::regtype OR t.typtype <> 'e' AND NOT EXISTS (
     SELECT FROM pg_opclass o
     JOIN pg_am am ON am.oid = o.opcmethod AND am.amname = 'hash'
     JOIN pg_amproc seeded ON seeded.amprocfamily = o.opcfamily AND seeded.amproclefttype = o.opcintype

@@ -41,6 +41,15 @@ test("an analyst's sessions go by one id everywhere, which is not the server's",
   expect(await client.ask(query('SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(60)'))).toContain('ERROR 57014');
 });
 
+test('sessions are not listed in the order of their slots, which hidden ones share', async () => {
+  const { url } = await newLogin();
+  const client = await context.connect(url);
+  for (let more = 0; more < 7; more++) await context.connect(url);
+  const ids = (await rows(client, 'SELECT pid FROM pg_stat_activity')).map(Number);
+  expect(ids).toHaveLength(8);
+  expect(ids).toEqual(ids.toSorted((a, b) => a - b));
+});
+
 test('an admin sees real ids', async () => {
   const client = await context.connect(context.stack.adminUrl);
   expect(await realIds(new URL(context.stack.adminUrl).username)).toContain(client.key.processId);

@@ -4,6 +4,7 @@ import { constantsSql } from '../../src/rewriter/guard/constants.js';
 import { DEFAULT_COLLATION } from '../../src/rewriter/plan/build.js';
 import { regexCost } from '../../src/rewriter/work/regex.js';
 import { withClient } from '../../src/scratch/connect.js';
+import { fromNumber } from '../../src/rewriter/stages/inputs.js';
 import { type Stack, startStack } from '../support/stack.js';
 import { programOf } from './compiled.js';
 import { expectSameResult, NOISE_FREE, resultOf } from './oracle.js';
@@ -120,6 +121,17 @@ test.for(['sum(1::money) FROM people', 'count(price::text) FROM sales', 'count(p
       ALTER TABLE sales ADD PRIVACY_KEY (id), SET PU`);
     const { constants } = programOf(`SELECT ${rest}`, await loadCatalog(stack.direct));
     expect(constantsSql(constants)).toContain('0::pg_catalog.money');
+  },
+);
+
+test.for(['money', 'int2', 'int8', 'float4', 'date', 'timestamptz', 'time', 'interval'])(
+  'any released number becomes a value of %s',
+  async (name) => {
+    const { types } = await loadCatalog(stack.direct);
+    const type = [...types.values()].find((one) => one.schema === 'pg_catalog' && one.name === name)!;
+    const { rows } = await stack.direct.query(`SELECT count(DISTINCT ${fromNumber('cell', type, {}).sql})::int
+      FROM unnest('{-1e300,-1e299,1e299,1e300}'::float8[]) cell`);
+    expect(rows).toEqual([{ count: 2 }]);
   },
 );
 

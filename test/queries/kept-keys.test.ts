@@ -17,7 +17,7 @@ beforeAll(async () => {
       CREATE TABLE signups (email citext NOT NULL); INSERT INTO signups VALUES ('b'), (repeat('c', 1100000));
       CREATE TABLE spans (span interval PRIMARY KEY)`,
     policy: `ALTER TABLE people ADD PRIVACY_KEY (id), SET PU; ALTER TABLE users ADD PRIVACY_KEY (email), SET PU;
-      ALTER TABLE signups ADD PRIVACY_LINK (email) REFERENCES users; ALTER TABLE spans ADD PRIVACY_KEY (span), SET PU;
+      ALTER TABLE signups ADD PRIVACY_LINK (email) REFERENCES users;
       ${NOISE_FREE}`,
   });
 });
@@ -46,8 +46,16 @@ test.for([
   'signups WHERE email NOT IN (SELECT email FROM users)',
 ])('a citext of any length is compared: %s', (rest) => expectAsInPostgres(`SELECT count(*) FROM ${rest}`));
 
-test('an interval cannot be a privacy key', () =>
-  expect(stack.admin.query('SELECT count(*) FROM spans')).rejects.toThrow('cannot identify a unit'));
+test('an interval cannot be a privacy key, nor become one', async () => {
+  const declare = () => stack.admin.query('ALTER TABLE spans ADD PRIVACY_KEY (span), SET PU');
+  await expect(declare()).rejects.toThrow('cannot identify a unit');
+  await stack.direct.query('ALTER TABLE spans ALTER span TYPE time');
+  await declare();
+  await stack.direct.query('ALTER TABLE spans ALTER span TYPE interval');
+  await expect(stack.admin.query('SELECT count(*) FROM spans')).rejects.toMatchObject({
+    detail: expect.stringContaining('cannot identify a unit'),
+  });
+});
 
 test.for([
   '(SELECT id FROM people UNION ALL SELECT 1 FROM (SELECT id::numeric FROM people GROUP BY 1) s) u',

@@ -23,8 +23,9 @@ const sizes = new Map(
   }),
 );
 
-function bound(plan: PlanNode, risks: Partial<Extent> = {}) {
-  const scale = scaleOf({ tables, ...risks } as Extent, [{ rowsOf: 2, perParent: false }], sizes);
+function bound(plan: PlanNode, risks: Partial<Extent> = {}, copies = 1) {
+  const fanOut = { combine: 'product', terms: [{ rowsOf: 2, perParent: false }, copies] } as const;
+  const scale = scaleOf({ tables, ...risks } as Extent, [fanOut], sizes);
   const memory = { most: 2 ** 29, fits: 2 ** 28 };
   const cost = { perRow: 0, perPair: 0, perDescent: 0, keptBytes: 0 };
   return boundOf({ plan, loopsAreForced: false, lengths: [], memory }, scale, cost);
@@ -94,6 +95,15 @@ test.for([
 ] as const)('can one unit decide whether a batch of rows %s bytes wide is read? %s', ([width, can]) => {
   expect(bound(join('Inner', '(o.item = i.id)', orders, items, width)).skippable >= A_TABLE).toBe(can);
   expect(bound(join('Inner', '(p.id = o.person)', people, orders, width)).skippable >= A_TABLE).toBe(can);
+});
+
+test.for([
+  ['multiplied by a list', pairs(orders, list('x')), 8, true],
+  ['as they are stored', orders, 4000, false],
+] as const)('can rows %s spill where the planner expects few?', ([, side, width, can]) => {
+  const plan = join('Inner', '(p.id = o.person)', people, side, width);
+  const hash = { ...plan.Plans![1]!, 'Plan Rows': 1 };
+  expect(bound({ ...plan, Plans: [people, hash] }, { longestValues: 300 }, 300).skippable >= A_TABLE).toBe(can);
 });
 
 test('a join that expects far too many rows starts a file for each', () => {

@@ -1,7 +1,7 @@
 import type { Relation, Type } from '../../catalog/model.js';
 import type { Oid } from '../../sql/values.js';
 import type { Column, Definition, Expr, Form, Plan, Scan, Typed } from './nodes.js';
-import { isBuiltIn, isCitext, isText, isType, type Types } from './types.js';
+import { isType, type Types } from './types.js';
 
 export const DEFAULT_COLLATION = 100;
 export const C_COLLATION = 950;
@@ -59,15 +59,11 @@ export function mergeCollations(collations: readonly Oid[]): Oid {
 /** That of a parameter, or of a value made from nothing collatable. */
 export const naturalCollation = (type: Type): Oid => type.collation || DEFAULT_COLLATION;
 
-export const isCollatable = (type: Type): boolean =>
-  isText(type) || isCitext(type) || /^_(text|varchar|bpchar|name|citext)$/.test(type.name);
-
-/** A user's array may hold a domain over text. */
-const mayBeCollatable = (type: Type): boolean => isCollatable(type) || (!isBuiltIn(type) && /[SA]/.test(type.category));
+export const isCollatable = (type: Type): boolean => type.collation !== 0;
 
 /** A `name` is in "C" only if no part has a collation to pass on, not even the default one. */
 export function derivedCollation(type: Type, parts: readonly Expr[]): Oid {
-  if (!mayBeCollatable(type)) return 0;
+  if (!isCollatable(type)) return 0;
   const collations = parts.map(collationOf);
   const inherits = collations.some((oid) => oid !== 0) || parts.some((part) => isCollatable(part.type));
   return mergeCollations(inherits ? collations : [naturalCollation(type)]);
@@ -88,7 +84,7 @@ export function collationOf(expr: Expr): Oid {
 /** That of a COLLATE clause whose force reaches the value. */
 export function explicitCollation(expr: Expr): Oid | undefined {
   if (expr.kind === 'collate') return expr.collation.oid;
-  return mayBeCollatable(expr.type) ? expr.args.map(explicitCollation).find(Boolean) : undefined;
+  return isCollatable(expr.type) ? expr.args.map(explicitCollation).find(Boolean) : undefined;
 }
 
 /** The protected column whose values an expression shows. Whether one is NULL, or has a match, is not its value. */

@@ -1,5 +1,4 @@
 import type { Catalog, Link, Relation, TablePolicy } from '../../catalog/model.js';
-import { Refusal, SqlState } from '../../sql/refusal.js';
 import { columnNamed, nth, ref } from '../plan/build.js';
 import { dependenciesIn } from '../plan/join-block.js';
 import type { Column, Definition, Expr, Plan, Scan } from '../plan/nodes.js';
@@ -108,14 +107,6 @@ export function ownerAnchor(scan: Scan, strand: Strand, types: Types): Anchor {
   const table = relationOf(catalog, declaredOn);
   const identity = table.primaryKey && table.uniqueKeys.length > 0 ? table.primaryKey.toSorted() : ['tableoid', 'ctid'];
   const named = (names: readonly string[]): Column[] => names.map((name) => columnNamed(scan, name));
-  const unfit = named(owner.columns).find(isLostInGroups);
-  if (unfit) {
-    throw new Refusal(`column "${unfit.name}" of ${table.display} is an interval, which cannot identify a unit`, {
-      sqlstate: SqlState.featureNotSupported,
-      hint: 'Ask a DBA to use another column for the privacy key or link.',
-      location: scan.location,
-    });
-  }
   const stray = strayLabel(table, named(identity), types);
   return canonical(
     {
