@@ -14,7 +14,7 @@ import { NO_EFFECT, type Effect, type Forward, type QuickRoute } from './route.j
 
 export function forwardOf(node: Node, text: string, sql: string, role: Role): Forward {
   const startsLate = 'CopyStmt' in node || 'DeclareCursorStmt' in node || 'ExplainStmt' in node;
-  const isNeverCached = !role.admin && (startsLate || 'SelectStmt' in node);
+  const isNeverCached = !role.admin && ('SelectStmt' in node || 'DeclareCursorStmt' in node || 'ExplainStmt' in node);
   const masked = sql === text ? undefined : sql;
   return { kind: 'forward', masked, effect: effectOf(node, role), startsLate, isNeverCached };
 }

@@ -126,7 +126,8 @@ export class PaddedClock implements Clock {
       const waitMs = Math.min(meanDelay(unitMs + ownMs + skippable / 1000, this.fee), deadlineMs + dueMs);
       const sortedBytes = pass.bound.swayedRows * (rowCost.keptBytes - ORDINARY_ROW_BYTES);
       if (Math.max(sortedBytes, pass.bound.swayedBytes) > MOST_SWAYED_BYTES) throw tooLargeToHide();
-      if (!(waitMs <= LONGEST_DELAY_MS)) throw tooSlowToHide();
+      // A bound that has overflowed into NaN would mean no wait at all.
+      if (!(waitMs <= LONGEST_DELAY_MS) || Object.values(pass.bound).some(Number.isNaN)) throw tooSlowToHide();
       this.sentMs += sent / 1000;
       unitMs += ownMs;
       rehearsedMs ??= await rehearse(facts.rehearsals, snapshot);
