@@ -35,6 +35,7 @@ const SHARED: readonly (readonly [source: string, filter?: string, columns?: str
   // A grant on a declared table bars an analyst from the proxy.
   ['pg_class', 'oid = ANY (ARRAY(SELECT relation::oid FROM pacsql.declaration))', 'oid, relowner, relacl::text'],
   ['pg_extension'],
+  ['pg_foreign_server'],
   ['pg_default_acl'],
   ['pg_namespace', "NOT starts_with(nspname, 'pg_')"],
   ['pg_database', 'datname = current_database()', 'datdba'],
@@ -54,6 +55,7 @@ const PARTS: readonly (readonly [owner: 'relation' | 'type', rows: string])[] = 
   ['relation', 'pg_index x WHERE indrelid = o.oid'],
   ['relation', 'pg_constraint x WHERE conrelid = o.oid'],
   ['relation', 'pg_rewrite x WHERE ev_class = o.oid'],
+  ['relation', 'pg_foreign_table x WHERE ftrelid = o.oid'],
   ['relation', 'pg_policy x WHERE polrelid = o.oid'],
   ['relation', 'pg_inherits x WHERE inhrelid = o.oid'],
   [

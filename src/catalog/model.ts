@@ -115,6 +115,7 @@ export interface Relation {
   /** Tables it is a partition or an inheritance child of. */
   readonly parents: readonly Oid[];
   readonly foreignKeys: readonly ForeignKey[];
+  readonly remote?: Remote;
   /** If row-level security is on: the policies for reading that look at other relations or call functions. */
   readonly rowPolicies?: readonly RowPolicy[];
   /** The query of a view or materialized view outside `pg_catalog`, with every name outside `pg_catalog` qualified. */
@@ -122,6 +123,15 @@ export interface Relation {
   readonly exposure: Exposure;
   /** It holds, or once held, private rows or statistics of them. */
   readonly wasPrivate?: boolean;
+}
+
+/** Where a foreign table's rows come from. */
+export interface Remote {
+  readonly server: string;
+  /** The name of the wrapper's handler function. */
+  readonly handler?: string;
+  /** `use_remote_estimate`: the server is asked to plan whatever it may later be asked to run. */
+  readonly plansAhead: boolean;
 }
 
 export interface RowPolicy {

@@ -66,6 +66,15 @@ const ROW_POLICIES = `
         FROM ${POLICY_DEPENDENCIES} AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)))) AS calls) used
   WHERE polrelid = c.oid AND polcmd IN ('r', '*') AND cardinality(reads) + cardinality(calls) > 0 ORDER BY polname`;
 
+const remoteEstimate = (options: string): string =>
+  `(SELECT option_value FROM pg_options_to_table(${options}) WHERE option_name = 'use_remote_estimate')`;
+
+const REMOTE = `
+  SELECT json_build_object('server', srvname, 'handler', (SELECT proname FROM pg_proc WHERE oid = fdwhandler),
+    'plansAhead', coalesce(${remoteEstimate('ftoptions')}, ${remoteEstimate('srvoptions')}, 'off') ~* '^(on|true|1)$')
+  FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
+  WHERE ftrelid = c.oid`;
+
 const RELATIONS = `
   WITH ${LOCKED}
   SELECT c.oid::int8, n.nspname AS schema, c.relname AS name, format('%I.%I', n.nspname, c.relname) AS display,
@@ -86,6 +95,7 @@ const RELATIONS = `
         -- A key into a partitioned table is repeated for each partition.
         AND NOT EXISTS (SELECT FROM pg_constraint whole WHERE whole.oid = f.conparentid AND whole.conrelid = c.oid)
       ORDER BY conname) AS "foreignKeys",
+    CASE WHEN c.relkind = 'f' THEN (${REMOTE}) END AS remote,
     CASE WHEN c.relrowsecurity THEN ARRAY(${ROW_POLICIES}) END AS "rowPolicies",
     ${DEFINITION} AS definition,
     CASE WHEN c.relkind = 'S' THEN ARRAY(

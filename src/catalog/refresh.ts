@@ -21,7 +21,7 @@ export async function refreshObjects(
     new Set(objects.filter(({ name }) => changed.has(name)).map(({ oid }) => oid));
   const [changedRelations, changedTypes] = [oidsOf(old.relations), oidsOf(old.types)];
   const quotesOthers = ({ kind, columns, foreignKeys, rowPolicies }: RelationFacts): boolean =>
-    ['view', 'materialized', 'sequence'].includes(kind) ||
+    ['view', 'materialized', 'sequence', 'foreign'].includes(kind) ||
     rowPolicies?.some(({ calls }) => calls.length > 0) ||
     columns.some(({ generated }) => generated?.virtual) ||
     foreignKeys.some(({ parent }) => changedRelations.has(parent));

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import type pg from 'pg';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { withClient } from '../../src/scratch/connect.js';
 import { type ScratchServer, startScratchServer } from '../../src/scratch/server.js';
 import { type Stack, startStack } from '../support/stack.js';
@@ -107,4 +107,38 @@ test.each(QUERIES.filter((sql) => sql.includes('purchases')))('each shard sums u
 
 test('a foreign partition is as private as its parent', async () => {
   await expect(stack.analyst.query('SELECT * FROM purchases0')).rejects.toMatchObject({ code: '42501' });
+});
+
+test.for(['ALTER SERVER shard1 OPTIONS (%s)', 'ALTER FOREIGN TABLE purchases1 OPTIONS (%s)'])(
+  'a shard must have planned what it may be asked to run: %s',
+  async (alter) => {
+    const isServer = alter.includes('SERVER');
+    const change = (option: string) => stack.direct.query(alter.replace('%s', option));
+    await stack.analyst.query('SELECT count(*) FROM purchases');
+    await change(`${isServer ? 'SET' : 'ADD'} use_remote_estimate 'off'`);
+    onTestFinished(
+      async () => void (await change(isServer ? "SET use_remote_estimate 'on'" : 'DROP use_remote_estimate')),
+    );
+    await expect(stack.analyst.query('SELECT count(*) FROM purchases')).rejects.toMatchObject({
+      code: '0A000',
+      hint: expect.stringContaining("use_remote_estimate 'on' for the server"),
+    });
+  },
+);
+
+test("a wrapper that could run a query's expressions in its own way is refused", async () => {
+  await stack.admin.query(`RESET ALL; CREATE FOREIGN DATA WRAPPER other; CREATE SERVER other FOREIGN DATA WRAPPER other;
+    CREATE FOREIGN TABLE far (id int) SERVER other; ALTER TABLE far ADD PRIVACY_KEY (id), SET PU`);
+  await expect(stack.analyst.query('SELECT count(*) FROM far')).rejects.toThrow('cannot measure the foreign table');
+});
+
+test("an outer join's NULL is never read as a domain", async () => {
+  await stack.admin.query(`CREATE DOMAIN cents AS int NOT NULL;
+    CREATE FOREIGN TABLE paid (person_id int NOT NULL, amount cents) SERVER shard0 OPTIONS (table_name 'purchases');
+    ALTER TABLE paid ADD PRIVACY_LINK (person_id) REFERENCES people (id)`);
+  const through = (join: string) =>
+    stack.analyst.query(`SELECT count(amount) FROM people0 ${join} paid ON person_id = id AND id <> 42`);
+  await through('JOIN');
+  await expect(through('LEFT JOIN')).rejects.toThrow('through an outer join');
+  await expect(through('FULL JOIN')).rejects.toThrow('through an outer join');
 });

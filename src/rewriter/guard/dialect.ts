@@ -32,6 +32,7 @@ import { bounded } from './numbers.js';
 import { checkCollations, guardOperation } from './operations.js';
 import { checkSortKey, tieBreakers } from './ordering.js';
 import { patternsIn } from './patterns.js';
+import { checkBlanked } from './foreign.js';
 import { checkScan, readCheck } from './scans.js';
 import { isMeasuredInBytes, sized } from './sizes.js';
 import { canonical } from './spelling.js';
@@ -200,8 +201,9 @@ export function guardedDialect({ types, constants, parameter, released }: GuardC
       });
     },
 
-    scan(scan, columns) {
+    scan(scan, columns, isBlanked) {
       checkScan(scan, columns, types.catalog);
+      if (isBlanked) checkBlanked(scan, columns, types.catalog);
       if (scan.relation.exposure.kind === 'public' && !scan.authorized)
         constants.add({ sql: readCheck(scan.relation, columns) });
     },

@@ -63,6 +63,7 @@ export interface Dialect {
   windowOrder(window: WindowOutput, key: Expr, value: Value): string;
   /** Arrays that stand for a call in FROM, if it is not to be made in this statement. */
   functionRows(plan: PlanOf<'functions'>): readonly string[] | undefined;
-  scan(scan: Scan, columns: readonly Column[]): void;
+  /** It `isBlanked` on a side of an outer join that can be all NULL. */
+  scan(scan: Scan, columns: readonly Column[], isBlanked: boolean): void;
   released(measure: Measure, column: Column): ArrayColumn;
 }

@@ -2,7 +2,7 @@ import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { unreachable } from '../../sql/refusal.js';
 import { nth, ref } from '../plan/build.js';
 import type { Column, Expr, Join, Plan, PlanOf, Measure, Scan, SetOperation, Sort } from '../plan/nodes.js';
-import { columnsOf, columnsRead, outerColumns, ownExprs, partsOf } from '../plan/traverse.js';
+import { columnsOf, columnsRead, inputsOf, outerColumns, ownExprs, partsOf } from '../plan/traverse.js';
 import { type Block, type Item, numbered, overItem, render, valueOf } from './block.js';
 import type { Dialect } from './dialect.js';
 import { RowPrinter } from './expressions.js';
@@ -17,6 +17,8 @@ type Needed = ReadonlySet<Column>;
 /** Prints one SQL statement from a plan. Equal plans give equal text. */
 export class Printer {
   private aliases = 0;
+  /** The operators whose rows an outer join can replace with NULLs. */
+  private readonly blanked = new Set<Plan>();
 
   constructor(private readonly dialect: Dialect) {}
 
@@ -132,7 +134,7 @@ export class Printer {
   private scan(scan: Scan, wanted: Needed): Block {
     const alias = this.alias();
     const columns = scan.columns.filter((column) => wanted.has(column));
-    this.dialect.scan(scan, columns);
+    this.dialect.scan(scan, columns, this.blanked.has(scan));
     const value = (column: Column): Value => {
       const sql = `${alias}.${quoteName(column.name)}`;
       const declared = scan.relation.columns[scan.columns.indexOf(column)];
@@ -227,6 +229,12 @@ export class Printer {
     return isSame ? select : render(block, numbered(values));
   }
 
+  private blank(plan: Plan): void {
+    if (this.blanked.has(plan)) return;
+    this.blanked.add(plan);
+    for (const input of inputsOf(plan)) this.blank(input);
+  }
+
   private join(join: Join, wanted: Needed, outer: Values): Block {
     const lateral = outerColumns(join.right).filter((column) => columnsOf(join.left).has(column));
     const needed = new Set([...wanted, ...lateral]);
@@ -234,6 +242,7 @@ export class Printer {
       isolate || block.closed || !block.from ? this.wrap(block, needed, prefix) : block;
     const isPlain = (block: Block): boolean => !block.computes && (join.type === 'left' || block.where.length === 0);
 
+    for (const plan of { inner: [], left: [join.right], full: [join.left, join.right] }[join.type]) this.blank(plan);
     const first = this.block(join.left, needed, outer);
     const left = side(first, join.type === 'full' && !isPlain(first));
     const second = this.block(join.right, needed, new Map([...outer, ...left.values]));
