@@ -43,16 +43,14 @@ CREATE OR REPLACE FUNCTION pacsql.key_faults(target oid, columns text[])
 RETURNS TABLE (code text, message text, hint text)
 LANGUAGE sql STABLE AS $$
   SELECT '42804', format('column %I of %s has type %s, which cannot identify a unit', name, target::regclass, type),
-    'Use a column of a scalar type that Postgres can hash, such as bigint, text or uuid.'
+    'Use a column of a plain type, such as bigint, text or uuid. A stored generated column will do.'
   FROM pacsql.column_types(target, columns) c JOIN pg_type t ON t.oid = c.type
-  -- Equal intervals can be spelled apart, and the guard that gives them one spelling is not exact.
-  WHERE c.type = 'interval'::regtype OR t.typtype <> 'e' AND NOT EXISTS (
-    SELECT FROM pg_opclass o
-    JOIN pg_am am ON am.oid = o.opcmethod AND am.amname = 'hash'
-    JOIN pg_amproc seeded ON seeded.amprocfamily = o.opcfamily AND seeded.amproclefttype = o.opcintype
-    WHERE o.opcdefault AND seeded.amprocnum = 2 AND (o.opcintype = c.type OR EXISTS (
-      SELECT FROM pg_cast
-      WHERE castsource = c.type AND casttarget = o.opcintype AND castmethod = 'b' AND castcontext = 'i')))
+  -- Under a secret seed, equal values of these hash alike and others independently. Those of jsonb, for one, do not.
+  WHERE t.typtype <> 'e' AND c.type <> ALL ('{int2, int4, int8, numeric, float4, float8, oid, bool, text, varchar, bpchar,
+      name, "\"char\"", bytea, uuid, date, time, timetz, timestamp, timestamptz, inet, cidr, macaddr, macaddr8}'::regtype[])
+    AND NOT (t.typname = 'citext' AND t.oid IN (
+      SELECT objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid AND extname = 'citext'
+      WHERE classid = 'pg_type'::regclass AND refclassid = 'pg_extension'::regclass))
   UNION ALL
   SELECT '42P21', format('column %I of %s has a nondeterministic collation', name, target::regclass),
     'Give the column a deterministic collation, or use another column.'

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { hashOfAll } from '../../src/measure/probes/hash.js';
+import { bucketSql, hashOfAll } from '../../src/measure/probes/hash.js';
 import { bandOfCode, bandSql } from '../../src/measure/probes/bands.js';
+import type { Probe } from '../../src/measure/probes/probe.js';
 import { bandOf } from '../../src/mechanisms/primitives/tally.js';
 import { TypeOid } from '../../src/sql/values.js';
 import { useMeasuring } from './harness.js';
@@ -54,10 +55,20 @@ test.each<[string, [string, number][]]>([
 test.each([
   ['numeric', TypeOid.numeric, '17', '-17'],
   ['timestamp', TypeOid.timestamp, '2000-01-01 00:00:00.000001', '2000-01-01 01:11:34.967296'],
+  ['timetz', TypeOid.timetz, '00:00:00.000001+00', '01:11:34.967296+00'],
 ])('two %s keys that PostgreSQL hashes alike under every seed are told apart', async (name, type, one, other) => {
   expect(await query(`SELECT ${hash([`'${one}'::${name}`, type])} = ${hash([`'${other}'::${name}`, type])}`)).toEqual([
     [false],
   ]);
+});
+
+test('the masks of three composite keys tell nothing of a fourth', async () => {
+  const columns = [0, 1].map(() => ({ type: TypeOid.int4, nullable: false }));
+  const bucket = bucketSql({ hasWorlds: true, keySql: 'seed', measurement: { unit: { columns } } } as unknown as Probe);
+  const [[even]] = (await query(`SELECT count(*)::int FROM generate_series(1::int8, 1000) seed
+    WHERE (SELECT sum(${bucket}) % 2 FROM generate_series(1, 2) u0, generate_series(1, 2) u1) = 0`)) as [number[]];
+  // Six standard deviations.
+  expect(Math.abs(even! - 500)).toBeLessThan(95);
 });
 
 test('every power of two ends a level, for either sign', async () => {

@@ -46,6 +46,12 @@ test.for([
   'signups WHERE email NOT IN (SELECT email FROM users)',
 ])('a citext of any length is compared: %s', (rest) => expectAsInPostgres(`SELECT count(*) FROM ${rest}`));
 
+test.for(['jsonb', 'pg_lsn', 'xid8'])('a %s, whose values can be made to hash alike, is no privacy key', (type) =>
+  expect(stack.admin.query(`CREATE TABLE odd (k ${type}); ALTER TABLE odd ADD PRIVACY_KEY (k)`)).rejects.toThrow(
+    'cannot identify a unit',
+  ),
+);
+
 test('an interval cannot be a privacy key, nor become one', async () => {
   const declare = () => stack.admin.query('ALTER TABLE spans ADD PRIVACY_KEY (span), SET PU');
   await expect(declare()).rejects.toThrow('cannot identify a unit');

@@ -10,7 +10,7 @@ const TSQUERY = 3615;
 /** Strings, built-in types that have no hash function, and times, of which some pairs hash alike under every seed. */
 const HASHED_AS_TEXT: ReadonlySet<Oid> = new Set([
   ...[TypeOid.text, TypeOid.varchar, TypeOid.bpchar, TypeOid.name],
-  ...[TypeOid.timestamp, TypeOid.timestamptz, TypeOid.time],
+  ...[TypeOid.timestamp, TypeOid.timestamptz, TypeOid.time, TypeOid.timetz],
   ...[TypeOid.money, BIT, VARBIT, TSVECTOR, TSQUERY],
 ]);
 
@@ -46,5 +46,9 @@ export function unitHash({ measurement: { unit }, keySql }: Probe, columns = nam
 
 /** `pu_hash`: which of the masks a unit has. */
 export function bucketSql(probe: Probe): string {
-  return probe.hasWorlds ? `((${unitHash(probe)} & 9223372036854775807) % ${BUCKETS})::int4` : '0';
+  if (!probe.hasWorlds) return '0';
+  const combined = unitHash(probe);
+  // The XORs of the keys (1, 1), (1, 2) and (2, 1) would give away that of (2, 2).
+  const hash = probe.measurement.unit.columns.length > 1 ? `hashint8extended(${combined}, ${probe.keySql})` : combined;
+  return `((${hash} & 9223372036854775807) % ${BUCKETS})::int4`;
 }
