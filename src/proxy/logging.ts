@@ -11,7 +11,7 @@ import type { Route } from './route.js';
 import type { Services } from './services.js';
 
 /** Text that is not SQL, a cancel, and trouble with the server: none of these is a decision about the statement. */
-const NOT_A_DECISION = new RegExp(`^(${SqlState.syntaxError}|22021|55P03|08...|57...)$`);
+const NOT_A_DECISION = new RegExp(`^(${SqlState.syntaxError}|${SqlState.characterNotInRepertoire}|55P03|08...|57...)$`);
 
 function needsEntry(error: unknown, { log }: Services): error is Refusal {
   if (!(error instanceof Refusal) || error instanceof UpstreamError) return false;

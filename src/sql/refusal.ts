@@ -1,5 +1,6 @@
 export const SqlState = {
   featureNotSupported: '0A000',
+  characterNotInRepertoire: '22021',
   invalidParameterValue: '22023',
   activeTransaction: '25001',
   invalidStatementName: '26000',

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { checkLength } from '../sql/parse.js';
-import { Refusal } from '../sql/refusal.js';
+import { Refusal, SqlState } from '../sql/refusal.js';
 import type { Oid, Parameter } from '../sql/values.js';
 import { FieldReader, cstring, message, uint16, uint32 } from './fields.js';
 import { Frontend, protocolViolation } from './protocol.js';
@@ -17,7 +17,7 @@ export function decodeSql(raw: RawSql): string {
   const bytes = Buffer.from(raw, 'latin1');
   if (isUtf8(bytes)) return bytes.toString();
   throw new Refusal('invalid byte sequence for encoding "UTF8"', {
-    sqlstate: '22021',
+    sqlstate: SqlState.characterNotInRepertoire,
     hint: 'Send statements in UTF-8.',
   });
 }

@@ -49,6 +49,23 @@ test('in an EUC_JP database, the code of a wide character is NULL and no error',
   expect((await stack.admin.query('SELECT count(ascii(name))::int FROM people')).rows).toEqual([{ count: 299 }]);
 });
 
+test('a released key with invalid bytes fails whether or not a private row asks for it, and suspends nobody', async () => {
+  const rows = `SELECT n AS id, chr(97) AS name FROM generate_series(1, 3000) n`;
+  const stack = await startStack({
+    // The bytes are those that ICU's upper() can give.
+    setup: `CREATE CAST (bytea AS text) WITHOUT FUNCTION; CREATE TABLE people AS ${rows};
+      UPDATE people SET name = '\\xce'::bytea::text; DROP CAST (bytea AS text)`,
+    policy,
+    encoding: 'EUC_JP',
+  });
+  onTestFinished(() => stack.close());
+  for (const target of [7, -7]) {
+    const sql = `SELECT count(*) FROM people p, (SELECT name FROM people GROUP BY 1) g
+      WHERE CASE WHEN p.id = ${target} THEN g.name IS NULL ELSE true END`;
+    await expect(stack.analyst.query(sql)).rejects.toMatchObject({ code: '22021' });
+  }
+});
+
 test('pacsql installs in an encoding that has no accented letters', async () => {
   const stack = await startStack({ setup: 'CREATE TABLE people (id int)', policy, encoding: 'WIN1251' });
   onTestFinished(() => stack.close());

@@ -1,5 +1,5 @@
 import type { Type } from '../../catalog/model.js';
-import type { Types } from '../plan/types.js';
+import { isType, type Types } from '../plan/types.js';
 
 /** The form in which a group's key goes from PostgreSQL to the proxy, and back. */
 export interface KeyCarrier {
@@ -16,7 +16,9 @@ const OWN_ENCODING = 'pg_catalog.getdatabaseencoding()';
  * any other encoding goes as its bytes.
  */
 export function carrierOf(type: Type, types: Types): KeyCarrier {
-  const isConverted = types.catalog.serverEncoding !== 'UTF8' && ['S', 'E'].includes(type.category);
+  // PostgreSQL 14 counts "char" among the strings, though it is sent as its byte.
+  const isString = ['S', 'E'].includes(type.category) && !isType(type, 'char');
+  const isConverted = types.catalog.serverEncoding !== 'UTF8' && isString;
   if (!isConverted) return { type, pack: (sql) => sql, unpack: (sql) => sql };
   return {
     type: types.named('bytea'),

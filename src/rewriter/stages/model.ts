@@ -50,6 +50,8 @@ export interface Stage {
   readonly bindings: readonly Binding[];
   /** Each frequency is a SELECT of one int8, over public and released rows. */
   readonly fanOuts: readonly FanOut<string>[];
+  /** They unpack every released key that it reads, so that no private row is the first to meet a bad one. */
+  readonly keyTrials?: readonly string[] | undefined;
   readonly work: Work;
   readonly extent: Extent;
 }

@@ -21,6 +21,7 @@ const MAX_AGGREGATES = 100;
 /** Numbers the placeholders of one SQL statement. */
 export class Placeholders {
   readonly bindings: Binding[] = [];
+  readonly keyTrials = new Set<string>();
 
   constructor(private readonly reserved = 0) {}
 
@@ -61,8 +62,10 @@ export class Stages {
       const { type, unpack } = carrierOf(column.type, types);
       // A respelled key may not fit its modifier: `interval month` would make 30 days into none.
       const typed = hasOneSpelling(column) ? column : plain(column.type);
+      const array = castSql(placeholders.for({ stage, key }), plain(types.of(type.array)));
+      if (type !== column.type) placeholders.keyTrials.add(`SELECT count(${unpack('k')}) FROM unnest(${array}) k`);
       return {
-        array: castSql(placeholders.for({ stage, key }), plain(types.of(type.array))),
+        array,
         value: (element) =>
           typedValue(
             withCollation(castSql(unpack(element), typed), column.type, column.collation, types.catalog),
@@ -121,7 +124,8 @@ export class Stages {
         passFraction,
         secret: () => `${placeholders.for({ secret: true })}::pg_catalog.int8`,
       });
-      return { stage: { ...printed, bindings: placeholders.bindings }, places };
+      const { bindings, keyTrials } = placeholders;
+      return { stage: { ...printed, bindings, keyTrials: keyTrials.size > 0 ? [...keyTrials] : undefined }, places };
     } catch (error) {
       // The query did not ask for `wanted` to be tested beside private rows, so it is no reason to refuse.
       if (error instanceof Refusal && measure.wanted) return this.print({ ...measure, wanted: undefined });
