@@ -247,17 +247,20 @@ test('a release of a table that not every analyst may aggregate is not granted t
   expect(await outcome('SELECT count(*) FROM pays')).toMatch(/^42501/);
 });
 
-test("a teammate's cells by a column are not added up for a role that may not use that column", async () => {
+test.for([
+  ['town, pay > 200, count(*) FROM people GROUP BY 1, 2', 'town, count(*) FROM people GROUP BY 1'],
+  ['pay > 200, count(*) FROM sales LEFT JOIN people ON id = person GROUP BY 1', 'count(*) FROM sales'],
+])("a teammate's cells by a column are not added up for a role that may not use it: %s", async ([fine, coarse]) => {
   const other = await stack.addLogin('other', `IN ROLE ${team}`);
   await stack.admin.query(`ALTER ROLE ${team} SET PRIVACY BUDGET 100`);
   await stack.admin.query('REVOKE AGGREGATE (pay) ON people FROM pacsql_analyst');
   await stack.admin.query(`GRANT AGGREGATE ON people TO ${member.user}`);
   for (const { client } of [member, other]) await client.query("SET privacy_mode = 'dp_standard'; SET dp_epsilon = 8");
-  await member.client.query('SELECT town, pay > 200, count(*) FROM people GROUP BY 1, 2');
+  await member.client.query(`SELECT ${fine}`);
   const isFree = async ({ client }: typeof member) => {
     const balance = () => values('SHOW PRIVACY BUDGET', client);
     const before = await balance();
-    await client.query('SELECT town, count(*) FROM people GROUP BY 1');
+    await client.query(`SELECT ${coarse}`);
     return String(await balance()) === String(before);
   };
   expect([await isFree(member), await isFree(other)]).toEqual([true, false]);

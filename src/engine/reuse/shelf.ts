@@ -21,6 +21,8 @@ interface AnswerLabels {
   readonly policyVersion: string;
   /** The key of the rights under which it was asked. */
   readonly rights?: string;
+  /** Those that its statement read, which may be more than a later question names. */
+  readonly tables?: readonly Oid[];
   readonly stages: readonly (StoredStage & Width)[];
 }
 
@@ -73,6 +75,7 @@ export function labelsOf(
   const content: AnswerLabels = {
     policyVersion,
     rights: rights.keyOf(role),
+    tables: program.cubes.tables,
     stages: stages.map((stage, index) => ({ ...stage, ...widthOf(nth(program.stages, index)) })),
   };
   return { scopes: scopesOf(stages), content };
@@ -104,11 +107,11 @@ export class Shelf {
     const scopes = scopesAsked(program, names);
     const [views, listed] = await Promise.all([
       this.views(session, catalog, scopes),
-      this.servedByViews.has(program) ? undefined : this.answers(program, session, catalog, scopes),
+      this.servedByViews.has(program) ? undefined : this.answers(session, catalog, scopes),
     ]);
     const served =
       (listed ? undefined : await serve(asking, views)) ??
-      (await serve(asking, [...views, ...(listed ?? (await this.answers(program, session, catalog, scopes)))]));
+      (await serve(asking, [...views, ...(listed ?? (await this.answers(session, catalog, scopes)))]));
     if (served?.every(({ store }) => store.view)) this.servedByViews.add(program);
     else this.servedByViews.delete(program);
     return served;
@@ -168,19 +171,14 @@ export class Shelf {
   }
 
   /** A total's error bar tells how many cells were added up, and those may be by a column that the role may not use. */
-  private async answers(
-    program: Program,
-    session: SessionState,
-    catalog: Catalog,
-    scopes: readonly string[],
-  ): Promise<Store[]> {
-    const mayUseAll = !restrictedAmong(program.cubes.tables, session.role, catalog);
+  private async answers(session: SessionState, catalog: Catalog, scopes: readonly string[]): Promise<Store[]> {
     return (await this.ledger.storedFor(session, scopes)).flatMap(({ id, ageSeconds, content }) => {
-      const { policyVersion, rights, stages } = content as AnswerLabels;
+      const { policyVersion, rights, tables, stages } = content as AnswerLabels;
       const contents = this.contents(id, async () => {
         const packed = await this.ledger.readStored(session, id);
         return packed && unpackRows(packed, stages);
       });
+      const mayUseAll = tables !== undefined && !restrictedAmong(tables, session.role, catalog);
       const mayUse = mayUseAll || rights === catalog.rights.keyOf(session.role);
       return mayUse && policyVersion === catalog.policyVersion ? [{ stages, ageSeconds, ...contents }] : [];
     });
