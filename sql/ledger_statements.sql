@@ -119,6 +119,10 @@ BEGIN
     ), closed AS MATERIALIZED (
       SELECT oid FROM pg_class c WHERE oid IN (SELECT published FROM pacsql.release_spending)
         AND NOT EXISTS (SELECT FROM readers WHERE has_any_column_privilege(role, c.oid, 'SELECT'))
+        -- A view over it reads with its owner's rights.
+        AND NOT EXISTS (
+          SELECT FROM pg_depend
+          WHERE classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass AND refobjid = c.oid)
     )
     SELECT coalesce(jsonb_agg(total), '[]') FROM (
       SELECT jsonb_build_object(

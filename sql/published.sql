@@ -8,6 +8,11 @@ BEGIN
       AND has_table_privilege(reader, oid, 'SELECT') AND has_schema_privilege(reader, relnamespace, 'USAGE'));
 END $$;
 
+CREATE OR REPLACE FUNCTION pacsql.analysts_may_read(relations oid[]) RETURNS boolean
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+  SELECT bool_and(pacsql.may_read('pacsql_analyst', oid)) IS NOT FALSE FROM unnest(relations) oid
+$$;
+
 CREATE OR REPLACE PROCEDURE pacsql.first_grant(published regclass, for_analysts boolean)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

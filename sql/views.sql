@@ -85,9 +85,7 @@ BEGIN
   EXECUTE format('CREATE TABLE %s AS %s', qualified, shape);
   EXECUTE format('ALTER TABLE %s ADD CONSTRAINT pacsql_view CHECK (true)', qualified);
   EXECUTE format('COMMENT ON TABLE %s IS %L', qualified, 'A private materialized view. Its figures are noised.');
-  for_analysts := for_analysts AND (
-    SELECT bool_and(pacsql.may_read('pacsql_analyst', oid)) FROM unnest(public_sources) oid) IS NOT FALSE;
-  CALL pacsql.first_grant(qualified::regclass, for_analysts);
+  CALL pacsql.first_grant(qualified::regclass, for_analysts AND pacsql.analysts_may_read(public_sources));
   EXECUTE format('GRANT SELECT, INSERT, DELETE ON %s TO pacsql_admin', qualified);
   RETURN jsonb_build_object('table', qualified, 'oid', qualified::regclass::oid::int8);
 END $$;

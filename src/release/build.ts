@@ -2,7 +2,7 @@
 import { displayName } from '../catalog/names.js';
 import { balanced } from '../mechanisms/trees/cover.js';
 import { measureSummary, type Records } from '../mechanisms/trees/summary.js';
-import { textParameter, TypeOid, type Statement } from '../sql/values.js';
+import { oidList, textParameter, TypeOid, type Statement } from '../sql/values.js';
 import type { Work } from './command.js';
 import { RELEASE_FORMAT, type Content, type Description, type Recipe } from './model.js';
 import { OpenedRelease } from './opened.js';
@@ -82,8 +82,9 @@ export async function buildRelease(build: Build, work: Work): Promise<Statement>
   const purpose = `${isNew ? 'CREATE' : 'REFRESH'} PRIVATE RELEASE ${displayName(schema)}.${displayName(name)}`;
   await recordSpending(work, source.unitTable, purpose, recipe.privacy);
   const columns = source.columns.flat().map((column) => ({ ...column, type: column.type.oid }));
+  const isForAnalysts = `${source.isForAnalysts} AND pacsql.analysts_may_read($7)`;
   return {
-    sql: `CALL pacsql.store_release($1, $2, $3, ${RELEASE_FORMAT}, $4, $5, $6, ${source.isForAnalysts})`,
+    sql: `CALL pacsql.store_release($1, $2, $3, ${RELEASE_FORMAT}, $4, $5, $6, ${isForAnalysts})`,
     parameters: [
       textParameter(TypeOid.name, schema),
       textParameter(TypeOid.name, name),
@@ -91,6 +92,7 @@ export async function buildRelease(build: Build, work: Work): Promise<Statement>
       textParameter(TypeOid.oid, String(source.relation.oid)),
       textParameter(TypeOid.jsonb, JSON.stringify(description)),
       textParameter(TypeOid.json, JSON.stringify(content)),
+      oidList(source.publicTables),
     ],
   };
 }

@@ -6,7 +6,7 @@ import type { SessionState } from '../settings/model.js';
 import { parseStatements } from '../sql/parse.js';
 import { quoteName, quoteQualified } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { TypeOid, type SqlRunner } from '../sql/values.js';
+import { TypeOid, type Oid, type SqlRunner } from '../sql/values.js';
 import { elementOf, isLtree, type TypedColumn } from './column-types.js';
 import type { Work } from './command.js';
 import { domainOf } from './domains/domain.js';
@@ -21,6 +21,7 @@ export interface Source {
   readonly unitTable: Relation;
   /** Every analyst may aggregate the whole of its private tables. */
   readonly isForAnalysts: boolean;
+  readonly publicTables: readonly Oid[];
   /** For each tree. */
   readonly columns: readonly (readonly TypedColumn[])[];
   /** Looks the trees up. */
@@ -163,7 +164,8 @@ export function planSource(
   }
 
   const isForAnalysts = !restrictedAmong(rows.tables, 'pacsql_analyst', catalog);
-  return { relation, unitTable: rows.unitTable, isForAnalysts, columns, open };
+  const publicTables = rows.tables.filter((oid) => catalog.relations.get(oid)?.exposure.kind !== 'private');
+  return { relation, unitTable: rows.unitTable, isForAnalysts, publicTables, columns, open };
 }
 
 /** Keeps the exact counts from running the proxy out of memory. Only the admin who asks sees it take effect. */

@@ -19,6 +19,7 @@ export const TypeOid = {
   inet: 869,
   textArray: 1009,
   float8Array: 1022,
+  oidArray: 1028,
   bpchar: 1042,
   varchar: 1043,
   date: 1082,
@@ -89,3 +90,5 @@ export function float8Field(value: number): Buffer {
   field.writeDoubleBE(value);
   return field;
 }
+
+export const oidList = (oids: readonly Oid[]): Parameter => textParameter(TypeOid.oidArray, `{${oids.join()}}`);

@@ -1,7 +1,7 @@
 /** Pays for a view, measures it, and fills its table in the admin's own transaction. */
 import type { Catalog } from '../catalog/model.js';
 import { evaluateConstants } from '../engine/constants.js';
-import { measureStages } from '../engine/measure.js';
+import { type Measured, measureStages } from '../engine/measure.js';
 import { describeNoise, summarise } from '../engine/notices.js';
 import { arraysOf, parametersFor } from '../engine/released.js';
 import { withoutRescans } from '../engine/rescans.js';
@@ -19,7 +19,8 @@ import { SEEDED } from '../release/spending.js';
 import { nth } from '../rewriter/plan/build.js';
 import type { Program } from '../rewriter/stages/model.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { allRows, type Field, type SqlRunner, type Statement, textParameter, TypeOid } from '../sql/values.js';
+import { allRows, type Field, oidList, type SqlRunner, type Statement, textParameter, TypeOid } from '../sql/values.js';
+import { blurred } from '../timing/blur.js';
 import { type Recipe, rhoOf, type StoredView, type Target, type Work } from './model.js';
 import { hiddenAfterRefresh, Periods } from './periods.js';
 
@@ -30,11 +31,6 @@ export interface Build {
   readonly program: Program;
   readonly previous?: StoredView;
 }
-
-const OID_ARRAY = 1028;
-
-export const oidList = (oids: readonly number[]): Statement['parameters'][number] =>
-  textParameter(OID_ARRAY, `{${oids.join()}}`);
 
 export function outdated({ table }: Target, detail: string): Refusal {
   return new Refusal(`cannot refresh private materialized view ${table}`, {
@@ -192,9 +188,10 @@ async function measure(
       ],
     );
   }
-  const { rows } = await snapshots.withSnapshot(session, signal, (runner) =>
-    measureStages(program.stages, constants, run, runner),
-  );
+  const measuring = (): Promise<Measured> =>
+    snapshots.withSnapshot(session, signal, (runner) => measureStages(program.stages, constants, run, runner));
+  // A seeded build hides nothing anyway.
+  const { rows } = await (session.settings.privacy_seed === null ? blurred(measuring, signal) : measuring());
   return { rows, findings: run.findings };
 }
 

@@ -9,8 +9,8 @@ import type { Program } from '../rewriter/stages/model.js';
 import type { QualifiedName, TokenCursor } from '../sql/cursor.js';
 import { quoteLiteral, quoteName } from '../sql/quote.js';
 import { Refusal, SqlState } from '../sql/refusal.js';
-import { allRows, type Statement, textParameter, TypeOid } from '../sql/values.js';
-import { buildView, oidList, outdated } from './build.js';
+import { allRows, oidList, type Statement, textParameter, TypeOid } from '../sql/values.js';
+import { buildView, outdated } from './build.js';
 import { DEFAULT_OPTIONS, type Options, type StoredView, type Target, type Work } from './model.js';
 import { planView, sessionFor } from './plan.js';
 

@@ -247,6 +247,15 @@ test('a release of a table that not every analyst may aggregate is not granted t
   expect(await outcome('SELECT count(*) FROM pays')).toMatch(/^42501/);
 });
 
+test('nor is one that joins a public table which they may not read', async () => {
+  await stack.direct.query(`CREATE TABLE bonuses (town int PRIMARY KEY, bonus int);
+    CREATE VIEW rewarded AS SELECT id, bonus FROM people JOIN bonuses USING (town)`);
+  const create = (name: string) => notices(`CREATE PRIVATE RELEASE ${name} ON rewarded (RANGE (bonus, 0, 400, 100))`);
+  expect(await create('before_grant')).toMatch(/not granted/);
+  await stack.direct.query('GRANT SELECT ON bonuses TO pacsql_analyst');
+  expect(await create('after_grant')).not.toMatch(/not granted/);
+});
+
 test.for([
   ['town, pay > 200, count(*) FROM people GROUP BY 1, 2', 'town, count(*) FROM people GROUP BY 1'],
   ['pay > 200, count(*) FROM sales LEFT JOIN people ON id = person GROUP BY 1', 'count(*) FROM sales'],

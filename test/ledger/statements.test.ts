@@ -257,7 +257,9 @@ describe('an analyst', () => {
       delta_total: 1.175e-5,
     });
     expect(await books.balance(bob)).toMatchObject({ role: team, published: 0.4375 });
-    await books.sql('DROP TABLE for_one');
+    await books.sql('CREATE VIEW over_it AS TABLE for_one');
+    expect(await books.balance(alice)).toMatchObject({ published: 0.4375 });
+    await books.sql('DROP TABLE for_one CASCADE');
     expect(await books.balance(alice)).toMatchObject({ published: 0.4375 });
   });
 

@@ -29,6 +29,14 @@ const spending = async () => (await stack.admin.query('SHOW PRIVATE SPENDING')).
 const BY_REGION = 'SELECT region, sum(amount) FROM orders JOIN customer c ON c.id = customer GROUP BY 1 ORDER BY 1';
 const source = async (sql = BY_REGION) => (await ask(stack.analyst, sql)).from;
 
+test("a build's end tells nothing of short work", async () => {
+  const admin = await stack.connect(stack.adminUrl);
+  await admin.query('SET privacy_seed = NULL');
+  const start = performance.now();
+  await admin.query('CREATE PRIVATE MATERIALIZED VIEW sales AS SELECT count(*) FROM customer');
+  expect(performance.now() - start).toBeGreaterThan(250);
+});
+
 test('a view is an ordinary noised table, and answers for its source at no cost', async () => {
   await create();
   const rows = await table();
