@@ -158,6 +158,23 @@ describe('what the rewriter warns the padding of', () => {
     expect(stage!.extent).toMatchObject({ mayCrossUnits, hasChosenKeys });
   });
 
+  test.for(['', ' AND \'a\' COLLATE "C" > pay::text'])(
+    'an aggregate is worked out once for all its mentions%s',
+    async (more) => {
+      const subplans = async (mentions: number) => {
+        const dear = `CASE WHEN pay = 7${more} THEN (SELECT max(price) FROM items WHERE id > pay) END`;
+        const sql = `SELECT count(*) FROM (SELECT max(h) m FROM (SELECT id, ${dear} h FROM people) a GROUP BY id) b
+        WHERE coalesce(${Array(mentions).fill('m')}) IS NULL`;
+        const { measurement, bindings } = programOf(sql, catalog, true).stages[0]!;
+        await stack.direct.query(`DEALLOCATE ALL; SET plan_cache_mode = force_generic_plan;
+        PREPARE rows AS ${measurement.source}`);
+        const { rows } = await stack.direct.query(`EXPLAIN EXECUTE rows (${bindings.map(() => 'NULL')})`);
+        return JSON.stringify(rows).split('on items').length - 1;
+      };
+      expect(await subplans(9)).toBe(await subplans(2));
+    },
+  );
+
   test("no number of rows is too many for a unit's distinct values to change", () => {
     const [stage] = programOf('SELECT count(DISTINCT item) FROM orders', catalog, true).stages;
     expect(stage!.extent.mostSent).toBeUndefined();

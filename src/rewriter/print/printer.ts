@@ -112,7 +112,8 @@ export class Printer {
         const isImplied = keys.length === 0 && plan.outputs.some(({ column }) => wanted.has(column));
         const grouping = isImplied ? [] : [`GROUP BY ${keys.map(([, { sql }]) => sql).join(', ') || '()'}`];
         // Moved into HAVING, a condition would compute an aggregate that holds a subquery again for each mention.
-        const isFenced = this.dialect.isGuarded && outputs.some(([, { sql }]) => sql.includes('(SELECT '));
+        // Any column may turn out to hold one, once the planner has flattened the blocks around this.
+        const isFenced = this.dialect.isGuarded && outputs.length > 0;
         const tail = [...grouping, ...(isFenced ? ['OFFSET 0'] : [])].join(' ');
         return { ...input, values: new Map([...keys, ...outputs]), tail, closed: true };
       }
