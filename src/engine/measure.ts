@@ -6,7 +6,7 @@ import { Refusal, SqlState } from '../sql/refusal.js';
 import { allRows, type Field, type Parameter, type SqlRunner } from '../sql/values.js';
 import { type Clock, type Terms, unpadded } from '../timing/clock.js';
 import type { Padding } from '../timing/padding.js';
-import { MeasureFault } from '../wire/measure-fault.js';
+import { blame } from '../wire/measure-fault.js';
 import { parametersFor, type StageArrays, toArrays } from './released.js';
 import { rowCost } from './row-cost.js';
 
@@ -43,7 +43,7 @@ export async function measureStages(
   for (const stage of stages) {
     const { measurement, bindings, extent, work } = stage;
     const parameters = parametersFor(bindings, stages, constants, released);
-    for (const sql of stage.keyTrials ?? []) await allRows(runner, { sql, parameters }).catch(blameKey);
+    for (const sql of stage.keyTrials ?? []) await allRows(runner, { sql, parameters }).catch(blame(badKey));
     const facts = {
       extent,
       fanOuts: await checkedFanOuts(stage, parameters, runner),
@@ -58,10 +58,8 @@ export async function measureStages(
   return { rows, released };
 }
 
-/** A trial reads only what was released, so its failure is no alarm. */
-function blameKey(error: unknown): never {
-  if (!(error instanceof MeasureFault)) throw error;
-  throw new Refusal("a group's key is not valid text in the database's encoding", {
+function badKey(): Refusal {
+  return new Refusal("a group's key is not valid text in the database's encoding", {
     sqlstate: SqlState.characterNotInRepertoire,
     hint: 'Changing the case of some letters can do that. Group by the column as it is stored.',
   });

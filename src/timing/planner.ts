@@ -1,12 +1,11 @@
 /** Has PostgreSQL plan a statement without seeing its parameters, and takes the plan whose work has the lower bound. */
-import { isDeepStrictEqual } from 'node:util';
 import { normal, type RandomSource, uniform } from '../mechanisms/random.js';
-import { quoteLiteral } from '../sql/quote.js';
-import { allRows, type Field, type Parameter, type Row, type Statement } from '../sql/values.js';
+import { allRows, type Parameter, type Row, type Statement } from '../sql/values.js';
 import type { Snapshot } from '../wire/service-pool.js';
 import { type Bound, boundOf } from './bound.js';
 import { withShardPlans } from './citus.js';
 import type { PlanNode } from './plan-node.js';
+import { checkForShards, valuesOf } from './read-back.js';
 import type { HashMemory } from './reserves.js';
 import type { Scale } from './scale.js';
 import type { ExpressionCost } from './walker.js';
@@ -103,6 +102,7 @@ export async function planPass(
   cost: ExpressionCost,
   memory: HashMemory,
 ): Promise<Pass> {
+  if (scale.hasForeignTables) await checkForShards(snapshot, statement.parameters);
   const lengths = statement.parameters.map(lengthOf);
   const values = await valuesOf(snapshot, statement, scale);
   const allow = meansSwitch(snapshot);
@@ -171,25 +171,6 @@ export async function explainBlindly(
   const values = await valuesOf(snapshot, statement, scale);
   snapshot.prepare('pacsql_explained', statement);
   return snapshot.stream({ sql: `${command}EXECUTE pacsql_explained${values}`, parameters: [] }, onRow);
-}
-
-/**
- * For EXECUTE. The plan is the same for any values, but EXPLAIN leaves out the partitions that they rule out. If a
- * value's text does not read back as that very value, the run could read others, so then none is ruled out.
- */
-async function valuesOf(snapshot: Snapshot, { parameters }: Statement, { isPartitioned }: Scale): Promise<string> {
-  if (parameters.length === 0) return '';
-  if (!isPartitioned) return ` (${parameters.map(() => 'NULL').join(', ')})`;
-  const select = async (given: readonly Parameter[], spell = (value: string): string => value): Promise<Field[]> => {
-    const sql = `SELECT ${given.map((_, index) => spell(`$${index + 1}`)).join(', ')}`;
-    return (await allRows(snapshot, { sql, parameters: given }))[0] ?? [];
-  };
-  const texts = await select(parameters, (value) => `CASE WHEN num_nulls(${value}) = 0 THEN concat(${value}) END`);
-  const readBack = await select(
-    parameters.map(({ type }, index) => ({ type, format: 'text', value: texts[index] ?? null })),
-  );
-  if (!isDeepStrictEqual(readBack, await select(parameters))) snapshot.send('SET LOCAL enable_partition_pruning = off');
-  return ` (${texts.map((text) => (text ? quoteLiteral(text.toString()) : 'NULL')).join(', ')})`;
 }
 
 const ARRAY_HEADER_BYTES = 12;

@@ -13,6 +13,13 @@ export class MeasureFault extends Refusal {
   }
 }
 
+/** For the failure of a trial that reads nothing private, which is no alarm. */
+export const blame =
+  (cause: () => Refusal) =>
+  (error: unknown): never => {
+    throw error instanceof MeasureFault ? cause() : error;
+  };
+
 type Failures = Readonly<Record<string, readonly [message: string, hint: string]>>;
 
 const UNREACHABLE = [

@@ -140,7 +140,7 @@ describe('no row makes a statement fail', () => {
 
   test('a series ends even where the time zone makes its step stand still', async () => {
     const client = await stack.connect(stack.adminUrl);
-    await client.query(`${NOISE_FREE}; SET timezone = 'AAA-48BBB-72,J100,J200'; SET statement_timeout = '15s'`);
+    await client.query(`${NOISE_FREE}; SET timezone = 'AAA12BBB-12,J100,J200'; SET statement_timeout = '15s'`);
     const series = `generate_series(CASE WHEN id = 60 THEN timestamptz '2020-03-01' END, '2020-09-01', interval '1 day') g`;
     const { rows } = await resultOf(client, `SELECT count(*), count(DISTINCT g) FROM people, ${series}`);
     expect(rows[0]![0]).toBe(rows[0]![1]);

@@ -142,3 +142,22 @@ test("an outer join's NULL is never read as a domain", async () => {
   await expect(through('LEFT JOIN')).rejects.toThrow('through an outer join');
   await expect(through('FULL JOIN')).rejects.toThrow('through an outer join');
 });
+
+test.for([
+  ['22023', "SET TIME ZONE 'UTC-20'; SET DateStyle = 'SQL'", 'true'],
+  [
+    '22023',
+    'SET IntervalStyle = iso_8601',
+    "amount * interval '1 s' > interval '-2562047788:00:54.775807' - interval '1 microsecond'",
+  ],
+  ['0A000', "SET lc_monetary = 'POSIX'", 'true'],
+])('what a shard could not read fails for every target, with %s: %s', async ([code, settings, condition], { skip }) => {
+  const { client } = await stack.addAnalyst();
+  await client.query(settings!);
+  const { rows } = await stack.direct.query("SELECT current_setting('server_version_num')::int >= 170000 AS is_new");
+  skip(rows[0].is_new && condition !== 'true', 'PostgreSQL 17 reads every interval that it prints');
+  for (const id of [42, -42]) {
+    const sql = `SELECT count(*) FROM people JOIN purchases ON person_id = id WHERE id + 0 = ${id} AND ${condition}`;
+    await expect(client.query(sql)).rejects.toMatchObject({ code });
+  }
+});
