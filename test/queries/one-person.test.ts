@@ -69,7 +69,6 @@ test.each([
   `people WHERE ((CASE WHEN id = 42 THEN 1e-326 ELSE 0 END)::numeric(330, 330)${factors(4, '1e99')})::int IS NOT NULL`,
   `people WHERE ((id = 42)::int${factors(11, `0.${'0'.repeat(29)}1`)}${factors(12, `1${'0'.repeat(29)}`)})::int IS NOT NULL`,
   `people WHERE (CASE WHEN id = 42 THEN '1073741823'::float4 END)::int * 2 IS NULL`,
-  `people WHERE extract(timezone FROM (CASE WHEN id = 42 THEN timetz '10:00Z' END) AT TIME ZONE interval '500000 hours')::int * 2 IS NULL`,
   `people WHERE reverse((CASE WHEN id = 42 THEN (-16)::"char" END)::bpchar) IS NULL`,
   `(SELECT sum(x::numeric${factors(16, 'x')} * 0), sum(x::numeric * 0) FROM (
      SELECT CASE WHEN id = 42 THEN 4000000000000000000 ELSE (0 / (id${factors(11, `0.${'0'.repeat(29)}1`)}))::int8 END AS x
@@ -193,6 +192,15 @@ test("|| runs no user's cast, on private rows or in a public statement", async (
   for (const sql of [`SELECT mood || '', count(*) FROM people GROUP BY 1`, `SELECT 'calm'::mood || ''`]) {
     await expect(stack.analyst.query(sql)).rejects.toMatchObject({ message: expect.stringMatching(/cast.* to text/) });
   }
+});
+
+test('no row gets a time of day with a huge offset, which is slow to convert', async () => {
+  const inZone = (offset: string) =>
+    stack.analyst.query(
+      `SELECT count((CASE WHEN id = 42 THEN timetz '10:00Z' END) AT TIME ZONE interval '${offset}') FROM people`,
+    );
+  await expect(inZone('-500000 hours')).rejects.toThrow('must be under 16 hours');
+  expect((await inZone('14:00')).rows).toHaveLength(1);
 });
 
 test('a constant that the server cannot read back suspends nobody', async () => {

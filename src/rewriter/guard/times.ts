@@ -171,7 +171,14 @@ export const TIME_RULES: Record<string, Rule> = {
   isfinite: asWritten,
   date_trunc: truncating,
   date_bin: withConstant(0),
-  timezone: (site) => (site.args.length === 2 ? withConstant(0)(site) : undefined),
+  timezone(site) {
+    if (site.args.length !== 2) return undefined;
+    const value = withConstant(0)(site);
+    // A timetz keeps its offset, and converting it again takes a step for each day of that.
+    if (isType(site.call.type, 'timetz') && isType(typeAt(site, 0), 'interval'))
+      site.requireThat(0, `COALESCE(abs(date_part('epoch', ?)) < 16 * 3600, true)`, 'must be under 16 hours');
+    return value;
+  },
   to_char(site) {
     // These number patterns fail on some values.
     if (isNumber(typeAt(site, 0))) site.requireThat(1, `? !~* 'V|RN|TH'`, 'must not use V, RN or TH');
