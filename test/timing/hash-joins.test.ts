@@ -139,6 +139,11 @@ describe('what the rewriter warns the padding of', () => {
   });
   afterAll(() => stack.close());
 
+  async function planOf(sql: string, parameters: number) {
+    await stack.direct.query(`DEALLOCATE ALL; SET plan_cache_mode = force_generic_plan; PREPARE rows AS ${sql}`);
+    return JSON.stringify((await stack.direct.query(`EXPLAIN EXECUTE rows (${Array(parameters).fill('NULL')})`)).rows);
+  }
+
   const CHAIN = 'people p JOIN orders o ON person = p.id JOIN lines l ON ord = o.id';
   test.for([
     [`${CHAIN} JOIN items i ON i.id = l.item`, false, false],
@@ -166,14 +171,19 @@ describe('what the rewriter warns the padding of', () => {
         const sql = `SELECT count(*) FROM (SELECT max(h) m FROM (SELECT id, ${dear} h FROM people) a GROUP BY id) b
         WHERE coalesce(${Array(mentions).fill('m')}) IS NULL`;
         const { measurement, bindings } = programOf(sql, catalog, true).stages[0]!;
-        await stack.direct.query(`DEALLOCATE ALL; SET plan_cache_mode = force_generic_plan;
-        PREPARE rows AS ${measurement.source}`);
-        const { rows } = await stack.direct.query(`EXPLAIN EXECUTE rows (${bindings.map(() => 'NULL')})`);
-        return JSON.stringify(rows).split('on items').length - 1;
+        return (await planOf(measurement.source, bindings.length)).split('on items').length - 1;
       };
       expect(await subplans(9)).toBe(await subplans(2));
     },
   );
+
+  test.for([
+    `${CHAIN} WHERE NOT (pay + 1 <> place + 1)`,
+    `(SELECT pay + 1 <> place + 1 AS differ FROM ${CHAIN}) s WHERE NOT differ`,
+  ])('the planner sees no equality across units in %s', async (from) => {
+    const { measurement, bindings } = programOf(`SELECT count(*) FROM ${from}`, catalog, true).stages[0]!;
+    expect(await planOf(measurement.source, bindings.length)).toMatch(/NOT .* <> /);
+  });
 
   test("no number of rows is too many for a unit's distinct values to change", () => {
     const [stage] = programOf('SELECT count(DISTINCT item) FROM orders', catalog, true).stages;

@@ -20,10 +20,17 @@ export function forBlindPlanner(dialect: Dialect, measured: Plan, { acrossUnits 
   const conditions = new Set(
     operatorsOf(measured, 'closed').flatMap((plan) => (plan.kind === 'filter' ? plan.conjuncts : [])),
   );
+  const conjuncts = new Set([
+    ...conditions,
+    ...operatorsOf(measured, 'closed').flatMap((plan) => (plan.kind === 'join' ? plan.on : [])),
+  ]);
+  // The planner would make an equality of `NOT (a <> b)`, however far apart the two are written.
+  const mayBecomeEquality = (expr: Expr): boolean =>
+    expr.kind === 'call' && expr.operator?.name === '<>' && !expr.args.some(isConstant) && !conjuncts.has(expr);
   const operation: Dialect['operation'] = (expr, args) => {
     const value = dialect.operation(expr, hashableTimes(expr, args));
     // The casts keep the planner from seeing a comparison.
-    if (acrossUnits.has(expr) || searchesVaryingList(expr))
+    if (acrossUnits.has(expr) || mayBecomeEquality(expr) || searchesVaryingList(expr))
       return { ...value, sql: `(${value.sql})::pg_catalog.int4::pg_catalog.bool` };
     const membership = longMembership(expr);
     const list = args[1]?.sql;
