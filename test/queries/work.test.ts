@@ -338,4 +338,28 @@ describe('what the planner copies', () => {
     const [alone, chained] = [await costOf(dear), await costOf(subquery.replace('CHAIN', chain))];
     expect(chained!.perRow).toBeGreaterThan(15 * alone!.perRow);
   });
+
+  test("the guard's search of a short but deep document is paid for", async () => {
+    const nested = `CASE WHEN id > 0 THEN '${'['.repeat(30)}${']'.repeat(30)}'::jsonb END`;
+    expect((await costOf(`(${nested})::text`))!.perRow).toBeGreaterThan(4);
+  });
+
+  const LONG = `'${'a'.repeat(300)}'::text`;
+  test.for([
+    `(SELECT ${LONG} AS a) c, towns WHERE x = length(md5(c.a)) CHAIN`,
+    `(VALUES (${LONG})) c (a), towns WHERE x = length(md5(c.a)) CHAIN`,
+    `towns WHERE x = length(md5((SELECT max(${LONG}) FROM towns))) CHAIN`,
+    `LATERAL (SELECT DISTINCT x FROM towns WHERE x = length(md5(id || ${LONG}))) s WHERE true CHAIN`,
+  ])('so is any other value that the planner takes for a constant: %#', async (rest) => {
+    const chain = Array.from({ length: 40 }, (_, n) => `AND x = greatest(x, -${n})`).join(' ');
+    const from = `ordinary, ${rest.replaceAll('towns', '(VALUES (1), (2)) v (x)')}`;
+    const cost = async (more: string, text = LONG) =>
+      (await admission.of(`SELECT count(*) FROM ${from.replace('CHAIN', more).replace(LONG, text)}`, true))!.cost!
+        .perRow;
+    const [alone, chained] = [
+      (await cost('')) - (await cost('', "'a'")),
+      (await cost(chain)) - (await cost(chain, "'a'")),
+    ];
+    expect(chained).toBeGreaterThan(8 * alone);
+  });
 });

@@ -4,7 +4,7 @@ import { MAX_REPEATS, SHORT_LIST } from '../guard/limits.js';
 import { isRegexCall } from '../guard/regex.js';
 import { C_COLLATION, isRow, nth, ref, SINGLE_ROW } from '../plan/build.js';
 import type { AggregateCall, Column, Expr, ExprOf, Plan, Typed } from '../plan/nodes.js';
-import { columnsOf, columnsRead, isConstant, partsOf } from '../plan/traverse.js';
+import { columnsOf, columnsRead, isConstant, memoized, partsOf } from '../plan/traverse.js';
 import { hasOneSpelling, isCitext, isFloat, isInteger, isText, isType } from '../plan/types.js';
 import { modifiersOf } from '../plan/typmod.js';
 import type { Dialect } from '../print/dialect.js';
@@ -67,6 +67,22 @@ export class Estimates {
   isStored(column: Column): boolean {
     return this.origins.get(column)?.kind === 'scan';
   }
+
+  /** It still reads some table or list once the planner has written its computed columns out. */
+  varies(expr: Expr): boolean {
+    return columnsRead(expr).some(this.columnVaries);
+  }
+
+  private readonly columnVaries = memoized((column: Column): boolean => {
+    const origin = this.origins.get(column) as Plan;
+    if (origin.kind === 'setOperation')
+      return origin.arms.every(({ columns }) => this.columnVaries(nth(columns, origin.columns.indexOf(column))));
+    if (origin.kind === 'values')
+      return origin.rows.length > 1 || this.varies(nth(nth(origin.rows, 0), origin.columns.indexOf(column)));
+    const definitions = origin.kind === 'extend' ? origin.definitions : origin.kind === 'aggregate' ? origin.keys : [];
+    const definition = definitions.find((each) => each.column === column);
+    return !definition || this.varies(definition.expr);
+  });
 
   /** Of comparing each of some values once. */
   ordering(exprs: readonly Expr[]): number {

@@ -3,7 +3,6 @@ import { MAX_TEXT } from '../guard/limits.js';
 import { rulesFor, writtenNumber } from '../guard/tools.js';
 import type { Expr, ExprOf } from '../plan/nodes.js';
 import type { RegexCost } from './regex.js';
-import { ORDINARY_BYTES } from './sizes.js';
 
 /** The worst case of one operation, with its guard. The factors were measured on PostgreSQL 15 and 18, and rounded up. */
 export interface Cost {
@@ -61,5 +60,8 @@ export const made = ({ sizes }: Use, size: number, searching = 0): Cost => ({
   time: 0.1 + searching + SCAN * (size + sum(sizes)),
 });
 
+/** The guard goes by stored bytes, of which there can be six for each of the text. */
+const NEVER_SEARCHED_BYTES = 32;
+
 /** Beyond decoding it: the guard searches all but a small document for deep parts and for huge numbers. */
-export const printingJsonb = (size: number): number => 8 * SCAN * Math.max(0, size - ORDINARY_BYTES);
+export const printingJsonb = (size: number): number => (size > NEVER_SEARCHED_BYTES ? 8 * SCAN * size : 0);

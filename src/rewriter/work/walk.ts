@@ -53,10 +53,17 @@ function equated(expr: Expr): readonly Expr[] {
   return expr.kind === 'call' && /^(=|<>)$/.test(expr.operator?.name ?? '') ? expr.args : [];
 }
 
+const sidesIn = (whole: Plan): Expr[] =>
+  operatorsOf(whole, 'closed')
+    .flatMap((plan) => (plan.kind === 'measure' ? [] : ownExprs(plan)))
+    .flatMap(partsOf)
+    .flatMap(equated);
+
 /** Adds up what each of a stage's operators does with one row. */
 export class Walk {
   private readonly used: ReadonlySet<Column>;
   private readonly estimates: Estimates;
+  private readonly sides: readonly Expr[];
   private perPair = 0;
   private listBytes = 0;
   private keptBytes = 0;
@@ -69,11 +76,14 @@ export class Walk {
   ) {
     const operators = operatorsOf(measured, 'closed');
     this.used = columnsUsed(operators);
-    this.estimates = new Estimates(operators, dialect.copies, ask, (plan) => this.plan(plan) + this.inferred(plan));
+    this.sides = sidesIn(measured);
+    const timeOfSubquery = (plan: Plan): number => this.plan(plan) + this.inferredFromOuter(plan, sidesIn(plan));
+    this.estimates = new Estimates(operators, dialect.copies, ask, timeOfSubquery);
   }
 
   total(): RowCost {
-    const perRow = this.plan(this.measured);
+    const fixed = this.sides.filter((side) => !this.estimates.varies(side));
+    const perRow = this.plan(this.measured) + this.inferred(fixed, this.sides);
     const { perPair, listBytes, keptBytes } = this;
     const { setup, dearest, perDescent } = this.estimates;
     return {
@@ -110,7 +120,9 @@ export class Walk {
         return this.plan(plan.input) + own();
       case 'join': {
         const carried = [...columnsOf(plan)].filter((column) => this.used.has(column));
-        return this.plan(plan.left) + this.plan(plan.right) + this.inferred(plan.right) + own() + this.storing(carried);
+        // Conditions from above are pushed into a lateral subquery.
+        const inferred = this.inferredFromOuter(plan.right, this.sides);
+        return this.plan(plan.left) + this.plan(plan.right) + inferred + own() + this.storing(carried);
       }
       case 'setOperation':
         return sum(
@@ -153,16 +165,15 @@ export class Walk {
   }
 
   /**
-   * To the planner, a value of the outer row is a constant. It restates every equality of a chain as one with that
-   * value, and works the value out again for each.
+   * To the planner, whatever reads no column of its own level is a constant. It restates every equality of a chain as
+   * one with that value, and works the value out again for each.
    */
-  private inferred(inner: Plan): number {
-    if (outerColumns(inner).length === 0) return 0;
-    const sides = operatorsOf(inner, 'closed')
-      .flatMap((plan) => (plan.kind === 'measure' ? [] : ownExprs(plan)))
-      .flatMap(partsOf)
-      .flatMap(equated);
-    return (sides.length / 2) * largest(sides.map((side) => this.estimates.expr(side).time));
+  private inferred(constants: readonly Expr[], chain: readonly Expr[]): number {
+    return (chain.length / 2) * largest(constants.map((side) => this.estimates.expr(side).time));
+  }
+
+  private inferredFromOuter(inner: Plan, chain: readonly Expr[]): number {
+    return outerColumns(inner).length > 0 ? this.inferred(sidesIn(inner), chain) : 0;
   }
 
   /** Postgres prepares the expressions in a row of a VALUES list each time that it reads it. */
