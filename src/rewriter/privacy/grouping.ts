@@ -21,7 +21,7 @@ import { byParts, distributed } from './parts.js';
 import { impliedKeys, keyWithinUnit, type Owned, type Pass, soleStrand } from './pass.js';
 import { withRatiosOf } from './ratios.js';
 import { acrossUnits, individualRows, ProtectedKey, PublicRowsKept, Separable, SharedRowsKept } from './refusals.js';
-import { asDistinctCount, withArrayKeysAsText } from './restatements.js';
+import { asDistinctCount, withArrayKeysAsText, withMergedKeysDefined } from './restatements.js';
 import { visitExprs } from './subqueries.js';
 import { withValueAggregates } from './value-aggregates.js';
 
@@ -64,6 +64,8 @@ export function visitAggregate(original: Aggregate, outer: Knowledge, pass: Pass
     );
   }
   const shown = aggregate.keys.find(({ column }) => column.shows !== undefined);
+  const merged = shown && withMergedKeysDefined(original);
+  if (merged) return pass.visit(merged, outer);
   if (shown) throw new ProtectedKey(shown);
   const spelled = withArrayKeysAsText(original, pass.binder);
   if (spelled) return pass.visit(spelled, outer);

@@ -32,6 +32,18 @@ export function asDistinctCount(original: Aggregate, binder: Binder): Aggregate 
   return { ...original, input: extend(input.input, input.keys), outputs };
 }
 
+/** A COALESCE of a full join's keys is known to name a unit only once it is a column. */
+export function withMergedKeysDefined(original: Aggregate): Aggregate | undefined {
+  const merged = original.keys.filter(({ expr }) => expr.kind === 'form' && expr.form === 'coalesce');
+  if (merged.length === 0) return undefined;
+  const defined = new Map(merged.map((key) => [key, define(key.column.name, key.expr)]));
+  const keys = original.keys.map((key) => {
+    const below = defined.get(key);
+    return below ? { ...key, expr: { ...ref(below.column), location: key.expr.location } } : key;
+  });
+  return { ...original, keys, input: extend(original.input, [...defined.values()]) };
+}
+
 /** Released keys travel in an array, which cannot hold arrays. */
 export function withArrayKeysAsText(original: Aggregate, binder: Binder): Plan | undefined {
   const { types } = binder;
