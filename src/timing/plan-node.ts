@@ -192,6 +192,10 @@ export const hashKeysOf = (join: PlanNode): (readonly string[])[][] =>
 const withoutText = (tokens: readonly string[]): readonly string[] =>
   tokens.slice(4).join('') === ')::text' ? tokens.slice(1, 4) : tokens;
 
+/** A column, perhaps under a cast that keeps its values apart. */
+export const columnIn = (tokens: readonly string[]): PlanColumn[] =>
+  bareColumn(/^\)::(text|numeric)$/.test(tokens.slice(4).join('')) ? tokens.slice(1, 4) : tokens);
+
 /** The bare columns of one input on which a hash join matches. */
 export const hashedColumns = (join: PlanNode, input: number): PlanColumn[] =>
   hashKeysOf(join).flatMap((sides) => bareColumn(withoutText(sides[input] ?? [])));
@@ -206,10 +210,14 @@ export function findsOneRow(join: PlanNode): boolean {
   return join['Inner Unique'] === true && equalitiesOf(filter).length === 0;
 }
 
-/** The columns of other scans by whose values this one looks its rows up. */
-export function probedBy(scan: PlanNode, scanned: Scanned): PlanColumn[] {
-  return [...lookupOf(scan, scanned).prefix.values()].flatMap(bareColumn);
-}
+/** The tokens of each value by which a scan looks its rows up. */
+export const valuesSought = (scan: PlanNode, scanned: Scanned): string[][] => [
+  ...lookupOf(scan, scanned).prefix.values(),
+];
+
+/** Those that are columns of other scans. */
+export const probedBy = (scan: PlanNode, scanned: Scanned): PlanColumn[] =>
+  valuesSought(scan, scanned).flatMap(bareColumn);
 
 /** Whether a join yields each row of its left side at most once, and no other. */
 export function keepsLeft({ 'Join Type': type = '', 'Inner Unique': unique = false }: PlanNode): boolean {

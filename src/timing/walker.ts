@@ -1,6 +1,7 @@
 /** Goes through a plan as the executor would, and notes how many rows each step could meet. */
 import { sumOf } from '../mechanisms/sums.js';
 import type { RowCost } from '../rewriter/work/walk.js';
+import { Lookups } from './lookups.js';
 import { isTestedLater } from './matches.js';
 import {
   computesKeys,
@@ -96,6 +97,7 @@ export class Walker {
     private readonly isSkewed: boolean,
     private readonly uniqueness = new Uniqueness(scale),
     private readonly sources = new Sources(scale, planned.lengths),
+    private readonly lookups = new Lookups(planned.plan, sources),
   ) {
     this.work = new Workload(scale, sources);
     this.reserves = new Reserves(scale, sources, uniqueness, (scan) => this.cteOf(scan)?.plan, planned.memory);
@@ -338,7 +340,7 @@ export class Walker {
 
   /** A subquery that runs when one of `askers` first needs it. */
   private lazy(subquery: PlanNode, askers: Rows, outside: Context, copies: number): void {
-    const context = { ...outside, runs: times(outside.runs, copies) };
+    const context = { ...outside, runs: { ...outside.runs, ...times(outside.runs, copies) } };
     const inside = { ...context, optional: true, skippable: true };
     const rows = this.rows(subquery, inside);
     if (subquery['Parent Relationship'] !== 'SubPlan') return;
@@ -349,9 +351,11 @@ export class Walker {
     this.work.probe(askers, isRow ? rows.all : this.sources.fullestBucket(rows, subquery), context);
   }
 
-  /** A node that is run `runs` times in all, where its parent is run as `context` says. */
-  private rescanned(node: PlanNode, context: Context, runs: Rows, isFannedOut = false): Rows {
+  /** A node that is run the `given` number of times in all, where its parent is run as `context` says. */
+  private rescanned(node: PlanNode, context: Context, given: Rows, isFannedOut = false): Rows {
     const type = node['Node Type'];
+    const runs = { ...given, isShared: given.unit > 0 && this.lookups.isShared(node) };
+    this.rescans ||= runs.isShared && runs.all > runs.unit;
     if (type === 'Memoize') return this.rescanned(inputsOf(node)[0] as PlanNode, context, runs, isFannedOut);
     // A list that reads the row beside it is made anew each time, and so are the subqueries in it.
     const isStored = STORES.test(type) && subqueriesOf(node).length === 0;

@@ -6,10 +6,15 @@ import { least, NONE, type Rows } from './rows.js';
 import type { Scale } from './scale.js';
 import type { Sources } from './sources.js';
 
+export interface Runs extends Rows {
+  /** Every run may meet one unit's rows, and not only the runs that this unit causes. */
+  readonly isShared?: boolean;
+}
+
 /** How the executor comes to a node. */
 export interface Context {
   /** How often it is run. */
-  readonly runs: Rows;
+  readonly runs: Runs;
   /** It may have few rows or none, however broad the answer is. */
   readonly optional: boolean;
   /** Whether it runs at all, or to its end, may turn on one unit. */
@@ -65,9 +70,10 @@ export class Workload {
   }
 
   /** The rows of all runs together. A run that one unit causes is wholly on its account. */
-  inAll(rows: Rows, runs: Rows): Rows {
+  inAll(rows: Rows, runs: Runs): Rows {
     const met = Math.min(runs.all * rows.unit, Math.max(rows.unit, this.scale.joined.unit));
-    return { all: runs.all * rows.all, unit: runs.unit > 0 ? runs.unit * rows.all : met };
+    const caused = Math.max(runs.unit * rows.all, runs.isShared ? runs.all * rows.unit : 0);
+    return { all: runs.all * rows.all, unit: runs.unit > 0 ? caused : met };
   }
 
   capped({ all, unit }: Rows): Rows {

@@ -106,6 +106,39 @@ test.for([
   expect(bound({ ...plan, Plans: [people, hash] }, { longestValues: 300 }, 300).skippable >= A_TABLE).toBe(can);
 });
 
+const lookup = (alias: string, sought: string): PlanNode => ({
+  ...scan('people', alias),
+  'Node Type': 'Index Scan',
+  'Index Name': 'people',
+  'Index Cond': `(${alias}.id = ${sought})`,
+});
+const fenced = (input: PlanNode, ...Output: string[]) => ({
+  'Node Type': 'Subquery Scan',
+  Alias: 's',
+  Plans: [{ ...input, Output }],
+});
+const united = (second: string) => ({
+  'Node Type': 'Append',
+  Plans: [
+    { ...orders, Output: ['o_1.person'] },
+    { ...people, Output: [second] },
+  ],
+});
+test.for([
+  ['o.person', orders, false],
+  ['o.id', orders, false],
+  ['o.item', orders, true],
+  ['$1', orders, true],
+  ['(o.person % $1)', orders, true],
+  ['s.c2', fenced(orders, 'o_1.item', 'o_1.person'), false],
+  ['s.c1', fenced(orders, 'o_1.item', 'o_1.person'), true],
+  ['o_1.person', united('p.id'), false],
+  ['o_1.person', united('p.pay'), true],
+] as const)("can everybody's lookups by %s land on one person's row? (%#)", ([sought, outer, can]) => {
+  const plan = { 'Node Type': 'Nested Loop', 'Join Type': 'Left', Plans: [outer, lookup('q', sought)] };
+  expect(bound(plan, { hasArms: true }).unit >= A_TABLE).toBe(can);
+});
+
 test('a join that expects far too many rows starts a file for each', () => {
   const list = { 'Node Type': 'Function Scan', 'Function Call': 'unnest(p.tags)' };
   const listed = (planned: number) => ({
@@ -149,6 +182,8 @@ describe('what the rewriter warns the padding of', () => {
     [`${CHAIN} JOIN items i ON i.id = l.item`, false, false],
     [`${CHAIN} JOIN items i ON i.id = l.item AND price = pay`, true, false],
     [`${CHAIN} AND place = p.id`, true, false],
+    ['people p JOIN orders o ON person = p.id WHERE (o.id, pay) IN (SELECT ord, item FROM lines)', true, false],
+    ['people p JOIN orders o ON person = p.id WHERE o.id IN (SELECT ord FROM lines)', false, false],
     ['people p LEFT JOIN orders ON person = p.id', false, false],
     ['people p LEFT JOIN orders ON person = p.id AND item = pay', false, false],
     [

@@ -2,9 +2,9 @@ import { Refusal, SqlState } from '../../sql/refusal.js';
 import { filter, form, literal, nth, plain, ref, SINGLE_ROW } from '../plan/build.js';
 import type { Expr, ExprOf, Plan } from '../plan/nodes.js';
 import { isNeverNull } from '../plan/nullability.js';
-import { mapOwnExprs, partsOf, rewrite } from '../plan/traverse.js';
+import { mapOwnExprs, outerColumns, partsOf, rewrite } from '../plan/traverse.js';
 import { overReleasedValues } from './key-sets.js';
-import { equalitiesIn, type Equality, type Knowledge, unite } from './ownership.js';
+import { equalitiesIn, type Knowledge, unite } from './ownership.js';
 import { type Owned, type Pass, within } from './pass.js';
 import { acrossUnits, Separable } from './refusals.js';
 import { matchUnits } from './same-unit.js';
@@ -39,7 +39,7 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
     });
 
   const visitSubquery = (subquery: ExprOf<'subquery'>, use: Use): Expr => {
-    const equalities = membershipEqualities(subquery);
+    const equalities = equalitiesIn(membershipTests(subquery));
     let given: Owned;
     try {
       given = pass.visit(subquery.plan, row);
@@ -69,6 +69,12 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
         location: subquery.location,
       });
     }
+    const tests = membershipTests(subquery);
+    const isRerun = own.strands.length > 0 && outerColumns(plan).length > 0;
+    const isOnColumns = tests.length > 0 && tests.every((test) => equalitiesIn([test]).length > 0);
+    // Postgres would go through everybody's rows for each outer one. Of an EXISTS it makes a join or a lookup.
+    if (isRerun && isOnColumns && use !== 'value' && subquery.test === 'ANY')
+      return { ...subquery, test: 'exists', plan: filter(plan, tests), args: [], outputs: [], comparison: undefined };
     return withoutNullRows({ ...subquery, plan }, use, mayMeetNull);
   };
 
@@ -107,8 +113,8 @@ function withoutNullRows(subquery: ExprOf<'subquery'>, use: Use, mayMeetNull: bo
 }
 
 /** IN and NOT IN look only at the rows that equal their arguments. */
-function membershipEqualities({ test, comparison, args, outputs, type }: ExprOf<'subquery'>): Equality[] {
+function membershipTests({ test, comparison, args, outputs, type }: ExprOf<'subquery'>): Expr[] {
   if (comparison?.operator?.name !== (test === 'ANY' ? '=' : '<>')) return [];
   const equals = { ...comparison, operator: { ...comparison.operator, name: '=' }, ...plain(type) };
-  return equalitiesIn(args.map((arg, index) => ({ ...equals, args: [arg, ref(nth(outputs, index))] })));
+  return args.map((arg, index) => ({ ...equals, args: [arg, ref(nth(outputs, index))] }));
 }

@@ -39,8 +39,9 @@ function withAncestry(relation: Relation, catalog: Catalog): StageTable[] {
     const unique = uniqueKeys.some((key) => key.every((column) => columns.includes(column)));
     return [{ oid, name, owner: { kind: 'key', columns, unique } }];
   }
+  const sharedBy = owner.shared ? owner.references : undefined;
   return [
-    { oid, name, owner: { kind: 'link', columns, parent: owner.parent, unitTable } },
+    { oid, name, owner: { kind: 'link', columns, parent: owner.parent, unitTable, sharedBy } },
     ...withAncestry(relationOf(catalog, owner.parent), catalog),
   ];
 }

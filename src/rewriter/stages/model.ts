@@ -22,7 +22,13 @@ export interface StageTable {
   /** Absent for a public table. */
   readonly owner?: { readonly columns: readonly string[] } & (
     | { readonly kind: 'key'; readonly unique: boolean }
-    | { readonly kind: 'link'; readonly parent: Oid; readonly unitTable: Oid }
+    /** `sharedBy` are the parent's columns, if several of its rows may point at one here. */
+    | {
+        readonly kind: 'link';
+        readonly parent: Oid;
+        readonly unitTable: Oid;
+        readonly sharedBy?: readonly string[] | undefined;
+      }
   );
 }
 
