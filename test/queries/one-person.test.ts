@@ -197,10 +197,12 @@ test("|| runs no user's cast, on private rows or in a public statement", async (
 test('no row gets a time of day with a huge offset, which is slow to convert', async () => {
   const inZone = (offset: string) =>
     stack.analyst.query(
-      `SELECT count((CASE WHEN id = 42 THEN timetz '10:00Z' END) AT TIME ZONE interval '${offset}') FROM people`,
+      `SELECT count((CASE WHEN id = 42 THEN timetz '10:00Z' END) AT TIME ZONE ${offset}) FROM people`,
     );
-  await expect(inZone('-500000 hours')).rejects.toThrow('must be under 16 hours');
-  expect((await inZone('14:00')).rows).toHaveLength(1);
+  await expect(inZone("interval '-500000 hours'")).rejects.toThrow('must be under 15 hours');
+  // PostgreSQL 14 takes this form for volatile.
+  await expect(inZone("'UTC-20'")).rejects.toThrow(/must be under 15 hours|volatile|cannot be used/);
+  expect((await inZone("interval '14:00'")).rows).toHaveLength(1);
 });
 
 test('a constant that the server cannot read back suspends nobody', async () => {

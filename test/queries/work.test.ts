@@ -350,6 +350,7 @@ describe('what the planner copies', () => {
     `(VALUES (${LONG})) c (a), towns WHERE x = length(md5(c.a)) CHAIN`,
     `towns WHERE x = length(md5((SELECT max(${LONG}) FROM towns))) CHAIN`,
     `LATERAL (SELECT DISTINCT x FROM towns WHERE x = length(md5(id || ${LONG}))) s WHERE true CHAIN`,
+    `LATERAL (SELECT DISTINCT x, id || ${LONG} AS a FROM towns) s WHERE x = length(md5(md5(a) || a || a)) CHAIN`,
   ])('so is any other value that the planner takes for a constant: %#', async (rest) => {
     const chain = Array.from({ length: 40 }, (_, n) => `AND x = greatest(x, -${n})`).join(' ');
     const from = `ordinary, ${rest.replaceAll('towns', '(VALUES (1), (2)) v (x)')}`;

@@ -139,6 +139,7 @@ test("an outer join's NULL is never read as a domain", async () => {
   const through = (join: string) =>
     stack.analyst.query(`SELECT count(amount) FROM people0 ${join} paid ON person_id = id AND id <> 42`);
   await through('JOIN');
+  await through('LEFT JOIN (SELECT person_id, sum(amount) AS amount FROM paid GROUP BY 1)');
   await expect(through('LEFT JOIN')).rejects.toThrow('through an outer join');
   await expect(through('FULL JOIN')).rejects.toThrow('through an outer join');
 });

@@ -174,9 +174,9 @@ export const TIME_RULES: Record<string, Rule> = {
   timezone(site) {
     if (site.args.length !== 2) return undefined;
     const value = withConstant(0)(site);
-    // A timetz keeps its offset, and converting it again takes a step for each day of that.
-    if (isType(site.call.type, 'timetz') && isType(typeAt(site, 0), 'interval'))
-      site.requireThat(0, `COALESCE(abs(date_part('epoch', ?)) < 16 * 3600, true)`, 'must be under 16 hours');
+    // A timetz keeps its offset. A huge one is slow to convert again, and its text cannot be read back.
+    const isNear = `COALESCE(abs(date_part('timezone', timezone(?, timetz '00:00Z'))) < 15 * 3600, true)`;
+    if (isType(site.call.type, 'timetz')) site.requireThat(0, isNear, 'must be under 15 hours from UTC');
     return value;
   },
   to_char(site) {

@@ -1,6 +1,6 @@
 import { columnNamed, nth } from './build.js';
 import type { Column, Definition, Expr, Plan, PlanOf } from './nodes.js';
-import { columnsOf, columnsRead, outerColumns } from './traverse.js';
+import { columnsOf, columnsRead, identityOf, outerColumns } from './traverse.js';
 import { hasOneSpelling, isBuiltIn, isInteger, withoutLosslessCasts } from './types.js';
 
 /** Columns that an outer join may blank. They have no one value until its left row is fixed, and all else that it reads. */
@@ -30,18 +30,26 @@ export function sidesOfEquality(expr: Expr): readonly [Expr, Expr] | undefined {
   return left.type === right.type || (isInteger(left.type) && isInteger(right.type)) ? [left, right] : undefined;
 }
 
-export function dependenciesIn(conjunct: Expr): Definition[] {
-  if (conjunct.kind === 'form' && conjunct.form === 'and') return conjunct.args.flatMap(dependenciesIn);
-  if (conjunct.kind === 'form' && conjunct.form === 'or') {
-    const [first = [], ...others] = conjunct.args.map(dependenciesIn);
-    const same = (a: Definition, b: Definition): boolean =>
-      a.column === b.column && a.expr.kind === 'column' && b.expr.kind === 'column' && a.expr.column === b.expr.column;
-    return first.filter((candidate) => others.every((branch) => branch.some((other) => same(candidate, other))));
-  }
-  const sides = sidesOfEquality(conjunct)?.map(withoutLosslessCasts) ?? [];
-  return sides.flatMap((side, index) =>
-    side.kind === 'column' ? [{ column: side.column, expr: sides[1 - index] as Expr }] : [],
+/** The planner takes a condition out of an OR only if every branch spells it alike, and no proof may rest on more. */
+function equalitiesIn(conjunct: Expr): Expr[] {
+  if (conjunct.kind === 'form' && conjunct.form === 'and') return conjunct.args.flatMap(equalitiesIn);
+  if (conjunct.kind !== 'form' || conjunct.form !== 'or') return sidesOfEquality(conjunct) ? [conjunct] : [];
+  const [first = [], ...others] = conjunct.args.map(equalitiesIn);
+  const spellings = others.map((branch) => new Set(branch.map(identityOf)));
+  return first.filter(
+    (equality) =>
+      equality.args.every((side) => withoutLosslessCasts(side).kind === 'column') &&
+      spellings.every((branch) => branch.has(identityOf(equality))),
   );
+}
+
+export function dependenciesIn(conjunct: Expr): Definition[] {
+  return equalitiesIn(conjunct).flatMap(({ args }) => {
+    const sides = args.map(withoutLosslessCasts);
+    return sides.flatMap((side, index) =>
+      side.kind === 'column' ? [{ column: side.column, expr: nth(sides, 1 - index) }] : [],
+    );
+  });
 }
 
 export function flatten(plan: Plan): JoinBlock {

@@ -231,7 +231,8 @@ export class Printer {
   }
 
   private blank(plan: Plan): void {
-    if (this.blanked.has(plan)) return;
+    // What an aggregate reads is not passed on as it is stored.
+    if (this.blanked.has(plan) || plan.kind === 'aggregate') return;
     this.blanked.add(plan);
     for (const input of inputsOf(plan)) this.blank(input);
   }

@@ -41,7 +41,7 @@ export type FanOut<Frequency> =
   | number
   | OwnRows
   | { readonly frequency: Frequency }
-  | { readonly combine: 'product' | 'sum'; readonly terms: readonly FanOut<Frequency>[] };
+  | { readonly combine: 'product' | 'sum' | 'max'; readonly terms: readonly FanOut<Frequency>[] };
 
 /** The most rows of a public or released relation that share values of `by`. */
 export interface FrequencyQuestion {
@@ -69,6 +69,18 @@ const sum = (parts: readonly Growth[]): Growth =>
         degree: Math.max(...parts.map(({ degree }) => degree)),
         fanOut: { combine: 'sum', terms: parts.map(({ fanOut }) => fanOut) },
       };
+
+const greatest = (parts: readonly Growth[]): Growth => ({
+  degree: Math.max(...parts.map(({ degree }) => degree)),
+  fanOut: { combine: 'max', terms: parts.map(({ fanOut }) => fanOut) },
+});
+
+/** The joins just beneath a block's topmost windows. No condition from above can thin them out before their rows meet. */
+function joinedUnderWindows(plan: Plan, operators: readonly Plan[]): Plan[] {
+  if (!operators.includes(plan)) return [];
+  if (plan.kind !== 'window') return inputsOf(plan).flatMap((input) => joinedUnderWindows(input, operators));
+  return flatten(plan.input).leaves.length > 1 && !standsAlone(plan.input) ? [plan.input] : [];
+}
 
 export function amplified(detail: string, hint: string, location?: number): Refusal {
   return new Refusal("this query could multiply one individual's rows too many times", {
@@ -176,7 +188,13 @@ export function fanOutsOf(written: Plan, hidden: ReadonlySet<Expr>): FanOut<Freq
         { degree: 0, fanOut: { frequency: { plan: filter(leaf, filtersOf(block, leaf)), by: step.by } } },
       ];
     });
-    return product([...parts, subqueries(block.operators)]);
+    const whole = product([...parts, subqueries(block.operators)]);
+    const isLateral = (input: Plan): boolean =>
+      outerColumns(input).some((column) => !outerColumns(plan).includes(column));
+    return joinedUnderWindows(plan, block.operators).reduce(
+      (growth, input) => (isLateral(input) ? product : greatest)([growth, growthOf(input, false)]),
+      whole,
+    );
   };
 
   let joined = 0;
@@ -215,5 +233,6 @@ export function rowsYielded(fanOut: FanOut<number>, count: (own: OwnRows) => num
   if ('rowsOf' in fanOut) return count(fanOut);
   if ('frequency' in fanOut) return fanOut.frequency;
   const values = fanOut.terms.map((term) => rowsYielded(term, count));
+  if (fanOut.combine === 'max') return Math.max(...values);
   return fanOut.combine === 'sum' ? values.reduce((a, b) => a + b, 0) : values.reduce((a, b) => a * b, 1);
 }

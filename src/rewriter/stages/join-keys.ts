@@ -45,13 +45,16 @@ export function joinKeysOf(measured: Plan): JoinKeys {
   const acrossUnits = new Set<Expr>();
   const optional = new Set(operators.flatMap((plan) => nullableConditions(plan, sourceOf)).flatMap(partsOf));
   const meetPublicRows = new Set<string>();
-  let [hasPartialKeys, hasChosenKeys] = [false, false];
+  let [hasLooseKeys, hasChosenKeys] = [false, false];
   let madeUpKeys = operators.flatMap(hashedColumns).some((column) => isMadeUp(sourceOf(column)));
   // A measure's expressions run in its own stage.
   const exprs = operators.filter(({ kind }) => kind !== 'measure').flatMap(ownExprs);
   for (const expr of exprs.flatMap(partsOf)) {
     const isMembership = expr.kind === 'subquery' && expr.comparison !== undefined;
     if (isMembership) madeUpKeys ||= expr.outputs.some((column) => isMadeUp(sourceOf(column)));
+    // An IN becomes a join whose equalities cannot be hidden one by one.
+    if (isMembership)
+      hasLooseKeys ||= [...expr.args, ...expr.outputs].map(sourceOf).some(isLoose) && readsPrivateRows(expr.plan);
     if (expr.kind !== 'call' || expr.operator?.name !== '=' || expr.operator.quantifier) continue;
     if (expr.args.some(isConstant)) continue;
     const sides = expr.args.map(sourceOf);
@@ -64,12 +67,12 @@ export function joinKeysOf(measured: Plan): JoinKeys {
     }
     for (const { name } of equal) classes.set(name, equal);
     madeUpKeys ||= sides.some(isMadeUp);
-    hasPartialKeys ||= kinds.length > 1 && sides.some(({ isPartial }) => isPartial);
+    hasLooseKeys ||= kinds.length > 1 && sides.some(({ isPartial }) => isPartial);
     hasChosenKeys ||= optional.has(expr) && sides.some(({ kind }) => kind !== 'anchor');
     const [own, other] = sides.filter(({ isPrivate }) => isPrivate);
     if (own && !other) meetPublicRows.add(own.name);
   }
-  const mayCrossUnits = hasDetours && (hasPartialKeys || meetPublicRows.size > 1);
+  const mayCrossUnits = hasDetours && (hasLooseKeys || meetPublicRows.size > 1);
   return { acrossUnits, risks: { madeUpKeys, mayCrossUnits, hasChosenKeys } };
 }
 
@@ -93,6 +96,7 @@ function hashedColumns(plan: Plan): readonly Column[] {
   return plan.kind === 'setOperation' && plan.operator !== 'UNION ALL' ? plan.columns : [];
 }
 
+const isLoose = ({ kind, isPartial = false }: Source): boolean => kind !== 'anchor' || isPartial;
 const isMadeUp = ({ isPrivate, kind }: Source): boolean => !isPrivate && kind === 'computed';
 
 function tracer(operators: readonly Plan[]): (value: Expr | Column) => Source {

@@ -173,7 +173,7 @@ export class Walk {
   }
 
   private inferredFromOuter(inner: Plan, chain: readonly Expr[]): number {
-    return outerColumns(inner).length > 0 ? this.inferred(sidesIn(inner), chain) : 0;
+    return outerColumns(inner).length > 0 ? this.inferred(chain, chain) : 0;
   }
 
   /** Postgres prepares the expressions in a row of a VALUES list each time that it reads it. */
