@@ -1,40 +1,48 @@
 /** A scan that is run again for each private row should find that row's own unit. Any other is met by everybody's runs. */
+import { memoized } from '../rewriter/plan/traverse.js';
 import { tokensOf } from '../sql/printed.js';
 import { tableOf } from './matches.js';
 import {
   allNodes,
   columnIn,
+  columnsEquated,
   equalitiesOf,
   inputsOf,
   type PlanColumn,
   type PlanNode,
   rowsProbed,
   valuesSought,
+  withInputs,
 } from './plan-node.js';
 import type { Sources } from './sources.js';
 
+/** The scan that a column's alias names, and the nodes from it up to just below the one that also holds its reader. */
+type Route = readonly [scan: PlanNode, ...above: PlanNode[]];
+
 export class Lookups {
   private readonly parents = new Map<PlanNode, PlanNode>();
-  private readonly byAlias = new Map<string, PlanNode>();
-  private readonly known = new Map<PlanNode, boolean>();
 
   constructor(
     plan: PlanNode,
     private readonly sources: Sources,
   ) {
-    for (const node of allNodes(plan).toReversed()) {
-      for (const child of node.Plans ?? []) this.parents.set(child, node);
-      // A partitioned table goes by the name of its first partition, without the number.
-      if (node.Alias !== undefined) this.byAlias.set(tableOf(node.Alias), node);
-    }
-    for (const node of allNodes(plan)) if (node.Alias !== undefined) this.byAlias.set(node.Alias, node);
+    for (const node of allNodes(plan)) for (const child of node.Plans ?? []) this.parents.set(child, node);
   }
 
   /** Whether every run of this part of a plan could read the rows of one and the same unit. */
-  isShared(node: PlanNode): boolean {
-    if (!this.known.has(node))
-      this.known.set(node, !this.isTied(node) || (node.Plans ?? []).some((part) => this.isShared(part)));
-    return this.known.get(node)!;
+  readonly isShared = memoized((node: PlanNode): boolean => {
+    const parts = node['Node Type'].endsWith('Append') ? this.unlikeParts(node) : (node.Plans ?? []);
+    return !this.isTied(node) || parts.some(this.isShared);
+  });
+
+  /** Of thousands of partitions that are searched alike, one stands for all. */
+  private unlikeParts({ Plans = [] }: PlanNode): PlanNode[] {
+    const searchOf = (part: PlanNode): unknown => {
+      const scanned = this.sources.scanned(part);
+      if (!scanned || allNodes(part).length > withInputs(part).length) return part;
+      return JSON.stringify([scanned.table.oid, rowsProbed(part, scanned), valuesSought(part, scanned)]);
+    };
+    return [...new Map(Plans.map((part) => [searchOf(part), part])).values()];
   }
 
   private isTied(scan: PlanNode): boolean {
@@ -45,22 +53,41 @@ export class Lookups {
   }
 
   /** Whether the columns hold a key or link of some private table, so that no value comes from many units. */
-  private areFewAlike(columns: readonly PlanColumn[], seeker: PlanNode): boolean {
+  private areFewAlike(columns: readonly PlanColumn[], reader: PlanNode): boolean {
+    const isAmong = (one: PlanColumn): boolean => columns.some((other) => isSame(one, other));
     return [...new Set(columns.map(({ alias }) => alias))].some((alias) => {
-      const node = this.byAlias.get(alias);
-      const names = columns.filter((each) => each.alias === alias).map(({ column }) => column);
-      return node !== undefined && this.holdsKey(node, names, seeker) && this.holdsInEveryArm(node, names, seeker);
+      const route = this.routeTo(alias, reader);
+      if (!route) return false;
+      const isOwn = (column: PlanColumn): boolean => tableOf(column.alias) === tableOf(alias);
+      // The planner may take a tenant's id, say, from any table in which it is the same.
+      const equal = [...withInputs(route[0]), ...route].flatMap(columnsEquated).filter((pair) => pair.some(isAmong));
+      const names = [...columns, ...equal.flat()].filter(isOwn).map(({ column }) => column);
+      return this.holdsKey(route[0], names, reader) && this.holdsInEveryArm(route, names);
     });
   }
 
-  private holdsKey(node: PlanNode, names: readonly string[], seeker: PlanNode): boolean {
+  /** A partitioned table has no node under its own alias, so the nearest of its partitions stands for it. */
+  private routeTo(alias: string, reader: PlanNode): Route | undefined {
+    for (let top: PlanNode | undefined = reader; top; top = this.parents.get(top)) {
+      const alike = allNodes(top).filter(({ Alias = '' }) => tableOf(Alias) === tableOf(alias));
+      const scan = alike.find(({ Alias }) => Alias === alias) ?? alike[0];
+      if (!scan) continue;
+      const route: [PlanNode, ...PlanNode[]] = [scan];
+      for (let node = scan; node !== top && this.parents.get(node) !== top;)
+        route.push((node = this.parents.get(node)!));
+      return route;
+    }
+    return undefined;
+  }
+
+  private holdsKey(node: PlanNode, names: readonly string[], reader: PlanNode): boolean {
     if (node['Node Type'] === 'Subquery Scan') {
       const positions = names.map((name) => Number(name.slice(1)) - 1);
-      return inputsOf(node).some((input) => this.areFewAlike(outputsAt(input, positions), node));
+      return inputsOf(node).some((input) => this.areFewAlike(outputsAt(input, positions), input));
     }
     const { table, indexes = [] } = this.sources.scanned(node) ?? {};
     if (!table?.owner) return false;
-    const sought = this.sources.scanned(seeker)?.table.owner;
+    const sought = this.sources.scanned(reader)?.table.owner;
     const pointers = sought?.kind === 'link' && sought.parent === table.oid ? (sought.sharedBy ?? []) : [];
     const fixed = new Set([...names, ...heldConstant(node)]);
     return [table.owner, ...indexes.filter(({ unique }) => unique), { columns: pointers }].some(
@@ -69,18 +96,20 @@ export class Lookups {
   }
 
   /** EXPLAIN names the columns of a UNION ALL after those of its first arm. */
-  private holdsInEveryArm(node: PlanNode, names: readonly string[], seeker: PlanNode): boolean {
-    for (let arm = node, above = this.parents.get(arm); above; arm = above, above = this.parents.get(arm)) {
-      if (allNodes(above).includes(seeker)) break;
-      if (!above['Node Type'].endsWith('Append') || inputsOf(above)[0] !== arm) continue;
-      const own = (arm.Output ?? []).map((output) => columnIn(tokensOf(output))[0]);
-      const positions = names.map((name) => own.findIndex((it) => it?.alias === node.Alias && it?.column === name));
-      const [, ...others] = this.sources.wholeInputs(above);
-      if (!others.every(([other]) => this.areFewAlike(outputsAt(other, positions), above))) return false;
-    }
-    return true;
+  private holdsInEveryArm(route: Route, names: readonly string[]): boolean {
+    const { Alias: alias = '' } = route[0];
+    return route.slice(1).every((above, below) => {
+      if (!above['Node Type'].endsWith('Append')) return true;
+      const own = (route[below]!.Output ?? []).map((output) => columnIn(tokensOf(output))[0]);
+      const positions = names.map((column) => own.findIndex((it) => it && isSame(it, { alias, column })));
+      const others = this.sources.wholeInputs(above).filter((parts) => !parts.includes(route[below]!));
+      return others.every(([other]) => this.areFewAlike(outputsAt(other, positions), other));
+    });
   }
 }
+
+const isSame = (one: PlanColumn, other: PlanColumn): boolean =>
+  tableOf(one.alias) === tableOf(other.alias) && one.column === other.column;
 
 const outputsAt = ({ Output = [] }: PlanNode, positions: readonly number[]): PlanColumn[] =>
   positions.flatMap((position) => columnIn(tokensOf(Output[position] ?? '')));

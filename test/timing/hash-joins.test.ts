@@ -132,6 +132,7 @@ test.for([
   ['(o.person % $1)', orders, true],
   ['s.c2', fenced(orders, 'o_1.item', 'o_1.person'), false],
   ['s.c1', fenced(orders, 'o_1.item', 'o_1.person'), true],
+  ['o_7.person', { 'Node Type': 'Append', Plans: [scan('orders', 'o_8')] }, false],
   ['o_1.person', united('p.id'), false],
   ['o_1.person', united('p.pay'), true],
 ] as const)("can everybody's lookups by %s land on one person's row? (%#)", ([sought, outer, can]) => {
@@ -218,6 +219,13 @@ describe('what the rewriter warns the padding of', () => {
   ])('the planner sees no equality across units in %s', async (from) => {
     const { measurement, bindings } = programOf(`SELECT count(*) FROM ${from}`, catalog, true).stages[0]!;
     expect(await planOf(measurement.source, bindings.length)).toMatch(/NOT .* <> /);
+  });
+
+  test('the planner sees a tie that the branches of an OR write both ways', async () => {
+    const on = 'item = pay AND (item > 3 AND person = p.id OR p.id = person AND pay < 9)';
+    const { measurement, bindings } = programOf(`SELECT count(*) FROM people p JOIN orders ON ${on}`, catalog, true)
+      .stages[0]!;
+    expect(await planOf(measurement.source, bindings.length)).toMatch(/Cond: [^"]*person/);
   });
 
   test("no number of rows is too many for a unit's distinct values to change", () => {

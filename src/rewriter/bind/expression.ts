@@ -1,6 +1,7 @@
 import type { A_Const, A_Indirection, CaseExpr, CaseWhen, Node, SQLValueFunction } from '@pgsql/types';
 import { Refusal, SqlState } from '../../sql/refusal.js';
 import { form, literal, newColumn, nth, plain, ref, template } from '../plan/build.js';
+import { withEqualitiesAlike } from '../plan/join-block.js';
 import type { Expr, ExprOf, Form } from '../plan/nodes.js';
 import { isType } from '../plan/types.js';
 import { bindCall } from './calls.js';
@@ -41,7 +42,12 @@ export function bindExpression(node: Node, scope: Scope): Expr {
   if ('BoolExpr' in node) {
     const connective = required(node.BoolExpr.boolop).replace('_EXPR', '');
     const args = required(node.BoolExpr.args).map((arg) => asCondition(bind(arg), connective, binder));
-    return form(connective.toLowerCase() as Form, types.bool, args, location);
+    return form(
+      connective.toLowerCase() as Form,
+      types.bool,
+      connective === 'OR' ? withEqualitiesAlike(args) : args,
+      location,
+    );
   }
   if ('NullTest' in node) {
     const test = node.NullTest.nulltesttype === 'IS_NULL' ? 'is null' : 'is not null';

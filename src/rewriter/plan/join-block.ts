@@ -43,6 +43,20 @@ function equalitiesIn(conjunct: Expr): Expr[] {
   );
 }
 
+/** The branches of an OR, with `b = a` turned round wherever an earlier one has `a = b`. */
+export function withEqualitiesAlike(branches: readonly Expr[]): Expr[] {
+  const first = new Map<string, Expr>();
+  const respell = (expr: Expr): Expr => {
+    if (expr.kind === 'form' && expr.form === 'and') return { ...expr, args: expr.args.map(respell) };
+    const sides = sidesOfEquality(expr);
+    if (!sides?.every((side) => withoutLosslessCasts(side).kind === 'column')) return expr;
+    const pair = JSON.stringify(sides.map(identityOf).toSorted());
+    if (!first.has(pair)) first.set(pair, expr);
+    return { ...first.get(pair)!, location: expr.location };
+  };
+  return branches.map(respell);
+}
+
 export function dependenciesIn(conjunct: Expr): Definition[] {
   return equalitiesIn(conjunct).flatMap(({ args }) => {
     const sides = args.map(withoutLosslessCasts);

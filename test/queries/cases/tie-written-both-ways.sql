@@ -1,2 +1,1 @@
 SELECT count(*) FROM people a JOIN people b ON a.age > 30 AND a.id = b.id OR b.id = a.id AND a.age < 20
--- error 42501: different individuals
