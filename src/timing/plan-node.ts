@@ -39,7 +39,8 @@ export const ctesOf = (node: PlanNode): PlanNode[] => node.Plans?.filter(isCte) 
 export const subqueriesOf = (node: PlanNode): PlanNode[] =>
   node.Plans?.filter((each) => isSubquery(each) && !isCte(each)) ?? [];
 
-const nameOf = (token: string): string => (token.startsWith('"') ? token.slice(1, -1).replaceAll('""', '"') : token);
+export const nameOf = (token: string): string =>
+  token.startsWith('"') ? token.slice(1, -1).replaceAll('""', '"') : token;
 
 const EXPRESSION_FIELDS = /^(Output|.*Filter|.* Cond|.* Key|Function Call)$/;
 

@@ -106,6 +106,32 @@ test.for([
   expect(bound({ ...plan, Plans: [people, hash] }, { longestValues: 300 }, 300).skippable >= A_TABLE).toBe(can);
 });
 
+const arms = (...Output: string[]) => ({
+  'Node Type': 'Append',
+  Plans: [
+    { ...items, Output },
+    { ...scan('items', 'j'), Output: ['j.price', 'j.id'] },
+  ],
+});
+test.for([
+  ['a list', list('*VALUES*'), '"*VALUES*".c1', '"*VALUES*".c2', true],
+  ['a list, on the same key', list('*VALUES*'), '"*VALUES*".c1', '"*VALUES*".c1', false],
+  ['a union whose columns print alike', arms('i.price', 'i.price'), 'i.price', 'i.price', true],
+  ['a union, on the same key', arms('i.price', 'i.id'), 'i.price', 'i.price', false],
+] as const)('is a later equality on %s noticed?', ([, side, key, later, is]) => {
+  const met = { ...join('Inner', `(p.pay = ${key})`, people, side), 'Inner Unique': false };
+  const plan = join('Inner', `((o.person = p.id) AND (o.item = ${later}))`, orders, met);
+  expect(bound(plan, { longestValues: 300, hasArms: true }).outgrowsFanOut).toBe(is);
+});
+
+test("another slice's keys are not taken for later equalities", () => {
+  const slice = (n: string) => ({
+    ...join('Inner', `(p${n}.pay = i${n}.price)`, scan('people', `p${n}`), scan('items', `i${n}`)),
+    'Inner Unique': false,
+  });
+  expect(bound({ 'Node Type': 'Append', Plans: [slice(''), slice('_1')] }).outgrowsFanOut).toBe(false);
+});
+
 const lookup = (alias: string, sought: string): PlanNode => ({
   ...scan('people', alias),
   'Node Type': 'Index Scan',
@@ -226,6 +252,13 @@ describe('what the rewriter warns the padding of', () => {
     const { measurement, bindings } = programOf(`SELECT count(*) FROM people p JOIN orders ON ${on}`, catalog, true)
       .stages[0]!;
     expect(await planOf(measurement.source, bindings.length)).toMatch(/Cond: [^"]*person/);
+  });
+
+  test('the planner cannot take a public full join apart', async () => {
+    const from =
+      'people JOIN (items a FULL JOIN items b ON b.id = a.price) ON a.price = pay WHERE a.id > b.price AND pay > 0';
+    const { measurement, bindings } = programOf(`SELECT count(*) FROM ${from}`, catalog, true).stages[0]!;
+    expect(await planOf(measurement.source, bindings.length)).toContain('Full Join');
   });
 
   test("no number of rows is too many for a unit's distinct values to change", () => {

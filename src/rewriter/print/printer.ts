@@ -2,7 +2,7 @@ import { quoteName, quoteQualified } from '../../sql/quote.js';
 import { unreachable } from '../../sql/refusal.js';
 import { nth, ref } from '../plan/build.js';
 import type { Column, Expr, Join, Plan, PlanOf, Measure, Scan, SetOperation, Sort } from '../plan/nodes.js';
-import { columnsOf, columnsRead, inputsOf, outerColumns, ownExprs, partsOf } from '../plan/traverse.js';
+import { columnsOf, columnsRead, inputsOf, outerColumns, ownExprs, partsOf, standsAlone } from '../plan/traverse.js';
 import { type Block, type Item, numbered, overItem, render, valueOf } from './block.js';
 import type { Dialect } from './dialect.js';
 import { RowPrinter } from './expressions.js';
@@ -255,7 +255,10 @@ export class Printer {
     const row = this.row({ values }, outer);
     const on = [...join.on.map((conjunct) => row.sql(conjunct)), ...right.where].join(' AND ') || 'true';
     const keyword = { inner: 'JOIN', left: 'LEFT JOIN', full: 'FULL JOIN' }[join.type];
+    // Its rows were counted as a whole. The planner could make it an inner join, and bring private rows to one side first.
+    const isFenced = this.dialect.isGuarded && join.type === 'full' && standsAlone(join);
     return {
+      ...(isFenced && { tail: 'OFFSET 0', closed: true }),
       from: `${left.from} ${keyword} ${right.isJoin ? `(${right.from})` : right.from} ON ${on}`,
       where: left.where,
       values,
