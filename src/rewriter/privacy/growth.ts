@@ -6,7 +6,6 @@ import { flatten, type JoinBlock } from '../plan/join-block.js';
 import type { Column, Expr, ExprOf, Plan, Scan } from '../plan/nodes.js';
 import { conjunctsOn } from '../plan/public-rows.js';
 import {
-  columnsOf,
   columnsRead,
   inputsOf,
   isConstant,
@@ -82,6 +81,30 @@ function joinedUnderWindows(plan: Plan, operators: readonly Plan[]): Plan[] {
   return flatten(plan.input).leaves.length > 1 && !standsAlone(plan.input) ? [plan.input] : [];
 }
 
+const joinsOwnLists = (plan: Plan): boolean => flatten(plan).leaves.filter(readsPrivateRows).length > 1;
+
+/** The right sides of a block's topmost left joins. Each may be joined in itself before any condition of its ON. */
+function outerJoinedSides(plan: Plan, operators: readonly Plan[]): Plan[] {
+  if (!operators.includes(plan)) return [];
+  if (plan.kind === 'join' && plan.type === 'left') return [...outerJoinedSides(plan.left, operators), plan.right];
+  return inputsOf(plan).flatMap((input) => outerJoinedSides(input, operators));
+}
+
+/** So may an EXISTS or IN, which becomes a join, before any condition on the outer row. */
+function uncorrelated(plan: Plan, outer: readonly Column[] = outerColumns(plan)): Plan {
+  const isOwn = (conjunct: Expr): boolean => !columnsRead(conjunct).some((column) => outer.includes(column));
+  if (plan.kind !== 'filter' && plan.kind !== 'extend' && plan.kind !== 'join') return plan;
+  const below = mapInputs(plan, (input) => uncorrelated(input, outer));
+  if (below.kind === 'filter') return { ...below, conjuncts: below.conjuncts.filter(isOwn) };
+  return below.kind === 'join' ? { ...below, on: below.on.filter(isOwn) } : below;
+}
+
+/** The plan itself shows whether public rows are met too early. */
+function ownPart(fanOut: Growth['fanOut']): Growth['fanOut'] {
+  if (typeof fanOut === 'number' || 'frequency' in fanOut) return 1;
+  return 'terms' in fanOut ? { ...fanOut, terms: fanOut.terms.map(ownPart) } : fanOut;
+}
+
 export function amplified(detail: string, hint: string, location?: number): Refusal {
   return new Refusal("this query could multiply one individual's rows too many times", {
     sqlstate: SqlState.programLimitExceeded,
@@ -108,14 +131,11 @@ function ownRows({ relation }: Scan, fixed: readonly Expr[]): Growth {
   return { degree: 1, fanOut: { rowsOf: relation.oid, perParent: policyOf(relation).owner.columns.every(isFixed) } };
 }
 
-/** An equality that the planner cannot see is tested only after the rows have met. Those of public rows count for nothing. */
+/** An equality that the planner cannot see is tested only after the rows have met, so it counts for nothing. */
 function withoutHidden(given: Plan, hidden: ReadonlySet<Expr>): Plan {
-  const operators = operatorsOf(given, 'closed');
-  const isPublic = (column: Column): boolean =>
-    operators.some((plan) => columnsOf(plan).has(column) && !readsPrivateRows(plan));
   const opaque = (part: Expr): Expr | undefined => {
     if (part.kind === 'subquery') return { ...part, plan: visit(part.plan) };
-    return hidden.has(part) && columnsRead(part).some(isPublic) ? form('is true', part.type, [part]) : undefined;
+    return hidden.has(part) ? form('is true', part.type, [part]) : undefined;
   };
   const visit = (plan: Plan): Plan =>
     plan.kind === 'measure' ? plan : mapOwnExprs(mapInputs(plan, visit), (expr) => rewrite(expr, opaque));
@@ -189,11 +209,19 @@ export function fanOutsOf(written: Plan, hidden: ReadonlySet<Expr>): FanOut<Freq
       ];
     });
     const whole = product([...parts, subqueries(block.operators)]);
+    const tested = block.operators
+      .flatMap(ownExprs)
+      .flatMap(partsOf)
+      .flatMap((part) => (part.kind === 'subquery' && part.test !== 'scalar' ? part.plan : []));
+    const early = [...outerJoinedSides(plan, block.operators), ...tested].filter(joinsOwnLists).map((side): Growth => {
+      const { degree, fanOut } = growthOf(uncorrelated(side), false);
+      return { degree, fanOut: ownPart(fanOut) };
+    });
     const isLateral = (input: Plan): boolean =>
       outerColumns(input).some((column) => !outerColumns(plan).includes(column));
     return joinedUnderWindows(plan, block.operators).reduce(
       (growth, input) => (isLateral(input) ? product : greatest)([growth, growthOf(input, false)]),
-      whole,
+      early.length > 0 ? greatest([whole, ...early]) : whole,
     );
   };
 
