@@ -8,6 +8,7 @@ import {
   columnsEquated,
   equalitiesOf,
   inputsOf,
+  isAppend,
   type PlanColumn,
   type PlanNode,
   rowsProbed,
@@ -31,7 +32,7 @@ export class Lookups {
 
   /** Whether every run of this part of a plan could read the rows of one and the same unit. */
   readonly isShared = memoized((node: PlanNode): boolean => {
-    const parts = node['Node Type'].endsWith('Append') ? this.unlikeParts(node) : (node.Plans ?? []);
+    const parts = isAppend(node) ? this.unlikeParts(node) : (node.Plans ?? []);
     return !this.isTied(node) || parts.some(this.isShared);
   });
 
@@ -99,7 +100,7 @@ export class Lookups {
   private holdsInEveryArm(route: Route, names: readonly string[]): boolean {
     const { Alias: alias = '' } = route[0];
     return route.slice(1).every((above, below) => {
-      if (!above['Node Type'].endsWith('Append')) return true;
+      if (!isAppend(above)) return true;
       const own = (route[below]!.Output ?? []).map((output) => columnIn(tokensOf(output))[0]);
       const positions = names.map((column) => own.findIndex((it) => it && isSame(it, { alias, column })));
       const others = this.sources.wholeInputs(above).filter((parts) => !parts.includes(route[below]!));

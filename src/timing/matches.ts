@@ -3,7 +3,16 @@
  * only some of them and test the rest later, and then the count says nothing.
  */
 import { tokensOf } from '../sql/printed.js';
-import { allNodes, equalitiesOf, hashKeysOf, inputsOf, nameOf, type PlanNode } from './plan-node.js';
+import {
+  allNodes,
+  equalitiesOf,
+  hashKeysOf,
+  inputsOf,
+  isAppend,
+  isSubquery,
+  nameOf,
+  type PlanNode,
+} from './plan-node.js';
 
 type Tokens = readonly string[];
 
@@ -18,8 +27,6 @@ function columnsIn(tokens: Tokens): (readonly [table: string, column: string])[]
 
 const bare = (tokens: Tokens): string => tokens.filter((token) => token !== '(' && token !== ')').join(' ');
 
-const isAppend = (node: PlanNode): boolean => node['Node Type'].endsWith('Append');
-
 /** EXPLAIN names a UNION ALL's columns after one arm's values, which may be alike where another arm's are not. */
 function ambiguousIn(nodes: Iterable<PlanNode>): string[] {
   const arms = [...nodes].filter(isAppend).flatMap(inputsOf);
@@ -31,9 +38,7 @@ function ambiguousIn(nodes: Iterable<PlanNode>): string[] {
 /** All but the other inputs of an Append above the join, which its rows never reach. */
 function inReachOf(join: PlanNode, node: PlanNode): PlanNode[] {
   const own = isAppend(node) ? inputsOf(node).find((input) => allNodes(input).includes(join)) : undefined;
-  const parts = (node.Plans ?? []).filter(
-    (part) => !own || part === own || part['Parent Relationship']?.endsWith('Plan'),
-  );
+  const parts = (node.Plans ?? []).filter((part) => !own || part === own || isSubquery(part));
   return [node, ...parts.flatMap((part) => inReachOf(join, part))];
 }
 

@@ -29,7 +29,8 @@ export interface PlanNode {
   readonly Plans?: readonly PlanNode[];
 }
 
-const isSubquery = (node: PlanNode): boolean => /Plan$/.test(node['Parent Relationship'] ?? '');
+export const isAppend = (node: PlanNode): boolean => node['Node Type'].endsWith('Append');
+export const isSubquery = (node: PlanNode): boolean => /Plan$/.test(node['Parent Relationship'] ?? '');
 const isCte = (node: PlanNode): boolean => node['Subplan Name']?.startsWith('CTE ') === true;
 
 export const inputsOf = (node: PlanNode): PlanNode[] => node.Plans?.filter((each) => !isSubquery(each)) ?? [];

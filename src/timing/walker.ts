@@ -11,6 +11,7 @@ import {
   findsOneRow,
   hasManyKeys,
   inputsOf,
+  isAppend,
   isArgument,
   isInHashKey,
   keepsLeft,
@@ -180,7 +181,7 @@ export class Walker {
     // A broad answer does not show that every shard had rows.
     const optional = context.optional || (hasArms && inputs.length > 1) || tasks > 1;
     // Only an Append is sure to read every input. A set operation may give up when one is empty, or ends.
-    const mayGiveUp = inputs.length > 1 && !type.endsWith('Append') && (context.optional || node.Strategy !== 'Hashed');
+    const mayGiveUp = inputs.length > 1 && !isAppend(node) && (context.optional || node.Strategy !== 'Hashed');
     const inside = {
       ...context,
       optional,

@@ -31,10 +31,10 @@ export function sidesOfEquality(expr: Expr): readonly [Expr, Expr] | undefined {
 }
 
 /** The planner takes a condition out of an OR only if every branch spells it alike, and no proof may rest on more. */
-function equalitiesIn(conjunct: Expr): Expr[] {
-  if (conjunct.kind === 'form' && conjunct.form === 'and') return conjunct.args.flatMap(equalitiesIn);
+function factoredEqualities(conjunct: Expr): Expr[] {
+  if (conjunct.kind === 'form' && conjunct.form === 'and') return conjunct.args.flatMap(factoredEqualities);
   if (conjunct.kind !== 'form' || conjunct.form !== 'or') return sidesOfEquality(conjunct) ? [conjunct] : [];
-  const [first = [], ...others] = conjunct.args.map(equalitiesIn);
+  const [first = [], ...others] = conjunct.args.map(factoredEqualities);
   const spellings = others.map((branch) => new Set(branch.map(identityOf)));
   return first.filter(
     (equality) =>
@@ -58,7 +58,7 @@ export function withEqualitiesAlike(branches: readonly Expr[]): Expr[] {
 }
 
 export function dependenciesIn(conjunct: Expr): Definition[] {
-  return equalitiesIn(conjunct).flatMap(({ args }) => {
+  return factoredEqualities(conjunct).flatMap(({ args }) => {
     const sides = args.map(withoutLosslessCasts);
     return sides.flatMap((side, index) =>
       side.kind === 'column' ? [{ column: side.column, expr: nth(sides, 1 - index) }] : [],

@@ -39,7 +39,8 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
     });
 
   const visitSubquery = (subquery: ExprOf<'subquery'>, use: Use): Expr => {
-    const equalities = equalitiesIn(membershipTests(subquery));
+    const tests = membershipTests(subquery);
+    const equalities = equalitiesIn(tests);
     let given: Owned;
     try {
       given = pass.visit(subquery.plan, row);
@@ -69,7 +70,6 @@ export function visitExprs<P extends Plan>(operator: P, row: Knowledge, pass: Pa
         location: subquery.location,
       });
     }
-    const tests = membershipTests(subquery);
     const isRerun = own.strands.length > 0 && outerColumns(plan).length > 0;
     const isOnColumns = tests.length > 0 && tests.every((test) => equalitiesIn([test]).length > 0);
     // Postgres would go through everybody's rows for each outer one. Of an EXISTS it makes a join or a lookup.
